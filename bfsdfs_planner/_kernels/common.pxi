@@ -1,0 +1,120 @@
+# What every kernel shares: points, polylines and the cancel flag.
+
+from libc.math cimport INFINITY, M_PI, M_SQRT2, atan2, ceil, cos, fabs, floor, sin, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport abs as iabs
+from libc.string cimport memcpy
+from libcpp.queue cimport priority_queue
+from libcpp.unordered_map cimport unordered_map
+from libcpp.utility cimport pair
+from libcpp.vector cimport vector
+
+import numpy as np
+
+cdef extern from *:
+    """
+    // The order in which neighbours are tried: +y, -y, +x, -x, then the diagonals.
+    static const int DX[8] = {0, 0, 1, -1, 1, -1, 1, -1};
+    static const int DY[8] = {1, -1, 0, 0, 1, 1, -1, -1};
+    typedef volatile int shared_flag;
+    """
+    const int DX[8]
+    const int DY[8]
+    ctypedef int shared_flag
+    int lowest_bit "__builtin_ctzll" (uint64_t) nogil
+    int count_bits "__builtin_popcount" (unsigned int) nogil
+
+cdef extern from "<algorithm>" namespace "std" nogil:
+    void reverse[Iterator](Iterator first, Iterator last)
+    void sort[Iterator](Iterator first, Iterator last)
+
+cdef enum:
+    CHECK_EVERY = 4095  # a mask: the cancel flag is looked at once in 4096 nodes
+
+
+cdef class Cancel:
+    """Set it from any thread, and the planning that was given it stops."""
+
+    cdef shared_flag flag
+
+    def set(self):
+        self.flag = 1
+
+    def is_set(self):
+        return self.flag != 0
+
+
+cdef struct Point:
+    double x
+    double y
+
+ctypedef vector[Point] Line
+
+
+cdef inline Point point(double x, double y) nogil:
+    cdef Point p
+    p.x, p.y = x, y
+    return p
+
+
+cdef inline Point between(Point a, Point b, double share) nogil:
+    return point(a.x + (b.x - a.x) * share, a.y + (b.y - a.y) * share)
+
+
+cdef inline double distance(Point a, Point b) nogil:
+    return sqrt((a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y))
+
+
+cdef inline double share_along(Point p, Point a, Point b) nogil:
+    """How far from a to b, 0 to 1, the segment's nearest point to p lies."""
+    cdef double dx = b.x - a.x, dy = b.y - a.y
+    return min(max(((p.x - a.x) * dx + (p.y - a.y) * dy) / (dx * dx + dy * dy + 1e-30), 0.0), 1.0)
+
+
+cdef inline double heading(Point a, Point b) nogil:
+    return atan2(b.y - a.y, b.x - a.x)
+
+
+cdef inline double turn(double before, double after) nogil:
+    """The angle between two headings that are each from -pi to pi."""
+    cdef double angle = fabs(after - before)
+    return min(angle, 2 * M_PI - angle)
+
+
+cdef Line to_line(points) except *:
+    cdef const double[:, ::1] given = np.ascontiguousarray(points, dtype=np.float64)
+    cdef Line line
+    cdef Py_ssize_t i
+    if given.shape[1] != 2:
+        raise ValueError("points must have two columns")
+    line.resize(given.shape[0])
+    for i in range(given.shape[0]):
+        if not (fabs(given[i, 0]) < 1e10 and fabs(given[i, 1]) < 1e10):
+            raise ValueError("points must be finite")
+        line[i] = point(given[i, 0], given[i, 1])
+    return line
+
+
+cdef from_line(Line& line):
+    points = np.empty((line.size(), 2))
+    cdef double[:, ::1] out = points
+    if line.size():
+        memcpy(&out[0, 0], line.data(), line.size() * sizeof(Point))
+    return points
+
+
+cdef from_ints(const int32_t* values, Py_ssize_t count):
+    array = np.empty(count, dtype=np.int32)
+    cdef int32_t[::1] out = array
+    if count:
+        memcpy(&out[0], values, count * sizeof(int32_t))
+    return array
+
+
+cdef check_padded(grid):
+    """Loops skip bounds checks because a ring of zeros stops them."""
+    grid = np.asarray(grid)
+    if grid.ndim != 2 or min(grid.shape) < 3 or grid.size >= 2**30:
+        raise ValueError("a grid must be at least 3 x 3, and under 2**30 cells")
+    if grid[0].any() or grid[len(grid) - 1].any() or grid[:, :: grid.shape[1] - 1].any():
+        raise ValueError("a grid must be padded with a ring of zeros")

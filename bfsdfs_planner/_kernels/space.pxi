@@ -1,0 +1,139 @@
+# Questions about points and lines between the cell centres: does the robot fit, can it see?
+
+cdef double DIP = 0.2  # cells that a line may lose of its clearance, between its ends
+cdef double GRAZE = 0.15  # cells that even a robot with no size keeps from a corner
+cdef double STRIDE = 0.2  # the shortest step along a line; with DIP, under a quarter cell is lost
+cdef double HALF_DIAGONAL = 0.7072
+
+
+cdef class Space:
+    """A clearance field, and the clearance in cells that the robot needs."""
+
+    cdef const uint16_t[:, ::1] field
+    cdef readonly double clearance
+    cdef double line_clearance
+    cdef int width, height
+
+    def __cinit__(self, const uint16_t[:, ::1] field not None, double clearance):
+        check_padded(field)
+        if not 0 <= clearance <= 127:
+            raise ValueError("the clearance must be from 0 to 127 cells")
+        self.field, self.clearance = field, clearance
+        self.line_clearance = max(clearance - DIP, GRAZE)
+        self.height, self.width = field.shape[0], field.shape[1]
+
+    cdef inline bint holds(self, Point p) nogil:
+        return 0.5 - 1e-9 <= p.x < self.width - 1.5 and 0.5 - 1e-9 <= p.y < self.height - 1.5
+
+    cdef inline int cell(self, Point p) nogil:
+        """The flat index of the cell that holds p; off the map, that of a blocked cell."""
+        if not self.holds(p):
+            return 0
+        return <int>(p.y + 0.5 + 1e-9) * self.width + <int>(p.x + 0.5 + 1e-9)
+
+    cdef inline Point centre(self, int cell) nogil:
+        return point(cell % self.width, cell // self.width)
+
+    cdef inline bint is_free(self, int cell) nogil:
+        return (&self.field[0, 0])[cell] != 0
+
+    cdef inline double room(self, Point p, double enough) nogil:
+        """The distance from p to a blocked square: exact if under `enough`, else a lower bound."""
+        if not self.holds(p):
+            return 0
+        cdef int x = <int>p.x, y = <int>p.y
+        cdef double u = p.x - x, v = p.y - y
+        cdef const uint16_t* low = &self.field[y, x]
+        cdef const uint16_t* high = low + self.width
+        # Interpolating a squared distance overshoots it by u(1 - u) + v(1 - v) at most.
+        cdef double bound = 0.25 * (
+            (1 - v) * ((1 - u) * low[0] + u * low[1]) + v * ((1 - u) * high[0] + u * high[1])
+        ) - u * (1 - u) - v * (1 - v)
+        return sqrt(bound) if bound >= enough * enough else self.exact_room(p, enough)
+
+    cdef double exact_room(self, Point p, double cap) nogil:
+        cdef int x, y
+        cdef double dx, dy, least = cap * cap
+        cdef int left = max(<int>(p.x - cap + 0.5), 0), right = min(<int>(p.x + cap + 1.5), self.width)
+        for y in range(max(<int>(p.y - cap + 0.5), 0), min(<int>(p.y + cap + 1.5), self.height)):
+            dy = max(fabs(y - p.y) - 0.5, 0.0)
+            for x in range(left, right):
+                if self.field[y, x] == 0:
+                    dx = max(fabs(x - p.x) - 0.5, 0.0)
+                    least = min(least, dx * dx + dy * dy)
+        return cap if least == cap * cap else sqrt(least)
+
+    cdef bint keeps(self, Point a, Point b, double need) nogil:
+        """Whether the line from a to b stays on free cells and `need` away from blocked ones."""
+        cdef double length = distance(a, b), along = 0, room
+        cdef Point p
+        while True:
+            p = between(a, b, along / length) if along < length else b
+            room = self.room(p, need)
+            if room < need - 1e-9 or (room == 0 and not self.is_free(self.cell(p))):
+                return False
+            if along >= length:
+                return True
+            along += max(room - need, STRIDE)
+
+    cdef inline bint drivable(self, Point a, Point b) nogil:
+        return self.keeps(a, b, self.line_clearance)
+
+    cdef double sight(self, Point a, Point b) nogil:
+        """The share of the way from a to b at which a line meets a blocked cell; 1 if never."""
+        cdef int cell = self.cell(a)
+        if not self.is_free(cell):
+            return 0
+        cdef double dx = b.x - a.x, dy = b.y - a.y, share
+        cdef double per_column = 1 / (fabs(dx) + 1e-30), per_row = 1 / (fabs(dy) + 1e-30)
+        cdef int east = 1 if dx >= 0 else -1, north = 1 if dy >= 0 else -1
+        cdef Point centre = self.centre(cell)
+        cdef double to_column = (0.5 + (centre.x - a.x) * east) * per_column
+        cdef double to_row = (0.5 + (centre.y - a.y) * north) * per_row
+        while True:
+            share = min(to_column, to_row)
+            if not share < 1:
+                return 1
+            if to_column < to_row:
+                cell += east
+                to_column += per_column
+            else:
+                cell += north * self.width
+                to_row += per_row
+            if not self.is_free(cell):
+                return max(share, 0.0)
+
+    def room_at(self, double x, double y):
+        """The distance to the nearest blocked square, up to the clearance."""
+        return min(self.room(point(x, y), self.clearance), self.clearance)
+
+    def clear(self, a, b, need=None):
+        """Whether the robot can drive straight from a to b, or whether that line keeps `need`."""
+        cdef double kept = self.line_clearance if need is None else need
+        if not 0 <= kept <= 127:
+            raise ValueError("the clearance must be from 0 to 127 cells")
+        cdef Point p = point(a[0], a[1]), q = point(b[0], b[1])
+        return self.holds(p) and self.holds(q) and self.keeps(p, q, kept)
+
+    def unsafe_steps(self, points):
+        """The steps of a polyline that lose over a quarter of a cell of the clearance."""
+        cdef Line line = to_line(points)
+        cdef vector[int32_t] unsafe
+        cdef int i
+        with nogil:
+            for i in range(<int>line.size() - 1):
+                if not self.keeps(line[i], line[i + 1], max(self.clearance - 0.25, 0.0)):
+                    unsafe.push_back(i)
+        return from_ints(unsafe.data(), unsafe.size())
+
+    def sight_lines(self, eye, ends):
+        """For each end, the share of the way there at which the view is blocked; 1 if it isn't."""
+        cdef Line line = to_line(ends)
+        cdef Point start = point(eye[0], eye[1])
+        shares = np.empty(line.size())
+        cdef double[::1] out = shares
+        cdef size_t i
+        with nogil:
+            for i in range(line.size()):
+                out[i] = self.sight(start, line[i])
+        return shares

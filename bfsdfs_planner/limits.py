@@ -1,0 +1,9 @@
+"""The largest inputs that are accepted. Anything past them is refused before memory is taken."""
+
+MAX_CELLS = 100_000_000
+MAX_SIDE = 32_767  # cells; Nav2 has the same limit
+MAX_CLEARANCE = 120  # cells of robot radius plus margin
+MAX_TOOL_WIDTH = 500  # cells
+MAX_TOOL_SQUARES = 1_000_000  # the floor to cover, in squares as wide as the tool
+MAX_POSES = 5_000_000
+MAX_ZONE_CORNERS = 1_000

@@ -1,0 +1,42 @@
+"""Builds the package for colcon and for pip."""
+
+from glob import glob
+
+from setuptools import Extension, find_packages, setup
+
+NAME = "bfsdfs_planner"
+
+# A top-level module, because `colcon test` imports the package from the source folder, where
+# nothing is compiled. A plain Extension, because colcon cannot parse what cythonize() prints.
+KERNELS = Extension(
+    "_bfsdfs_kernels",
+    sources=[f"{NAME}/_kernels/_bfsdfs_kernels.pyx"],
+    depends=sorted(glob(f"{NAME}/_kernels/*.pxi")),
+    language="c++",
+    # Without fused multiply-adds, ARM and x86 round alike.
+    extra_compile_args=["-O3", "-g0", "-fno-math-errno", "-ffp-contract=off"],
+)
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Search and full-coverage path planning on occupancy grids, for ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "_kernels/*.p[xy][ix]", "maps/*.txt"]},
+    ext_modules=[KERNELS],
+    install_requires=["numpy>=1.21", "scipy", "Pillow", "PyYAML", "matplotlib", "tqdm"],
+    extras_require={"test": ["pytest"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    entry_points={
+        "console_scripts": [
+            f"bfsdfs = {NAME}.cli:main",
+        ]
+    },
+)
