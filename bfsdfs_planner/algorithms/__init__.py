@@ -1,0 +1,29 @@
+"""The algorithms that come with the package: one line each."""
+
+from functools import partial
+
+from ..registry import Algorithm, register
+from . import searches
+from .branch_queue import branch_queue
+from .branch_stack import branch_stack
+from .walks import cover_by_walk
+
+# fmt: off
+for _algorithm in (
+    Algorithm("bfs", "search", searches.bfs, "Breadth first, with a queue: the fewest steps"),
+    Algorithm("dfs", "search", searches.dfs, "Depth first, with a stack: any path"),
+    Algorithm("dfs_recursive", "search", searches.dfs_recursive,
+              "Depth first, in the order of the recursive form"),
+    Algorithm("dijkstra", "search", searches.dijkstra, "Cheapest first: the least cost",
+              counts="metres", weighted=True),
+    Algorithm("astar", "search", searches.astar, "The least cost too, guided toward the goal",
+              counts="metres", weighted=True),
+    Algorithm("jps", "search", searches.jps, "Jump point search: the shortest path, fastest",
+              counts="metres", check=searches.check_jps),
+    Algorithm("branch_queue", "coverage", partial(cover_by_walk, branch_queue),
+              "A primary path with out-and-back branches"),
+    Algorithm("branch_stack", "coverage", partial(cover_by_walk, branch_stack),
+              "A primary path, flooding the floor beside each of its nodes"),
+):
+    register(_algorithm)
+# fmt: on

@@ -1,0 +1,147 @@
+"""Nav2 map_server's format: a YAML file that names an image."""
+
+import io
+import math
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from PIL import Image
+
+from ..errors import InvalidMap
+from ..files import write_files
+from ..gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
+from .image import read_image
+from .scene import Scene
+
+REQUIRED = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh")
+MODES = ("trinary", "scale", "raw")
+UNKNOWN_GREY = 205  # what map savers write for a cell that was never seen
+
+
+def read_map_server(text: str, file: Path) -> Scene:
+    keys = read_keys(text)
+    if missing := [key for key in REQUIRED if keys.get(key, "") == ""]:
+        raise InvalidMap(f"{', '.join(missing)} is missing; a map needs {', '.join(REQUIRED)}")
+    if not isinstance(keys["origin"], list) or len(keys["origin"]) != 3:
+        raise InvalidMap("origin must be a list of three numbers: [x, y, yaw]")
+    origin = [_number("origin", value) for value in keys["origin"]]
+    resolution = _number("resolution", keys["resolution"])
+    by_grey = _value_of_each_grey(keys)
+
+    image = file.parent / _text("image", keys["image"])
+    grey, opaque = read_image(image)
+    cells = by_grey[grey]
+    if opaque is not None and _mode(keys) != "raw":
+        cells[~opaque] = UNKNOWN
+    return Scene(GridMap(cells[::-1], resolution, origin), files=(file, image))
+
+
+def read_keys(text: str) -> dict[str, Any]:
+    """All values stay text, as in map_server: PyYAML's own guesses misread `5e-2` and `010`."""
+    try:
+        keys = yaml.load(text.replace("\t", " "), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise InvalidMap(f"this is not valid YAML{where}; write one `key: value` a line") from None
+    if not isinstance(keys, dict):
+        raise InvalidMap(f"this is no map description; it needs the keys {', '.join(REQUIRED)}")
+    return keys
+
+
+def save_map(grid_map: GridMap, path: str | PathLike[str]) -> None:
+    """Write a YAML file and, beside it, a PGM of the same name."""
+    file = Path(path).expanduser()
+    write_files(map_files(grid_map, file, file.with_suffix(".pgm")))
+
+
+def map_files(
+    grid_map: GridMap, file: Path, image: Path, extra: Mapping[str, Any] | None = None
+) -> dict[Path, bytes]:
+    """The image, then the YAML. Trinary where that loses nothing; else raw."""
+    if file.suffix.lower() not in (".yaml", ".yml"):
+        raise InvalidMap(f"cannot save a map as {file}; end its name with .yaml")
+    cells = grid_map.cells[::-1]
+    is_trinary = np.isin(cells, (FREE, OCCUPIED, UNKNOWN)).all()
+    grey = cells.view(np.uint8)
+    if is_trinary:
+        by_value = np.full(256, UNKNOWN_GREY, dtype=np.uint8)
+        by_value[[FREE, OCCUPIED]] = 254, 0
+        grey = by_value[grey]
+    pixels = io.BytesIO()
+    Image.fromarray(np.ascontiguousarray(grey)).save(pixels, "PPM")
+    keys = {
+        "image": image.name,
+        "mode": "trinary" if is_trinary else "raw",
+        "resolution": grid_map.resolution,
+        "origin": list(grid_map.origin),
+        "negate": 0,
+        "occupied_thresh": 0.65,
+        "free_thresh": 0.196,
+        **(extra or {}),
+    }
+    text = yaml.safe_dump(keys, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    return {image: pixels.getvalue(), file: text.encode()}
+
+
+def _value_of_each_grey(keys: dict[str, Any]) -> np.ndarray:
+    """The rules of map_server since Jazzy 1.3.7, in its float32, apart from UNKNOWN_GREY."""
+    greys = np.arange(256)
+    free, occupied = (
+        np.float32(np.clip(_number(key, keys[key]), -1e9, 1e9))
+        for key in ("free_thresh", "occupied_thresh")
+    )
+    negate = _negate(keys["negate"])
+    if _mode(keys) == "raw":
+        return np.where(greys <= OCCUPIED, greys, UNKNOWN).astype(np.int8)
+    if not 0 <= free <= occupied <= 1 or free == 1:
+        raise InvalidMap(
+            f"free_thresh {free:g} and occupied_thresh {occupied:g} would misread the walls; "
+            "they must rise in that order from 0 to 1, such as 0.196 and 0.65"
+        )
+    shade = greys.astype(np.float32) / np.float32(255)
+    occupancy = shade if negate else np.float32(1) - shade
+    values = np.full(256, UNKNOWN, dtype=np.int8)
+    if _mode(keys) == "scale":
+        part = (free < occupancy) & (occupancy < occupied)
+        values[part] = np.floor((occupancy[part] - free) / (occupied - free) * np.float32(100) + 0.5)
+    values[occupancy >= occupied] = OCCUPIED
+    values[occupancy <= free] = FREE
+    if _mode(keys) == "trinary" and values[UNKNOWN_GREY] == FREE:
+        values[UNKNOWN_GREY] = UNKNOWN
+    return values
+
+
+def _mode(keys: dict[str, Any]) -> str:
+    mode = _text("mode", keys.get("mode", "trinary")).lower()
+    if mode not in MODES:
+        raise InvalidMap(f"mode is {mode!r}; choose from {', '.join(MODES)}")
+    return mode
+
+
+def _negate(value: Any) -> bool:
+    word = _text("negate", value).lower()
+    if word in ("true", "yes", "on", "y", "false", "no", "off", "n"):
+        return word in ("true", "yes", "on", "y")
+    return _number("negate", word) != 0
+
+
+def _text(key: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise InvalidMap(f"{key} must be a single value, not a list or a table")
+    return value
+
+
+def _number(key: str, value: Any) -> float:
+    try:
+        number = float(_text(key, value))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        shown = repr(value) if isinstance(value, str) else "a list or a table"
+        raise InvalidMap(f"{key} holds {shown}; write a finite number, such as 0.05")
+    return number

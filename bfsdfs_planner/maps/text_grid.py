@@ -1,0 +1,53 @@
+"""Grids typed as text: one character a 1 m cell, the last line lowest."""
+
+import numpy as np
+
+from ..errors import InvalidMap
+from ..geometry import XY
+from ..gridmap import FREE, OCCUPIED, UNKNOWN, GridMap, check_size
+from .scene import Scene
+
+SYMBOLS = {**dict.fromkeys(".0SGF", FREE), **dict.fromkeys("#1", OCCUPIED), "?": UNKNOWN}
+
+
+def read_text_grid(text: str) -> Scene:
+    """Blank lines are skipped, and cells may be set apart by spaces, tabs, commas or semicolons."""
+    rows = {}
+    for number, line in enumerate(text.upper().splitlines(), 1):
+        words = line.replace(",", " ").replace(";", " ").split()
+        if len(words) > 1 and max(map(len, words)) > 1:
+            raise InvalidMap(
+                f"line {number} has a gap between runs of cells; write . for a free cell, "
+                "and one character a cell"
+            )
+        if words:
+            rows[number] = "".join(words)
+    grid_map = grid_of_symbols(rows, SYMBOLS)
+    return Scene(grid_map, *(_find(mark, list(rows.values())) for mark in "SGF"))
+
+
+def grid_of_symbols(rows: dict[int, str], symbols: dict[str, int]) -> GridMap:
+    """The map drawn by rows of characters, which are given by line number, top row first."""
+    width = len(next(iter(rows.values()), ""))
+    check_size(width, len(rows))
+    for number, row in rows.items():
+        if strangers := set(row) - set(symbols):
+            raise InvalidMap(
+                f"line {number} has {min(strangers)!r}, which is no cell; use {' '.join(symbols)}"
+            )
+        if len(row) != width:
+            raise InvalidMap(
+                f"line {number} has {len(row)} cells but the first row has {width}; "
+                "make all rows the same length"
+            )
+    values = np.zeros(128, dtype=np.int8)
+    values[[ord(symbol) for symbol in symbols]] = list(symbols.values())
+    codes = np.frombuffer("".join(rows.values()).encode(), dtype=np.uint8)
+    return GridMap(values[codes].reshape(-1, width)[::-1], resolution=1.0)
+
+
+def _find(mark: str, rows: list[str]) -> XY | None:
+    if sum(row.count(mark) for row in rows) > 1:
+        raise InvalidMap(f"the grid has more than one {mark}; keep one")
+    places = [(row.index(mark) + 0.5, y + 0.5) for y, row in enumerate(rows[::-1]) if mark in row]
+    return places[0] if places else None

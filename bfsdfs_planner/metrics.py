@@ -1,0 +1,65 @@
+"""Figures about a finished path."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from .geometry import step_lengths, turn_angles
+from .paths import WORKING, Route
+from .settings import Settings
+from .survey import Survey
+
+LEAST_TURN = 0.52  # radians; a smaller change of heading is not counted as a turn
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Metres, radians, seconds and m². With a zone, areas count only the floor inside it."""
+
+    length: float
+    turns: int
+    rotation: float
+    estimated_time: float  # driving at max_speed, and turning on the spot at max_turn_rate
+    nodes_expanded: int
+    planning_time: float
+    coverage: float | None = None  # share of the reachable floor, earlier work included
+    overlap: float | None = None  # the area swept again, over the area newly covered
+    reachable_area: float | None = None
+    missed_area: float | None = None
+    unreachable_area: float | None = None  # closed rooms, and the strip along the walls
+    target_found: bool | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """The figures that apply to this plan."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+def driving_time(points: np.ndarray, settings: Settings) -> float:
+    driving = step_lengths(points).sum() / settings.max_speed
+    return float(driving + turn_angles(points).sum() / settings.max_turn_rate)
+
+
+def measure(poses: np.ndarray, settings: Settings, **others: Any) -> Metrics:
+    angles = turn_angles(poses)
+    return Metrics(
+        length=float(step_lengths(poses).sum()),
+        turns=int((angles > LEAST_TURN).sum()),
+        rotation=float(angles.sum()),
+        estimated_time=driving_time(poses, settings),
+        **others,
+    )
+
+
+def measure_coverage(route: Route, survey: Survey) -> dict[str, float]:
+    """Add the route's working steps to the survey, and return the figures of coverage."""
+    working = route.kinds & WORKING > 0
+    gained = survey.add(route.points[:-1][working], route.points[1:][working]).sum()
+    swept = step_lengths(route.points)[working].sum() * survey.floor.resolution * survey.tool_width
+    return {
+        "coverage": survey.coverage,
+        "overlap": float(max(swept / gained - 1, 0)) if gained else 0.0,
+        "reachable_area": survey.coverable_area,
+        "missed_area": survey.missed_area,
+        "unreachable_area": survey.unreachable_area,
+    }

@@ -1,0 +1,49 @@
+"""What the planner returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .gridmap import GridMap
+from .metrics import Metrics, measure
+from .paths import CRAMPED, PRIMARY, WORKING
+from .settings import Settings
+from .tree import SearchTree
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Poses x, y, yaw in the map's frame. A segment is the step from one pose to the next."""
+
+    poses: np.ndarray
+    kinds: np.ndarray = field(repr=False)
+    settings: Settings = field(repr=False)
+    figures: dict[str, Any] = field(repr=False)  # what only the planning itself can tell
+    tree: SearchTree | None = None  # if a trace was asked for
+    covered: GridMap | None = None  # 100 where the floor is covered once this plan is driven
+    uncovered: GridMap | None = None  # 100 where the plan misses floor, 50 where none can reach
+
+    @property
+    def working(self) -> np.ndarray:
+        """For each segment, whether the tool is on."""
+        return self.kinds & WORKING > 0
+
+    @property
+    def primary(self) -> np.ndarray:
+        """For each segment, whether it is on a branching walk's primary path."""
+        return self.kinds & PRIMARY > 0
+
+    @property
+    def cramped(self) -> np.ndarray:
+        """For each segment, whether it leads the robot out from a start too near a wall."""
+        return self.kinds & CRAMPED > 0
+
+    @property
+    def length(self) -> float:
+        return self.metrics.length
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return measure(self.poses, self.settings, **self.figures)
