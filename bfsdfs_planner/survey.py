@@ -1,9 +1,11 @@
 """Which floor the tool can reach, and which of it has been covered. No algorithm scores itself."""
 
+from itertools import product
+
 import numpy as np
 from scipy import ndimage
 
-from ._kernels import SAMPLES_PER_CELL, WHOLE_CELL, Cancel, Tally
+from ._kernels import SAMPLES_PER_CELL, WHOLE_CELL, Cancel, Stroke, Tally
 from .errors import InvalidSetting, InvalidZone, NoValidPath
 from .floor import Floor
 from .geometry import fill_polygon
@@ -30,7 +32,7 @@ def in_reach(floor: Floor, stands: np.ndarray, reach: float, cancel: Cancel) -> 
     inner = ndimage.binary_erosion(stands) if covers_own_cell else np.zeros_like(stands)
     tally = Tally(floor.space, free * ~inner, reach)
     rim = np.argwhere(stands & ~inner)[:, ::-1]
-    tally.wipe(rim, rim, cancel)
+    tally.mark(Stroke.WIPE, rim, rim, cancel)
     stop_if_cancelled(cancel)
     return free & ~tally.missing
 
@@ -55,8 +57,10 @@ class Survey:
         self.reach = tool_width / 2 / floor.resolution
         self.is_partial = zone is not None or covered is not None
         self.region = floor.regions == region
-        self.zone = None if zone is None else self._fill(zone)
-        self.stands = self.region if self.zone is None else self.region & self.zone
+        self.zone, self.stands = None, self.region
+        if zone is not None:
+            self.zone, inside = self._fill(zone)
+            self.stands = self.region & inside
         if not self.stands.any():
             raise NoValidPath("the zone can't be reached: the robot can get to no place inside it")
         self._check_tool()
@@ -82,7 +86,7 @@ class Survey:
 
     def add(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Count the floor along segments, given in cells, as covered; return each one's new m²."""
-        gains = self._tally.wipe(starts, ends, self._cancel)
+        gains = self._tally.mark(Stroke.WIPE, starts, ends, self._cancel)
         stop_if_cancelled(self._cancel)
         return gains * self._area(1)
 
@@ -124,11 +128,15 @@ class Survey:
     def _area(self, samples: float) -> float:
         return float(samples) / SAMPLES_PER_CELL * self.floor.resolution**2
 
-    def _fill(self, polygon: np.ndarray) -> np.ndarray:
-        zone = fill_polygon(self.floor.frame.to_cells(polygon), self.region.shape)
+    def _fill(self, polygon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The zone's cells and, if the tool is wide enough to do with them, those wholly in it."""
+        corners = self.floor.frame.to_cells(polygon)
+        zone = inside = fill_polygon(corners, self.region.shape)
         if not zone[1:-1, 1:-1].any():
             raise InvalidZone("the zone is empty: it holds no cell of the map")
-        return zone
+        for corner in product((-0.499, 0.499), repeat=2):
+            inside = inside & fill_polygon(corners + corner, zone.shape)
+        return zone, inside if self.reach >= 1 and inside.any() else zone
 
     def _check_tool(self) -> None:
         width = 2 * self.reach

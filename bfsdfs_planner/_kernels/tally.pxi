@@ -6,7 +6,7 @@ cdef enum:
     SAMPLES = 15
     WHOLE = 32767  # every sample's bit
 
-cdef enum Stroke:
+cpdef enum Stroke:
     WIPE  # clear the samples in reach
     TRY  # the same, noting what to put back
     ADD  # count one more pass over them
@@ -48,6 +48,8 @@ cdef class Tally:
     cdef uint16_t[:, ::1] left
     cdef uint16_t[:, :, ::1] passes
     cdef vector[pair[int, uint16_t]] tried
+    cdef const uint8_t[:, ::1] zone
+    cdef bint confined, counting
     cdef readonly object missing
     cdef readonly int64_t remaining
 
@@ -64,15 +66,32 @@ cdef class Tally:
                 for x in range(space.width):
                     self.remaining += count_bits(wanted[y, x])
 
+    def confine(self, const uint8_t[:, ::1] zone not None):
+        """From now on, the tool is off along any segment that leaves these cells."""
+        if zone.shape[0] != self.space.height or zone.shape[1] != self.space.width:
+            raise ValueError("the zone must have the map's shape")
+        self.zone, self.confined = zone, True
+
+    cdef bint may_work(self, Point a, Point b) nogil:
+        cdef int i, steps = <int>(2 * distance(a, b)) + 1
+        for i in range(steps + 1 if self.confined else 0):
+            if not (&self.zone[0, 0])[self.space.cell(between(a, b, <double>i / steps))]:
+                return False
+        return True
+
     cdef keep_counts(self):
         """Needed before ADD and REMOVE."""
-        self.passes = np.zeros((self.space.height, self.space.width, 16), dtype=np.uint16)
+        if not self.counting:
+            self.passes = np.zeros((self.space.height, self.space.width, 16), dtype=np.uint16)
+            self.counting = True
 
     cdef int64_t stroke(self, Point a, Point b, Stroke mode) nogil:
         """Apply `mode` to what the tool reaches from a to b; return how many samples changed."""
         cdef double length = distance(a, b), outer = self.reach + HALF_DIAGONAL
         cdef double inner = max(self.reach - HALF_DIAGONAL, 0.0)
         cdef double ux = 1, uy = 0, along, across, gap, low = 0, high = length
+        if not self.may_work(a, b):
+            return 0
         if length > 1e-9:
             ux, uy = (b.x - a.x) / length, (b.y - a.y) / length
         cdef bint near_walls = not (
@@ -162,11 +181,13 @@ cdef class Tally:
         self.remaining += gained
         return gained
 
-    def wipe(self, starts, ends, Cancel cancel not None):
-        """Cover the floor along each segment in turn; return the samples that each one gained."""
+    def mark(self, Stroke mode, starts, ends, Cancel cancel not None):
+        """Apply `mode` along each segment in turn; return the samples that each one changed."""
         cdef Line a = to_line(starts), b = to_line(ends)
         if a.size() != b.size():
             raise ValueError("each start needs an end")
+        if mode != WIPE:
+            self.keep_counts()
         gains = np.zeros(a.size(), dtype=np.int64)
         cdef int64_t[::1] out = gains
         cdef size_t i
@@ -174,7 +195,8 @@ cdef class Tally:
             for i in range(a.size()):
                 if cancel.flag:
                     break
-                out[i] = self.stroke(a[i], b[i], WIPE)
+                out[i] = self.stroke(a[i], b[i], mode)
+            self.tried.clear()
         return gains
 
 

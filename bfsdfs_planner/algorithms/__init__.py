@@ -6,6 +6,7 @@ from ..registry import Algorithm, register
 from . import searches
 from .branch_queue import branch_queue
 from .branch_stack import branch_stack
+from .sweep import sweep
 from .walks import cover_by_walk
 
 # fmt: off
@@ -24,6 +25,8 @@ for _algorithm in (
               "A primary path with out-and-back branches"),
     Algorithm("branch_stack", "coverage", partial(cover_by_walk, branch_stack),
               "A primary path, flooding the floor beside each of its nodes"),
+    Algorithm("sweep", "coverage", sweep, "Edges and straight lanes: all the floor, soonest",
+              counts="metres"),
 ):
     register(_algorithm)
 # fmt: on

@@ -1,0 +1,105 @@
+# The edges of the area where the robot fits: tracing them, and straightening them.
+
+cdef enum:
+    LOOK_BACK = 40  # corners that one straight line may replace
+
+
+def trace_edges(const uint8_t[:, ::1] stands not None):
+    """Each edge as a closed chain of cells, with the wall on the right."""
+    check_padded(stands)
+    cdef uint8_t[:, ::1] traced = np.zeros_like(stands)
+    cdef int x, y
+    cdef Line chain
+    chains = []
+    for y in range(1, stands.shape[0] - 1):
+        for x in range(1, stands.shape[1] - 1):
+            if stands[y, x] and not stands[y - 1, x] and not traced[y, x]:
+                with nogil:
+                    follow_edge(stands, traced, x, y, chain)
+                chains.append(from_line(chain))
+    return chains
+
+
+cdef void follow_edge(
+    const uint8_t[:, ::1] stands, uint8_t[:, ::1] traced, int x, int y, Line& chain
+) nogil:
+    cdef int dx = 1, dy = 0
+    chain.clear()
+    chain.push_back(point(x, y))
+    while not (dx == 1 and traced[y, x]):
+        if dx == 1:
+            traced[y, x] = True
+        if not stands[y + dy, x + dx]:
+            dx, dy = -dy, dx
+            continue
+        x, y = x + dx, y + dy
+        chain.push_back(point(x, y))
+        if stands[y - dx, x + dy]:
+            dx, dy = dy, -dx
+            x, y = x + dx, y + dy
+            chain.push_back(point(x, y))
+
+
+cdef double floor_given_up(Line& chain, int first, int last, double reach) nogil:
+    """The area lost by driving straight from one cell of the chain to a later one."""
+    cdef Point a = chain[first], b = chain[last], p
+    cdef double lost = 0, gap, share
+    cdef int i
+    for i in range(first + 1, last):
+        p = chain[i]
+        share = share_along(p, a, b)
+        gap = distance(p, between(a, b, share))
+        if 0 < share < 1 and (b.x - a.x) * (p.y - a.y) > (b.y - a.y) * (p.x - a.x):
+            if gap > 1.5:  # the line runs that far on the wall's side of the chain
+                return INFINITY
+        else:
+            lost += min(gap, 2 * reach)
+    return lost
+
+
+def straighten_edge(Router router not None, points, double reach, double turning, double price):
+    """The corners of a chain that give the least length, turning and price of lost floor."""
+    cdef Line chain = to_line(points), result
+    cdef vector[int] corner, choice
+    cdef vector[double] best, facing
+    cdef int i, j, k, back, state, count = chain.size()
+    cdef double step, cost
+    if count < 2 or not (turning >= 0 and price >= 0 and reach > 0):
+        raise ValueError("an edge needs two points, and costs from 0 up")
+    with nogil:
+        for i in range(count):
+            if i == 0 or i == count - 1 or is_corner(chain[i - 1], chain[i], chain[i + 1]):
+                corner.push_back(i)
+        # State j * LOOK_BACK + back: the last line runs from corner j - 1 - back to corner j.
+        count = corner.size()
+        best.assign(count * LOOK_BACK, INFINITY)
+        facing.resize(count * LOOK_BACK)
+        choice.resize(count * LOOK_BACK)
+        for j in range(1, count):
+            for back in range(min(j, LOOK_BACK)):
+                i, state = j - 1 - back, j * LOOK_BACK + back
+                step = distance(chain[corner[i]], chain[corner[j]])
+                if back:
+                    cost = floor_given_up(chain, corner[i], corner[j], reach)
+                    if cost * price > 4 * M_PI * turning + 4 * step:
+                        break
+                    if step < 0.5 or not router.space.drivable(chain[corner[i]], chain[corner[j]]):
+                        continue
+                    step += price * cost
+                facing[state] = heading(chain[corner[i]], chain[corner[j]])
+                if i == 0:
+                    best[state] = step
+                for k in range(i * LOOK_BACK, i * LOOK_BACK + min(i, LOOK_BACK)):
+                    cost = best[k] + step + turning * turn(facing[k], facing[state])
+                    if cost < best[state]:
+                        best[state], choice[state] = cost, k
+        state = (count - 1) * LOOK_BACK
+        for k in range(state, count * LOOK_BACK):
+            if best[k] < best[state]:
+                state = k
+        while state:
+            result.push_back(chain[corner[state // LOOK_BACK]])
+            state = choice[state]
+        result.push_back(chain[0])
+        reverse(result.begin(), result.end())
+    return from_line(result)

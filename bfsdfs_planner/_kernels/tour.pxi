@@ -1,0 +1,288 @@
+# The order, and the direction, in which to drive a set of pieces.
+#
+# Node 0 is the start, node 1 the finish, and nodes 2p and 2p + 1 are the ends of piece p. A tour
+# lists the nodes; its links join places 0-1, 2-3 and so on. It is improved by exchanges of up to
+# DEPTH links, which include 2-opt and Or-opt, and shaken by double bridges among close links.
+
+cdef enum:
+    DEPTH = 5
+    NEAR = 6  # the links that are tried from each node
+
+cdef double NO_WAY = 1e9
+
+
+cdef class LinkCosts:
+    """Length plus turning of the way between two nodes, each found once, when first needed."""
+
+    cdef Router router
+    cdef Line places, way
+    cdef vector[double] outward  # the heading on leaving a piece by this node
+    cdef unordered_map[int64_t, double] known  # a negative entry is minus a lower bound
+    cdef double turning
+    cdef bint open_ended
+
+    cdef double along(self, int a, int b, Line& way) nogil:
+        cdef double cost = 0, facing = self.outward[a], ahead, length
+        cdef bint has_heading = a > 1
+        cdef int i
+        for i in range(<int>way.size() - 1):
+            length = distance(way[i], way[i + 1])
+            if length > 1e-6:
+                ahead = heading(way[i], way[i + 1])
+                cost += length + (self.turning * turn(facing, ahead) if has_heading else 0)
+                facing, has_heading = ahead, True
+        if has_heading and b > 1:
+            cost += self.turning * (M_PI - turn(facing, self.outward[b]))
+        return cost
+
+    cdef inline bint may_cost_under(self, int a, int b, double limit) nogil:
+        if self.open_ended and (a == 1 or b == 1):
+            return True
+        return distance(self.places[a], self.places[b]) < limit
+
+    cdef double cost(self, int a, int b, double limit) nogil:
+        """The link's cost; or, if that is over the limit, any value over the limit."""
+        if a > b:
+            a, b = b, a
+        if self.open_ended and (a == 1 or b == 1):
+            return 0
+        cdef double length = distance(self.places[a], self.places[b]), straight
+        if length > limit:
+            return length
+        cdef double* known = &self.known[(<int64_t>a << 32) | b]
+        if known[0] > 0 or -known[0] > limit:
+            return fabs(known[0])
+        self.way.assign(2, self.places[a])
+        self.way[1] = self.places[b]
+        straight = self.along(a, b, self.way)
+        if straight > limit:
+            known[0] = -straight
+        elif self.router.join(self.places[a], self.places[b], 1.5 * limit - straight + length, self.way):
+            known[0] = self.along(a, b, self.way) + 1e-9
+        else:
+            known[0] = -min(1.5 * limit + 1e-6, NO_WAY) if limit < NO_WAY else NO_WAY
+        return fabs(known[0])
+
+
+cdef class Tour:
+    cdef LinkCosts links
+    cdef int size, low, high  # the places from low to high differ from the best tour
+    cdef vector[int] order, place, best, near, waiting, buffer
+    cdef vector[double] near_cost, link_cost, best_cost
+    cdef vector[uint8_t] is_waiting
+    cdef int ends[2 * DEPTH]  # of the links to cut: 0-1, 2-3 and so on
+    cdef int mate[2 * DEPTH]  # the end that each of them is to be joined to
+    cdef uint64_t seed
+
+    cdef inline int linked(self, int node) nogil:
+        return self.order[self.place[node] ^ 1]
+
+    cdef int pick(self, int count) nogil:
+        self.seed = self.seed * 6364136223846793005ULL + 1442695040888963407ULL
+        return (self.seed >> 33) % count
+
+    cdef void find_near(self, const int32_t[:, ::1] candidates, double limit) nogil:
+        cdef vector[pair[double, int]] ranked
+        cdef int node, other, i
+        cdef double cost, bound
+        self.near.assign(self.size * NEAR, -1)
+        self.near_cost.assign(self.size * NEAR, INFINITY)
+        for node in range(self.size):
+            ranked.clear()
+            bound = limit
+            for i in range(candidates.shape[1]):
+                other = candidates[node, i]
+                if other >> 1 != node >> 1 and not (self.links.open_ended and 1 in (node, other)):
+                    cost = self.links.cost(node, other, bound)
+                    if cost <= bound:
+                        ranked.push_back(pair[double, int](cost, other))
+                        sort(ranked.begin(), ranked.end())
+                        if ranked.size() >= NEAR:
+                            bound = ranked[NEAR - 1].first
+            for i in range(min(<int>ranked.size(), NEAR)):
+                self.near_cost[node * NEAR + i] = ranked[i].first
+                self.near[node * NEAR + i] = ranked[i].second
+
+    cdef void go_to_nearest(self) nogil:
+        """The first tour: always on to the cheapest piece not yet driven."""
+        cdef int at = 0, node, chosen, i
+        cdef double least, gap
+        self.place.assign(self.size, -1)
+        self.place[0], self.place[1] = 0, self.size - 1
+        self.order.assign(self.size, 1)
+        self.order[0] = 0
+        for at in range(1, self.size - 1, 2):
+            chosen, least = -1, INFINITY
+            for i in range(NEAR - 1, -1, -1):
+                node = self.near[self.order[at - 1] * NEAR + i]
+                if node >= 0 and self.place[node] < 0:
+                    chosen = node
+            for node in range(2, self.size if chosen < 0 else 0):
+                if self.place[node] < 0:
+                    gap = distance(self.links.places[self.order[at - 1]], self.links.places[node])
+                    if gap < least:
+                        chosen, least = node, gap
+            self.order[at], self.order[at + 1] = chosen, chosen ^ 1
+            self.place[chosen], self.place[chosen ^ 1] = at, at + 1
+        self.link_cost.resize(self.size)
+        for node in range(self.size):
+            self.link_cost[node] = self.links.cost(node, self.linked(node), INFINITY)
+
+    cdef void rank_ends(self, int count, int* by_place, int* rank) nogil:
+        cdef int i, j
+        for i in range(count):
+            rank[i] = 0
+            for j in range(count):
+                rank[i] += self.place[self.ends[j]] < self.place[self.ends[i]]
+            by_place[rank[i]] = i
+
+    cdef bint rejoin(self, int count, bint for_real) nogil:
+        """Whether the exchange leaves one tour. For real, make it, and wake its ends."""
+        cdef int by_place[2 * DEPTH]
+        cdef int rank[2 * DEPTH]
+        cdef int i, at, stop, step, parts = 1, entered, left
+        self.rank_ends(count, by_place, rank)
+        self.buffer.clear()
+        entered = rank[self.mate[by_place[0]]]
+        while entered != count - 1:
+            step = 1 if entered & 1 else -1
+            left = entered + step
+            if for_real:
+                at, stop = self.place[self.ends[by_place[entered]]], self.place[self.ends[by_place[left]]]
+                while at != stop + step:
+                    self.buffer.push_back(self.order[at])
+                    at += step
+            entered = rank[self.mate[by_place[left]]]
+            parts += 1
+        if for_real:
+            at = self.place[self.ends[by_place[0]]] + 1
+            self.low, self.high = min(self.low, at - 1), max(self.high, at + <int>self.buffer.size())
+            for i in range(<int>self.buffer.size()):
+                self.order[at + i], self.place[self.buffer[i]] = self.buffer[i], at + i
+            for i in range(count):
+                self.link_cost[self.ends[i]] = self.links.cost(
+                    self.ends[i], self.ends[self.mate[i]], INFINITY
+                )
+                self.wake(self.ends[i])
+        return 2 * parts == count
+
+    cdef inline void wake(self, int node) nogil:
+        if not self.is_waiting[node]:
+            self.is_waiting[node] = True
+            self.waiting.push_back(node)
+
+    cdef double extend(self, int count, double gain) nogil:
+        """Add a link from the last end, cut one more, and close or go deeper; return the saving."""
+        cdef int last = self.ends[count - 1], i, j, node
+        cdef double kept, saved
+        for i in range(NEAR if count < 6 else NEAR // 2):
+            node, kept = self.near[last * NEAR + i], gain - self.near_cost[last * NEAR + i]
+            if kept <= 1e-6:
+                break
+            for j in range(count):
+                if self.ends[j] == node:
+                    break
+            else:
+                self.ends[count], self.ends[count + 1] = node, self.linked(node)
+                kept += self.link_cost[node]
+                self.mate[count - 1], self.mate[count] = count, count - 1
+                self.mate[count + 1], self.mate[0] = 0, count + 1
+                if self.links.may_cost_under(self.ends[0], self.ends[count + 1], kept):
+                    if self.rejoin(count + 2, False):
+                        saved = kept - self.links.cost(self.ends[0], self.ends[count + 1], kept)
+                        if saved > 1e-3:
+                            self.rejoin(count + 2, True)
+                            return saved
+                if count + 2 < 2 * DEPTH:
+                    saved = self.extend(count + 2, kept)
+                    if saved:
+                        return saved
+        return 0
+
+    cdef double improve(self) nogil:
+        cdef double saved = 0
+        cdef int node
+        while not self.waiting.empty() and not self.links.router.cancel.flag:
+            node = self.waiting.back()
+            self.waiting.pop_back()
+            self.is_waiting[node] = False
+            self.ends[0], self.ends[1] = node, self.linked(node)
+            saved += self.extend(2, self.link_cost[node])
+        return saved
+
+    cdef double shake(self) nogil:
+        """A double bridge on four links that lie close together; return what it adds."""
+        cdef int by_place[2 * DEPTH]
+        cdef int rank[2 * DEPTH]
+        cdef int count = 0, node = self.pick(self.size), i, step, other
+        cdef double added = 0
+        for step in range(24):
+            other = self.near[node * NEAR + self.pick(NEAR)]
+            node = other if other >= 0 and step % 3 else self.linked(node) ^ self.pick(2)
+            for i in range(count):
+                if self.ends[i] == node:
+                    break
+            else:
+                self.ends[count], self.ends[count + 1] = node, self.linked(node)
+                added -= self.link_cost[node]
+                count += 2
+                if count == 8:
+                    break
+        else:
+            return 0
+        self.rank_ends(8, by_place, rank)
+        for i in range(0, 8, 2):
+            self.mate[by_place[i]], self.mate[by_place[(i + 5) % 8]] = by_place[(i + 5) % 8], by_place[i]
+        self.rejoin(8, True)
+        for i in range(8):
+            added += self.link_cost[self.ends[i]] / 2
+        return added
+
+    cdef void settle(self, bint keep) nogil:
+        """Make the changed places the best tour, or put the best tour back."""
+        cdef int at
+        for at in range(self.low, self.high + 1):
+            if keep:
+                self.best[at] = self.order[at]
+                self.best_cost[self.order[at]] = self.link_cost[self.order[at]]
+            else:
+                self.order[at], self.place[self.best[at]] = self.best[at], at
+                self.link_cost[self.best[at]] = self.best_cost[self.best[at]]
+        self.low, self.high = self.size, -1
+
+    cdef void optimise(self, int shakes) nogil:
+        cdef int i
+        cdef double added
+        self.is_waiting.assign(self.size, False)
+        for i in range(self.size):
+            self.wake(i)
+        self.improve()
+        self.best, self.best_cost, self.low, self.high = self.order, self.link_cost, self.size, -1
+        for i in range(shakes):
+            if self.links.router.cancel.flag:
+                return
+            added = self.shake()
+            self.settle(self.improve() >= added - 1e-6)
+
+
+def order_pieces(
+    Router router not None, places, outward, const int32_t[:, ::1] candidates not None,
+    bint open_ended, double turning, double near, int shakes,
+):
+    """The nodes in driving order. `candidates` lists nearby nodes; links over `near` aren't tried."""
+    cdef LinkCosts links = LinkCosts()
+    cdef Tour tour = Tour()
+    links.router, links.places, links.outward = router, to_line(places), outward
+    links.open_ended, links.turning = open_ended, turning
+    tour.links, tour.size = links, links.places.size()
+    if tour.size < 2 or tour.size % 2 or not tour.size == len(outward) == candidates.shape[0]:
+        raise ValueError("there must be two nodes a piece, each with a heading and candidates")
+    if np.any(np.asarray(candidates).view(np.uint32) >= tour.size):
+        raise ValueError("a candidate is no node")
+    if not (0 <= turning < 1e7 and np.all(np.abs(outward) <= M_PI)):
+        raise ValueError("headings go from -pi to pi, and the cost of turning from 0 up")
+    with nogil:
+        tour.find_near(candidates, near)
+        tour.go_to_nearest()
+        tour.optimise(shakes)
+    return from_ints(<int32_t*>tour.order.data(), tour.size)

@@ -1,0 +1,57 @@
+"""Stage 1: a pass along every wall and round every obstacle, cut into short pieces."""
+
+import numpy as np
+from scipy import ndimage
+
+from ..._kernels import Stroke, straighten_edge, trace_edges
+from ...geometry import step_lengths
+from ...paths import Route
+from .site import Site, steps_of
+
+SHORTEST_PIECE, LONGEST_STEP = 1, 6  # tool widths
+
+
+def edge_pieces(site: Site) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """The straightened outlines of the floor, and the pieces of them that are worth driving.
+
+    The tour may leave an edge between any two pieces: to do a room's lanes while it passes,
+    or to slip round one side of a pillar on each of two lanes.
+    """
+    outlines = [
+        straighten_edge(site.router, chain, site.reach, site.turning, site.price)
+        for chain in trace_edges(_edge_stands(site))
+        if len(chain) > 1
+    ]
+    if not site.job.settings.edge_pass:
+        return outlines, []
+    pieces = [piece for outline in outlines for piece in _cut(outline, site.width)]
+    tally = site.new_tally()
+    for piece in pieces:
+        site.mark(tally, Stroke.ADD, steps_of([piece]))
+    kept = []
+    for piece in pieces:
+        steps = steps_of([piece])
+        if site.net_cost(steps, site.mark(tally, Stroke.REMOVE, steps)) < 0:
+            site.mark(tally, Stroke.ADD, steps)
+            kept.append(piece)
+    return outlines, kept
+
+
+def _edge_stands(site: Site) -> np.ndarray:
+    """Where the edge pass may run. At a zone's border, the tool's edge follows that border."""
+    survey = site.survey
+    if survey.zone is None:
+        return survey.stands
+    depth = ndimage.distance_transform_edt(survey.zone) - 0.5
+    return survey.stands & (depth > min(site.reach - 1, depth[survey.stands].max() - 0.5))
+
+
+def _cut(outline: np.ndarray, width: float) -> list[np.ndarray]:
+    points = Route.through(outline).subdivided(LONGEST_STEP * width).points
+    pieces, first, length = [], 0, 0.0
+    for last, step in enumerate(step_lengths(points), 1):
+        length += step
+        if length >= SHORTEST_PIECE * width or last == len(points) - 1:
+            pieces.append(points[first : last + 1])
+            first, length = last, 0.0
+    return pieces

@@ -1,0 +1,76 @@
+"""Stage 4: polish the route, patch what it misses, and say where the tool is on."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import cKDTree
+
+from ..._kernels import SAMPLES_PER_CELL, Polisher, Step, Tally
+from ...geometry import distances_along, nearest_cell, runs
+from ...paths import WORKING, Route
+from ...survey import count_samples
+from .site import Site
+
+MAY_MISS = 0.007  # of the floor in reach
+ROUNDS, RISE = 20, 1.35  # the price rises by this factor a round
+LANE_END = 3  # tool widths at each end of a lane that polishing may change
+SHORTEST_TRIP = 4  # tool widths; for less, switching the tool off isn't worth it
+
+
+def finish(site: Site, draft: Route) -> Route:
+    """Raise the price of missed floor until little enough is missed."""
+    tally = site.new_tally()
+    if len(draft.points) == 1:
+        draft = Route.through(draft.points[[0, 0]])
+    draft = _with_lane_ends(draft, LANE_END * site.width)
+    polisher = Polisher(site.router, tally, draft.points, draft.kinds, site.turning)
+    allowed = MAY_MISS * count_samples(site.survey.coverable).sum()
+    price = site.price
+    polisher.polish(price, 3)
+    for done in range(ROUNDS):
+        site.job.report(0.8 + 0.2 * done / ROUNDS, "patching and polishing")
+        if tally.remaining <= allowed or not site.job.settings.edge_pass:
+            break
+        price *= RISE
+        polisher.patch(*_gaps(site, tally, price), price)
+        polisher.polish(price, 2)
+    return _with_tool(site, *polisher.result(int(allowed - tally.remaining)))
+
+
+def _with_lane_ends(route: Route, end: float) -> Route:
+    """Add a corner near each end of the long lanes, so that a trial there is a small one."""
+    steps = np.diff(route.points, axis=0)
+    sizes = np.hypot(*steps.T)
+    long = np.flatnonzero((route.kinds == Step.LANE) & (sizes > 3 * end))
+    inset = steps[long] * (end / sizes[long])[:, None]
+    added = np.stack([route.points[long] + inset, route.points[long + 1] - inset], axis=1)
+    points = np.insert(route.points, long.repeat(2) + 1, added.reshape(-1, 2), axis=0)
+    return Route(points, np.insert(route.kinds, long.repeat(2), Step.LANE))
+
+
+def _gaps(site: Site, tally: Tally, price: float) -> tuple[np.ndarray, np.ndarray]:
+    """A place to stand for each gap that may be worth a detour, and its samples, largest first."""
+    cells = np.argwhere(tally.missing)
+    samples = count_samples(tally.missing[cells[:, 0], cells[:, 1]])
+    cells = cells[:, ::-1]
+    # Gaps are gathered by squares as wide as the tool, so that a long one gets several detours.
+    squares = (cells // max(site.width, 1)).astype(np.int64)
+    _, gap = np.unique((squares[:, 0] << 32) | squares[:, 1], return_inverse=True)
+    sizes = np.bincount(gap, samples)
+    middles = np.column_stack([np.bincount(gap, samples * axis) / sizes for axis in cells.T])
+    order = np.argsort(-sizes, kind="stable")
+    order = order[sizes[order] / SAMPLES_PER_CELL * price > site.turning / 2]
+    spots = nearest_cell(middles[order])
+    stands = site.survey.stands
+    off = ~stands[spots[:, 1], spots[:, 0]]
+    rim = np.argwhere(stands & ~ndimage.binary_erosion(stands))[:, ::-1]
+    spots[off] = rim[cKDTree(rim).query(middles[order][off])[1]]
+    return spots, sizes[order].astype(np.int64)
+
+
+def _with_tool(site: Site, points: np.ndarray, working: np.ndarray) -> Route:
+    along = distances_along(points)
+    for first, last in runs(~working):
+        if first and last < len(working) and along[last] - along[first] < SHORTEST_TRIP * site.width:
+            columns, rows = nearest_cell(Route.through(points[first : last + 1]).subdivided(0.5).points).T
+            working[first:last] = site.survey.zone is None or site.survey.stands[rows, columns].all()
+    return Route(points, working * np.uint8(WORKING))

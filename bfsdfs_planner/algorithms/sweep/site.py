@@ -1,0 +1,47 @@
+"""What the stages of a sweep share. Lengths and costs are in cells."""
+
+import numpy as np
+
+from ..._kernels import SAMPLES_PER_CELL, Router, Stroke, Tally
+from ...survey import check_tool_squares
+from ..job import CoverageJob
+
+# A square as wide as the tool is worth driving across it, and turning a radian, this many times.
+PRICE = 5
+
+
+class Site:
+    def __init__(self, job: CoverageJob) -> None:
+        settings, survey, floor = job.settings, job.survey, job.survey.floor
+        self.job, self.survey = job, survey
+        self.width = (settings.tool_width - settings.overlap) / floor.resolution
+        self.reach = self.width / 2
+        check_tool_squares(survey.stands, self.width)
+        self.turning = settings.max_speed / settings.max_turn_rate / floor.resolution  # a radian
+        self.price = PRICE * (self.width + self.turning) / self.width**2  # a cell² left undone
+        self.router = Router(floor.space, survey.region, job.cancel)
+        self.wanted = survey.wanted(self.reach) if settings.overlap else survey.missing.copy()
+
+    def new_tally(self) -> Tally:
+        tally = Tally(self.router.space, self.wanted, self.reach)
+        if self.survey.zone is not None:
+            tally.confine(self.survey.stands)
+        return tally
+
+    def mark(self, tally: Tally, mode: Stroke, steps: np.ndarray) -> np.ndarray:
+        """Apply steps [n, 2, 2] to a tally; return the samples that each one changed."""
+        return tally.mark(mode, steps[:, 0], steps[:, 1], self.job.cancel)
+
+    def net_cost(self, steps: np.ndarray, samples: np.ndarray) -> float:
+        """The length of the steps, less the price of the floor that they alone cover."""
+        return float(lengths(steps).sum() - self.price * samples.sum() / SAMPLES_PER_CELL)
+
+
+def steps_of(lines: list[np.ndarray]) -> np.ndarray:
+    """The steps [n, 2, 2] of polylines."""
+    steps = [np.stack([line[:-1], line[1:]], axis=1) for line in lines]
+    return np.concatenate([np.empty((0, 2, 2)), *steps])
+
+
+def lengths(steps: np.ndarray) -> np.ndarray:
+    return np.hypot(*(steps[:, 1] - steps[:, 0]).T)

@@ -1,0 +1,42 @@
+"""Stage 3: the order and direction of the pieces, and safe links between them."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..._kernels import Step, order_pieces
+from ...errors import NoValidPath
+from ...paths import Route
+from .site import Site
+
+CANDIDATES = 24  # the nearest ends, as the crow flies, that a link from each end is costed to
+SHAKES = 4  # tries to shake the tour out of a local optimum, for each end
+
+
+def drive_in_order(site: Site, edges: list[np.ndarray], lanes: np.ndarray) -> Route:
+    """A route over all pieces, whose kinds are the kernel's `Step`s."""
+    job = site.job
+    pieces = [Route.through(edge, Step.EDGE) for edge in edges]
+    pieces += [Route.through(lane, Step.LANE) for lane in lanes]
+    places = np.vstack([job.start, job.goal or job.start, *(p.points[[0, -1]] for p in pieces)])
+    inner = np.vstack([places[:2], *(piece.points[[1, -2]] for piece in pieces)])
+    outward = np.arctan2(*(places - inner).T[::-1])
+    _, candidates = cKDTree(places).query(places, min(CANDIDATES, len(places)))
+    order = order_pieces(
+        site.router, places, outward, candidates.astype(np.int32), job.goal is None,
+        site.turning, 15 * site.width + 5 * site.turning, SHAKES * len(places),
+    )  # fmt: skip
+    job.report(0.65, "ordering the pieces")
+
+    parts = [Route.through([job.start])]
+    for node in order[1::2].tolist():
+        if node == 1 and job.goal is None:
+            break
+        link = site.router.route(parts[-1].points[-1], places[node])
+        if link is None:
+            job.report(0.65, "ordering the pieces")
+            raise NoValidPath("two parts of the sweep could not be joined")
+        parts.append(Route.through(link, Step.LINK))
+        if node > 1:
+            piece = pieces[node // 2 - 1]
+            parts.append(Route(piece.points[:: -1 if node % 2 else 1], piece.kinds))
+    return Route.chain(parts).corners()
