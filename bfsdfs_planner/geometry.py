@@ -14,6 +14,7 @@ from .limits import MAX_ZONE_CORNERS
 
 Point = Sequence[float] | np.ndarray
 XY = tuple[float, float]
+Pose = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,12 @@ def nearest_cell(cells: ArrayLike) -> np.ndarray:
 def wrap(angle: Any) -> Any:
     """The same angle, or angles, from -pi to pi."""
     return (angle + math.pi) % math.tau - math.pi
+
+
+def placed(pose: Point, points: ArrayLike) -> np.ndarray:
+    """Points that are given relative to a pose x, y, yaw, in the frame of that pose."""
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    return np.asarray(points) @ np.array([[cos, sin], [-sin, cos]]) + (pose[0], pose[1])
 
 
 def step_lengths(points: np.ndarray) -> np.ndarray:

@@ -16,6 +16,8 @@ MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))
 class Graph(ABC):
     """Nodes are whole numbers. Each stands on one cell of the floor: its place."""
 
+    node_size = 1  # cells, along the shorter side
+
     def __init__(self, floor: Floor, moves: int, wall_cost: float) -> None:
         self.floor, self.moves = floor, moves
         self.searcher = self.new_searcher()
@@ -70,6 +72,7 @@ class Tiles(Graph):
     """
 
     def __init__(self, floor: Floor, columns: int, rows: int, moves: int, wall_cost: float) -> None:
+        self.node_size = min(columns, rows)
         height, width = floor.stands.shape
         row_cuts, column_cuts = np.arange(1, height, rows), np.arange(1, width, columns)
         apart = np.insert(np.insert(floor.stands, row_cuts, 0, axis=0), column_cuts, 0, axis=1)

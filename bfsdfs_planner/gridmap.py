@@ -53,6 +53,12 @@ class GridMap:
         height, width = self.cells.shape
         return f"GridMap({width} x {height} cells of {self.resolution:g} m at {self.origin})"
 
+    def subdivided(self, parts: int) -> "GridMap":
+        """The same map with each cell split into parts x parts."""
+        check_size(self.cells.shape[1] * parts, self.cells.shape[0] * parts)
+        cells = self.cells.repeat(parts, axis=0).repeat(parts, axis=1)
+        return GridMap(cells, self.resolution / parts, self.origin)
+
     def value_at(self, point: Point) -> int | None:
         """The value of the cell that holds the point, or None off the map."""
         column, row = nearest_cell(self.frame.to_cells(point[:2]).clip(-1, MAX_SIDE))

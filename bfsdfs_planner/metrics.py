@@ -24,7 +24,7 @@ class Metrics:
     nodes_expanded: int
     planning_time: float
     coverage: float | None = None  # share of the reachable floor, earlier work included
-    overlap: float | None = None  # the area swept again, over the area newly covered
+    overlap: float | None = None  # the area swept again, over the area swept at all
     reachable_area: float | None = None
     missed_area: float | None = None
     unreachable_area: float | None = None  # closed rooms, and the strip along the walls
@@ -54,11 +54,13 @@ def measure(poses: np.ndarray, settings: Settings, **others: Any) -> Metrics:
 def measure_coverage(route: Route, survey: Survey) -> dict[str, float]:
     """Add the route's working steps to the survey, and return the figures of coverage."""
     working = route.kinds & WORKING > 0
-    gained = survey.add(route.points[:-1][working], route.points[1:][working]).sum()
+    starts, ends = route.points[:-1][working], route.points[1:][working]
+    survey.add(starts, ends)
+    once = survey.swath_area(starts, ends)
     swept = step_lengths(route.points)[working].sum() * survey.floor.resolution * survey.tool_width
     return {
         "coverage": survey.coverage,
-        "overlap": float(max(swept / gained - 1, 0)) if gained else 0.0,
+        "overlap": float(max(swept / once - 1, 0)) if once else 0.0,
         "reachable_area": survey.coverable_area,
         "missed_area": survey.missed_area,
         "unreachable_area": survey.unreachable_area,

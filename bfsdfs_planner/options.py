@@ -1,5 +1,7 @@
 """Described, range-checked values. One declaration feeds a class, parameters, flags and docs."""
 
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any
@@ -21,6 +23,8 @@ class Option:
         """The values that are allowed, in words."""
         if isinstance(self.default, bool):
             return "true or false"
+        if isinstance(self.default, tuple):
+            return "a list of finite numbers"
         words = list(self.choices)
         if self.span:
             number = "a whole number" if isinstance(self.default, int) else "a number"
@@ -32,14 +36,26 @@ class Option:
         if isinstance(self.default, bool):
             if isinstance(value, bool):
                 return value
+        elif isinstance(self.default, tuple):
+            if isinstance(value, Sequence | array) and all(map(_is_finite, value)):
+                return tuple(map(float, value))
         elif isinstance(value, str):
             if value in self.choices or not (self.choices or self.span):
                 return value
-        elif self.span and isinstance(value, Real) and not isinstance(value, bool):
+        elif self.span and _is_finite(value):
             number, whole = float(value), isinstance(self.default, int)
             if self.span[0] <= number <= self.span[1] and (number.is_integer() or not whole):
                 return int(number) if whole else number
         raise InvalidSetting(f"{name} must be {self.allowed}, not {value!r}")
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
+
+
+def check_point(name: str, point: tuple[float, ...]) -> None:
+    if len(point) not in (0, 2, 3):
+        raise InvalidSetting(f"{name} must be [x, y], [x, y, yaw] or [] for none, not {list(point)}")
 
 
 def option(

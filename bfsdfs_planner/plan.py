@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from . import colours
 from .gridmap import GridMap
 from .metrics import Metrics, measure
 from .paths import CRAMPED, PRIMARY, WORKING
@@ -39,6 +40,18 @@ class Plan:
     def cramped(self) -> np.ndarray:
         """For each segment, whether it leads the robot out from a start too near a wall."""
         return self.kinds & CRAMPED > 0
+
+    def strokes(self) -> dict[str, tuple[str, np.ndarray]]:
+        """The segments by their use: a label, a colour and a mask, in the order to draw them."""
+        if self.uncovered is None:
+            return {"path": (colours.PATH, np.ones(len(self.kinds), dtype=bool))}
+        strokes = {"travelling": (colours.TRAVEL, ~self.working)}
+        if self.primary.any():
+            strokes["branches"] = (colours.BRANCH, self.working & ~self.primary)
+            strokes["primary path"] = (colours.PATH, self.primary)
+        else:
+            strokes["working"] = (colours.PATH, self.working)
+        return {label: stroke for label, stroke in strokes.items() if stroke[1].any()}
 
     @property
     def length(self) -> float:

@@ -13,18 +13,19 @@ from numpy.typing import ArrayLike
 from ._kernels import Cancel, straighten
 from .algorithms.job import CoverageJob, Progress
 from .endpoints import Endpoint, find_goal, find_start
-from .errors import InvalidInput, NoViapointsGiven
+from .errors import InvalidInput, InvalidSetting, NoViapointsGiven
 from .floor import Floor
 from .geometry import Point, checked_point, checked_polygon
 from .graph import Graph, Lattice, Tiles, cells_across
 from .gridmap import GridMap
+from .limits import MAX_CELLS
 from .metrics import measure_coverage
 from .paths import CRAMPED, TRAVEL, Route, made_safe, spaced, until_seen
 from .plan import Plan
 from .query import Query
 from .registry import find_algorithm
 from .settings import Settings
-from .survey import Survey
+from .survey import Survey, check_tool_squares
 from .tree import SearchTree
 
 
@@ -107,6 +108,10 @@ class Planner:
         """
         began, cancel = time.perf_counter(), cancel or Cancel()
         algorithm = find_algorithm(self.settings.algorithm, "coverage")
+        if finer := self._finer():
+            return finer.cover(
+                start, goal, target=target, zone=zone, covered=covered, cancel=cancel, progress=progress
+            )
         start = checked_point(start, "start")
         goal = None if goal is None else checked_point(goal, "goal")
         target = None if target is None else self._checked_target(target)
@@ -145,6 +150,8 @@ class Planner:
         cancel: Cancel | None = None,
     ) -> Survey:
         """The floor that a coverage job from this start has to do."""
+        if finer := self._finer():
+            return finer.survey(start, zone=zone, covered=covered, cancel=cancel)
         polygon = None if zone is None else checked_polygon(zone)
         region = self.floor.region_at(find_start(self.floor, checked_point(start, "start")).cell)
         width = self.settings.tool_width
@@ -159,6 +166,18 @@ class Planner:
             not (cramped[step] and self.floor.solids.clear(cells[step], cells[step + 1], 0))
             for step in unsafe
         )
+
+    def _finer(self) -> "Planner | None":
+        """A planner on smaller cells, if the algorithm needs them for a tool this narrow."""
+        wanted = find_algorithm(self.settings.algorithm).least_tool_cells
+        width = (self.settings.tool_width - self.settings.overlap) / self.floor.resolution
+        if not wanted or width > 0.999:
+            return None
+        parts = math.ceil(wanted / width)
+        check_tool_squares(self.floor.stands, width)
+        if self.grid_map.cells.size * parts**2 > MAX_CELLS:
+            raise InvalidSetting("the tool is too narrow for a map this large; raise tool_width")
+        return Planner(self.grid_map.subdivided(parts), self.settings, keepout=self.keepout)
 
     def _find_goal(self, goal: Point, first: Endpoint) -> Endpoint:
         region = self.floor.region_at(first.cell)
@@ -220,7 +239,8 @@ class Planner:
             index.setdefault(node, at)
         parents = np.array([index.get(parent, -1) for parent in query.parents], dtype=int)
         places = query.graph.places(np.array(query.order, dtype=int))
-        return SearchTree(self.floor.frame.to_metres(places), parents)
+        size = query.graph.node_size * self.floor.resolution
+        return SearchTree(self.floor.frame.to_metres(places), parents, size)
 
     def _finish(
         self,

@@ -84,11 +84,15 @@ class Survey:
     def missing(self) -> np.ndarray:
         return self._tally.missing
 
-    def add(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Count the floor along segments, given in cells, as covered; return each one's new m²."""
-        gains = self._tally.mark(Stroke.WIPE, starts, ends, self._cancel)
+    def add(self, starts: np.ndarray, ends: np.ndarray) -> None:
+        """Count the floor along segments, given in cells, as covered."""
+        self._tally.mark(Stroke.WIPE, starts, ends, self._cancel)
         stop_if_cancelled(self._cancel)
-        return gains * self._area(1)
+
+    def swath_area(self, starts: np.ndarray, ends: np.ndarray) -> float:
+        """All the floor that the tool passes over along segments, each part counted once."""
+        tally = Tally(self.floor.space, (self.floor.field > 0) * np.uint16(WHOLE_CELL), self.reach)
+        return self._area(tally.mark(Stroke.WIPE, starts, ends, self._cancel).sum())
 
     @property
     def missed_area(self) -> float:

@@ -14,6 +14,7 @@ class SearchTree:
 
     points: np.ndarray
     parents: np.ndarray
+    node_size: float  # metres
 
     @cached_property
     def children(self) -> list[list[int]]:

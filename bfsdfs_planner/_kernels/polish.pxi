@@ -208,8 +208,8 @@ cdef class Polisher:
                             changed = changed or self.cut_short(i, corners)
                     i += 1
 
-    def patch(self, spots, const int64_t[::1] samples not None, double price):
-        """Make a detour to each spot, where that many samples are missing, if it pays."""
+    def patch(self, spots, const int64_t[::1] samples not None, double price, int64_t allowed):
+        """Make a detour to each spot and its missing samples, if it pays, until few are missing."""
         cdef Line goals = to_line(spots)
         cdef vector[pair[double, int]] steps
         cdef int spot, i
@@ -218,7 +218,7 @@ cdef class Polisher:
         self.price = price / SAMPLES
         with nogil:
             for spot in range(<int>goals.size()):
-                if self.router.cancel.flag:
+                if self.router.cancel.flag or self.tally.remaining <= allowed:
                     break
                 self.steps_near(goals[spot], steps)
                 for i in range(min(<int>steps.size(), 3)):
@@ -281,7 +281,7 @@ cdef class Polisher:
     def result(self, int64_t spare):
         """The corners, and for each step whether the tool has work there.
 
-        A link that finds only crumbs of new floor is travel, while `spare` samples may be lost.
+        A step that finds only crumbs of new floor is travel, while `spare` samples may be lost.
         """
         cdef int64_t gain, crumb = <int64_t>(0.1 * self.tally.reach**2 * SAMPLES)
         cdef int i, j, parts
@@ -291,7 +291,7 @@ cdef class Polisher:
         with nogil:
             for i in range(<int>self.route.size() - 1):
                 a, b = self.route[i].at, self.route[i + 1].at
-                if self.route[i].step != LINK or not self.tally.may_work(a, b):
+                if self.route[i].step == LANE or not self.tally.may_work(a, b):
                     self.line.push_back(b)
                     working.push_back(self.tally.may_work(a, b))
                     continue

@@ -26,7 +26,7 @@ for _algorithm in (
     Algorithm("branch_stack", "coverage", partial(cover_by_walk, branch_stack),
               "A primary path, flooding the floor beside each of its nodes"),
     Algorithm("sweep", "coverage", sweep, "Edges and straight lanes: all the floor, soonest",
-              counts="metres"),
+              counts="metres", least_tool_cells=3),
 ):
     register(_algorithm)
 # fmt: on

@@ -1,6 +1,7 @@
 """Map files: map_server's YAML and image, Moving AI's `.map`, and text grids."""
 
 import os
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -29,7 +30,8 @@ def load_scene(path: str | PathLike[str]) -> Scene:
         text = file.read_text(encoding="utf-8-sig")
         if suffix in (".yaml", ".yml"):
             return read_map_server(text, file)
-        return Scene(read_moving_ai(text)) if suffix == ".map" else read_text_grid(text)
+        scene = Scene(read_moving_ai(text)) if suffix == ".map" else read_text_grid(text)
+        return replace(scene, files=(file,))
     except OSError as error:
         advice = "check the path" + ("" if suffix else f", or name one of {', '.join(NAMES)}")
         raise InvalidMap(f"{file}: {error.strerror}; {advice}") from None

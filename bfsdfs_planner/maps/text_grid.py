@@ -23,7 +23,8 @@ def read_text_grid(text: str) -> Scene:
         if words:
             rows[number] = "".join(words)
     grid_map = grid_of_symbols(rows, SYMBOLS)
-    return Scene(grid_map, *(_find(mark, list(rows.values())) for mark in "SGF"))
+    start, goal, target = (_find(mark, list(rows.values())) for mark in "SGF")
+    return Scene(grid_map, start, goal, target, is_text_grid=True)
 
 
 def grid_of_symbols(rows: dict[int, str], symbols: dict[str, int]) -> GridMap:

@@ -3,12 +3,14 @@
 import numpy as np
 from scipy import ndimage
 
-from ..._kernels import Stroke, straighten_edge, trace_edges
+from ..._kernels import Stroke, Tally, straighten_edge, trace_edges
 from ...geometry import step_lengths
 from ...paths import Route
 from .site import Site, steps_of
 
 SHORTEST_PIECE, LONGEST_STEP = 1, 6  # tool widths
+EDGE_SHARE = 1.1  # of the floor that may be missed; polishing wins back part of it
+ROUNDS, RISE = 5, 1.5
 
 
 def edge_pieces(site: Site) -> tuple[list[np.ndarray], list[np.ndarray]]:
@@ -17,11 +19,7 @@ def edge_pieces(site: Site) -> tuple[list[np.ndarray], list[np.ndarray]]:
     The tour may leave an edge between any two pieces: to do a room's lanes while it passes,
     or to slip round one side of a pillar on each of two lanes.
     """
-    outlines = [
-        straighten_edge(site.router, chain, site.reach, site.turning, site.price)
-        for chain in trace_edges(_edge_stands(site))
-        if len(chain) > 1
-    ]
+    outlines = _outlines(site)
     if not site.job.settings.edge_pass:
         return outlines, []
     pieces = [piece for outline in outlines for piece in _cut(outline, site.width)]
@@ -35,6 +33,26 @@ def edge_pieces(site: Site) -> tuple[list[np.ndarray], list[np.ndarray]]:
             site.mark(tally, Stroke.ADD, steps)
             kept.append(piece)
     return outlines, kept
+
+
+def _outlines(site: Site) -> list[np.ndarray]:
+    """Straighten the edges. Where walls are ragged, that takes a higher price on missed floor.
+
+    Following such a wall more closely now costs far less than coming back to patch it.
+    """
+    stands = _edge_stands(site)
+    chains = [chain for chain in trace_edges(stands) if len(chain) > 1]
+    for _ in range(ROUNDS):
+        outlines = [
+            straighten_edge(site.router, chain, site.reach, site.turning, site.edge_price)
+            for chain in chains
+        ]
+        beyond = Tally(site.router.space, site.wanted * ~stands, site.reach)
+        site.mark(beyond, Stroke.WIPE, steps_of(outlines))
+        if beyond.remaining <= EDGE_SHARE * site.may_miss or not site.job.settings.edge_pass:
+            break
+        site.edge_price *= RISE
+    return outlines
 
 
 def _edge_stands(site: Site) -> np.ndarray:

@@ -10,8 +10,7 @@ from ...paths import WORKING, Route
 from ...survey import count_samples
 from .site import Site
 
-MAY_MISS = 0.007  # of the floor in reach
-ROUNDS, RISE = 20, 1.35  # the price rises by this factor a round
+ROUNDS, RISE = 16, 1.5  # the price rises by this factor a round
 LANE_END = 3  # tool widths at each end of a lane that polishing may change
 SHORTEST_TRIP = 4  # tool widths; for less, switching the tool off isn't worth it
 
@@ -23,17 +22,16 @@ def finish(site: Site, draft: Route) -> Route:
         draft = Route.through(draft.points[[0, 0]])
     draft = _with_lane_ends(draft, LANE_END * site.width)
     polisher = Polisher(site.router, tally, draft.points, draft.kinds, site.turning)
-    allowed = MAY_MISS * count_samples(site.survey.coverable).sum()
-    price = site.price
+    price = site.edge_price
     polisher.polish(price, 3)
     for done in range(ROUNDS):
         site.job.report(0.8 + 0.2 * done / ROUNDS, "patching and polishing")
-        if tally.remaining <= allowed or not site.job.settings.edge_pass:
+        if tally.remaining <= site.may_miss or not site.job.settings.edge_pass:
             break
         price *= RISE
-        polisher.patch(*_gaps(site, tally, price), price)
+        polisher.patch(*_gaps(site, tally, price), price, site.may_miss)
         polisher.polish(price, 2)
-    return _with_tool(site, *polisher.result(int(allowed - tally.remaining)))
+    return _with_tool(site, *polisher.result(site.may_miss - tally.remaining))
 
 
 def _with_lane_ends(route: Route, end: float) -> Route:

@@ -3,11 +3,12 @@
 import numpy as np
 
 from ..._kernels import SAMPLES_PER_CELL, Router, Stroke, Tally
-from ...survey import check_tool_squares
+from ...survey import check_tool_squares, count_samples
 from ..job import CoverageJob
 
 # A square as wide as the tool is worth driving across it, and turning a radian, this many times.
 PRICE = 5
+MAY_MISS = 0.007  # of the floor in reach
 
 
 class Site:
@@ -19,6 +20,8 @@ class Site:
         check_tool_squares(survey.stands, self.width)
         self.turning = settings.max_speed / settings.max_turn_rate / floor.resolution  # a radian
         self.price = PRICE * (self.width + self.turning) / self.width**2  # a cell² left undone
+        self.edge_price = self.price
+        self.may_miss = int(MAY_MISS * count_samples(survey.coverable).sum())  # samples
         self.router = Router(floor.space, survey.region, job.cancel)
         self.wanted = survey.wanted(self.reach) if settings.overlap else survey.missing.copy()
 

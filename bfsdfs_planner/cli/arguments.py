@@ -1,0 +1,97 @@
+"""The command line's flags. Those for settings are made from `Settings`."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ..errors import InvalidInput
+from ..maps.bundled import NAMES
+from ..registry import algorithm_names
+from ..settings import Settings
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # argparse takes -1e-3 for a flag
+
+    def error(self, message: str) -> NoReturn:
+        raise InvalidInput(f"{message}; see {self.prog} --help")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="bfsdfs", description="Plan a route on a map, or cover its whole floor.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary in (
+        ("demo", "cover the bundled house, and draw the plan"),
+        ("plan", "search for a route from a start to a goal"),
+        ("cover", "cover all the floor that the robot can reach"),
+        ("compare", "run several algorithms on one map: one table, one picture"),
+    ):
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        _add_request(command, name)
+        _add_settings(command, name)
+    return parser
+
+
+def _add_request(command: argparse.ArgumentParser, name: str) -> None:
+    add = command.add_argument
+    xy: dict[str, Any] = {"type": float, "nargs": 2, "metavar": ("X", "Y")}
+    command.set_defaults(target=None, zone=None, covered=None, save_covered=None)
+    if name == "demo":
+        command.set_defaults(map="house")
+    else:
+        add("map", help=f"a map_server YAML, a .map, a text grid, or one of {', '.join(NAMES)}")
+    add("--start", **xy, help="in metres; a text grid's S by default")
+    add("--goal", **xy, help="in metres; a text grid's G by default")
+    add("--goal-yaw", type=float, metavar="YAW", help="the heading to end on")
+    add("--keepout", metavar="MASK.yaml", help="a Nav2 keep-out mask")
+    if name != "plan":
+        add("--target", **xy, help="stop where this is found; a text grid's F by default")
+        add("--zone", type=float, nargs="+", metavar="X Y", help="cover only this polygon")
+        add("--covered", metavar="GRID.yaml", help="skip the floor that is occupied in this map")
+    if name == "cover":
+        add("--save-covered", type=_path, metavar="GRID.yaml", help="for a later --covered")
+    if name == "compare":
+        everything = "all searches if there is a goal, else all coverage algorithms"
+        add("--algorithms", nargs="+", metavar="NAME", help=f"by default, {everything}")
+        add("--output", type=_path, metavar="FILE", help="the table, as .json or .csv")
+    else:
+        add("--output", type=_path, metavar="FILE", help="the plan, as .json or .csv")
+    image = Path("demo.png") if name == "demo" else None
+    add("--image", type=_path, default=image, metavar="FILE", help=".png, .svg, or .gif to animate")
+
+
+def _add_settings(command: argparse.ArgumentParser, name: str) -> None:
+    group = command.add_argument_group("settings", "Lengths are metres and angles radians.")
+    for setting, option in Settings.declared().items():
+        flag, default, allowed = "--" + setting.replace("_", "-"), option.default, option.allowed
+        if setting == "algorithm":
+            if name == "compare":
+                continue
+            default = default if name == "plan" else "sweep"
+            kind: Any = {"plan": "search", "cover": "coverage"}.get(name)
+            allowed = " or ".join(algorithm_names(kind))
+        if isinstance(default, bool):
+            action = argparse.BooleanOptionalAction
+            group.add_argument(flag, action=action, default=default, help=option.doc)
+        else:
+            group.add_argument(
+                flag, type=_number_or_word if option.span else str, default=default,
+                metavar="N" if option.span else "NAME",
+                help=f"{option.doc}. Give {allowed} (default: {default})",
+            )  # fmt: skip
+
+
+def _number_or_word(text: str) -> float | str:
+    """A word is left for `Settings` to take, or to refuse with the values allowed."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))

@@ -1,0 +1,116 @@
+"""What each command does."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+from tqdm import tqdm
+
+from ..algorithms.job import Progress
+from ..errors import InvalidInput, InvalidZone
+from ..geometry import Point, checked_polygon
+from ..maps import load_scene
+from ..plan import Plan
+from ..planner import Planner
+from ..registry import algorithm_names, find_algorithm
+from ..settings import Settings
+from .outputs import Outputs, summary, table
+
+
+class Request:
+    """The command line, with its files read and its gaps filled from the map."""
+
+    def __init__(self, arguments: Namespace) -> None:
+        given = vars(arguments)
+        self.settings = Settings(**{name: given[name] for name in Settings.declared() if name in given})
+        self.zone = None if arguments.zone is None else _polygon(arguments.zone)
+        self.scene = load_scene(arguments.map)
+        masks = [name and load_scene(name) for name in (arguments.keepout, arguments.covered)]
+        self.keepout, self.covered = (mask.grid_map if mask else None for mask in masks)
+        self.outputs = Outputs(arguments, self.scene, *masks)
+        self._arguments = arguments
+        self.start = arguments.start or self.scene.start
+        if self.start is None:
+            raise InvalidInput("this map marks no start; give --start X Y")
+
+    def ends(self, algorithms: list[str]) -> tuple[Point | None, Point | None]:
+        """The goal and the target. A bundled building's own are for searches alone."""
+        kinds = {find_algorithm(name).kind for name in algorithms}
+        marked = self.scene.is_text_grid
+        goal = self._arguments.goal or (self.scene.goal if marked or "search" in kinds else None)
+        if goal is None and ("search" in kinds or self._arguments.goal_yaw is not None):
+            raise InvalidInput("this map marks no goal; give --goal X Y")
+        if goal is not None and self._arguments.goal_yaw is not None:
+            goal = (*goal, self._arguments.goal_yaw)
+        target = self._arguments.target or (self.scene.target if marked else None)
+        return goal, target if "coverage" in kinds else None
+
+    def run(self, algorithms: list[str]) -> list[Plan]:
+        """Plan with each algorithm, and write the files that were asked for."""
+        every_settings = [replace(self.settings, algorithm=name) for name in algorithms]
+        goal, target = self.ends(algorithms)
+        prepared = Planner(self.scene.grid_map, every_settings[0], keepout=self.keepout)
+        plans = [self._plan(prepared.with_settings(each), goal, target) for each in every_settings]
+        self.outputs.write(plans, self.scene.grid_map, goal, target, self.zone, self.keepout)
+        return plans
+
+    def _plan(self, planner: Planner, goal: Point | None, target: Point | None) -> Plan:
+        if find_algorithm(planner.settings.algorithm).kind == "search":
+            assert goal is not None
+            return planner.plan(self.start, goal, trace=self.outputs.image is not None)
+        with _progress_bar() as progress:
+            return planner.cover(
+                self.start, goal, target=target, zone=self.zone, covered=self.covered, progress=progress
+            )
+
+
+def plan_one(arguments: Namespace) -> None:
+    if arguments.command != "demo":
+        find_algorithm(arguments.algorithm, "search" if arguments.command == "plan" else "coverage")
+    request = Request(arguments)
+    print(summary(request.run([arguments.algorithm])[0]))
+    request.outputs.announce()
+
+
+def compare(arguments: Namespace) -> None:
+    request = Request(arguments)
+    names = arguments.algorithms
+    if not names:
+        has_goal = arguments.goal or request.scene.goal
+        names = algorithm_names("search" if has_goal else "coverage")
+        names = [name for name in names if _accepts(request.settings, name)]
+    print(table(request.run(names)))
+    request.outputs.announce()
+
+
+COMMANDS = {"demo": plan_one, "plan": plan_one, "cover": plan_one, "compare": compare}
+
+
+def _accepts(settings: Settings, algorithm: str) -> bool:
+    try:
+        replace(settings, algorithm=algorithm)
+    except InvalidInput as refusal:
+        print(f"Left out: {refusal}")
+        return False
+    return True
+
+
+def _polygon(numbers: list[float]) -> np.ndarray:
+    if len(numbers) % 2:
+        raise InvalidZone(f"--zone has {len(numbers)} numbers; give an X and a Y for each corner")
+    return checked_polygon(np.reshape(numbers, (-1, 2)))
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    """A bar on the terminal, once planning has taken half a second."""
+    layout = "{percentage:3.0f}%|{bar}| {desc}"
+    with tqdm(total=1.0, bar_format=layout, delay=0.5, leave=False, disable=None, miniters=0) as bar:
+
+        def show(share: float, stage: str) -> None:
+            bar.set_description_str(stage, refresh=False)
+            bar.update(share - bar.n)
+
+        yield show

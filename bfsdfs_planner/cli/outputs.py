@@ -1,0 +1,125 @@
+"""The text that the commands print, and the files that they write."""
+
+import csv
+import io
+import json
+import os
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ..errors import InvalidInput
+from ..files import check_writable, write_files
+from ..maps import Scene
+from ..maps.map_server import map_files
+from ..plan import Plan
+
+# The columns of the table: a metric, its heading, and how to show it.
+COLUMNS = (
+    ("length", "length", "{:.2f} m"),
+    ("turns", "turns", "{}"),
+    ("estimated_time", "driving", "{:.0f} s"),
+    ("coverage", "covered", "{:.1%}"),
+    ("overlap", "overlap", "{:.0%}"),
+    ("missed_area", "missed", "{:.2f} m²"),
+    ("unreachable_area", "out of reach", "{:.2f} m²"),
+    ("target_found", "target found", "{}"),
+    ("nodes_expanded", "expanded", "{:,}"),
+    ("planning_time", "planning", "{:.4f} s"),
+)
+
+
+def summary(plan: Plan) -> str:
+    shown = {"algorithm": plan.settings.algorithm, **_shown(plan)}
+    return "\n".join(f"{heading:<13}{value}" for heading, value in shown.items())
+
+
+def table(plans: list[Plan]) -> str:
+    shown = [_shown(plan) for plan in plans]
+    headings = [heading for _, heading, _ in COLUMNS if any(heading in row for row in shown)]
+    rows = [["algorithm", *headings]]
+    for plan, row in zip(plans, shown, strict=True):
+        rows.append([plan.settings.algorithm, *(row.get(heading, "-") for heading in headings)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows
+    )
+
+
+def _shown(plan: Plan) -> dict[str, str]:
+    metrics = plan.metrics.as_dict()
+    return {head: form.format(metrics[name]) for name, head, form in COLUMNS if name in metrics}
+
+
+class Outputs:
+    """The files to write. They are checked before planning, and written together after it."""
+
+    def __init__(
+        self, arguments: Namespace, scene: Scene, keepout: Scene | None, covered: Scene | None
+    ) -> None:
+        self.is_table = arguments.command == "compare"
+        self.data = _checked(arguments.output, "--output", (".json", ".csv"))
+        self.image = _checked(arguments.image, "--image", (".png", ".svg", ".gif"))
+        self.covered = _checked(arguments.save_covered, "--save-covered", (".yaml", ".yml"))
+        self.paths = [path for path in (self.data, self.image, self.covered) if path]
+
+        sources = [*scene.files, *(keepout.files if keepout else ())]
+        if self.covered:  # it may replace the --covered grid, which it includes
+            _refuse_overwriting([self.covered, self.covered.with_suffix(".pgm")], sources)
+        sources += covered.files if covered else ()
+        _refuse_overwriting(filter(None, (self.data, self.image)), sources)
+
+    def write(self, plans: list[Plan], *backdrop: Any) -> None:
+        contents = {}
+        if self.data:
+            as_json = self.data.suffix.lower() == ".json"
+            text = _table_file(plans, as_json) if self.is_table else _plan_file(plans[0], as_json)
+            contents[self.data] = text.encode()
+        if self.image:
+            from ..render import Backdrop, picture  # matplotlib takes half a second to load
+
+            contents[self.image] = picture(Backdrop(*backdrop), plans, self.image.suffix[1:].lower())
+        if self.covered and plans[0].covered:
+            contents |= map_files(plans[0].covered, self.covered, self.covered.with_suffix(".pgm"))
+        write_files(contents)
+
+    def announce(self) -> None:
+        for path in self.paths:
+            print(f"Wrote {path}")
+
+
+def _checked(path: Path | None, flag: str, suffixes: tuple[str, ...]) -> Path | None:
+    if path:
+        if path.suffix.lower() not in suffixes:
+            raise InvalidInput(f"{flag} {path}: end the name with {' or '.join(suffixes)}")
+        check_writable(path)
+    return path
+
+
+def _refuse_overwriting(outputs: Iterable[Path], sources: list[Path]) -> None:
+    for output in outputs:
+        if os.path.exists(output) and any(output.samefile(source) for source in sources):
+            raise InvalidInput(f"{output} is part of a map being read; choose another name")
+
+
+def _plan_file(plan: Plan, as_json: bool) -> str:
+    poses, working = plan.poses.tolist(), plan.working.tolist()
+    if as_json:
+        return json.dumps({"poses": poses, "working": working, "metrics": plan.metrics.as_dict()})
+    rows = [[*pose, int(is_on)] for pose, is_on in zip(poses, [*working, False], strict=True)]
+    return _csv([["x", "y", "yaw", "working"], *rows])
+
+
+def _table_file(plans: list[Plan], as_json: bool) -> str:
+    rows = [{"algorithm": plan.settings.algorithm, **plan.metrics.as_dict()} for plan in plans]
+    if as_json:
+        return json.dumps(rows, indent=2)
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    return _csv([names, *([row.get(name) for name in names] for row in rows)])
+
+
+def _csv(rows: list[list[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()

@@ -1,0 +1,22 @@
+"""The tutorials' colours, and ours beside them, for pictures and for RViz."""
+
+START = "#1a9e3f"
+GOAL = "#e02424"
+FIRE = "#ff8c00"
+OBSTACLE = "#000000"
+ROBOT = "#8e24aa"
+PATH = "#1746d1"
+BRANCH = "#5aa2f0"
+TRAVEL = "#8a8f98"
+EXPLORED = "#cfe6fb"
+FRONTIER = "#35b8c4"
+MISSED = "#f0329b"
+OUT_OF_REACH = "#f6e7b4"
+UNKNOWN = "#c9cdd2"
+KEEP_OUT = "#f2b8b5"
+ZONE = "#00897b"
+
+
+def rgb(colour: str) -> tuple[float, float, float]:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return red / 255, green / 255, blue / 255

@@ -1,0 +1,98 @@
+"""A search's frontier spreading and then its path, or the robot driving a coverage plan."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from PIL import Image
+
+from .. import colours
+from ..geometry import distances_along
+from ..plan import Plan
+from .backdrop import Backdrop, Sheet
+from .still import PathLines, fit_marks, node_marks
+
+MOST_SEARCH_FRAMES, MOST_PATH_FRAMES, MOST_WALK_FRAMES = 60, 20, 120
+FRAME_MS, LAST_FRAME_MS = 80, 2500
+
+
+def animate(backdrop: Backdrop, plans: Sequence[Plan]) -> bytes:
+    """Each frame draws only what is new, so a long walk costs no more frames than a short one."""
+    sheet = Sheet(backdrop, plans, dpi=80)
+    most = max((len(plan.tree.parents) for plan in plans if _is_search(plan) and plan.tree), default=1)
+    rate = -(-most // MOST_SEARCH_FRAMES)  # one rate for all, so that side by side they race
+    films = [_Film(sheet, panel, plan, rate) for panel, plan in zip(sheet.panels, plans, strict=True)]
+    sheet.lay_out()
+    for film in films:
+        film.fit()
+    sheet.canvas.draw()
+
+    frames = []
+    for frame in range(max(film.length for film in films)):
+        lasting, passing = zip(*(film.artists(frame) for film in films), strict=True)
+        _draw(sheet, lasting)
+        so_far = sheet.canvas.copy_from_bbox(sheet.figure.bbox)
+        _draw(sheet, passing)
+        frames.append(Image.fromarray(np.asarray(sheet.canvas.buffer_rgba())).convert("RGB"))
+        sheet.canvas.restore_region(so_far)
+
+    palette = frames[-1].quantize(64, method=2)
+    first, *rest = (frame.quantize(palette=palette, dither=0) for frame in frames)
+    file = io.BytesIO()
+    durations = [FRAME_MS] * len(rest) + [LAST_FRAME_MS]
+    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    return file.getvalue()
+
+
+def _is_search(plan: Plan) -> bool:
+    return plan.uncovered is None
+
+
+def _draw(sheet: Sheet, groups: Sequence[list[Artist]]) -> None:
+    for artists in groups:
+        for artist in artists:
+            sheet.figure.draw_artist(artist)
+
+
+class _Film:
+    """One panel's frames."""
+
+    def __init__(self, sheet: Sheet, panel: Axes, plan: Plan, rate: int) -> None:
+        self.sheet, self.panel, self.plan, self.rate = sheet, panel, plan, rate
+        self.tree = plan.tree if _is_search(plan) else None
+        self.search_frames = 0
+        if self.tree:
+            self.search_frames = -(-len(self.tree.parents) // rate)
+            self.explored = node_marks(sheet, panel, "explored", colours.EXPLORED)
+            self.frontier = node_marks(sheet, panel, "frontier", colours.FRONTIER)
+        self.lines = PathLines(sheet, panel, plan)
+        self.pins = sheet.pins(panel, plan)
+        self.robot = panel.plot([], [], "o", color=colours.ROBOT, mec="white")[0]
+        sheet.explain("robot", colours.ROBOT, "o")
+
+        along = distances_along(plan.poses)
+        count = min(len(along), MOST_PATH_FRAMES if _is_search(plan) else MOST_WALK_FRAMES)
+        self.stops = np.searchsorted(along, np.linspace(0, along[-1], count) * (1 - 1e-9))
+        self.stops[-1] = len(along) - 1
+        self.length = self.search_frames + count
+
+    def fit(self) -> None:
+        size = 2 * self.plan.settings.robot_radius * self.sheet.points_per_metre(self.panel)
+        self.robot.set_markersize(max(size, 9))
+        for marks in (self.explored, self.frontier) if self.tree else ():
+            assert self.tree
+            fit_marks(self.sheet, self.panel, self.tree, marks)
+
+    def artists(self, frame: int) -> tuple[list[Artist], list[Artist]]:
+        """What this frame adds for good, and what only it shows."""
+        if self.tree and frame < self.search_frames:
+            done = (frame + 1) * self.rate
+            self.explored.set_data(*self.tree.points[done - self.rate : done].T)
+            self.frontier.set_data(*self.tree.points[done:][self.tree.parents[done:] < done].T)
+            return [self.explored], [self.frontier, *self.pins]
+        step = frame - self.search_frames
+        first, last = self.stops[np.clip([step - 1, step], 0, len(self.stops) - 1)]
+        self.robot.set_data(*self.plan.poses[last, :2, None])
+        return [*self.lines.show(first, last)], [*self.pins, self.robot]

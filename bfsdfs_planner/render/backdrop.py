@@ -1,0 +1,136 @@
+"""What plans are drawn on: the map, in metres, with a panel for each plan and a legend."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Affine2D
+
+from .. import colours
+from ..geometry import Point
+from ..gridmap import INSCRIBED, UNKNOWN, GridMap, project
+from ..plan import Plan
+from ..survey import MISSED, OUT_OF_REACH
+
+PANEL_INCHES = {1: 7.0, 2: 5.0}  # the longer side, by panels in a row; else 4
+MOST_PIXELS = 2000  # a side; larger maps are thinned, with their walls kept
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    grid_map: GridMap
+    goal: Point | None = None
+    target: Point | None = None
+    zone: np.ndarray | None = None
+    keepout: GridMap | None = None
+
+
+class Sheet:
+    """A figure with the backdrop drawn in one panel for each plan."""
+
+    def __init__(self, backdrop: Backdrop, plans: Sequence[Plan], dpi: int) -> None:
+        self.backdrop = backdrop
+        self._legend: dict[str, Line2D] = {}
+        self._low, self._high = _known_bounds(backdrop.grid_map, plans)
+        columns = len(plans) if len(plans) <= 3 else 2 if len(plans) == 4 else 3
+        rows = math.ceil(len(plans) / columns)
+        extent = self._high - self._low
+        width, height = (extent / extent.max() * PANEL_INCHES.get(columns, 4.0)).clip(2)
+        size = (max(columns * (width + 0.7), 6.5), rows * (height + 0.9) + 0.6)
+        self.figure = Figure(figsize=size, dpi=dpi)
+        self.canvas = FigureCanvasAgg(self.figure)
+        self.panels = [self.figure.add_subplot(rows, columns, i + 1) for i in range(len(plans))]
+        for panel, plan in zip(self.panels, plans, strict=True):
+            self._draw_map(panel, plan)
+
+    def explain(self, label: str, colour: str, marker: str = "", line: str = "") -> None:
+        """Give the legend an entry."""
+        self._legend[label] = Line2D([], [], color=colour, marker=marker, linestyle=line, ms=8)
+
+    def paint(self, panel: Axes, grid_map: GridMap, layers: dict[str, tuple[str, np.ndarray]]) -> None:
+        """Colour the cells of each layer, which is a label, a colour and a mask."""
+        step = math.ceil(max(grid_map.cells.shape) / MOST_PIXELS)
+        rows, columns = (np.arange(0, side, step) for side in grid_map.cells.shape)
+        pixels = np.zeros((len(rows), len(columns), 4), dtype=np.uint8)
+        for label, (colour, mask) in layers.items():
+            if mask.any():
+                thinned = np.logical_or.reduceat(np.logical_or.reduceat(mask, rows), columns, 1)
+                pixels[thinned] = (*bytes.fromhex(colour[1:]), 255)
+                self.explain(label, colour, "s")
+        height, width = np.array(pixels.shape[:2]) * step * grid_map.resolution
+        x, y, yaw = grid_map.origin
+        panel.imshow(
+            pixels, origin="lower", extent=(0, width, 0, height), interpolation="antialiased",
+            transform=Affine2D().rotate(yaw).translate(x, y) + panel.transData,
+        )  # fmt: skip
+
+    def paint_uncovered(self, panel: Axes, plan: Plan) -> None:
+        if plan.uncovered is not None:
+            cells = plan.uncovered.cells
+            layers = {"out of reach": (colours.OUT_OF_REACH, cells == OUT_OF_REACH)}
+            if not plan.metrics.target_found:
+                layers["missed"] = (colours.MISSED, cells == MISSED)
+            self.paint(panel, plan.uncovered, layers)
+
+    def pins(self, panel: Axes, plan: Plan) -> list[Line2D]:
+        """Mark the start, the goal and the fire."""
+        pins = []
+        for label, point, colour, marker in (
+            ("start", plan.poses[0], colours.START, "o"),
+            ("goal", self.backdrop.goal, colours.GOAL, "o"),
+            ("fire", self.backdrop.target, colours.FIRE, "^"),
+        ):
+            if point is not None:
+                pins += panel.plot(*point[:2], marker, color=colour, ms=10, mec="white", zorder=5)
+                self.explain(label, colour, marker)
+        return pins
+
+    def lay_out(self) -> None:
+        """Call once, when all is drawn."""
+        for panel in self.panels:
+            panel.set(xlim=(self._low[0], self._high[0]), ylim=(self._low[1], self._high[1]))
+        self.figure.legend(
+            list(self._legend.values()), list(self._legend), loc="lower center",
+            ncol=min(len(self._legend), int(self.figure.get_figwidth() / 1.35)), frameon=False,
+        )  # fmt: skip
+        self.figure.tight_layout(rect=(0, 0.55 / self.figure.get_figheight(), 1, 1))
+
+    def points_per_metre(self, panel: Axes) -> float:
+        panel.apply_aspect()
+        return float(panel.bbox.width / (self._high[0] - self._low[0]) * 72 / self.figure.dpi)
+
+    def _draw_map(self, panel: Axes, plan: Plan) -> None:
+        grid_map, keepout, settings = self.backdrop.grid_map, self.backdrop.keepout, plan.settings
+        layers = {"unknown": (colours.UNKNOWN, grid_map.cells == UNKNOWN)}
+        if keepout is not None:
+            mask = keepout.cells >= settings.occupied_threshold
+            kept_out = project(mask, keepout.frame, grid_map.frame, grid_map.cells.shape, grow=True)
+            layers["keep-out"] = (colours.KEEP_OUT, kept_out)
+        blocked = INSCRIBED if settings.map_type == "costmap" else settings.occupied_threshold
+        layers["obstacle"] = (colours.OBSTACLE, grid_map.cells >= blocked)
+        self.paint(panel, grid_map, layers)
+        if self.backdrop.zone is not None:
+            panel.fill(*self.backdrop.zone.T, fill=False, ec=colours.ZONE, lw=2, zorder=4)
+            self.explain("zone", colours.ZONE, line="-")
+        title = f"{settings.algorithm}: {plan.length:.1f} m"
+        if plan.metrics.coverage is not None:
+            title += f", {plan.metrics.coverage:.1%} covered"
+        panel.set(title=title, xlabel="x (m)", ylabel="y (m)", aspect="equal")
+
+
+def _known_bounds(grid_map: GridMap, plans: Sequence[Plan]) -> tuple[np.ndarray, np.ndarray]:
+    """A box round the plans and the part of the map that is not unknown."""
+    points = [plan.poses[:, :2] for plan in plans]
+    known = grid_map.cells != UNKNOWN
+    rows = np.flatnonzero(known.any(axis=1))
+    first, last = known[rows].argmax(axis=1), known.shape[1] - known[rows, ::-1].argmax(axis=1)
+    for columns in (first, last):
+        for side in (rows, rows + 1):
+            points.append(grid_map.frame.to_metres(np.column_stack([columns, side]) - 0.5))
+    everything = np.vstack(points)
+    return everything.min(axis=0), everything.max(axis=0) + 1e-6
