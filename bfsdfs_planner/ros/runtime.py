@@ -1,0 +1,91 @@
+"""Running a node: start-up, signals, a clean exit, and waiting for other threads."""
+
+import signal
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+import rclpy
+import rclpy.task
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+
+from ..errors import PlanningError
+
+T = TypeVar("T")
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class OurNode(Node):
+    def close(self) -> None:
+        """Called once on the way out, while the node can still publish."""
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> Any:
+        """A timer on the steady clock, which runs while simulated time stands still."""
+        return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def create_trigger(self, name: str, action: Callable[[], str | None]) -> None:
+        """A Trigger service that answers with the action's text, or with its PlanningError."""
+
+        def respond(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            try:
+                response.success, response.message = True, action() or ""
+            except PlanningError as error:
+                response.success, response.message = False, str(error)
+            return response
+
+        self.create_service(Trigger, name, respond)
+
+    def header(self, frame: str) -> Header:
+        return Header(stamp=self.get_clock().now().to_msg(), frame_id=frame)
+
+    def seconds(self) -> float:
+        return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    async def result_of(self, work: "Future[T]") -> T:
+        """Wait for another thread, while the executor gets on with other callbacks."""
+        done = rclpy.task.Future(executor=self.executor)
+
+        def wake(_: "Future[T]") -> None:
+            done.set_result(True)
+            if executor := self.executor:
+                executor.wake()
+
+        work.add_done_callback(wake)
+        await done
+        return work.result()
+
+
+def run(make_node: Callable[[], OurNode]) -> int:
+    """Spin until SIGINT or SIGTERM. rclpy's own handlers would cut off our last messages."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+    sys.setswitchinterval(0.0005)  # so that callbacks don't wait long behind a planning thread
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+    except PlanningError as error:
+        print(f"cannot start: {error}", file=sys.stderr)
+        rclpy.shutdown()
+        return 2
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        while not signals:
+            executor.spin_once(timeout_sec=0.05)
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM):  # Ctrl-C arrives twice under launch
+            signal.signal(number, signal.SIG_IGN)
+        node.close()
+        executor.shutdown(timeout_sec=1)
+        node.destroy_node()
+        rclpy.shutdown()
+    return 0

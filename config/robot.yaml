@@ -1,0 +1,15 @@
+# What we would give a real robot. robot.launch.py and nav2.launch.py load this file.
+# Copy it, and set the first five values to suit your robot. docs/reference.md lists all others.
+/**:
+  ros__parameters:
+    robot_radius: 0.22       # a TurtleBot 3 Waffle; a Burger is 0.11 and a TurtleBot 4 is 0.18
+    tool_width: 0.3
+    max_speed: 0.3           # no more than the base can do: 0.26 for a Waffle, 0.22 for a Burger
+    max_turn_rate: 0.52
+    stamped_cmd_vel: false   # true if `ros2 topic info cmd_vel` shows TwistStamped
+
+    safety_margin: 0.05      # raise it if the robot's localisation is off by over 2 cm
+    algorithm: astar
+    wall_cost: 2.0           # keep to the middle of corridors
+    smooth: true
+    overlap: 0.03            # so that a small error in steering leaves no strip between lanes
