@@ -9,7 +9,9 @@ Box = tuple[float, float, float, float]  # left, bottom, right, top
 WALL, DOOR = 0.12, 0.9
 
 
-def make_home(seed: int, resolution: float, area: float = 150) -> tuple[GridMap, tuple[float, float]]:
+def make_home(
+    seed: int, resolution: float, area: float = 150
+) -> tuple[GridMap, tuple[float, float]]:
     """A home of about `area` m², and a start on its largest stretch of floor."""
     chance = np.random.default_rng(seed)
     width, height = (area * 1.4) ** 0.5, (area / 1.4) ** 0.5

@@ -1,0 +1,120 @@
+"""The coverage algorithms on a folder of maps and on generated homes, scored by judge.py."""
+
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+from common import (
+    JUDGED,
+    cases,
+    geometric_mean,
+    heading,
+    judged,
+    memory,
+    parser,
+    print_machine,
+    row,
+)
+from homes import make_home
+
+from bfsdfs_planner import GridMap, Plan, Planner, Settings, algorithm_names
+
+
+def cover(grid_map: GridMap, start: tuple, settings: Settings) -> tuple[Plan, float]:
+    """The plan, and the seconds that it took with preparing the map."""
+    began = time.perf_counter()
+    plan = Planner(grid_map, settings).cover(start)
+    return plan, time.perf_counter() - began
+
+
+def real_maps(data: Path) -> None:
+    names = algorithm_names("coverage")[::-1]
+    heading("Map", "m²", *(f"`{name}`" for name in names), "nobleo", "Greedy")
+    efforts, unsafe, disagreement = [], 0, 0.0
+    for case in cases(data):
+        grid_map, cells = case.load(), []
+        efforts.append([])
+        for name in names:
+            plan, seconds = cover(grid_map, case.start, Settings(algorithm=name, **JUDGED))
+            score = judged(data, grid_map, plan.poses, plan.working, plan.settings)
+            cells.append(f"{score['coverage']:.1%}, {score['effort']:.2f}, {seconds:.2f} s")
+            efforts[-1].append(score["effort"])
+            unsafe += not score["safe"]
+            disagreement = max(disagreement, abs(score["coverage"] - plan.metrics.coverage))
+        for peer in ("nobleo", "greedy"):
+            efforts[-1].append(float(case.row[f"{peer}_effort"]))
+            cells.append(f"{float(case.row[f'{peer}_coverage']):.1%}, {efforts[-1][-1]:.2f}")
+        row(case.name, f"{score['coverable_m2']:.0f}", *cells)
+    row(
+        "Effort, geometric mean",
+        "",
+        *(f"**{geometric_mean(each):.2f}**" for each in zip(*efforts, strict=True)),
+    )
+    print(
+        f"\n{unsafe} plans are unsafe. Our coverage figure is within {100 * disagreement:.2f} points of the judge's."
+    )
+
+
+def homes(data: Path) -> None:
+    heading(
+        "Cells", "Tool", "Least coverage", "Effort, mean", "Effort, worst", "Safe", "Slowest plan"
+    )
+    for resolution, width in [
+        (0.02, 0.3),
+        (0.03, 0.3),
+        (0.05, 0.3),
+        (0.1, 0.3),
+        (0.05, 0.1),
+        (0.05, 1.7),
+    ]:
+        scores, times = [], []
+        for seed in range(4):
+            grid_map, start = make_home(seed, resolution)
+            plan, seconds = cover(
+                grid_map, start, Settings(algorithm="sweep", **JUDGED | {"tool_width": width})
+            )
+            scores.append(judged(data, grid_map, plan.poses, plan.working, plan.settings))
+            times.append(seconds)
+        efforts = [score["effort"] for score in scores]
+        row(
+            f"{100 * resolution:g} cm",
+            f"{width} m",
+            f"{min(score['coverage'] for score in scores):.1%}",
+            f"{geometric_mean(efforts):.2f}",
+            f"{max(efforts):.2f}",
+            f"{sum(score['safe'] for score in scores)} of {len(scores)}",
+            f"{max(times):.1f} s",
+        )
+
+
+def cost_of(grid_map: GridMap, start: tuple, algorithm: str) -> tuple[float, float, float]:
+    plan, seconds = cover(grid_map, start, Settings(algorithm=algorithm, **JUDGED))
+    return plan.metrics.reachable_area, seconds, memory("self", "VmHWM")
+
+
+def growth(data: Path) -> None:
+    """Each in a new process, so that the peak memory is its own."""
+    heading("Floor", "Algorithm", "m²", "Planning", "Peak memory")
+    warehouse = cases(data, ["nav2_warehouse"])[0]
+    jobs = [
+        ("nav2_warehouse", warehouse.load(), warehouse.start, name)
+        for name in algorithm_names("coverage")
+    ]
+    jobs += [(f"Home of {area} m²", *make_home(1, 0.05, area), "sweep") for area in (150, 1500)]
+    for title, *job in jobs:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            area, seconds, peak = process.submit(cost_of, *job).result()
+        row(title, f"`{job[-1]}`", f"{area:.0f}", f"{seconds:.2f} s", f"{peak:.0f} MB")
+
+
+def main() -> None:
+    data = parser(__doc__).parse_args().data
+    print_machine()
+    real_maps(data)
+    homes(data)
+    growth(data)
+
+
+if __name__ == "__main__":
+    main()

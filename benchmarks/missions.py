@@ -1,0 +1,87 @@
+"""Whole missions on the simulated robot, with the true track scored by judge.py."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import Case, cases, heading, judged, parser, print_machine, robot_settings, row
+from scipy.spatial import cKDTree
+
+from bfsdfs_planner import Settings
+from bfsdfs_planner.geometry import step_lengths
+from bfsdfs_planner.motion.progress import ProgressFile
+from bfsdfs_planner.motion.simulator import Simulator, SimulatorOptions
+from bfsdfs_planner.motion.trial import Trial
+from bfsdfs_planner.paths import Route
+from bfsdfs_planner.request import Request
+
+MAPS = ["aws_small_house", "urjc_lab", "nav2_tb3_sandbox"]
+
+
+def drive(case: Case, settings: Settings, kill_after: float | None) -> tuple[Trial, np.ndarray]:
+    """The last trial, and its first course. A kill throws away all but the robot and the file."""
+    grid_map = case.load()
+    robot = Simulator(grid_map, case.start, SimulatorOptions(robot_radius=settings.robot_radius))
+    with tempfile.TemporaryDirectory() as folder:
+        file = ProgressFile(Path(folder) / "progress.npz") if kill_after else None
+        trial = Trial(grid_map, robot, file)
+        trial.mission.start(Request(settings))
+        trial.step()
+        course = trial.mission.job.course
+        if kill_after:
+            trial.run(kill_after)
+            robot.advance(2.0)
+            before, trial = trial, Trial(grid_map, robot, file)
+            trial.track[:0], trial.tool[:0] = before.track, before.tool
+            trial.mission.start(Request(settings))
+        trial.run()
+    return trial, course
+
+
+def measure(data: Path, case: Case, algorithm: str) -> None:
+    settings, grid_map = robot_settings(algorithm=algorithm), case.load()
+    trial, course = drive(case, settings, None)
+    again, _ = drive(case, settings, trial.robot.time / 2 + 2.3)
+    planned = judged(data, grid_map, course.poses, course.working, settings)
+    driven, resumed = (
+        judged(data, grid_map, t.track, t.tool[:-1], settings) for t in (trial, again)
+    )
+    line = Route.through(course.poses[:, :2]).subdivided(0.002).points
+    off = cKDTree(line).query(np.array(trial.track)[:, :2])[0]
+    lengths = [step_lengths(np.array(each.track)).sum() for each in (trial, again)]
+    row(
+        case.name,
+        algorithm,
+        trial.mission.state.value,
+        trial.robot.collisions + again.robot.collisions,
+        f"{100 * np.percentile(off, 95):.1f} cm",
+        f"{driven['coverage'] / planned['coverage']:.1%}",
+        f"{trial.robot.time / planned['seconds']:.2f}",
+        f"{100 * (resumed['coverage'] - driven['coverage']):+.2f}",
+        f"{lengths[1] / lengths[0] - 1:+.1%}",
+    )
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--maps", nargs="+", default=MAPS)
+    given = arguments.parse_args()
+    print_machine()
+    heading(
+        "Map",
+        "Algorithm",
+        "Outcome",
+        "Collisions",
+        "Off the path, 95th percentile",
+        "Of the plan's coverage",
+        "Time over estimate",
+        "Killed: coverage, points",
+        "Killed: distance",
+    )
+    for case in cases(given.data, given.maps):
+        for algorithm in ("sweep", "branch_queue", "branch_stack"):
+            measure(given.data, case, algorithm)
+
+
+if __name__ == "__main__":
+    main()

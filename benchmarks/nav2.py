@@ -1,0 +1,79 @@
+"""Coverage through Nav2's real controller, in real time: in pieces, and with the path sent whole."""
+
+from pathlib import Path
+
+import numpy as np
+from common import Case, cases, heading, judged, parser, print_machine, robot_settings, row
+from nav2_msgs.action import FollowPath
+from on_ros import NODE, RobotProbe, running
+from std_msgs.msg import Header
+
+from bfsdfs_planner import Planner
+from bfsdfs_planner.ros.messages import to_path
+from bfsdfs_planner.ros.nav2_compat import error_of
+
+WAYS = {
+    "pieces": None,
+    "whole": ("FollowPath", "general_goal_checker"),
+    "whole-tuned": ("Coverage", "coverage_goal_checker"),
+}
+
+
+def measure(data: Path, case: Case, way: str) -> None:
+    settings, grid_map = robot_settings(algorithm="sweep", return_to_start=True), case.load()
+    plan = Planner(grid_map, settings).cover((*case.start, 0))
+    launch = [
+        "nav2_demo.launch.py",
+        f"map:={case.file}",
+        "start:={} {}".format(*case.start),
+        "rviz:=false",
+    ]
+    with running("ros2", "launch", "--noninteractive", NODE, *launch):
+        probe, limit = RobotProbe(), 3 * plan.metrics.estimated_time
+        probe.wait_for_nav2()
+        probe.idle(2)
+        if ids := WAYS[way]:
+            path = to_path(plan.poses, Header(frame_id="map"))
+            answer = probe.act(
+                "follow_path",
+                FollowPath,
+                limit,
+                path=path,
+                controller_id=ids[0],
+                goal_checker_id=ids[1],
+            )
+            outcome = error_of(answer.result) or "succeeded"
+        else:
+            probe.start(algorithm="sweep", return_to_start=True)
+            outcome = probe.outcome(limit)
+        track, collisions = np.array(probe.track), probe.collisions[-1].data
+        probe.close()
+    working = np.ones(len(track) - 1) if ids else track[:-1, 3]
+    planned = judged(data, grid_map, plan.poses, plan.working, settings)
+    track[-1, 0] += 1e-3  # the judge divides by the length
+    driven = judged(data, grid_map, track[:, :3], working, settings)
+    row(
+        case.name,
+        way,
+        outcome,
+        collisions,
+        f"{driven['coverage'] / planned['coverage']:.1%}",
+        f"{len(track) / 40:.0f} s",
+        f"{planned['seconds']:.0f} s",
+    )
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--maps", nargs="+", default=["nav2_tb3_sandbox", "urjc_lab"])
+    arguments.add_argument("--ways", nargs="+", default=list(WAYS), choices=list(WAYS))
+    given = arguments.parse_args()
+    print_machine()
+    heading("Map", "Sent as", "Outcome", "Collisions", "Of the plan's coverage", "Time", "Estimate")
+    for case in cases(given.data, given.maps):
+        for way in given.ways:
+            measure(given.data, case, way)
+
+
+if __name__ == "__main__":
+    main()
