@@ -16,7 +16,7 @@ SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0))
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`way` leads, in cells, from the exact point to `cell`. `cramped` if it starts too near a wall."""
+    """`way` leads from the exact point to `cell`; `cramped` if that point is too near a wall."""
 
     way: list[XY]
     cell: Cell
@@ -133,8 +133,8 @@ def _lead_out(floor: Floor, point: XY, home: Cell, slack: float) -> list[XY] | N
         least = max(min(solids.room_at(*cell), enough) - 1e-6, 1e-6)
         for dx, dy in SIDES:
             step = (cell[0] + dx, cell[1] + dy)
-            if step not in came_from and math.dist(step, point) <= farthest:
-                if solids.room_at(*step) >= least:
-                    came_from[step] = cell
-                    queue.append(step)
+            is_new = step not in came_from and math.dist(step, point) <= farthest
+            if is_new and solids.room_at(*step) >= least:
+                came_from[step] = cell
+                queue.append(step)
     return None

@@ -26,7 +26,13 @@ class Floor:
     connected parts of those from 1.
     """
 
-    DEPENDS_ON = ("robot_radius", "safety_margin", "map_type", "occupied_threshold", "allow_unknown")
+    DEPENDS_ON = (
+        "robot_radius",
+        "safety_margin",
+        "map_type",
+        "occupied_threshold",
+        "allow_unknown",
+    )
 
     def __init__(self, grid_map: GridMap, settings: Settings, keepout: GridMap | None) -> None:
         self.grid_map = grid_map
@@ -86,7 +92,9 @@ class Floor:
 
     def _carry_over(self, keepout: GridMap, settings: Settings) -> np.ndarray:
         mask = keepout.cells >= settings.occupied_threshold
-        return project(mask, keepout.frame, self.grid_map.frame, self.grid_map.cells.shape, grow=True)
+        return project(
+            mask, keepout.frame, self.grid_map.frame, self.grid_map.cells.shape, grow=True
+        )
 
     def _cells_below(self, threshold: int) -> np.ndarray:
         free = self.grid_map.cells < threshold

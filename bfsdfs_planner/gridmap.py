@@ -96,11 +96,15 @@ def _checked_frame(resolution: float, origin: Sequence[float]) -> Frame:
         size = float(resolution)
         x, y, yaw = map(float, origin)
     except (TypeError, ValueError):
-        raise InvalidMap("a map needs a number for its resolution and x, y, yaw for its origin") from None
+        raise InvalidMap(
+            "a map needs a number for its resolution and x, y, yaw for its origin"
+        ) from None
     if not 1e-4 <= size <= 1e4:
         raise InvalidMap(f"the map's resolution is {size:g}; it must be from 0.0001 to 10000 m")
     if not all(abs(value) <= 1e9 for value in (x, y, yaw)):
-        raise InvalidMap(f"the map's origin is {x:g}, {y:g}, {yaw:g}; it must be finite, within 1e9")
+        raise InvalidMap(
+            f"the map's origin is {x:g}, {y:g}, {yaw:g}; it must be finite, within 1e9"
+        )
     # Messages carry the resolution as float32: 0.05 arrives as 0.05000000074.
     return Frame(float(str(np.float32(size))), (x, y, yaw))
 

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from .errors import InvalidSetting
 
@@ -50,12 +50,18 @@ class Option:
 
 
 def _is_finite(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
+    return (
+        isinstance(value, Real)
+        and not isinstance(value, bool)
+        and -1e300 < cast(float, value) < 1e300
+    )
 
 
 def check_point(name: str, point: tuple[float, ...]) -> None:
     if len(point) not in (0, 2, 3):
-        raise InvalidSetting(f"{name} must be [x, y], [x, y, yaw] or [] for none, not {list(point)}")
+        raise InvalidSetting(
+            f"{name} must be [x, y], [x, y, yaw] or [] for none, not {list(point)}"
+        )
 
 
 def option(

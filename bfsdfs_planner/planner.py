@@ -45,7 +45,9 @@ class Planner:
 
     def with_settings(self, settings: Settings) -> "Planner":
         """A planner for the same map, which shares what it can of this one's preparation."""
-        if any(getattr(settings, name) != getattr(self.settings, name) for name in Floor.DEPENDS_ON):
+        if any(
+            getattr(settings, name) != getattr(self.settings, name) for name in Floor.DEPENDS_ON
+        ):
             return Planner(self.grid_map, settings, keepout=self.keepout)
         planner = copy.copy(self)
         planner.settings = settings
@@ -110,7 +112,13 @@ class Planner:
         algorithm = find_algorithm(self.settings.algorithm, "coverage")
         if finer := self._finer():
             return finer.cover(
-                start, goal, target=target, zone=zone, covered=covered, cancel=cancel, progress=progress
+                start,
+                goal,
+                target=target,
+                zone=zone,
+                covered=covered,
+                cancel=cancel,
+                progress=progress,
             )
         start = checked_point(start, "start")
         goal = None if goal is None else checked_point(goal, "goal")
@@ -130,7 +138,9 @@ class Planner:
         figures: dict[str, Any] = {}
         if target is not None:
             reach = self.settings.sensing_reach / self.floor.resolution
-            cut = until_seen(route, self.floor.solids, tuple(self.floor.frame.to_cells(target)), reach)
+            cut = until_seen(
+                route, self.floor.solids, tuple(self.floor.frame.to_cells(target)), reach
+            )
             figures["target_found"] = cut is not None
             if cut is not None:
                 route, goal = cut.corners(), None
@@ -199,7 +209,9 @@ class Planner:
             if len(self._graphs) > 1:  # two are kept, so that swapping back costs nothing
                 del self._graphs[next(iter(self._graphs))]
             is_fine = columns == rows == 1
-            self._graphs[key] = Lattice(self.floor, *key[2:]) if is_fine else Tiles(self.floor, *key)
+            self._graphs[key] = (
+                Lattice(self.floor, *key[2:]) if is_fine else Tiles(self.floor, *key)
+            )
         return self._graphs[key]
 
     def _with_ends(self, route: Route, first: Endpoint, last: Endpoint | None) -> Route:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from .errors import InvalidSetting
 from .options import Options, option
@@ -29,7 +30,9 @@ class Settings(Options):
         0.3, "The width that one pass covers. It never reaches through a wall", (0.001, 1000)
     )
     sensing_range: float = option(
-        0.0, "A target is found this near, along a clear line; 0 is half the tool's width", (0, 1000)
+        0.0,
+        "A target is found this near, along a clear line; 0 is half the tool's width",
+        (0, 1000),
     )
     pose_spacing: float = option(
         0.0, "The largest gap between poses; 0 is one map cell. Corners are kept", (0, 1e6)
@@ -89,3 +92,9 @@ class Settings(Options):
     @property
     def sensing_reach(self) -> float:
         return self.sensing_range or self.tool_width / 2
+
+
+def shared(name: str) -> Any:
+    """Declare a field of other options just as the setting of that name is declared."""
+    declared = Settings.declared()[name]
+    return option(declared.default, declared.doc, declared.span, declared.choices)

@@ -15,26 +15,16 @@ from .query import stop_if_cancelled
 
 MISSED, OUT_OF_REACH = 100, 50  # the values of the `uncovered` grid
 
-_SAMPLES_IN = np.unpackbits(np.arange(2**16, dtype=np.uint16).view(np.uint8)).reshape(-1, 16).sum(
-    axis=1, dtype=np.uint8
+_SAMPLES_IN = (
+    np.unpackbits(np.arange(2**16, dtype=np.uint16).view(np.uint8))
+    .reshape(-1, 16)
+    .sum(axis=1, dtype=np.uint8)
 )
 
 
 def count_samples(bits: np.ndarray) -> np.ndarray:
     """For each cell, how many of its sample points are set."""
     return _SAMPLES_IN[bits]
-
-
-def in_reach(floor: Floor, stands: np.ndarray, reach: float, cancel: Cancel) -> np.ndarray:
-    """The floor samples that a tool reaches, along a clear line, from any of the stands."""
-    free = (floor.field > 0) * np.uint16(WHOLE_CELL)
-    covers_own_cell = reach >= 0.5**0.5
-    inner = ndimage.binary_erosion(stands) if covers_own_cell else np.zeros_like(stands)
-    tally = Tally(floor.space, free * ~inner, reach)
-    rim = np.argwhere(stands & ~inner)[:, ::-1]
-    tally.mark(Stroke.WIPE, rim, rim, cancel)
-    stop_if_cancelled(cancel)
-    return free & ~tally.missing
 
 
 class Survey:
@@ -53,7 +43,7 @@ class Survey:
         covered: GridMap | None,
         cancel: Cancel,
     ) -> None:
-        self.floor, self.tool_width, self._cancel = floor, tool_width, cancel
+        self.floor, self.tool_width = floor, tool_width
         self.reach = tool_width / 2 / floor.resolution
         self.is_partial = zone is not None or covered is not None
         self.region = floor.regions == region
@@ -69,16 +59,13 @@ class Survey:
         self._earlier = np.zeros(shape, dtype=bool)
         if covered is not None:
             self._earlier = project(covered.cells == OCCUPIED, covered.frame, floor.frame, shape)
-        self.coverable = self.wanted(self.reach, with_earlier=True)
+        self.coverable = self._in_reach(self.reach, cancel)
         self._tally = Tally(floor.space, self.coverable * ~self._earlier, self.reach)
         self.coverable_area = self._area(count_samples(self.coverable).sum())
 
-    def wanted(self, reach: float, *, with_earlier: bool = False) -> np.ndarray:
-        """The samples that are to be covered, for a tool of this reach in cells."""
-        bits = in_reach(self.floor, self.stands, reach, self._cancel)
-        if self.zone is not None:
-            bits *= self.zone
-        return bits if with_earlier else bits * ~self._earlier
+    def wanted(self, reach: float, cancel: Cancel) -> np.ndarray:
+        """The samples that a tool of another reach, in cells, would have to cover."""
+        return self._in_reach(reach, cancel) * ~self._earlier
 
     @property
     def missing(self) -> np.ndarray:
@@ -86,13 +73,12 @@ class Survey:
 
     def add(self, starts: np.ndarray, ends: np.ndarray) -> None:
         """Count the floor along segments, given in cells, as covered."""
-        self._tally.mark(Stroke.WIPE, starts, ends, self._cancel)
-        stop_if_cancelled(self._cancel)
+        self._tally.mark(Stroke.WIPE, starts, ends, Cancel())
 
     def swath_area(self, starts: np.ndarray, ends: np.ndarray) -> float:
         """All the floor that the tool passes over along segments, each part counted once."""
         tally = Tally(self.floor.space, (self.floor.field > 0) * np.uint16(WHOLE_CELL), self.reach)
-        return self._area(tally.mark(Stroke.WIPE, starts, ends, self._cancel).sum())
+        return self._area(tally.mark(Stroke.WIPE, starts, ends, Cancel()).sum())
 
     @property
     def missed_area(self) -> float:
@@ -118,6 +104,16 @@ class Survey:
         values = (self._free() & (self.coverable == 0)) * np.int8(OUT_OF_REACH)
         values[self._mostly_missing()] = MISSED
         return self._grid(values)
+
+    def _in_reach(self, reach: float, cancel: Cancel) -> np.ndarray:
+        """The floor samples that a tool reaches, along a clear line, from any of the stands."""
+        free, covers_own_cell = self._free() * np.uint16(WHOLE_CELL), reach >= 0.5**0.5
+        inner = ndimage.binary_erosion(self.stands) & covers_own_cell
+        tally = Tally(self.floor.space, free * ~inner, reach)
+        rim = np.argwhere(self.stands & ~inner)[:, ::-1]
+        tally.mark(Stroke.WIPE, rim, rim, cancel)
+        stop_if_cancelled(cancel)
+        return free & ~tally.missing
 
     def _mostly_missing(self) -> np.ndarray:
         return 2 * count_samples(self.missing) > count_samples(self.coverable)

@@ -9,7 +9,14 @@ cdef enum:
     DIAGONAL = 114243
     BUCKETS = 4096
     WORDS = 64  # of one bit a bucket
-    OPEN_AGAIN = 32  # a mark: the node has been expanded before
+    EXPANDED = 32  # a mark that stays when a node is reopened
+
+# For each set of open sides, a bit a move: the sides, and the diagonals between two open ones.
+cdef uint32_t PAST_NO_CORNER[16]
+for _sides in range(16):
+    PAST_NO_CORNER[_sides] = 15 + sum([
+        16 << _diagonal for _diagonal, _pair in enumerate((5, 9, 6, 10)) if _sides & _pair == _pair
+    ])
 
 cdef struct Entry:
     int32_t node
@@ -26,17 +33,30 @@ cdef struct Ring:
 
 cdef struct Costs:
     const uint8_t* penalty  # 0 to 100 a node; NULL where all cost the same
-    uint32_t straight[101]  # a step's cost, by the penalty of the node that it enters
-    uint32_t diagonal[101]
+    uint32_t step[2][101]  # straight and diagonal, by the penalty of the node that it enters
     double longest  # link, in cells
     bint guided  # A* if true, else Dijkstra
+
+
+cdef inline double widest_gap(const Costs* costs) nogil:
+    """The most by which the costs of two open nodes can differ."""
+    return costs.longest * (costs.step[0][100 if costs.penalty else 0] + STRAIGHT)
+
+
+cdef inline void ring_begin(Ring* ring, vector[Entry]* entries, double gap, uint32_t cost) nogil:
+    ring.entries, ring.unused, ring.size, ring.shift = entries, -1, 0, 0
+    memset(ring.head, -1, sizeof(ring.head))
+    memset(ring.filled, 0, sizeof(ring.filled))
+    while gap >= (BUCKETS - 2.0) * (1 << ring.shift):
+        ring.shift += 1
+    ring.at = (cost >> ring.shift) & (BUCKETS - 1)
 
 
 cdef inline void ring_push(Ring* ring, uint32_t cost, int node) nogil:
     cdef int bucket = (cost >> ring.shift) & (BUCKETS - 1), slot = ring.unused
     cdef uint64_t bit = (<uint64_t>1) << (bucket & 63)
     cdef Entry entry
-    entry.node, entry.next = node, ring.head[bucket] if ring.filled[bucket >> 6] & bit else -1
+    entry.node, entry.next = node, ring.head[bucket]
     if slot < 0:
         slot = ring.entries.size()
         ring.entries.push_back(entry)
@@ -59,8 +79,7 @@ cdef inline int ring_pop(Ring* ring) nogil:
     cdef int slot = ring.head[ring.at]
     cdef Entry entry = ring.entries[0][slot]
     ring.head[ring.at] = entry.next
-    if entry.next < 0:
-        ring.filled[word] ^= bits & (~bits + 1)
+    ring.filled[word] ^= <uint64_t>(entry.next < 0) << (ring.at & 63)
     ring.entries[0][slot].next = ring.unused
     ring.unused = slot
     ring.size -= 1
@@ -78,76 +97,110 @@ cdef inline uint32_t estimate(Links links, int dx, int dy) nogil:
         return <uint32_t><uint64_t>(sqrt(<double>dx * dx + <double>dy * dy) * STRAIGHT)
 
 
-cdef int cheapest_first(Links links, Work* work, int goal, const Costs* costs) nogil:
+cdef inline int column_of(Links links, int node) nogil:
+    if Links is Table:
+        return <int>links.places[node].x
+    else:
+        return node % links.width
+
+
+cdef inline int row_of(Links links, int node) nogil:
+    if Links is Table:
+        return <int>links.places[node].y
+    else:
+        return node // links.width
+
+
+cdef inline uint32_t step_cost(Links links, const Costs* costs, int node, int move, int child) nogil:
+    cdef int level = costs.penalty[child] if costs.penalty else 0
+    if Links is Table:  # rounded up, so that the estimate is never too high
+        return 2 + <uint32_t>(
+            distance(links.places[node], links.places[child]) * costs.step[0][level]
+        )
+    elif Links is Eight:
+        return costs.step[move >> 2][level]
+    else:
+        return costs.step[0][level]
+
+
+cdef inline uint32_t worthwhile_moves(
+    Links links, const uint8_t* mark, const uint32_t* spent, const Costs* costs, int node, int first
+) nogil:
+    """A bit for each of 32 moves that finds a new node, or a cheaper way to a known one.
+
+    There is no branch here: the processor would guess it wrong for every other neighbour.
+    """
+    cdef uint32_t better = 0, open_ = 0
+    cdef int move, child, seen
+    for move in range(min(degree(links, node) - first, 32)):
+        if Links is Table:
+            child = neighbour(links, mark, node, first + move)
+        else:
+            child = node + DX[move] + DY[move] * links.width
+        seen = mark[child]
+        open_ |= <uint32_t>(seen < TAKEN) << move
+        better |= (
+            (spent[node] + step_cost(links, costs, node, move, child) - spent[child]) >> 31
+            | <uint32_t>(seen == 0)
+        ) << move
+    if Links is Eight:
+        better &= PAST_NO_CORNER[open_ & 15]
+    return better & open_
+
+
+cdef int cheapest_first(Links links, Work* work, int goal, const Costs* given) nogil:
+    cdef Costs copy = given[0]  # the compiler can see that no write to a mark changes a local
+    cdef const Costs* costs = &copy
+    cdef int32_t* found = work.found
+    cdef int count = 1
     cdef uint8_t* mark = work.mark
-    cdef uint32_t* total = work.spare  # the cost so far, plus the estimate of the rest
-    cdef const uint8_t* penalty = costs.penalty
-    cdef bint guided = costs.guided
+    cdef uint32_t* spent = work.spare
+    cdef uint32_t guide = 0xFFFFFFFFU if costs.guided else 0, moves, cost, so_far
+    cdef int goal_x = column_of(links, goal), goal_y = row_of(links, goal), goal_bucket = -1
+    cdef int node = work.found[0], first, move, child, seen, dx, dy
     cdef vector[Entry] entries
     cdef Ring ring
-    cdef int node, move, child, seen, level, dx, dy, child_dx, child_dy, goal_x, goal_y
-    cdef int goal_bucket = -1
-    cdef uint32_t so_far, cost
-    cdef double spread = costs.longest * (costs.straight[100 if penalty else 0] + STRAIGHT)
-
-    ring.entries, ring.unused, ring.size, ring.at, ring.shift = &entries, -1, 0, 0, 0
-    for level in range(WORDS):
-        ring.filled[level] = 0
-    while spread >= (BUCKETS - 2.0) * (1 << ring.shift):
-        ring.shift += 1
-    if Links is Table:
-        goal_x, goal_y = <int>links.places[goal].x, <int>links.places[goal].y
-    else:
-        goal_x, goal_y = goal % links.width, goal // links.width
-    total[work.found[0]] = 0
-    ring_push(&ring, 0, work.found[0])
+    cost = guide & estimate(links, column_of(links, node) - goal_x, row_of(links, node) - goal_y)
+    ring_begin(&ring, &entries, widest_gap(costs), cost)
+    ring_push(&ring, cost, node)
+    spent[node] = 0
 
     while ring.size:
         node = ring_pop(&ring)
+        dx, dy = column_of(links, node) - goal_x, row_of(links, node) - goal_y
         if goal_bucket >= 0:  # only what shares the goal's bucket can still beat it
             if ring.at != goal_bucket:
                 break
-            if <int32_t>(total[node] - total[goal]) >= 0:
+            if <int32_t>(spent[node] + (guide & estimate(links, dx, dy)) - spent[goal]) >= 0:
                 continue
         seen = mark[node]
         if seen & CLOSED:
             continue
-        mark[node] = seen | CLOSED
-        if not seen & OPEN_AGAIN and not note_expansion(work, node):
-            return -1
+        mark[node] = seen | CLOSED | EXPANDED
+        if not seen & EXPANDED and not note_expansion(work, node):
+            goal_bucket = -1
+            break
         if node == goal:
             goal_bucket = ring.at
             continue
 
-        if Links is Table:
-            dx, dy = <int>links.places[node].x - goal_x, <int>links.places[node].y - goal_y
-        else:
-            dx, dy = node % links.width - goal_x, node // links.width - goal_y
-        so_far = total[node] - (estimate(links, dx, dy) if guided else 0)
-        for move in range(degree(links, node)):
-            child = neighbour(links, mark, node, move)
-            seen = mark[child]
-            if seen >= TAKEN:
-                continue
-            level = penalty[child] if penalty else 0
-            if Links is Table:
-                child_dx = <int>links.places[child].x - goal_x
-                child_dy = <int>links.places[child].y - goal_y
-                cost = 2 + <uint32_t>(
-                    distance(links.places[node], links.places[child]) * costs.straight[level]
-                )
-            else:
-                child_dx, child_dy = dx + DX[move], dy + DY[move]
-                cost = costs.straight[level] if move < 4 else costs.diagonal[level]
-            cost += so_far + (estimate(links, child_dx, child_dy) if guided else 0)
-            if not seen:
-                work.found[work.count] = child
-                work.count += 1
-            elif <int32_t>(cost - total[child]) >= 0 or child == node:
-                continue
-            adopt(links, mark, node, move, child)
-            if seen & (CLOSED | OPEN_AGAIN):
-                mark[child] |= OPEN_AGAIN
-            total[child] = cost
-            ring_push(&ring, cost, child)
+        for first in range(0, degree(links, node), 32):
+            moves = worthwhile_moves(links, mark, spent, costs, node, first)
+            while moves:
+                move = first + lowest_bit(moves)
+                moves &= moves - 1
+                if Links is Table:
+                    child = neighbour(links, mark, node, move)
+                    cost = estimate(links, column_of(links, child) - goal_x, row_of(links, child) - goal_y)
+                else:
+                    child = node + DX[move] + DY[move] * links.width
+                    cost = estimate(links, dx + DX[move], dy + DY[move])
+                seen = mark[child]
+                found[count] = child
+                count += seen == 0
+                adopt(links, mark, node, move, child)
+                mark[child] |= seen & EXPANDED
+                spent[child] = so_far = spent[node] + step_cost(links, costs, node, move, child)
+                ring_push(&ring, so_far + (guide & cost), child)
+    work.count = count
     return goal if goal_bucket >= 0 else -1

@@ -114,6 +114,19 @@ cdef class Jumper:
 
     cdef void find(self, int start, int goal, double limit, shared_flag* cancelled, Line& path) nogil:
         """Append the corners of a shortest path, unless there is none within `limit` cells."""
+        cdef size_t before = path.size()
+        cdef double near = 32 + 2 * octile(
+            start % self.width - goal % self.width, start // self.width - goal // self.width
+        )
+        # A close goal is first looked for close by, or diagonal runs would cross the whole map.
+        if near < min(limit, max(self.width, self.height) / 4.0):
+            self.find_within(start, goal, near, cancelled, path)
+        if path.size() == before:
+            self.find_within(start, goal, limit, cancelled, path)
+
+    cdef void find_within(
+        self, int start, int goal, double limit, shared_flag* cancelled, Line& path
+    ) nogil:
         cdef int index, end = -1
         cdef Jump at
         self.goal_x, self.goal_y, self.limit = goal % self.width, goal // self.width, limit

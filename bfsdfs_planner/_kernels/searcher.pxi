@@ -74,9 +74,9 @@ cdef class Searcher:
 
     cdef allocate(self, mark):
         self.mark, self.size = mark, len(mark)
-        self.found = np.empty(self.size, dtype=np.int32)
+        self.found = np.empty(self.size + 1, dtype=np.int32)
         self.spare = np.empty(self.size, dtype=np.uint32)
-        self.costs.straight[0], self.costs.diagonal[0] = STRAIGHT, DIAGONAL
+        self.costs.step[0][0], self.costs.step[1][0] = STRAIGHT, DIAGONAL
 
     def weigh(self, const uint8_t[::1] penalty not None, double wall_cost):
         """Make a step onto a node cost its length times 1 + wall_cost * penalty / 100."""
@@ -85,8 +85,8 @@ cdef class Searcher:
             raise ValueError("there must be a penalty a node; it and wall_cost go up to 100")
         self.penalty, self.costs.penalty = penalty, &penalty[0]
         for level in range(101):
-            self.costs.straight[level] = <uint32_t>(STRAIGHT * (1 + wall_cost * level / 100) + 0.5)
-            self.costs.diagonal[level] = <uint32_t>(DIAGONAL * (1 + wall_cost * level / 100) + 0.5)
+            self.costs.step[0][level] = <uint32_t>(STRAIGHT * (1 + wall_cost * level / 100) + 0.5)
+            self.costs.step[1][level] = <uint32_t>(DIAGONAL * (1 + wall_cost * level / 100) + 0.5)
 
     cdef check(self, int node):
         if not 0 <= node < self.size or self.mark[node] & BLOCKED:
@@ -108,8 +108,7 @@ cdef class Searcher:
             self.check(goal)
         if self.mark[start]:
             raise ValueError("the start is taken")
-        cdef double dearest = self.costs.straight[100 if self.costs.penalty else 0]
-        if method >= DIJKSTRA and self.costs.longest * (dearest + STRAIGHT) >= 2.0**30:
+        if method >= DIJKSTRA and widest_gap(&self.costs) >= 2.0**30:
             raise OverflowError("the links are too long for these weights")
         cdef vector[int32_t] path, order, parents
         cdef Work work

@@ -19,21 +19,24 @@ from ..settings import Settings
 from .outputs import Outputs, summary, table
 
 
-class Request:
+class Invocation:
     """The command line, with its files read and its gaps filled from the map."""
 
     def __init__(self, arguments: Namespace) -> None:
         given = vars(arguments)
-        self.settings = Settings(**{name: given[name] for name in Settings.declared() if name in given})
+        self.settings = Settings(
+            **{name: given[name] for name in Settings.declared() if name in given}
+        )
         self.zone = None if arguments.zone is None else _polygon(arguments.zone)
         self.scene = load_scene(arguments.map)
         masks = [name and load_scene(name) for name in (arguments.keepout, arguments.covered)]
         self.keepout, self.covered = (mask.grid_map if mask else None for mask in masks)
         self.outputs = Outputs(arguments, self.scene, *masks)
         self._arguments = arguments
-        self.start = arguments.start or self.scene.start
-        if self.start is None:
+        start = arguments.start or self.scene.start
+        if start is None:
             raise InvalidInput("this map marks no start; give --start X Y")
+        self.start: Point = start
 
     def ends(self, algorithms: list[str]) -> tuple[Point | None, Point | None]:
         """The goal and the target. A bundled building's own are for searches alone."""
@@ -62,27 +65,32 @@ class Request:
             return planner.plan(self.start, goal, trace=self.outputs.image is not None)
         with _progress_bar() as progress:
             return planner.cover(
-                self.start, goal, target=target, zone=self.zone, covered=self.covered, progress=progress
+                self.start,
+                goal,
+                target=target,
+                zone=self.zone,
+                covered=self.covered,
+                progress=progress,
             )
 
 
 def plan_one(arguments: Namespace) -> None:
     if arguments.command != "demo":
         find_algorithm(arguments.algorithm, "search" if arguments.command == "plan" else "coverage")
-    request = Request(arguments)
-    print(summary(request.run([arguments.algorithm])[0]))
-    request.outputs.announce()
+    invocation = Invocation(arguments)
+    print(summary(invocation.run([arguments.algorithm])[0]))
+    invocation.outputs.announce()
 
 
 def compare(arguments: Namespace) -> None:
-    request = Request(arguments)
+    invocation = Invocation(arguments)
     names = arguments.algorithms
     if not names:
-        has_goal = arguments.goal or request.scene.goal
+        has_goal = arguments.goal or invocation.scene.goal
         names = algorithm_names("search" if has_goal else "coverage")
-        names = [name for name in names if _accepts(request.settings, name)]
-    print(table(request.run(names)))
-    request.outputs.announce()
+        names = [name for name in names if _accepts(invocation.settings, name)]
+    print(table(invocation.run(names)))
+    invocation.outputs.announce()
 
 
 COMMANDS = {"demo": plan_one, "plan": plan_one, "cover": plan_one, "compare": compare}
@@ -107,7 +115,9 @@ def _polygon(numbers: list[float]) -> np.ndarray:
 def _progress_bar() -> Iterator[Progress]:
     """A bar on the terminal, once planning has taken half a second."""
     layout = "{percentage:3.0f}%|{bar}| {desc}"
-    with tqdm(total=1.0, bar_format=layout, delay=0.5, leave=False, disable=None, miniters=0) as bar:
+    with tqdm(
+        total=1.0, bar_format=layout, delay=0.5, leave=False, disable=None, miniters=0
+    ) as bar:
 
         def show(share: float, stage: str) -> None:
             bar.set_description_str(stage, refresh=False)

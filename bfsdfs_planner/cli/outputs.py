@@ -43,7 +43,8 @@ def table(plans: list[Plan]) -> str:
         rows.append([plan.settings.algorithm, *(row.get(heading, "-") for heading in headings)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+        for name, *cells in rows
     )
 
 
@@ -79,7 +80,9 @@ class Outputs:
         if self.image:
             from ..render import Backdrop, picture  # matplotlib takes half a second to load
 
-            contents[self.image] = picture(Backdrop(*backdrop), plans, self.image.suffix[1:].lower())
+            contents[self.image] = picture(
+                Backdrop(*backdrop), plans, self.image.suffix[1:].lower()
+            )
         if self.covered and plans[0].covered:
             contents |= map_files(plans[0].covered, self.covered, self.covered.with_suffix(".pgm"))
         write_files(contents)

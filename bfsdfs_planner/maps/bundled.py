@@ -88,7 +88,9 @@ def maze(seed: int, size: int = 10) -> Scene:
     while trail:
         x, y = trail[-1]
         beside = [(x, y + 2), (x, y - 2), (x + 2, y), (x - 2, y)]
-        unseen = [(u, v) for u, v in beside if 0 < u < 2 * size and 0 < v < 2 * size and walls[v, u]]
+        unseen = [
+            (u, v) for u, v in beside if 0 < u < 2 * size and 0 < v < 2 * size and walls[v, u]
+        ]
         if unseen:
             u, v = chance.choice(unseen)
             walls[v, u] = walls[(y + v) // 2, (x + u) // 2] = False

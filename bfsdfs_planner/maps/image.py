@@ -11,6 +11,7 @@ from ..gridmap import check_size
 from ..limits import MAX_CELLS
 
 FORMATS = ("PPM", "PNG", "BMP", "JPEG", "TIFF", "GIF")
+LUMA = np.array([299, 587, 114, 0], dtype=np.uint32)  # thousandths
 
 
 def read_image(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
@@ -39,7 +40,8 @@ def _greys(image: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
     if image.mode.startswith("I"):  # 16 bits, which Pillow's own conversion clips and doesn't scale
         deep = np.asarray(image)
         return (deep // 257).astype(np.uint8), None if clear is None else deep != clear
-    if clear is None and "A" not in image.mode:
+    if clear is None and image.mode in ("1", "L"):
         return np.asarray(image.convert("L")), None
-    image = image.convert("RGBA")
-    return np.asarray(image.convert("L")), np.asarray(image.getchannel("A")) == 255
+    pixels = np.asarray(image.convert("RGBA"))
+    grey = (np.einsum("rck,k->rc", pixels, LUMA) + 1) // 1000  # rounded as map_server rounds it
+    return grey.astype(np.uint8), pixels[..., 3] == 255

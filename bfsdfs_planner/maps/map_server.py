@@ -23,7 +23,7 @@ UNKNOWN_GREY = 205  # what map savers write for a cell that was never seen
 
 
 def read_map_server(text: str, file: Path) -> Scene:
-    keys = read_keys(text)
+    keys = _read_keys(text)
     if missing := [key for key in REQUIRED if keys.get(key, "") == ""]:
         raise InvalidMap(f"{', '.join(missing)} is missing; a map needs {', '.join(REQUIRED)}")
     if not isinstance(keys["origin"], list) or len(keys["origin"]) != 3:
@@ -32,7 +32,7 @@ def read_map_server(text: str, file: Path) -> Scene:
     resolution = _number("resolution", keys["resolution"])
     by_grey = _value_of_each_grey(keys)
 
-    image = file.parent / _text("image", keys["image"])
+    image = file.parent / _text("image", keys["image"]).replace("\\", "/")
     grey, opaque = read_image(image)
     cells = by_grey[grey]
     if opaque is not None and _mode(keys) != "raw":
@@ -40,16 +40,20 @@ def read_map_server(text: str, file: Path) -> Scene:
     return Scene(GridMap(cells[::-1], resolution, origin), files=(file, image))
 
 
-def read_keys(text: str) -> dict[str, Any]:
+def _read_keys(text: str) -> dict[str, Any]:
     """All values stay text, as in map_server: PyYAML's own guesses misread `5e-2` and `010`."""
     try:
-        keys = yaml.load(text.replace("\t", " "), yaml.BaseLoader)
+        text = text.replace("\t", " ").replace("%YAML:1.0", "")  # the latter is OpenCV's header
+        keys, tree = yaml.load(text, yaml.BaseLoader), yaml.compose(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
         raise InvalidMap(f"this is not valid YAML{where}; write one `key: value` a line") from None
-    if not isinstance(keys, dict):
+    if tree is None or not isinstance(keys, dict):
         raise InvalidMap(f"this is no map description; it needs the keys {', '.join(REQUIRED)}")
+    names = [name.value for name, _ in tree.value]
+    if twice := [name for name in (*REQUIRED, "mode") if names.count(name) > 1]:
+        raise InvalidMap(f"{twice[0]} is given twice; keep one")
     return keys
 
 
@@ -108,7 +112,9 @@ def _value_of_each_grey(keys: dict[str, Any]) -> np.ndarray:
     values = np.full(256, UNKNOWN, dtype=np.int8)
     if _mode(keys) == "scale":
         part = (free < occupancy) & (occupancy < occupied)
-        values[part] = np.floor((occupancy[part] - free) / (occupied - free) * np.float32(100) + 0.5)
+        values[part] = np.floor(
+            (occupancy[part] - free) / (occupied - free) * np.float32(100) + 0.5
+        )
     values[occupancy >= occupied] = OCCUPIED
     values[occupancy <= free] = FREE
     if _mode(keys) == "trinary" and values[UNKNOWN_GREY] == FREE:

@@ -7,7 +7,9 @@ from ..gridmap import FREE, OCCUPIED, GridMap, check_size
 from .text_grid import grid_of_symbols
 
 SYMBOLS = {**dict.fromkeys(".GS", FREE), **dict.fromkeys("@OTW", OCCUPIED)}
-HEADER = re.compile(r"\s*type\s+\w+\s+height\s+(\d{1,9})\s+width\s+(\d{1,9})\s+map\b", re.IGNORECASE)
+HEADER = re.compile(
+    r"\s*type\s+\w+\s+height\s+(\d{1,9})\s+width\s+(\d{1,9})\s+map\b", re.IGNORECASE
+)
 
 
 def read_moving_ai(text: str) -> GridMap:

@@ -1,5 +1,7 @@
 """Grids typed as text: one character a 1 m cell, the last line lowest."""
 
+import re
+
 import numpy as np
 
 from ..errors import InvalidMap
@@ -14,14 +16,14 @@ def read_text_grid(text: str) -> Scene:
     """Blank lines are skipped, and cells may be set apart by spaces, tabs, commas or semicolons."""
     rows = {}
     for number, line in enumerate(text.upper().splitlines(), 1):
-        words = line.replace(",", " ").replace(";", " ").split()
-        if len(words) > 1 and max(map(len, words)) > 1:
+        cells = re.split(r"\s*[,;]\s*|\s", line.strip().rstrip(",;"))
+        if len(cells) > 1 and any(len(cell) != 1 for cell in cells):
             raise InvalidMap(
-                f"line {number} has a gap between runs of cells; write . for a free cell, "
-                "and one character a cell"
+                f"line {number} has a gap among its cells; write one character for each cell, "
+                "and . for a free one"
             )
-        if words:
-            rows[number] = "".join(words)
+        if cells[0]:
+            rows[number] = "".join(cells)
     grid_map = grid_of_symbols(rows, SYMBOLS)
     start, goal, target = (_find(mark, list(rows.values())) for mark in "SGF")
     return Scene(grid_map, start, goal, target, is_text_grid=True)

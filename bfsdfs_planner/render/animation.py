@@ -21,9 +21,13 @@ FRAME_MS, LAST_FRAME_MS = 80, 2500
 def animate(backdrop: Backdrop, plans: Sequence[Plan]) -> bytes:
     """Each frame draws only what is new, so a long walk costs no more frames than a short one."""
     sheet = Sheet(backdrop, plans, dpi=80)
-    most = max((len(plan.tree.parents) for plan in plans if _is_search(plan) and plan.tree), default=1)
+    most = max(
+        (len(plan.tree.parents) for plan in plans if _is_search(plan) and plan.tree), default=1
+    )
     rate = -(-most // MOST_SEARCH_FRAMES)  # one rate for all, so that side by side they race
-    films = [_Film(sheet, panel, plan, rate) for panel, plan in zip(sheet.panels, plans, strict=True)]
+    films = [
+        _Film(sheet, panel, plan, rate) for panel, plan in zip(sheet.panels, plans, strict=True)
+    ]
     sheet.lay_out()
     for film in films:
         film.fit()

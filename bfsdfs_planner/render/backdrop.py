@@ -52,7 +52,9 @@ class Sheet:
         """Give the legend an entry."""
         self._legend[label] = Line2D([], [], color=colour, marker=marker, linestyle=line, ms=8)
 
-    def paint(self, panel: Axes, grid_map: GridMap, layers: dict[str, tuple[str, np.ndarray]]) -> None:
+    def paint(
+        self, panel: Axes, grid_map: GridMap, layers: dict[str, tuple[str, np.ndarray]]
+    ) -> None:
         """Colour the cells of each layer, which is a label, a colour and a mask."""
         step = math.ceil(max(grid_map.cells.shape) / MOST_PIXELS)
         rows, columns = (np.arange(0, side, step) for side in grid_map.cells.shape)

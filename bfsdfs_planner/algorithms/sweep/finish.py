@@ -68,7 +68,15 @@ def _gaps(site: Site, tally: Tally, price: float) -> tuple[np.ndarray, np.ndarra
 def _with_tool(site: Site, points: np.ndarray, working: np.ndarray) -> Route:
     along = distances_along(points)
     for first, last in runs(~working):
-        if first and last < len(working) and along[last] - along[first] < SHORTEST_TRIP * site.width:
-            columns, rows = nearest_cell(Route.through(points[first : last + 1]).subdivided(0.5).points).T
-            working[first:last] = site.survey.zone is None or site.survey.stands[rows, columns].all()
+        if (
+            first
+            and last < len(working)
+            and along[last] - along[first] < SHORTEST_TRIP * site.width
+        ):
+            columns, rows = nearest_cell(
+                Route.through(points[first : last + 1]).subdivided(0.5).points
+            ).T
+            working[first:last] = (
+                site.survey.zone is None or site.survey.stands[rows, columns].all()
+            )
     return Route(points, working * np.uint8(WORKING))

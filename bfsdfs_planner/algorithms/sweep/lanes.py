@@ -22,11 +22,13 @@ def lay_lanes(site: Site, outlines: list[np.ndarray], edges: list[np.ndarray]) -
     smaller patches, and each of those picks its direction and its offset anew.
     """
     field = _Field(site, steps_of(outlines), steps_of(edges))
-    lanes = field.relay(np.empty((0, 2, 2)))
+    lanes = field.relay(np.empty((0, 2, 2)), takes_new_work=True)
     for done, widths in enumerate(RELAY_UNDER):
         site.job.report(0.2 + 0.2 * done / len(RELAY_UNDER), "laying the lanes")
         short = lengths(lanes) < widths * site.width
-        lanes = np.concatenate([lanes[~short], field.relay(lanes[short])])
+        # Without an edge pass, new lanes for what is left would run along the walls after all.
+        relaid = field.relay(lanes[short], takes_new_work=site.job.settings.edge_pass)
+        lanes = np.concatenate([lanes[~short], relaid])
     return lanes
 
 
@@ -41,7 +43,7 @@ class _Field:
         self.wall_lengths = lengths(walls)
         self.wall_angles = np.arctan2(*(walls[:, 1] - walls[:, 0]).T[::-1])
 
-    def relay(self, old: np.ndarray) -> np.ndarray:
+    def relay(self, old: np.ndarray, takes_new_work: bool) -> np.ndarray:
         """Lift these lanes; give each patch that they leave bare the cheaper of old and new."""
         self.site.mark(self.tally, Stroke.REMOVE, old)
         crumb = SAMPLES_PER_CELL // 3 if self.site.reach > 1 else 0
@@ -53,12 +55,15 @@ class _Field:
         sizes = np.bincount(patches[bare])
         for patch, window in enumerate(ndimage.find_objects(patches), 1):
             previous = old[owners == patch]
-            if len(previous) or sizes[patch] * self.site.price > self.turnaround:
+            is_new_work = takes_new_work and sizes[patch] * self.site.price > self.turnaround
+            if len(previous) or is_new_work:
                 window = tuple(slice(part.start - 1, part.stop + 1) for part in window)
                 lanes.append(self._relay_patch(previous, window, patches[window] == patch))
         return np.concatenate(lanes)
 
-    def _relay_patch(self, old: np.ndarray, window: tuple[slice, ...], patch: np.ndarray) -> np.ndarray:
+    def _relay_patch(
+        self, old: np.ndarray, window: tuple[slice, ...], patch: np.ndarray
+    ) -> np.ndarray:
         old_cost = self._cost(old, self.site.mark(self.tally, Stroke.REMOVE, old))
         need = self.tally.missing[window] * ndimage.maximum_filter(patch, 3)
         layouts = (

@@ -23,7 +23,9 @@ class Site:
         self.edge_price = self.price
         self.may_miss = int(MAY_MISS * count_samples(survey.coverable).sum())  # samples
         self.router = Router(floor.space, survey.region, job.cancel)
-        self.wanted = survey.wanted(self.reach) if settings.overlap else survey.missing.copy()
+        self.wanted = (
+            survey.wanted(self.reach, job.cancel) if settings.overlap else survey.missing.copy()
+        )
 
     def new_tally(self) -> Tally:
         tally = Tally(self.router.space, self.wanted, self.reach)
