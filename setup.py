@@ -24,7 +24,9 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "_kernels/*.p[xy][ix]", "maps/*.txt"]},
+    package_data={
+        NAME: ["py.typed", "_kernels/*.pyx", "_kernels/*.pxi", "_kernels/*.pyi", "maps/*.txt"]
+    },
     ext_modules=[KERNELS],
     install_requires=["numpy>=1.21", "scipy", "Pillow", "PyYAML", "matplotlib", "tqdm"],
     extras_require={"test": ["pytest"]},

@@ -1,0 +1,65 @@
+# make demo   set up, then run the demo          make test   set up, then run every check
+SHELL := /bin/bash
+.SHELLFLAGS := -ec
+.ONESHELL:
+.PHONY: demo test lint build docs clean
+
+# The ROS 2 that is sourced, else the newest installed. `make ROS= test` does without it.
+ROS ?= $(or $(wildcard /opt/ros/$(ROS_DISTRO)/setup.bash),$(lastword $(sort $(wildcard /opt/ros/*/setup.bash))))
+
+ifneq ($(ROS),)
+# ROS 2's own modules are built for the system's Python.
+PYTHON ?= /usr/bin/python3
+VENV := .venv/ros
+VENV_FLAGS := --system-site-packages
+NEEDS := colcon-core colcon-ros colcon-bash colcon-test-result 'setuptools<80' Cython \
+	'numpy>=1.21' scipy Pillow PyYAML matplotlib tqdm 'pytest<9'
+ENTER := source $(ROS) && source install/local_setup.bash
+else
+PYTHON ?= python3
+VENV := .venv/plain
+NEEDS := pytest
+ENTER := true
+endif
+BIN := $(CURDIR)/$(VENV)/bin
+
+demo: build
+ifneq ($(ROS),)
+	@$(ENTER)
+	ros2 launch bfsdfs_planner demo.launch.py $(ARGS)
+else
+	@echo "ROS 2 is not installed, so the demo's plan is drawn to a picture instead."
+	"$(BIN)/bfsdfs" demo --algorithm bfs --image demo-route.png
+	"$(BIN)/bfsdfs" demo
+endif
+
+test: lint
+	@$(ENTER)
+	$(WITHIN) "$(BIN)/python" -m pytest $(ARGS)
+
+lint: build
+	@"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
+
+build: $(VENV)/ready
+ifneq ($(ROS),)
+	@source $(ROS)
+	"$(BIN)/python" -m colcon build --paths . --packages-select bfsdfs_planner
+else
+	@"$(BIN)/pip" install --quiet --editable .
+endif
+
+docs: build
+	@$(ENTER)
+	"$(BIN)/python" docs/make_reference.py
+	"$(BIN)/python" docs/make_pictures.py
+
+$(VENV)/ready: Makefile
+	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
+	"$(BIN)/pip" install --quiet $(NEEDS) ruff mypy import-linter types-PyYAML types-tqdm
+	touch $@
+
+clean:
+	rm -rf .venv build install log *.egg-info *.so bfsdfs_planner/_kernels/*.cpp

@@ -1,0 +1,59 @@
+"""Keeps ROS on this machine, and says plainly what could not be run."""
+
+import os
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+NAV2 = [
+    "map_server",
+    "planner",
+    "controller",
+    "regulated_pure_pursuit_controller",
+    "behaviors",
+    "bt_navigator",
+    "lifecycle_manager",
+]
+
+
+def _has_package(name):
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    return any(Path(prefix, "share", name, "package.xml").exists() for prefix in prefixes)
+
+
+NOT_RUN = {}
+if find_spec("rclpy") is None:
+    NOT_RUN = dict.fromkeys(["ros", "nav2"], "ROS 2 is absent")
+elif not all(_has_package(f"nav2_{name}") for name in NAV2):
+    NOT_RUN = {"nav2": "Nav2 is absent"}
+elif os.environ.get("ROS_DISTRO") == "humble":
+    NOT_RUN = {"nav2": "Humble's Nav2 has no error codes, and an older format of behaviour tree"}
+collect_ignore = list(NOT_RUN)
+
+_home = tempfile.TemporaryDirectory()
+os.environ.pop("ROS_STATIC_PEERS", None)
+os.environ.update(
+    ROS_HOME=_home.name,
+    ROS_DOMAIN_ID=str(20 + os.getpid() % 80),
+    ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
+)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+def pytest_terminal_summary(terminalreporter):
+    for folder, reason in NOT_RUN.items():
+        for file in sorted(Path(__file__).parent.glob(f"{folder}/test_*.py")):
+            terminalreporter.line(f"SKIPPED test/{folder}/{file.name}: {reason}")
+
+
+def pytest_unconfigure():
+    _home.cleanup()
+
+
+@pytest.fixture
+def fuzz_rounds():
+    """Quick by default; `make fuzz` asks for more."""
+    return int(os.environ.get("FUZZ_ROUNDS", "300"))

@@ -1,0 +1,124 @@
+"""Nav2's own servers, driving the simulated robot in real time."""
+
+import numpy as np
+import pytest
+from action_msgs.msg import GoalStatus
+from checks import along, points_in
+from diagnostic_msgs.msg import DiagnosticArray
+from nav2_msgs.action import (
+    ComputePathThroughPoses,
+    ComputePathToPose,
+    NavigateThroughPoses,
+    NavigateToPose,
+)
+from nav2_msgs.srv import ClearEntireCostmap
+from nav_msgs.msg import Path
+from probe import ProbeCase, RobotProbe, included, stamped, under_test
+from scipy.spatial import cKDTree
+
+from bfsdfs_planner.ros.messages import from_path
+
+TO_POSE, THROUGH_POSES = (
+    f"bfsdfs_planner/compute_path_{name}" for name in ("to_pose", "through_poses")
+)
+
+
+@pytest.mark.launch_test
+def generate_test_description():
+    return under_test(included("nav2_demo.launch.py", map="room", rviz="false"))
+
+
+class TestNav2(ProbeCase):
+    make_probe = RobotProbe
+
+    def setUp(self):
+        probe = self.probe
+        probe.wait_for_nav2()
+        probe.call("mission/cancel")
+        probe.set(
+            "bfsdfs_planner", algorithm="astar", time_limit=5, return_to_start=False, pose_spacing=0
+        )
+        probe.set("robot_simulator", obstacles=[])
+        probe.put(0.5, 0.5)
+        for name in ("global", "local"):
+            probe.call(f"{name}_costmap/clear_entirely_{name}_costmap", ClearEntireCostmap)
+        probe.idle(1.5)
+
+    def tearDown(self):
+        assert self.probe.collisions[-1].data == 0
+
+    def navigate(self, goal):
+        answer = self.probe.act("navigate_to_pose", NavigateToPose, 120, pose=stamped(*goal))
+        assert answer.status == GoalStatus.STATUS_SUCCEEDED
+        assert np.hypot(*(self.probe.position - goal)) < 0.3
+
+    def swept(self):
+        track = np.array(self.probe.track)
+        worked = cKDTree(along(track, 0.01, track[:-1, 3] > 0))
+        return (worked.query(points_in(0.13, 0.13, 2.87, 1.87))[0] <= 0.15).mean()
+
+    def test_the_navigator_drives_our_paths(self):
+        reports = self.probe.listen(DiagnosticArray, "diagnostics", 100)
+        for algorithm in ("bfs", "astar"):
+            self.probe.put(0.5, 0.5)
+            self.probe.set("bfsdfs_planner", algorithm=algorithm)
+            self.navigate((2.5, 1.4))
+            ours = [s.message for r in reports for s in r.status if s.name.endswith("navigation")]
+            assert ours[-1].startswith(algorithm)
+
+    def test_the_navigator_drives_through_poses(self):
+        poses = [stamped(2.3, 0.5), stamped(2.3, 1.5, 1.57)]
+        answer = self.probe.act("navigate_through_poses", NavigateThroughPoses, 120, poses=poses)
+        assert answer.status == GoalStatus.STATUS_SUCCEEDED
+        assert np.hypot(*(np.array(self.probe.track)[:, :2] - (2.3, 0.5)).T).min() < 0.55
+
+    def test_it_goes_round_a_box_that_only_the_scan_sees(self):
+        self.probe.set("robot_simulator", obstacles=[1.3, 0.1, 1.7, 0.8])
+        self.navigate((2.5, 0.5))
+        assert np.array(self.probe.track)[:, 1].max() > 1.0
+
+    def test_a_click_in_rviz_is_for_nav2_alone(self):
+        listeners = self.probe.node.get_subscriptions_info_by_topic("/goal_pose")
+        assert [each.node_name for each in listeners] == ["bt_navigator"]
+
+    def test_failures_have_nav2s_codes(self):
+        inside, codes = stamped(2, 1), ComputePathToPose.Result
+        for fields, code in (
+            ({"goal": stamped(9, 9)}, codes.GOAL_OUTSIDE_MAP),
+            ({"goal": stamped(3.05, 1)}, codes.GOAL_OCCUPIED),
+            ({"goal": inside, "start": stamped(-9, 0), "use_start": True}, codes.START_OUTSIDE_MAP),
+            ({"goal": inside, "start": stamped(3.05, 1), "use_start": True}, codes.START_OCCUPIED),
+            ({"goal": stamped(2, 1, frame="nowhere")}, codes.TF_ERROR),
+            ({"goal": inside, "planner_id": "sweep"}, codes.INVALID_PLANNER),
+            (
+                {"goal": inside, "planner_id": "jps"},
+                codes.INVALID_PLANNER,
+            ),  # robot.yaml has wall_cost
+        ):
+            answer = self.probe.act(TO_POSE, ComputePathToPose, **fields)
+            assert (answer.status, answer.result.error_code) == (GoalStatus.STATUS_ABORTED, code)
+        answer = self.probe.act(THROUGH_POSES, ComputePathThroughPoses)
+        assert answer.result.error_code == ComputePathThroughPoses.Result.NO_VIAPOINTS_GIVEN
+
+    def test_a_goal_never_starts_a_sweep(self):
+        self.probe.set("bfsdfs_planner", algorithm="sweep")
+        goal = stamped(1, 0.5, frame="base_link")
+        path = self.probe.act(
+            TO_POSE, ComputePathToPose, goal=goal, planner_id="GridBased"
+        ).result.path
+        assert len(path.poses) < 40
+        assert from_path(path)[-1, :2] == pytest.approx((1.5, 1.0), abs=0.08)
+
+    def test_sweep_covers_the_room_and_returns(self):
+        self.probe.start(algorithm="sweep", return_to_start=True)
+        assert self.probe.outcome(400) in ("complete", "incomplete")
+        assert self.swept() > 0.96
+        assert self.probe.position == pytest.approx((0.5, 0.5), abs=0.07)
+
+    def test_branch_queue_covers_the_room(self):
+        courses = self.probe.listen(Path, "mission/path")
+        self.probe.start(algorithm="branch_queue")
+        assert self.probe.outcome(600) in ("complete", "incomplete")
+        assert self.swept() > 0.88
+        driven = cKDTree(np.array(self.probe.track)[:, :2])
+        assert driven.query(from_path(courses[-1])[:, :2])[0].max() < 0.1

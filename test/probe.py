@@ -1,0 +1,178 @@
+"""A real node that plays the user, for the launch tests and the benchmarks."""
+
+import time
+import unittest
+from pathlib import Path
+
+import launch_testing
+import numpy as np
+import rclpy
+from ament_index_python.packages import get_package_share_directory
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from launch import LaunchDescription
+from launch.actions import GroupAction, IncludeLaunchDescription
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from std_msgs.msg import Bool, Header, UInt32
+from std_srvs.srv import Trigger
+
+from bfsdfs_planner.ros.messages import from_pose, to_pose, values_of
+from bfsdfs_planner.ros.runtime import LATCHED
+
+PATIENCE = 30  # seconds; only a failing test waits this long
+
+
+def included(name, **arguments):
+    file = Path(get_package_share_directory("bfsdfs_planner"), "launch", name)
+    source = PythonLaunchDescriptionSource(str(file))
+    return GroupAction([IncludeLaunchDescription(source, launch_arguments=arguments.items())])
+
+
+def under_test(*actions):
+    return LaunchDescription([*actions, launch_testing.actions.ReadyToTest()])
+
+
+def stamped(x, y, yaw=0.0, frame="map"):
+    return PoseStamped(header=Header(frame_id=frame), pose=to_pose(x, y, yaw))
+
+
+def initial_pose(x, y, yaw=0.0):
+    message = PoseWithCovarianceStamped(header=Header(frame_id="map"))
+    message.pose.pose = to_pose(x, y, yaw)
+    return message
+
+
+class Probe:
+    def __init__(self, namespace=""):
+        self.context = rclpy.Context()
+        rclpy.init(args=[], context=self.context)
+        self.node = rclpy.create_node("probe", namespace=namespace, context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        self._made = {}
+
+    def close(self):
+        for made in self._made.values():
+            if isinstance(made, ActionClient):
+                made.destroy()
+        self.executor.shutdown()
+        self.node.destroy_node()
+        rclpy.shutdown(context=self.context)
+
+    def wait(self, condition, seconds=PATIENCE):
+        """Spin until the condition gives something true, and return that."""
+        end = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < end, "timed out"
+            self.executor.spin_once(timeout_sec=0.02)
+        return result
+
+    def idle(self, seconds):
+        end = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > end, seconds + PATIENCE)
+
+    def listen(self, kind, topic, qos=LATCHED, raw=False):
+        """A list that fills with the topic's messages."""
+        heard = []
+        self.node.create_subscription(kind, topic, heard.append, qos, raw=raw)
+        return heard
+
+    def publisher(self, kind, topic, qos=10, listeners=1):
+        if (topic, str(qos)) not in self._made:
+            self._made[topic, str(qos)] = made = self.node.create_publisher(kind, topic, qos)
+            self.wait(lambda: made.get_subscription_count() >= listeners)
+            self.idle(0.2)  # for the other side to finish matching too
+        return self._made[topic, str(qos)]
+
+    def send(self, topic, message, qos=10, listeners=1):
+        self.publisher(type(message), topic, qos, listeners).publish(message)
+
+    def client(self, name, kind=Trigger):
+        if name not in self._made:
+            self._made[name] = self.node.create_client(kind, name)
+        self.wait(self._made[name].service_is_ready)
+        return self._made[name]
+
+    def call(self, name, kind=Trigger, **fields):
+        return self.result(self.client(name, kind).call_async(kind.Request(**fields)))
+
+    def result(self, future, seconds=PATIENCE):
+        self.wait(future.done, seconds)
+        return future.result()
+
+    def set(self, node, **values):
+        parameters = [
+            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
+        ]
+        return self.call(
+            f"{node}/set_parameters_atomically", SetParametersAtomically, parameters=parameters
+        ).result
+
+    def begin(self, name, kind, **fields):
+        """Send an action's goal, and return its handle."""
+        if name not in self._made:
+            self._made[name] = ActionClient(self.node, kind, name)
+        self.wait(self._made[name].server_is_ready)
+        return self.result(self._made[name].send_goal_async(kind.Goal(**fields)))
+
+    def act(self, name, kind, seconds=PATIENCE, **fields):
+        return self.result(self.begin(name, kind, **fields).get_result_async(), seconds)
+
+
+class RobotProbe(Probe):
+    """It also watches a mission and the simulated robot. `track` is x, y, yaw and the tool."""
+
+    def __init__(self, namespace=""):
+        super().__init__(namespace)
+        self.statuses = self.listen(DiagnosticStatus, "mission/status")
+        self.collisions = self.listen(UInt32, "robot_simulator/collisions")
+        self.tool, self.track = self.listen(Bool, "tool_on"), []
+        self.node.create_subscription(PoseStamped, "robot_simulator/true_pose", self._on_pose, 100)
+        self.wait(lambda: self.statuses and self.collisions and self.track, 2 * PATIENCE)
+
+    def _on_pose(self, message):
+        self.track.append((*from_pose(message.pose), bool(self.tool) and self.tool[-1].data))
+
+    @property
+    def status(self):
+        return values_of(self.statuses[-1])
+
+    @property
+    def position(self):
+        return np.array(self.track[-1][:2])
+
+    def put(self, x, y, yaw=0.0):
+        self.send("initialpose", initial_pose(x, y, yaw), listeners=2)
+        self.wait(lambda: np.allclose(self.position, (x, y), atol=0.02))
+        self.idle(0.5)
+        del self.track[:-1]
+
+    def wait_for_nav2(self):
+        self.wait(lambda: self.idle(0.2) or self.call("lifecycle_manager/is_active").success, 90)
+
+    def start(self, **settings):
+        assert self.set("bfsdfs_planner", **settings).successful
+        self.wait(lambda: self.call("mission/start").success)
+        self.wait(lambda: self.status["state"] == "running")
+
+    def outcome(self, seconds=180):
+        self.wait(lambda: self.status["state"] != "running", seconds)
+        return self.status["state"]
+
+
+class ProbeCase(unittest.TestCase):
+    """The tests of one launch share a probe."""
+
+    make_probe = Probe
+
+    @classmethod
+    def setUpClass(cls):
+        cls.probe = cls.make_probe()
+
+    @classmethod
+    def tearDownClass(cls):
+        cls.probe.close()

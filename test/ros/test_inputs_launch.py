@@ -1,0 +1,97 @@
+"""A planner that starts with nothing: what it waits for, and where its start comes from."""
+
+import math
+import subprocess
+
+import pytest
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TransformStamped
+from nav_msgs.msg import Path
+from probe import ProbeCase, included, initial_pose, stamped, under_test
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+
+from bfsdfs_planner import load_map
+from bfsdfs_planner.ros.messages import from_path, quaternion, to_grid
+
+
+@pytest.mark.launch_test
+def generate_test_description():
+    return under_test(included("planner.launch.py", algorithm="astar", use_sim_time="true"))
+
+
+class TestInputs(ProbeCase):
+    def robot_at(self, x, y, second):
+        self.probe.send("/clock", Clock(clock=Time(sec=second)))
+        self.probe.idle(0.3)
+        transform = TransformStamped(
+            header=Header(frame_id="map", stamp=Time(sec=second)), child_frame_id="base_link"
+        )
+        transform.transform.translation.x, transform.transform.translation.y = x, y
+        transform.transform.rotation = quaternion(math.pi / 2)
+        self.probe.send("/tf", TFMessage(transforms=[transform]))
+        self.probe.idle(0.3)
+
+    def test_from_nothing_to_a_start_from_tf(self):
+        probe = self.probe
+        plans, reports = (
+            probe.listen(Path, "bfsdfs_planner/plan"),
+            probe.listen(DiagnosticArray, "diagnostics", 10),
+        )
+
+        def waits_for(what):
+            probe.wait(lambda: reports and f"waiting for a {what}" in reports[-1].status[0].message)
+
+        def plans_between(start, goal):
+            probe.wait(
+                lambda: (
+                    plans
+                    and from_path(plans[-1])[[0, -1], :2].ravel() == pytest.approx([*start, *goal])
+                )
+            )
+
+        waits_for("map")
+        probe.send("map", to_grid(load_map("room"), Header(frame_id="map")))  # volatile
+        waits_for("start")
+        probe.set("bfsdfs_planner", start=[1, 1])
+        waits_for("goal")
+        assert not plans
+        probe.send("goal_pose", stamped(2.5, 1.5))
+        plans_between((1, 1), (2.5, 1.5))
+        probe.send("initialpose", initial_pose(0.5, 1.5))
+        plans_between((0.5, 1.5), (2.5, 1.5))
+
+        self.robot_at(2.0, 0.5, second=100)
+        probe.send("goal_pose", stamped(1.0, 0.5, frame="base_link"))
+        plans_between((2, 0.5), (1.5, 1.5))
+
+        self.robot_at(0.6, 0.6, second=5)  # the clock jumps back
+        assert probe.call("bfsdfs_planner/replan").success
+        plans_between((0.6, 0.6), (1.5, 1.5))
+        assert plans[-1].header.stamp.sec == 5
+
+    def test_a_bad_parameter_at_start_up_is_one_line_and_status_2(self):
+        for executable, parameter, cause in (
+            ("planner", "algorithm:=best", "choose from bfs"),
+            ("planner", "robot_radius:=-1.0", "robot_radius must be"),
+            ("mock_map_publisher", "map:=nowhere.yaml", "No such file"),
+        ):
+            command = [
+                "ros2",
+                "run",
+                "bfsdfs_planner",
+                executable,
+                "--ros-args",
+                "-r",
+                "__ns:=/bad",
+                "-p",
+                parameter,
+            ]
+            ran = subprocess.run(command, capture_output=True, text=True, timeout=30, check=False)
+            assert (ran.returncode, cause in ran.stderr, "Traceback" in ran.stderr) == (
+                2,
+                True,
+                False,
+            )

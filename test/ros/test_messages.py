@@ -1,0 +1,57 @@
+"""Conversions, checked against rclpy's own serialiser."""
+
+import math
+
+import numpy as np
+import pytest
+from nav_msgs.msg import Path
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from bfsdfs_planner import GridMap, InvalidInput
+from bfsdfs_planner.ros.messages import from_grid, from_path, from_scan, to_grid
+from bfsdfs_planner.ros.wire import marker_bytes, path_bytes
+
+NAMES = ["robot_é/map"[:length] for length in range(10)]  # every alignment
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 7])
+@pytest.mark.parametrize("frame", NAMES)
+def test_a_path_reads_back(frame, count):
+    poses, header = np.random.default_rng(0).uniform(-3, 3, (count, 3)), Header(frame_id=frame)
+    header.stamp.sec = 7
+    path = deserialize_message(path_bytes(poses, header), Path)
+    assert from_path(path) == pytest.approx(poses)
+    assert all(each.header == header for each in [path, *path.poses])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_markers_read_back(name):
+    points = np.random.default_rng(0).random((5, 3))
+    shapes = [
+        (Marker(ns=name), points),
+        (Marker(id=1), None),
+        (Marker(ns=name, text="x"), points[:2]),
+    ]
+    markers = deserialize_message(marker_bytes(shapes), MarkerArray).markers
+    assert [[[p.x, p.y, p.z] for p in m.points] for m in markers] == [
+        points.tolist(),
+        [],
+        points[:2].tolist(),
+    ]
+    assert markers[2].text == "x"
+
+
+def test_a_grid_reads_back():
+    grid_map = GridMap([[0, -1, 100], [5, 0, 0]], 0.05, (1, -2, 0))
+    assert from_grid(to_grid(grid_map, Header())) == grid_map
+
+
+def test_a_scan_keeps_only_what_was_hit():
+    ranges = [1.0, math.inf, -math.inf, math.nan, 0.0, 9.0]
+    scan = LaserScan(angle_increment=math.pi / 2, range_min=0.1, range_max=8.0, ranges=ranges)
+    assert from_scan(scan) == pytest.approx(np.array([[1, 0], [-0.1, 0]]), abs=1e-6)
+    with pytest.raises(InvalidInput):
+        from_scan(LaserScan(ranges=[math.nan]))

@@ -1,0 +1,132 @@
+"""The `bfsdfs` command, and its pictures."""
+
+import csv
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+from bfsdfs_planner import algorithm_names, colours, load_map, save_map
+from bfsdfs_planner.cli import main
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def bfsdfs(line):
+    return main(line.split())
+
+
+def plan_in(name):
+    with open(name) as file:
+        return json.load(file)
+
+
+def where(image, colour):
+    """The rows and columns of the pixels of that colour."""
+    pixels = np.asarray(image.convert("RGB")).astype(int)
+    return np.argwhere(np.abs(pixels - 255 * np.array(colours.rgb(colour))).max(axis=2) < 12)
+
+
+def test_demo_draws_the_covered_house(capsys):
+    assert bfsdfs("demo") == 0
+    assert "covered      99." in capsys.readouterr().out
+    with Image.open("demo.png") as image:
+        assert len(where(image, colours.PATH)) > 5000
+
+
+def test_json_and_csv_hold_the_same_plan():
+    assert bfsdfs("cover room --algorithm branch_queue --output a.json") == 0
+    assert bfsdfs("cover room --algorithm branch_queue --output a.csv") == 0
+    plan = plan_in("a.json")
+    with open("a.csv") as file:
+        heading, *rows = csv.reader(file)
+    assert heading == ["x", "y", "yaw", "working"]
+    assert [list(map(float, row[:3])) for row in rows] == plan["poses"]
+    assert [row[3] == "1" for row in rows[:-1]] == plan["working"]
+    assert set(plan["working"]) == {True, False}
+    assert plan["metrics"]["unreachable_area"] > 0
+
+
+def test_a_text_grids_marks_stand_in_for_flags():
+    assert bfsdfs("cover fire --algorithm branch_queue --output a.json") == 0
+    assert plan_in("a.json")["metrics"]["length"] == 28
+    assert bfsdfs("plan fire --goal 0.5 7.5 --goal-yaw -1e-1 --no-smooth --output a.json") == 0
+    assert plan_in("a.json")["poses"][-1] == [0.5, 7.5, -0.1]
+
+
+def test_a_zone_then_the_rest():
+    assert bfsdfs("cover room --zone 0 0 1.5 0 1.5 2 0 2 --save-covered c.yaml --image z.svg") == 0
+    assert bfsdfs("cover room --covered c.yaml --save-covered c.yaml --output rest.json") == 0
+    rest = plan_in("rest.json")
+    assert np.array(rest["poses"])[:-1, 0][rest["working"]].mean() > 1.9
+    assert (load_map("c.yaml").cells[6:-6, 6:-6] == 100).mean() > 0.99
+
+
+def test_compare_makes_one_table_and_one_picture(capsys):
+    assert bfsdfs("compare tutorial_bfs --output t.json --image t.png") == 0
+    assert [row["algorithm"] for row in plan_in("t.json")] == algorithm_names("search")
+    assert "18.00 m" in capsys.readouterr().out
+    assert bfsdfs("compare room --algorithms bfs sweep --output t.csv") == 0
+    with open("t.csv") as file:
+        assert [bool(row["coverage"]) for row in csv.DictReader(file)] == [False, True]
+
+
+def test_a_search_is_animated_frontier_first():
+    assert bfsdfs("plan tutorial_bfs --image a.gif") == 0
+    with Image.open("a.gif") as gif:
+        frames = [frame.convert("RGB") for frame in ImageSequence.Iterator(gif)]
+    explored, path = (
+        [len(where(f, c)) for f in frames[::8]] for c in (colours.EXPLORED, colours.PATH)
+    )
+    assert explored[0] < explored[2] < explored[4]
+    assert path[0] == path[3] < path[-1]
+    assert len(where(frames[10], colours.FRONTIER)) > 1000
+
+
+def test_a_long_walk_makes_a_small_gif():
+    assert bfsdfs("cover house --algorithm branch_queue --target 2.9 8.3 --image a.gif") == 0
+    assert os.path.getsize("a.gif") < 1e6
+    with Image.open("a.gif") as gif:
+        assert 60 < gif.n_frames <= 120
+        assert len(where(gif, colours.FIRE))
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("plan house --start 0.5 3", 1, "blocked"),
+        ("plan house --goal 99 0", 1, "outside the map"),
+        ("plan house --robot-radius 0.5", 1, "no way"),
+        ("plan nowhere.yaml", 2, "No such file"),
+        ("plan house --start nan 0", 2, "finite"),
+        ("plan house --start 1", 2, "expected 2 arguments"),
+        ("plan house --robot-radius 0,2", 2, "robot_radius must be a number"),
+        ("plan house --algorithm sweep", 2, "choose from bfs"),
+        ("cover house --algorithm bfs", 2, "choose from branch_queue"),
+        ("cover house --zone 1 2 3", 2, "an X and a Y"),
+        ("cover house --zone 0 0 2 2 2 0 0 2", 2, "crosses itself"),
+        ("cover house --target 99 0", 2, "outside"),
+        ("plan house --image a.jpg", 2, ".png"),
+        ("plan house --image missing/a.png", 2, "folder does not exist"),
+        ("plan house --image /proc/a.png", 2, "cannot write"),
+        ("plan m.yaml", 2, "give --start"),
+        ("cover m.yaml --start 1 1 --save-covered m.yaml", 2, "being read"),
+        ("cover n.yaml --start 1 1 --save-covered m.yml", 2, "being read"),
+    ],
+)
+def test_a_failure_is_one_line_and_damages_nothing(line, status, cause, capsys, tmp_path):
+    save_map(load_map("room"), "m.yaml")
+    shutil.copy("m.yaml", "n.yaml")
+    (tmp_path / "old.json").write_text("precious")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    assert bfsdfs(line + " --output old.json") == status
+    printed = capsys.readouterr()
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert cause in printed.err
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before

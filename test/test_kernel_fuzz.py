@@ -1,0 +1,124 @@
+"""The kernels' entry points, given nonsense. `make fuzz` runs this with every access checked."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from bfsdfs_planner import _kernels as k
+
+ODD = [0, -1, 0.5, 1e-12, 1e9, -1e9, math.nan, math.inf]
+
+
+class Nonsense:
+    def __init__(self, seed):
+        self.chance = np.random.default_rng(seed)
+        self.free = np.pad(
+            self.chance.random(self.chance.integers(1, 20, 2)) > 0.2 * self.chance.random(), 1
+        )
+
+    def rarely(self):
+        return self.chance.random() < 0.08
+
+    def number(self, most=4.0):
+        return self.chance.choice(ODD) if self.rarely() else self.chance.uniform(0.2, most)
+
+    def whole(self, most):
+        return int(self.chance.integers(-2, most + 2))
+
+    def grid(self, dtype, most):
+        if self.rarely():
+            return self.chance.integers(0, most + 1, self.chance.integers(0, 9, 2)).astype(dtype)
+        return (self.free * most).astype(dtype)
+
+    def points(self, count=None):
+        count = self.chance.integers(0, 9) if count is None else count
+        points = self.chance.uniform(0.5, np.array(self.free.shape[::-1]) - 1.5, (count, 2))
+        if count and self.rarely():
+            points[self.chance.integers(count)] = self.chance.choice(ODD, 2)
+        return points.round() if self.chance.random() < 0.5 else points
+
+    def space(self):
+        return k.Space(k.clearance_field(self.free, 5), self.number(1))
+
+    def router(self):
+        return k.Router(self.space(), self.grid(np.uint8, 1), k.Cancel())
+
+
+def lattice(n):
+    searcher = k.Searcher.lattice(n.grid(np.uint8, 1), n.whole(8))
+    searcher.weigh(n.grid(np.uint8, 100).ravel(), n.number(100))
+    searcher.take(searcher.neighbours(n.whole(n.free.size)))
+    searcher.search(n.whole(4) % 5, n.whole(n.free.size), n.whole(n.free.size), k.Cancel(), True)
+
+
+def table(n):
+    first = np.r_[0, np.sort(n.chance.integers(-n.rarely(), 9, 4)), 8].astype(np.int32)
+    to = n.chance.integers(0, 5 + n.rarely(), 8, dtype=np.int32)
+    searcher = k.Searcher.table(first, to, n.points(5).round())
+    searcher.search(n.whole(4) % 5, n.whole(4), n.whole(4), k.Cancel(), True)
+
+
+def jumper(n):
+    k.Jumper(n.grid(np.uint8, 1)).search(
+        n.whole(n.free.size), n.whole(n.free.size), k.Cancel(), True
+    )
+
+
+def lines(n):
+    space = k.Space(k.clearance_field(n.grid(np.uint8, 1), n.whole(127)), n.number())
+    space.room_at(*n.points(1)[0])
+    space.clear(*n.points(2), n.number())
+    space.unsafe_steps(n.points())
+    space.sight_lines(n.points(1)[0], n.points())
+    k.straighten(space, n.points(), n.grid(np.uint8, 100), n.number())
+    k.corners(n.points(4), np.zeros(3 + n.rarely(), dtype=np.uint8))
+    k.spaced_poses(n.points(), n.number(), 1000)
+    k.tile_anchors(n.grid(np.int32, 3), n.whole(4), n.whole(9), n.whole(9))
+
+
+def edges(n):
+    for chain in [*k.trace_edges(n.grid(np.uint8, 1))[:2], n.points()]:
+        k.straighten_edge(n.router(), chain, n.number(), n.number(), n.number())
+
+
+def lanes(n):
+    layer = k.LaneLayer(n.router(), n.number(), n.number(), n.number())
+    layer.lay(n.grid(np.uint16, 65535), n.whole(3), n.whole(3), n.number())
+
+
+def tour(n):
+    size = 2 * n.whole(7) + n.rarely()
+    near = n.chance.integers(0, size + n.rarely(), (size, 5), dtype=np.int32)
+    outward = [n.number(3) if n.rarely() else 1.0 for _ in range(size)]
+    order = k.order_pieces(
+        n.router(), n.points(size), outward, near, n.rarely(), n.number(), n.number(50), 20
+    )
+    assert sorted(order) == list(range(size))
+
+
+def polish(n):
+    router = n.router()
+    router.route(*n.points(2))
+    tally = k.Tally(router.space, n.grid(np.uint16, 65535), n.number())
+    tally.mark(n.whole(3) % 4, n.points(3), n.points(3), k.Cancel())
+    tally.confine(n.grid(np.uint8, 1))
+    points = n.points()
+    polisher = k.Polisher(
+        router, tally, points, n.chance.integers(0, 3, max(len(points) - 1, 0)), n.number()
+    )
+    polisher.patch(n.points(3), n.chance.integers(-5, 900, 3), n.number(50), 0)
+    polisher.polish(n.number(), 2)
+    polisher.result(n.whole(50))
+
+
+def test_nonsense_is_handled_or_refused(fuzz_rounds):
+    entries, outcomes = (lattice, table, jumper, lines, edges, lanes, tour, polish), Counter()
+    for seed in range(fuzz_rounds):
+        for entry in entries:
+            try:
+                entry(Nonsense(seed))
+                outcomes[entry, "handled"] += 1
+            except (ValueError, OverflowError):
+                outcomes[entry, "refused"] += 1
+    assert len(outcomes) == 2 * len(entries)

@@ -1,0 +1,106 @@
+"""The tutorials' expected answers, and their exercises."""
+
+import numpy as np
+import pytest
+from checks import POINT, ROOT, cells_of, grid, run
+
+from bfsdfs_planner import GridMap, Planner, Settings, load_scene
+
+
+@pytest.mark.parametrize(
+    ("name", "algorithm", "cells"),
+    [
+        ("tutorial_bfs", "bfs", "2,0 1,0 0,0 0,1 0,2 0,3 0,4 0,5 0,6 1,6 2,6 3,6 4,6 5,6 6,6"),
+        ("tutorial_bfs", "dfs",
+         "2,0 1,0 0,0 0,1 0,2 1,2 2,2 3,2 4,2 5,2 6,2 6,3 6,4 5,4 4,4 4,5 4,6 5,6 6,6"),
+        ("tutorial_dfs", "bfs", "2,0 1,0 0,0 0,1 0,2 0,3 0,4 0,5 1,5 1,6 2,6 3,6 4,6 5,6 6,6"),
+        ("tutorial_dfs", "dfs", "2,0 1,0 0,0 0,1 0,2 1,2 2,2 3,2 4,2 5,2 6,2 6,3 6,4 6,5 6,6"),
+    ],
+)  # fmt: skip
+def test_search_gives_the_tutorial_path(name, algorithm, cells):
+    scene = load_scene(name)
+    assert cells_of(run(scene.grid_map, scene.start, scene.goal, algorithm=algorithm)) == cells
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "inside", "has_goal", "whole", "until_fire"),
+    [
+        ("branch_queue", "bfs", True, 102, 28),
+        ("branch_queue", "dfs", True, 102, 36),
+        ("branch_stack", "bfs", True, 86, 30),
+        ("branch_stack", "bfs", False, 84, 30),
+    ],
+)
+def test_branching_gives_the_tutorial_walk(algorithm, inside, has_goal, whole, until_fire):
+    scene = load_scene("fire")
+    planner = Planner(scene.grid_map, Settings(algorithm=algorithm, branch_search=inside))
+    goal = scene.goal if has_goal else None
+    walk, cut = (
+        planner.cover(scene.start, goal),
+        planner.cover(scene.start, goal, target=scene.target),
+    )
+    assert (len(walk.poses) - 1, len(cut.poses) - 1) == (whole, until_fire)
+    assert len(set(cells_of(walk).split())) == 59
+    assert cells_of(walk).endswith("8,2" if has_goal else "0,2")
+    assert cells_of(walk).startswith(cells_of(cut))
+    assert cut.metrics.target_found
+
+
+def test_a_target_behind_a_wall_is_not_found():
+    planner = Planner(grid("..#."), Settings(algorithm="branch_queue", sensing_range=5))
+    plan = planner.cover((0.5, 0.5), target=(3.5, 0.5))
+    assert (plan.metrics.target_found, plan.length) == (False, 1)
+
+
+def test_a_target_in_range_is_found_from_afar():
+    planner = Planner(grid("......"), Settings(algorithm="branch_queue", sensing_range=2))
+    assert planner.cover((0.5, 0.5), target=(5.5, 0.5)).length == 3
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_branch_queue_drives_each_branch_out_and_back(seed):
+    cells = (np.random.default_rng(seed).random((12, 12)) < 0.25) * 100
+    cells[0, 0] = 0
+    plan = run(GridMap(cells, 1), (0.5, 0.5), None, algorithm="branch_queue", **POINT)
+    nodes = len(set(cells_of(plan).split()))
+    assert len(plan.poses) - 1 == 2 * (nodes - 1) - plan.primary.sum()
+    assert plan.working.sum() == nodes - 1
+    assert plan.metrics.coverage == 1
+
+
+def solution(number):
+    scene = load_scene(ROOT / "docs" / "exercises" / f"solution{number}.txt")
+    paths = [
+        run(scene.grid_map, scene.start, scene.goal, algorithm=name) for name in ("bfs", "dfs")
+    ]
+    return scene, *paths
+
+
+def test_exercise_1_an_odd_path():
+    _, bfs, dfs = solution(1)
+    assert dfs.length >= 4 * bfs.length
+
+
+def test_exercise_2_the_same_path():
+    scene, bfs, dfs = solution(2)
+    assert scene.grid_map.cells.shape == (5, 5)
+    assert (scene.grid_map.cells == 100).sum() == 4
+    assert cells_of(bfs) == cells_of(dfs)
+
+
+def test_exercise_3_one_node_parts_them():
+    (before, *_), (scene, bfs, dfs) = solution(2), solution(3)
+    assert (before.start, before.goal) == (scene.start, scene.goal)
+    assert (before.grid_map.cells != scene.grid_map.cells).sum() == 1
+    assert cells_of(bfs) != cells_of(dfs)
+
+
+def test_the_search_tree_and_its_four_orders():
+    planner = Planner(grid("...", "..."), Settings(**POINT))
+    tree = planner.plan((0.5, 0.5), (2.5, 1.5), trace=True).tree
+    assert (tree.points - 0.5).tolist() == [[0, 0], [0, 1], [1, 0], [1, 1], [2, 0], [2, 1]]
+    assert tree.parents.tolist() == [-1, 0, 0, 1, 2, 3]
+    assert list(tree.level_order()) == [0, 1, 2, 3, 4, 5]
+    assert list(tree.pre_order()) == [0, 1, 3, 5, 2, 4]
+    assert list(tree.in_order()) == [5, 3, 1, 0, 4, 2]
+    assert list(tree.post_order()) == [5, 3, 1, 4, 2, 0]
