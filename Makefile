@@ -2,7 +2,7 @@
 SHELL := /bin/bash
 .SHELLFLAGS := -ec
 .ONESHELL:
-.PHONY: demo test lint build docs clean
+.PHONY: demo test lint build fuzz docs clean
 
 # The ROS 2 that is sourced, else the newest installed. `make ROS= test` does without it.
 ROS ?= $(or $(wildcard /opt/ros/$(ROS_DISTRO)/setup.bash),$(lastword $(sort $(wildcard /opt/ros/*/setup.bash))))
@@ -35,6 +35,7 @@ endif
 
 test: lint
 	@$(ENTER)
+	cd test
 	$(WITHIN) "$(BIN)/python" -m pytest $(ARGS)
 
 lint: build
@@ -50,6 +51,17 @@ ifneq ($(ROS),)
 else
 	@"$(BIN)/pip" install --quiet --editable .
 endif
+
+# The fuzz tests at length, and the planner's tests, with every memory access of the kernels checked.
+fuzz: build
+	@copy=$$(mktemp -d) && trap 'rm -r "$$copy"' EXIT
+	cp -r bfsdfs_planner resource package.xml pyproject.toml setup.py "$$copy"
+	export CXXFLAGS="-g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+	CFLAGS="$$CXXFLAGS" LDFLAGS="$$CXXFLAGS" "$(BIN)/pip" install --quiet --no-deps --target "$$copy/lib" "$$copy"
+	cd test
+	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH="$$copy/lib" FUZZ_ROUNDS=10000 \
+		"$(BIN)/python" -m pytest -q -s test_{kernel_fuzz,maps,searches,coverage}.py
 
 docs: build
 	@$(ENTER)

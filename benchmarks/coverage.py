@@ -52,7 +52,8 @@ def real_maps(data: Path) -> None:
         *(f"**{geometric_mean(each):.2f}**" for each in zip(*efforts, strict=True)),
     )
     print(
-        f"\n{unsafe} plans are unsafe. Our coverage figure is within {100 * disagreement:.2f} points of the judge's."
+        f"\n{unsafe} plans are unsafe. "
+        f"Our coverage figure is within {100 * disagreement:.2f} points of the judge's."
     )
 
 

@@ -196,7 +196,8 @@ def large_maps(data: Path) -> None:
         cut_off, _ = timed(partial(_in_vain, planner, (1, 1), (198, 1)), 20)
         row(
             f"`{name}`, wall_cost {wall_cost}, 16 million cells",
-            f"{peak:.1f} bytes a cell at the peak; a 1 m query {short:.2f} ms; an unreachable goal {cut_off:.2f} ms",
+            f"{peak:.1f} bytes a cell at the peak; "
+            f"a 1 m query {short:.2f} ms; an unreachable goal {cut_off:.2f} ms",
         )
 
 

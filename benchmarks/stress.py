@@ -87,7 +87,8 @@ def storm(probe: Probe, pid: int, seconds: float, plans: list) -> None:
         plans.clear()
         if tick % 1200 == 0:
             print(
-                f"{elapsed:4.0f} s: {tick} goals, {paths} paths, {memory(pid):.0f} MB, slowest answer {1e3 * slowest:.0f} ms",
+                f"{elapsed:4.0f} s: {tick} goals, {paths} paths, {memory(pid):.0f} MB, "
+                f"slowest answer {1e3 * slowest:.0f} ms",
                 flush=True,
             )
         probe.idle(max(tick / 20 - (time.monotonic() - began) - 0.01, 0))

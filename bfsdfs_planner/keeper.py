@@ -114,7 +114,11 @@ class PlanKeeper:
                     continue
                 askers, self._askers, self._restarts = self._askers, [], 0
             shown = outcome if isinstance(outcome, Answer) else None
-            self._report(outcome)
+            try:
+                self._report(outcome)
+            except Exception as error:  # a plan that could not be shown is a failure
+                shown, outcome = None, error
+                self._report(error)
             for asker in askers:
                 asker.set_result(outcome)
 

@@ -64,7 +64,7 @@ def way_between(floor: Floor, a: ArrayLike, b: ArrayLike) -> np.ndarray:
 def made_safe(floor: Floor, route: Route) -> Route:
     """Replace each step that passes too near an obstacle with the short way round."""
     parts, done = [], 0
-    for step in floor.space.unsafe_steps(route.points).tolist():
+    for step in floor.space.unsafe_steps(route.points, strict=True).tolist():
         way = way_between(floor, route.points[step], route.points[step + 1])
         parts += [route.part(done, step), Route.through(way, route.kinds[step])]
         done = step + 1

@@ -26,7 +26,6 @@ from .query import Query
 from .registry import find_algorithm
 from .settings import Settings
 from .survey import Survey, check_tool_squares
-from .tree import SearchTree
 
 
 class Planner:
@@ -75,7 +74,7 @@ class Planner:
                 penalty = self.floor.penalty if wall_cost else None
                 points = straighten(self.floor.space, points, penalty, wall_cost)
         route = self._with_ends(Route.through(points), first, last)
-        return self._finish(route, start, goal, began, query.expanded, tree=self._tree(query))
+        return self._finish(route, start, goal, began, query.expanded, tree=query.tree())
 
     def plan_through(
         self, start: Point, goals: Sequence[Point], *, cancel: Cancel | None = None
@@ -147,7 +146,7 @@ class Planner:
         figures |= measure_coverage(route, survey)
         return self._finish(
             route, start, goal, began, job.expanded, figures,
-            tree=self._tree(job.query) if trace and job.searched else None,
+            tree=job.query.tree() if job.searched else None,
             covered=survey.covered_grid(), uncovered=survey.uncovered_grid(),
         )  # fmt: skip
 
@@ -242,17 +241,6 @@ class Planner:
         kinds = route.kinds.copy()
         kinds[end] = kinds[end + inward]
         return Route(points, kinds).corners()
-
-    def _tree(self, query: Query) -> SearchTree | None:
-        if not query.trace:
-            return None
-        index: dict[int, int] = {}
-        for at, node in enumerate(query.order):
-            index.setdefault(node, at)
-        parents = np.array([index.get(parent, -1) for parent in query.parents], dtype=int)
-        places = query.graph.places(np.array(query.order, dtype=int))
-        size = query.graph.node_size * self.floor.resolution
-        return SearchTree(self.floor.frame.to_metres(places), parents, size)
 
     def _finish(
         self,

@@ -5,6 +5,7 @@ import numpy as np
 from ._kernels import Cancel, Method, Searcher
 from .errors import Cancelled, NoValidPath
 from .graph import Graph, Lattice
+from .tree import SearchTree
 
 FARTHEST = -1
 
@@ -22,6 +23,7 @@ class Query:
         self.expanded = 0
         self.order: list[int] = []
         self.parents: list[int] = []
+        self.frontier: dict[int, int] = {}  # found but never expanded, with their parents
         self._searcher: Searcher = graph.searcher
 
     def neighbours(self, node: int) -> list[int]:
@@ -58,14 +60,29 @@ class Query:
             self.order.append(node)
             self.parents.append(-1 if parent is None else parent)
 
+    def tree(self) -> SearchTree | None:
+        """What was traced. Of several searches, a node's parent is its first expansion."""
+        if not self.trace:
+            return None
+        index = {node: at for at, node in reversed(list(enumerate(self.order)))}
+        parents = np.array(
+            [index.get(node, -1) for node in [*self.parents, *self.frontier.values()]], dtype=int
+        )
+        nodes, floor = np.array([*self.order, *self.frontier], dtype=int), self.graph.floor
+        points, done = floor.frame.to_metres(self.graph.places(nodes)), len(self.order)
+        size = self.graph.node_size * floor.resolution
+        return SearchTree(points[:done], parents[:done], size, points[done:], parents[done:])
+
     def _record(
         self, path: np.ndarray, expanded: int, tree: tuple[np.ndarray, np.ndarray] | None
     ) -> np.ndarray:
         stop_if_cancelled(self.cancel)
         self.expanded += expanded
         if tree:
-            self.order += tree[0].tolist()
-            self.parents += tree[1].tolist()
+            nodes, parents = (each.tolist() for each in tree)
+            self.order += nodes[:expanded]
+            self.parents += parents[:expanded]
+            self.frontier = dict(zip(nodes[expanded:], parents[expanded:], strict=True))
         if not len(path):
             raise NoValidPath("no way over the available nodes leads to the goal")
         return path

@@ -15,6 +15,13 @@ class SearchTree:
     points: np.ndarray
     parents: np.ndarray
     node_size: float  # metres
+    unexpanded_points: np.ndarray  # found, but still waiting when the search ended
+    unexpanded_parents: np.ndarray
+
+    def frontier(self, expanded: int) -> np.ndarray:
+        """The points that were waiting once so many nodes had been expanded."""
+        later = self.points[expanded:][self.parents[expanded:] < expanded]
+        return np.vstack([later, self.unexpanded_points[self.unexpanded_parents < expanded]])
 
     @cached_property
     def children(self) -> list[list[int]]:

@@ -37,6 +37,7 @@ os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ.update(
     ROS_HOME=_home.name,
     ROS_DOMAIN_ID=str(20 + os.getpid() % 80),
+    ROS_PYTHON_CHECK_FIELDS="1",  # as on Humble
     ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
 )
 if os.environ.get("ROS_DISTRO") == "humble":

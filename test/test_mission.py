@@ -242,7 +242,7 @@ def test_a_failed_save_keeps_the_last_one_and_is_reported(file, monkeypatch):
 
     monkeypatch.setattr("os.fsync", disk_full)
     trial.run(12)
-    assert "No space left" in trial.mission.save_problem
+    assert "No space left" in trial.mission.autosave.problem
     assert [each.read_bytes() for each in file.path.parent.iterdir()] == [before]
 
 

@@ -100,7 +100,14 @@ def test_the_search_tree_and_its_four_orders():
     tree = planner.plan((0.5, 0.5), (2.5, 1.5), trace=True).tree
     assert (tree.points - 0.5).tolist() == [[0, 0], [0, 1], [1, 0], [1, 1], [2, 0], [2, 1]]
     assert tree.parents.tolist() == [-1, 0, 0, 1, 2, 3]
+    assert (tree.frontier(1) - 0.5).tolist() == [[0, 1], [1, 0]]
     assert list(tree.level_order()) == [0, 1, 2, 3, 4, 5]
     assert list(tree.pre_order()) == [0, 1, 3, 5, 2, 4]
     assert list(tree.in_order()) == [5, 3, 1, 0, 4, 2]
     assert list(tree.post_order()) == [5, 3, 1, 4, 2, 0]
+
+
+def test_the_frontier_holds_what_dfs_pushed_and_never_took():
+    planner = Planner(grid("...", "..."), Settings(algorithm="dfs", **POINT))
+    tree = planner.plan((0.5, 0.5), (2.5, 0.5), trace=True).tree
+    assert (tree.frontier(len(tree.points)) - 0.5).tolist() == [[0, 1], [1, 1]]

@@ -9,7 +9,6 @@ cdef enum:
     DIAGONAL = 114243
     BUCKETS = 4096
     WORDS = 64  # of one bit a bucket
-    EXPANDED = 32  # a mark that stays when a node is reopened
 
 # For each set of open sides, a bit a move: the sides, and the diagonals between two open ones.
 cdef uint32_t PAST_NO_CORNER[16]

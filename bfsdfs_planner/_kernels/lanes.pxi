@@ -31,8 +31,8 @@ cdef class LaneLayer:
     cdef vector[uint8_t] passable  # [row, column]: whether a lane can lie on the row's lower edge
 
     def __cinit__(self, Router router not None, double reach, double turnaround, double price):
-        if not (0.001 < reach < 1e4 and 0 <= turnaround < 1e12 and 0 <= price < 1e12):
-            raise ValueError("the reach must be above 0, and the costs from 0 up")
+        if not (0.1 <= reach < 1e4 and 0 <= turnaround < 1e12 and 0 <= price < 1e12):
+            raise ValueError("the reach must be at least 0.1, and the costs from 0 up")
         self.router, self.reach, self.turnaround, self.price = router, reach, turnaround, price
         self.row_step, self.column_step = 2 * reach / BAND, min(reach / 2, 3.0)
 

@@ -5,6 +5,7 @@ cdef enum:
     MOVE = 15
     ROOT = 15
     CLOSED = 16
+    EXPANDED = 32  # stays when a closed node is reopened
     TAKEN = 64
     BLOCKED = 128
 

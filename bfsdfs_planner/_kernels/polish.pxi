@@ -45,6 +45,8 @@ cdef class Polisher:
         cdef int i
         if line.size() != len(steps) + 1 or tally.space is not router.space:
             raise ValueError("there must be one kind for each step, and one map for all")
+        if tally.reach < 0.1:
+            raise ValueError("the reach must be at least a tenth of a cell")
         self.router, self.tally, self.turning = router, tally, turning
         for i in range(<int>line.size()):
             if not router.space.holds(line[i]):

@@ -23,6 +23,11 @@ cdef int run_search(
         node = parent_of(links, work.mark, node)
     reverse(path.begin(), path.end())
     if work.order:
+        for i in range(work.expanded):
+            work.mark[work.order[0][i]] |= EXPANDED
+        for i in range(work.count):
+            if not work.mark[work.found[i]] & EXPANDED:
+                work.order.push_back(work.found[i])
         for i in range(<int>work.order.size()):
             parents.push_back(parent_of(links, work.mark, work.order[0][i]))
     cdef uint8_t* mark = work.mark
@@ -99,9 +104,10 @@ cdef class Searcher:
         return table
 
     def search(self, Method method, int start, int goal, Cancel cancel not None, bint trace):
-        """Return the path, the count of nodes expanded and, if traced, those and their parents.
+        """Return the path, the count of nodes expanded and, if traced, nodes and their parents.
 
-        The path is empty if there is none. BFS to goal -1 goes to the farthest node.
+        The trace has the nodes expanded, in order, then those left on the frontier. The path is
+        empty if there is none. BFS to goal -1 goes to the farthest node.
         """
         self.check(start)
         if goal != -1 or method != BFS:

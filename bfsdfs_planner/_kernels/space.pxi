@@ -72,8 +72,8 @@ cdef class Space:
             room = self.room(p, need)
             if room < need - 1e-9 or (room == 0 and not self.is_free(self.cell(p))):
                 return False
-            if along >= length:
-                return True
+            if along >= length:  # with less than GRAZE, a corner could lie between two samples
+                return need >= GRAZE or self.sight(a, b) >= 1 - 1e-9
             along += max(room - need, STRIDE)
 
     cdef inline bint drivable(self, Point a, Point b) nogil:
@@ -115,14 +115,15 @@ cdef class Space:
         cdef Point p = point(a[0], a[1]), q = point(b[0], b[1])
         return self.holds(p) and self.holds(q) and self.keeps(p, q, kept)
 
-    def unsafe_steps(self, points):
-        """The steps of a polyline that lose over a quarter of a cell of the clearance."""
+    def unsafe_steps(self, points, bint strict=False):
+        """The steps that lose over a quarter cell of the clearance or, if strict, aren't drivable."""
+        cdef double need = self.line_clearance if strict else max(self.clearance - 0.25, 0.0)
         cdef Line line = to_line(points)
         cdef vector[int32_t] unsafe
         cdef int i
         with nogil:
             for i in range(<int>line.size() - 1):
-                if not self.keeps(line[i], line[i + 1], max(self.clearance - 0.25, 0.0)):
+                if not self.keeps(line[i], line[i + 1], need):
                     unsafe.push_back(i)
         return from_ints(unsafe.data(), unsafe.size())
 

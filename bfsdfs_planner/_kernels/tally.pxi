@@ -73,7 +73,7 @@ cdef class Tally:
         self.zone, self.confined = zone, True
 
     cdef bint may_work(self, Point a, Point b) nogil:
-        cdef int i, steps = <int>(2 * distance(a, b)) + 1
+        cdef int i, steps = <int>min(2 * distance(a, b), 1e6) + 1
         for i in range(steps + 1 if self.confined else 0):
             if not (&self.zone[0, 0])[self.space.cell(between(a, b, <double>i / steps))]:
                 return False

@@ -1,5 +1,6 @@
 """A plan being driven: the place reached on it, and the pieces that a driver is given."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -44,6 +45,9 @@ class Course:
         if stop > self.at:
             middles = (self.poses[self.at : stop, :2] + self.poses[self.at + 1 : stop + 1, :2]) / 2
             self.at += int(np.hypot(*(middles - pose[:2]).T).argmin())
+
+    def gap_to_piece_end(self, pose: Point) -> float:
+        return math.dist(pose[:2], self.poses[self.piece_end, :2])
 
     @property
     def is_done(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from functools import partial
 
@@ -16,6 +16,7 @@ from ..options import Options, option
 from ..planner import Planner
 from ..request import PlannerCache, Request, World
 from ..settings import Settings
+from .autosave import Autosave
 from .drive import Drive, Driver
 from .job import Job
 from .obstacles import Obstacles
@@ -68,14 +69,14 @@ class Mission:
         self.found: XY | None = None
         self.planning: Future[Job] | None = None
         self.tool_on = False
-        self.save_problem = ""
-        self._driver, self._worker, self._file = driver, worker, file
+        self.autosave = Autosave(file, worker)
+        self._driver, self._worker = driver, worker
         self._planners, self._cancel, self._track = PlannerCache(), Cancel(), Track()
         self._obstacles: Obstacles | None = None
         self._scan = np.empty((0, 2))
         self._pose: Pose | None = None
         self._map_check: Future[bool] | None = None
-        self._map_is_new = self._needs_rejoin = self._gave_goal_a_second_chance = False
+        self._map_is_new = self._needs_rejoin = self._has_retried_goal = False
         self._now = self._moving_at = self._saved_at = 0.0
         self._setbacks: list[Pose] = []
 
@@ -86,10 +87,12 @@ class Mission:
     def start(self, request: Request) -> str:
         """Begin what is asked, or pick up saved coverage. A trip to a goal leaves that saved."""
         is_trip = not request.is_coverage and request.goal is not None
-        is_saved = self._file and self._file.exists() and not self.save_problem
-        if self.is_active and not (is_trip and is_saved and self.state is State.PAUSED):
+        is_put_by = (
+            self.state is State.PAUSED and self.autosave.saved() and not self.autosave.problem
+        )
+        if self.is_active and not (is_trip and is_put_by):
             raise InvalidInput(f"a mission is {self.state.value}; cancel it first")
-        if not is_trip and self._file and self._file.exists():
+        if not is_trip and self.autosave.saved():
             return self.resume()
         if not is_trip and not request.is_coverage:
             raise InvalidInput(
@@ -97,8 +100,8 @@ class Mission:
             )
         if request.settings.map_type == "costmap":
             raise InvalidInput("a mission needs the map itself: set map_type to occupancy")
-        if request.is_coverage and self._file:
-            self._file.check()
+        if request.is_coverage and self.autosave.file:
+            self.autosave.file.check()
         self._begin(request.settings, partial(Job.begin, request))
         return f"started {request.settings.algorithm}"
 
@@ -107,8 +110,7 @@ class Mission:
             raise InvalidInput("no mission is running")
         self._halt()
         self.state, self.message = State.PAUSED, "paused"
-        if saving := self._save():
-            saving.exception()  # waits: the power may be cut next
+        self._save(wait=True)  # the power may be cut next
         return "paused"
 
     def resume(self) -> str:
@@ -116,9 +118,10 @@ class Mission:
         if self.state is State.PAUSED:
             self.state, self.message, self._moving_at = State.RUNNING, "resuming", self._now
             return "resumed"
-        if self.is_active or not self._file or not self._file.exists():
+        file = self.autosave.saved()
+        if self.is_active or not file:
             raise InvalidInput("no mission is paused, and there is no saved progress to pick up")
-        job, covered = self._file.load(self._ready().mapped.grid_map)
+        job, covered = file.load(self._ready().mapped.grid_map)
 
         def pick_up(planner: Planner, pose: Point, cancel: Cancel) -> Job:
             job.survey = planner.survey(pose, zone=job.request.zone, covered=covered, cancel=cancel)
@@ -129,9 +132,9 @@ class Mission:
 
     def cancel(self) -> str:
         if not self.is_active:
-            if not self._file or not self._file.exists():
+            if not (file := self.autosave.saved()):
                 raise InvalidInput("there is no mission to cancel")
-            self._worker.submit(self._file.set_aside).result()
+            file.set_aside()
             self.job = None
         self._end(State.CANCELLED, "cancelled")
         return "cancelled"
@@ -185,7 +188,7 @@ class Mission:
         elif self.job:
             self._drive(self.job, pose)
         if self.state is State.RUNNING and now - self._saved_at >= self.options.save_period:
-            self._save()
+            self._save(wait=False)
 
     def _ready(self) -> Obstacles:
         if self._obstacles is None:
@@ -196,7 +199,7 @@ class Mission:
 
     def _begin(self, settings: Settings, step: Step) -> None:
         self._ready().clear()
-        self._settings, self._setbacks, self._gave_goal_a_second_chance = settings, [], False
+        self._settings, self._setbacks, self._has_retried_goal = settings, [], False
         self.job, self.found, self.state, self._track = None, None, State.RUNNING, Track()
         self._plan(step)
 
@@ -230,14 +233,8 @@ class Mission:
         job, is_blocked = self.job, isinstance(error, NoValidPath | GoalOccupied)
         if self.found:
             self._finish(f", but could not drive on: {error}")
-        elif (
-            job
-            and job.end
-            and is_blocked
-            and self._obstacles
-            and not self._gave_goal_a_second_chance
-        ):
-            self._gave_goal_a_second_chance = True
+        elif job and job.end and is_blocked and self._obstacles and not self._has_retried_goal:
+            self._has_retried_goal = True
             self._obstacles.clear()
             self._plan(partial(job.go_to, job.end))
         else:
@@ -261,10 +258,7 @@ class Mission:
         drive, why = self._driver.report()
         course = job.course
         course.advance(pose)
-        if (
-            drive is Drive.ARRIVED
-            and math.dist(pose[:2], course.poses[course.piece_end, :2]) <= THERE
-        ):
+        if drive is Drive.ARRIVED and course.gap_to_piece_end(pose) <= THERE:
             course.at = course.piece_end
             if course.is_done:
                 return self._next_course(job, pose)
@@ -336,31 +330,23 @@ class Mission:
     def _fail(self, why: str) -> None:
         if self.found:
             return self._finish(f", but could not drive on: {why}")
-        self._save()
+        self._halt()
+        self._save(wait=True)
         self._end(State.FAILED, f"failed because {why}")
 
     def _end(self, state: State, message: str) -> None:
         self._halt()
         self._cancel.set()
         is_coverage = self.is_active and Request(self._settings).is_coverage
-        if self._file and is_coverage and state is not State.FAILED:
-            self._on_disk(self._file.set_aside).exception()  # waits, so that no start finds it
+        if is_coverage and state is not State.FAILED:
+            self.autosave.set_aside()
         self.planning, self.state, self.message = None, state, message
 
     def _halt(self) -> None:
         self._driver.stop()
         self.tool_on, self._needs_rejoin = False, True
 
-    def _save(self) -> "Future[None] | None":
+    def _save(self, wait: bool) -> None:
         self._saved_at = self._now
-        if self._file and self.job and self.job.survey and not self.found:
-            return self._on_disk(partial(self._file.save, replace(self.job)))
-        return None
-
-    def _on_disk(self, work: Callable[[], None]) -> "Future[None]":
-        def note(done: "Future[None]") -> None:
-            self.save_problem = str(done.exception() or "")
-
-        future = self._worker.submit(work)
-        future.add_done_callback(note)
-        return future
+        if self.job and not self.found:
+            self.autosave.save(self.job, wait)

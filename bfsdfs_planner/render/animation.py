@@ -94,9 +94,9 @@ class _Film:
         if self.tree and frame < self.search_frames:
             done = (frame + 1) * self.rate
             self.explored.set_data(*self.tree.points[done - self.rate : done].T)
-            self.frontier.set_data(*self.tree.points[done:][self.tree.parents[done:] < done].T)
+            self.frontier.set_data(*self.tree.frontier(done).T)
             return [self.explored], [self.frontier, *self.pins]
         step = frame - self.search_frames
         first, last = self.stops[np.clip([step - 1, step], 0, len(self.stops) - 1)]
         self.robot.set_data(*self.plan.poses[last, :2, None])
-        return [*self.lines.show(first, last)], [*self.pins, self.robot]
+        return [*self.lines.show(first, last)], [self.robot, *self.pins]

@@ -47,6 +47,8 @@ def node_marks(sheet: Sheet, panel: Axes, label: str, colour: str) -> Line2D:
 
 def fit_marks(sheet: Sheet, panel: Axes, tree: SearchTree, marks: Line2D) -> None:
     side = tree.node_size * sheet.points_per_metre(panel)
+    if len(tree.points) < 1000:  # such as the few jump points of a large map
+        side = max(side, 4)
     marks.set_markersize(2**0.5 * (0.92 * side if side > 12 else side + 0.4))
 
 

@@ -16,10 +16,11 @@ from std_msgs.msg import Bool
 from ..errors import InvalidInput
 from ..motion.drive import Drive
 from ..motion.follower import Follower, FollowerOptions
+from .declared import RobotOptions
 from .frames import Frames
 from .messages import frame_of, from_path, to_status
 from .parameters import Parameters
-from .robot_io import RATE, RobotOptions, cmd_vel_type, fresh_pose, to_cmd_vel, watch_scan
+from .robot_io import RATE, cmd_vel_type, fresh_pose, to_cmd_vel, watch_scan
 from .runtime import OurNode, run
 
 LAST_ZEROS = RATE // 2  # sent after a path ends; then cmd_vel is left to others, such as a joystick

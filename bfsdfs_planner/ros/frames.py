@@ -37,6 +37,9 @@ class Frames:
         shift = stamped.transform.translation
         return shift.x, shift.y, yaw_of(stamped.transform.rotation)
 
+    def knows(self, frame: str, within: str) -> bool:
+        return bool(within and self._buffer.can_transform(within, frame, Time()))
+
     def bring(self, point: Point, frame: str, into: str) -> tuple[float, ...]:
         """A point x, y or a pose x, y, yaw, in another frame."""
         if frame in ("", into):

@@ -1,6 +1,7 @@
 """Maps from topics."""
 
 from collections.abc import Callable
+from functools import partial
 
 from map_msgs.msg import OccupancyGridUpdate
 from nav_msgs.msg import OccupancyGrid
@@ -25,19 +26,22 @@ class GridInput:
         self._node, self._on_change = node, on_change
         self.latest: World | None = None
         self.problem = ""  # why the last message was refused
-        self._last_whole: tuple[object, ...] = ()
+        self._awaited_copy: tuple[object, ...] = ()
         # No one QoS does both: a latched subscription gets nothing from a volatile publisher,
         # and a volatile one misses what was latched before it began.
-        node.create_subscription(OccupancyGrid, topic, self._on_grid, LATCHED)
-        self.topic = node.create_subscription(OccupancyGrid, topic, self._on_grid, 1).topic_name
+        for is_latched in (True, False):
+            on_grid, qos = partial(self._on_grid, is_latched), LATCHED if is_latched else 1
+            self.topic = node.create_subscription(OccupancyGrid, topic, on_grid, qos).topic_name
         node.create_subscription(OccupancyGridUpdate, self.topic + "_updates", self._on_update, 100)
 
-    def _on_grid(self, message: OccupancyGrid) -> None:
-        # The copy from the other subscription may come after a patch, and must not undo it.
-        whole = (message.header, message.info, hash(message.data.tobytes()))
-        if whole != self._last_whole:
-            self._last_whole = whole
-            self._accept(lambda: World(from_grid(message), frame_of(message) or "map"))
+    def _on_grid(self, is_latched: bool, message: OccupancyGrid) -> None:
+        """The other subscription's copy may come after a patch, and must not undo it."""
+        content = (message.header, message.info, hash(message.data.tobytes()))
+        if self._awaited_copy == (is_latched, content):
+            self._awaited_copy = ()
+            return
+        self._awaited_copy = (not is_latched, content)
+        self._accept(lambda: World(from_grid(message), frame_of(message) or "map"))
 
     def _on_update(self, update: OccupancyGridUpdate) -> None:
         if (world := self.latest) and update.width and update.height:

@@ -4,7 +4,6 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -23,8 +22,8 @@ from ..geometry import Pose, checked_point, placed
 from ..motion.drive import Driver
 from ..motion.mission import Mission, MissionOptions, State
 from ..motion.progress import ProgressFile
-from ..options import Options, option
 from ..request import Request
+from .declared import WiringOptions
 from .follower_driver import FollowerDriver
 from .frames import Frames
 from .map_input import GridInput, world_of
@@ -40,18 +39,6 @@ LEVELS = {
     State.INCOMPLETE: DiagnosticStatus.WARN,
     State.CANCELLED: DiagnosticStatus.WARN,
 }
-
-
-@dataclass(frozen=True)
-class WiringOptions(Options):
-    base_frame: str = option("base_link", "The robot's frame")
-    driver: str = option("follower", "What drives the robot", choices=("follower", "nav2"))
-    controller_id: str = option("Coverage", "Nav2's controller for the pieces")
-    goal_checker_id: str = option("coverage_goal_checker", "Nav2's goal checker for the pieces")
-    progress_file: str = option(
-        "auto", "Where progress is saved; auto is under ROS_HOME, none is nowhere"
-    )
-    autostart: bool = option(False, "Start whenever the planner has a new plan. For the demo only")
 
 
 class MissionNode(OurNode):
@@ -212,8 +199,8 @@ class MissionNode(OurNode):
 
     def _tell_all(self) -> None:
         self._tell_status()
-        if self._mission.save_problem:
-            self.get_logger().error(self._mission.save_problem, throttle_duration_sec=10)
+        if self._mission.autosave.problem:
+            self.get_logger().error(self._mission.autosave.problem, throttle_duration_sec=10)
         if self._mission.state is State.RUNNING and self._drawing.done():
             self._draw()
 
@@ -221,7 +208,7 @@ class MissionNode(OurNode):
         mission = self._mission
         level = (
             DiagnosticStatus.ERROR
-            if mission.save_problem
+            if mission.autosave.problem
             else LEVELS.get(mission.state, DiagnosticStatus.OK)
         )
         self._tool.publish(Bool(data=mission.tool_on))
@@ -249,8 +236,8 @@ def figures(mission: Mission) -> dict[str, object]:
             values["missed_area"] = job.survey.missed_area
     if mission.found:
         values["target_x"], values["target_y"] = mission.found
-    if mission.save_problem:
-        values["not_saved"] = mission.save_problem
+    if mission.autosave.problem:
+        values["not_saved"] = mission.autosave.problem
     return values
 
 

@@ -1,24 +1,12 @@
 """Publishes a bundled map, or any map file."""
 
-from dataclasses import dataclass
-
 from nav_msgs.msg import OccupancyGrid
 
 from ..maps import load_map
-from ..maps.bundled import NAMES
-from ..options import Options, option
+from .declared import MockMapOptions
 from .messages import to_grid
 from .parameters import Parameters
 from .runtime import LATCHED, OurNode, run
-
-
-@dataclass(frozen=True)
-class MockMapOptions(Options):
-    map: str = option("house", f"A map file, or one of {', '.join(NAMES)}")
-    map_frame: str = option("map", "The map's frame")
-    period: float = option(
-        0.0, "Seconds between repeats, sent volatile; 0 latches it once", (0, 3600)
-    )
 
 
 class MockMapNode(OurNode):

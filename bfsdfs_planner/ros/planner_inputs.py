@@ -2,42 +2,22 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from geometry_msgs.msg import PointStamped, PolygonStamped, PoseStamped, PoseWithCovarianceStamped
-from rclpy.node import Node
 
 from ..errors import TFError
 from ..geometry import XY, Point, checked_point
 from ..keeper import Waiting
-from ..options import Options, check_point, option
 from ..request import Request, World
 from ..settings import Settings
+from .declared import PlannerOptions
 from .frames import Frames
 from .map_input import GridInput, world_of
 from .messages import frame_of, from_pose
 from .parameters import Parameters
+from .runtime import OurNode
 
 CLOSING_CLICK = 0.25  # metres; a click this near the zone's first corner closes it
-
-
-@dataclass(frozen=True)
-class PlannerOptions(Options):
-    start: tuple[float, ...] = option((), "[x, y] to plan from, if TF and initialpose give none")
-    goal: tuple[float, ...] = option((), "[x, y] or [x, y, yaw]; a later goal_pose replaces it")
-    base_frame: str = option("base_link", "The robot's frame")
-    show_explored: bool = option(False, "Mark the nodes that the search expanded")
-    replay_rate: float = option(0.0, "Replay the expansion at this many nodes a second", (0, 1e9))
-    time_limit: float = option(5.0, "Seconds after which a Nav2 action times out", (0.001, 3600))
-    navigation_map: str = option("", "The topic that Nav2 actions plan on, if it is not `map`")
-    navigation_map_type: str = option(
-        "costmap", "The map_type of navigation_map", choices=("occupancy", "costmap")
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_point("start", self.start)
-        check_point("goal", self.goal)
 
 
 class Placed:
@@ -56,7 +36,7 @@ class PlannerInputs:
     """The keeper's `Source`. Callbacks only replace whole values, so any thread may read them."""
 
     def __init__(
-        self, node: Node, on_request: Callable[[], object], on_map: Callable[[], None]
+        self, node: OurNode, on_request: Callable[[], object], on_map: Callable[[], None]
     ) -> None:
         self._on_request = on_request
         self.frames = Frames(node)
@@ -66,6 +46,8 @@ class PlannerInputs:
         self._goal = _placed(self.options.goal)
         self._zone: Placed | None = None
         self._clicks: list[tuple[float, ...]] = []
+        self._relocating = node.every(0.5, self._on_relocated)
+        self._relocating.cancel()
         self.map = GridInput(node, "map", on_map)
         self.mask = GridInput(node, "keepout_filter_mask", self._changed)
         node.create_subscription(PoseStamped, "goal_pose", self._on_goal, 10)
@@ -139,6 +121,13 @@ class PlannerInputs:
 
     def _on_start(self, message: PoseWithCovarianceStamped) -> None:
         self._start = Placed([from_pose(message.pose.pose)], frame_of(message))
+        if self.frames.knows(self.options.base_frame, frame_of(message)):
+            self._relocating.reset()  # TF comes first, and needs a moment to show the new place
+        else:
+            self._changed()
+
+    def _on_relocated(self) -> None:
+        self._relocating.cancel()
         self._changed()
 
     def _on_zone(self, message: PolygonStamped) -> None:

@@ -1,7 +1,6 @@
 """The robot's topics, as the follower, the mission and the simulator all meet them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped
@@ -12,18 +11,12 @@ from sensor_msgs.msg import LaserScan
 from ..errors import PlanningError, TFError
 from ..geometry import Pose
 from ..motion.drive import Velocity
-from ..options import Options, option
+from .declared import RobotOptions
 from .frames import Frames
 from .messages import frame_of, from_scan
 from .runtime import OurNode
 
 RATE = 20  # Hz, of commands and of the mission's ticks
-
-
-@dataclass(frozen=True)
-class RobotOptions(Options):
-    base_frame: str = option("base_link", "The robot's frame")
-    stamped_cmd_vel: bool = option(False, "Whether cmd_vel is a TwistStamped or a Twist")
 
 
 def cmd_vel_type(options: RobotOptions) -> type:

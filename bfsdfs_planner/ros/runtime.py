@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
@@ -80,7 +81,10 @@ def run(make_node: Callable[[], OurNode]) -> int:
     executor.add_node(node)
     try:
         while not signals:
-            executor.spin_once(timeout_sec=0.05)
+            try:
+                executor.spin_once(timeout_sec=0.05)
+            except Exception:  # no message may take a node down, even one that rclpy can't read
+                node.get_logger().error(traceback.format_exc(), throttle_duration_sec=1)
     finally:
         for number in (signal.SIGINT, signal.SIGTERM):  # Ctrl-C arrives twice under launch
             signal.signal(number, signal.SIG_IGN)

@@ -2,7 +2,6 @@
 
 import array
 import time
-from dataclasses import dataclass
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -19,22 +18,15 @@ from ..errors import PlanningError
 from ..geometry import Pose
 from ..maps import Scene
 from ..motion.simulator import BEAMS, Simulator, SimulatorOptions
-from ..options import Options, option
+from .declared import ClockOptions, RobotOptions
 from .map_input import GridInput
 from .markers import ball, marker
 from .messages import from_pose, quaternion, to_pose
 from .parameters import Parameters
-from .robot_io import RobotOptions, cmd_vel_type, from_cmd_vel
+from .robot_io import cmd_vel_type, from_cmd_vel
 from .runtime import LATCHED, OurNode, run
 
 STEP = 0.025  # simulated seconds; the scanner runs at every fourth
-
-
-@dataclass(frozen=True)
-class ClockOptions(Options):
-    speed: float = option(
-        0.0, "Publish /clock at this many times real time; 0 uses real time", (0, 100)
-    )
 
 
 class SimulatorNode(OurNode):

@@ -77,6 +77,15 @@ class TestNav2(ProbeCase):
         self.navigate((2.5, 0.5))
         assert np.array(self.probe.track)[:, 1].max() > 1.0
 
+    def test_a_mission_plans_round_what_makes_nav2_abort(self):
+        courses = self.probe.listen(Path, "mission/path")
+        self.probe.set("robot_simulator", obstacles=[1.3, 0.1, 1.7, 0.9])
+        self.probe.start(goal=[2.5, 0.5])
+        self.probe.call("bfsdfs_planner/clear_goal")
+        assert self.probe.outcome() == "complete"
+        assert self.probe.position == pytest.approx((2.5, 0.5), abs=0.06)
+        assert len(courses) > 1
+
     def test_a_click_in_rviz_is_for_nav2_alone(self):
         listeners = self.probe.node.get_subscriptions_info_by_topic("/goal_pose")
         assert [each.node_name for each in listeners] == ["bt_navigator"]

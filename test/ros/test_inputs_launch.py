@@ -6,9 +6,10 @@ import subprocess
 import pytest
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import TransformStamped
+from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav_msgs.msg import Path
 from probe import ProbeCase, included, initial_pose, stamped, under_test
+from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
@@ -23,16 +24,16 @@ def generate_test_description():
 
 
 class TestInputs(ProbeCase):
-    def robot_at(self, x, y, second):
+    def robot_at(self, x, y, second, pause=0.3):
         self.probe.send("/clock", Clock(clock=Time(sec=second)))
-        self.probe.idle(0.3)
+        self.probe.idle(pause)
         transform = TransformStamped(
             header=Header(frame_id="map", stamp=Time(sec=second)), child_frame_id="base_link"
         )
         transform.transform.translation.x, transform.transform.translation.y = x, y
         transform.transform.rotation = quaternion(math.pi / 2)
         self.probe.send("/tf", TFMessage(transforms=[transform]))
-        self.probe.idle(0.3)
+        self.probe.idle(pause)
 
     def test_from_nothing_to_a_start_from_tf(self):
         probe = self.probe
@@ -71,6 +72,15 @@ class TestInputs(ProbeCase):
         assert probe.call("bfsdfs_planner/replan").success
         plans_between((0.6, 0.6), (1.5, 1.5))
         assert plans[-1].header.stamp.sec == 5
+
+        probe.send("initialpose", initial_pose(1.0, 1.0))  # as AMCL would, TF follows it
+        self.robot_at(1.0, 1.0, second=6, pause=0.02)
+        plans_between((1, 1), (1.5, 1.5))
+
+        text = serialize_message(stamped(1, 1)).replace(b"map", b"\xff\xfe\xfd")
+        probe.publisher(PoseStamped, "goal_pose").publish(text)
+        probe.idle(0.3)
+        assert probe.call("bfsdfs_planner/replan").message
 
     def test_a_bad_parameter_at_start_up_is_one_line_and_status_2(self):
         for executable, parameter, cause in (
