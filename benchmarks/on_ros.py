@@ -24,6 +24,7 @@ NODE = "bfsdfs_planner"
 @contextmanager
 def running(*command: str) -> Iterator[subprocess.Popen]:
     """Run a command for the length of the block, then press Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
     with open(os.environ.get("NODE_LOG", os.devnull), "a") as log:
         process = subprocess.Popen(command, stdout=log, stderr=log)
     try:

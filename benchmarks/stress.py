@@ -60,6 +60,7 @@ def send_nonsense(probe: Probe) -> None:
 
 def storm(probe: Probe, pid: int, seconds: float, plans: list) -> None:
     began, tick, paths, slowest = time.monotonic(), 0, 0, 0.0
+    sizes = []
     while (elapsed := time.monotonic() - began) < seconds:
         tick += 1
         probe.send("goal_pose", stamped(*chance.uniform(0, 9, 3)))
@@ -85,9 +86,10 @@ def storm(probe: Probe, pid: int, seconds: float, plans: list) -> None:
             )
         paths += sum(len(plan) > 100 for plan in plans)
         plans.clear()
+        sizes.append(memory(pid))
         if tick % 1200 == 0:
             print(
-                f"{elapsed:4.0f} s: {tick} goals, {paths} paths, {memory(pid):.0f} MB, "
+                f"{elapsed:4.0f} s: {tick} goals, {paths} paths, {np.median(sizes[-1200:]):.0f} MB, "
                 f"slowest answer {1e3 * slowest:.0f} ms",
                 flush=True,
             )

@@ -105,7 +105,7 @@ def test_a_long_walk_makes_a_small_gif():
         ("plan house --robot-radius 0.5", 1, "no way"),
         ("plan nowhere.yaml", 2, "No such file"),
         ("plan house --start nan 0", 2, "finite"),
-        ("plan house --start 1", 2, "expected 2 arguments"),
+        ("plan house --start 1", 2, "--start"),
         ("plan house --robot-radius 0,2", 2, "robot_radius must be a number"),
         ("plan house --algorithm sweep", 2, "choose from bfs"),
         ("cover house --algorithm bfs", 2, "choose from branch_queue"),

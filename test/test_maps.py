@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import PIL
 import pytest
 from checks import SHARED, needs_shared
 from PIL import Image
@@ -53,18 +54,24 @@ def test_every_kind_of_image(tmp_path, mode, name):
     )
 
 
-def test_sixteen_bits_and_plain_text_pgm(tmp_path):
+def test_sixteen_bits(tmp_path):
     deep = GREYS.astype(np.uint16) * 257
     assert (
         load_map(write(tmp_path, image=Image.fromarray(deep), name="m.png")).cells.tolist() == CELLS
     )
     file = write(tmp_path)
-    for data in (
-        b"P5\n# by hand\n3 2\n65535\n" + deep.astype(">u2").tobytes(),
-        b"P2\r\n3 2\r\n255\r\n254 205 0\r\n0 128 255\r\n",
-    ):
-        (tmp_path / "m.pgm").write_bytes(data)
+    (tmp_path / "m.pgm").write_bytes(b"P5\n# mine\n3 2\n65535\n" + deep.astype(">u2").tobytes())
+    assert load_map(file).cells.tolist() == CELLS
+
+
+def test_a_plain_text_pgm_loads_or_says_how_to_save_it(tmp_path):
+    file = write(tmp_path)
+    (tmp_path / "m.pgm").write_bytes(b"P2\r\n3 2\r\n255\r\n254 205 0\r\n0 128 255\r\n")
+    if tuple(map(int, PIL.__version__.split(".")[:2])) >= (9, 2):
         assert load_map(file).cells.tolist() == CELLS
+    else:
+        with pytest.raises(InvalidMap, match="binary PGM"):
+            load_map(file)
 
 
 def test_alpha_is_no_part_of_brightness(tmp_path):

@@ -31,7 +31,8 @@ def read_image(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
         raise InvalidMap(f"its image {path} is past the limit of {MAX_CELLS:,} cells") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InvalidMap(
-            f"its image {path} is cut off, damaged or unreadable ({error}); save or copy it again"
+            f"its image {path} is cut off, damaged or unreadable ({error}); "
+            "save it again, as a PNG or a binary PGM"
         ) from None
 
 

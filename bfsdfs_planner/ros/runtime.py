@@ -1,5 +1,6 @@
 """Running a node: start-up, signals, a clean exit, and waiting for other threads."""
 
+import ctypes
 import signal
 import sys
 import traceback
@@ -20,6 +21,7 @@ from std_srvs.srv import Trigger
 from ..errors import PlanningError
 
 T = TypeVar("T")
+_LIBC = ctypes.CDLL(None)
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -62,6 +64,11 @@ class OurNode(Node):
         work.add_done_callback(wake)
         await done
         return work.result()
+
+
+def return_free_memory() -> None:
+    """glibc would keep the holes that maps of ever-changing sizes leave in its heaps."""
+    _LIBC.malloc_trim(0)
 
 
 def run(make_node: Callable[[], OurNode]) -> int:
