@@ -12,15 +12,17 @@ from bfsdfs_planner import Planner
 from bfsdfs_planner.ros.messages import to_path
 from bfsdfs_planner.ros.nav2_compat import error_of
 
+# Whether the path returns to its start and, if it is sent whole, its controller and goal checker.
 WAYS = {
-    "pieces": None,
-    "whole": ("FollowPath", "general_goal_checker"),
-    "whole-tuned": ("Coverage", "coverage_goal_checker"),
+    "pieces": (True, None),
+    "whole": (True, ("Coverage", "coverage_goal_checker")),
+    "whole-open": (False, ("FollowPath", "general_goal_checker")),
 }
 
 
 def measure(data: Path, case: Case, way: str) -> None:
-    settings, grid_map = robot_settings(algorithm="sweep", return_to_start=True), case.load()
+    returns, ids = WAYS[way]
+    settings, grid_map = robot_settings(algorithm="sweep", return_to_start=returns), case.load()
     plan = Planner(grid_map, settings).cover((*case.start, 0))
     launch = [
         "nav2_demo.launch.py",
@@ -32,7 +34,7 @@ def measure(data: Path, case: Case, way: str) -> None:
         probe, limit = RobotProbe(), 3 * plan.metrics.estimated_time
         probe.wait_for_nav2()
         probe.idle(2)
-        if ids := WAYS[way]:
+        if ids:
             path = to_path(plan.poses, Header(frame_id="map"))
             answer = probe.act(
                 "follow_path",
@@ -44,7 +46,7 @@ def measure(data: Path, case: Case, way: str) -> None:
             )
             outcome = error_of(answer.result) or "succeeded"
         else:
-            probe.start(algorithm="sweep", return_to_start=True)
+            probe.start(algorithm="sweep", return_to_start=returns)
             outcome = probe.outcome(limit)
         track, collisions = np.array(probe.track), probe.collisions[-1].data
         probe.close()

@@ -89,7 +89,8 @@ def storm(probe: Probe, pid: int, seconds: float, plans: list) -> None:
         sizes.append(memory(pid))
         if tick % 1200 == 0:
             print(
-                f"{elapsed:4.0f} s: {tick} goals, {paths} paths, {np.median(sizes[-1200:]):.0f} MB, "
+                f"{elapsed:4.0f} s: {tick} goals, {paths} paths, "
+                f"{np.median(sizes[-1200:]):.0f} MB, "
                 f"slowest answer {1e3 * slowest:.0f} ms",
                 flush=True,
             )

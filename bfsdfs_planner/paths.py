@@ -1,11 +1,13 @@
 """Routes in cells, and what is done to them on the way to poses."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._kernels import Space, corners, spaced_poses
+from .endpoints import Endpoint
 from .errors import InvalidSetting, NoValidPath
 from .floor import Floor
 from .geometry import XY, nearest_cell
@@ -69,6 +71,30 @@ def made_safe(floor: Floor, route: Route) -> Route:
         parts += [route.part(done, step), Route.through(way, route.kinds[step])]
         done = step + 1
     return Route.chain([*parts, route.part(done, len(route.kinds))])
+
+
+def with_ends(floor: Floor, route: Route, first: Endpoint, last: Endpoint | None) -> Route:
+    """Lead from the exact start into the route, and from it to any exact goal."""
+    parts = [Route.through(first.way, CRAMPED if first.cramped else TRAVEL), route]
+    if last:
+        parts.append(Route.through(last.way[::-1], CRAMPED if last.cramped else TRAVEL))
+    return _without_hook(floor, _without_hook(floor, Route.chain(parts).corners(), 0), -1)
+
+
+def _without_hook(floor: Floor, route: Route, end: int) -> Route:
+    """Skip the centre of the first or last cell: going by it would only make the robot spin."""
+    inward = -1 if end else 1
+    if len(route.points) < 3 or route.kinds[end] != TRAVEL:
+        return route
+    tip, centre, beyond = route.points[end::inward][:3]
+    if math.dist(tip, centre) > 0.99 or (centre % 1).any():
+        return route
+    rejoin = centre + (beyond - centre) * min(2 / math.dist(beyond, centre), 1)
+    if not floor.space.clear(tip, rejoin):
+        return route
+    points, kinds = route.points.copy(), route.kinds.copy()
+    points[end + inward], kinds[end] = rejoin, kinds[end + inward]
+    return Route(points, kinds).corners()
 
 
 def can_see(space: Space, eye: ArrayLike, target: XY) -> bool:

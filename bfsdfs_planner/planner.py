@@ -20,7 +20,7 @@ from .graph import Graph, Lattice, Tiles, cells_across
 from .gridmap import GridMap
 from .limits import MAX_CELLS
 from .metrics import measure_coverage
-from .paths import CRAMPED, TRAVEL, Route, made_safe, spaced, until_seen
+from .paths import Route, made_safe, spaced, until_seen, with_ends
 from .plan import Plan
 from .query import Query
 from .registry import find_algorithm
@@ -73,7 +73,7 @@ class Planner:
                 wall_cost = self.settings.wall_cost if algorithm.weighted else 0
                 penalty = self.floor.penalty if wall_cost else None
                 points = straighten(self.floor.space, points, penalty, wall_cost)
-        route = self._with_ends(Route.through(points), first, last)
+        route = with_ends(self.floor, Route.through(points), first, last)
         return self._finish(route, start, goal, began, query.expanded, tree=query.tree())
 
     def plan_through(
@@ -132,7 +132,7 @@ class Planner:
                 self.settings, survey, first.cell, last.cell if last else None,
                 lambda: Query(self._graph(), cancel, trace), cancel, progress or (lambda *_: None),
             )  # fmt: skip
-            route = self._with_ends(algorithm.run(job), first, last)
+            route = with_ends(self.floor, algorithm.run(job), first, last)
 
         figures: dict[str, Any] = {}
         if target is not None:
@@ -212,35 +212,6 @@ class Planner:
                 Lattice(self.floor, *key[2:]) if is_fine else Tiles(self.floor, *key)
             )
         return self._graphs[key]
-
-    def _with_ends(self, route: Route, first: Endpoint, last: Endpoint | None) -> Route:
-        """Lead from the exact start into the route, and from it to the exact goal."""
-        head = Route.through(first.way, CRAMPED if first.cramped else TRAVEL)
-        parts = [head, route]
-        if last:
-            parts.append(Route.through(last.way[::-1], CRAMPED if last.cramped else TRAVEL))
-        route = Route.chain(parts).corners()
-        # A detour by the centre of the first or last cell would only make the robot spin.
-        for end in (0, -1):
-            route = self._without_hook(route, end)
-        return route
-
-    def _without_hook(self, route: Route, end: int) -> Route:
-        inward = -1 if end else 1
-        if len(route.points) < 3 or route.kinds[end] != TRAVEL:
-            return route
-        tip, centre, beyond = route.points[end::inward][:3]
-        gap, length = np.hypot(*(tip - centre)), np.hypot(*(beyond - centre))
-        if gap > 0.99 or (centre % 1).any():
-            return route
-        rejoin = centre + (beyond - centre) * min(2 / length, 1)
-        if not self.floor.space.clear(tip, rejoin):
-            return route
-        points = route.points.copy()
-        points[end + inward] = rejoin
-        kinds = route.kinds.copy()
-        kinds[end] = kinds[end + inward]
-        return Route(points, kinds).corners()
 
     def _finish(
         self,

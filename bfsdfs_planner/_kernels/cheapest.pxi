@@ -110,7 +110,9 @@ cdef inline int row_of(Links links, int node) nogil:
         return node // links.width
 
 
-cdef inline uint32_t step_cost(Links links, const Costs* costs, int node, int move, int child) nogil:
+cdef inline uint32_t step_cost(
+    Links links, const Costs* costs, int node, int move, int child
+) nogil:
     cdef int level = costs.penalty[child] if costs.penalty else 0
     if Links is Table:  # rounded up, so that the estimate is never too high
         return 2 + <uint32_t>(
@@ -190,7 +192,9 @@ cdef int cheapest_first(Links links, Work* work, int goal, const Costs* given) n
                 moves &= moves - 1
                 if Links is Table:
                     child = neighbour(links, mark, node, move)
-                    cost = estimate(links, column_of(links, child) - goal_x, row_of(links, child) - goal_y)
+                    cost = estimate(
+                        links, column_of(links, child) - goal_x, row_of(links, child) - goal_y
+                    )
                 else:
                     child = node + DX[move] + DY[move] * links.width
                     cost = estimate(links, dx + DX[move], dy + DY[move])

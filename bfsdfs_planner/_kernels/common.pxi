@@ -1,6 +1,6 @@
 # What every kernel shares: points, polylines and the cancel flag.
 
-from libc.math cimport INFINITY, M_PI, M_SQRT2, atan2, ceil, cos, fabs, floor, sin, sqrt
+from libc.math cimport INFINITY, M_PI, M_SQRT2, atan2, ceil, cos, fabs, sin, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport abs as iabs
 from libc.string cimport memcpy, memset

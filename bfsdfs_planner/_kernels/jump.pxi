@@ -76,7 +76,9 @@ cdef class Jumper:
         if self.stands[y, x] and not self.closed[y, x]:
             self.push(x, y, move, parent, cost + steps)
 
-    cdef inline void run_diagonal(self, int x, int y, int dx, int dy, int parent, double cost) nogil:
+    cdef inline void run_diagonal(
+        self, int x, int y, int dx, int dy, int parent, double cost
+    ) nogil:
         while self.stands[y, x + dx] and self.stands[y + dy, x] and self.stands[y + dy, x + dx]:
             x, y, cost = x + dx, y + dy, cost + M_SQRT2
             if cost + octile(x - self.goal_x, y - self.goal_y) > self.limit:
@@ -112,7 +114,9 @@ cdef class Jumper:
                     self.run_straight(at.x, at.y, move, index, at.cost)
                     self.run_diagonal(at.x, at.y, dx + DX[move], dy + DY[move], index, at.cost)
 
-    cdef void find(self, int start, int goal, double limit, shared_flag* cancelled, Line& path) nogil:
+    cdef void find(
+        self, int start, int goal, double limit, shared_flag* cancelled, Line& path
+    ) nogil:
         """Append the corners of a shortest path, unless there is none within `limit` cells."""
         cdef size_t before = path.size()
         cdef double near = 32 + 2 * octile(

@@ -112,7 +112,9 @@ cdef class LaneLayer:
             return False
         return (&self.router.space.field[0, 0])[cell] >= ample * ample or (
             self.router.can_stand(p)
-            and self.router.space.drivable(self.place(row, column - 0.5), self.place(row, column + 0.5))
+            and self.router.space.drivable(
+                self.place(row, column - 0.5), self.place(row, column + 0.5)
+            )
         )
 
     cdef void price_bands(self, int top, float* costs) nogil:

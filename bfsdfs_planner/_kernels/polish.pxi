@@ -40,7 +40,9 @@ cdef class Polisher:
     cdef bint improved
     cdef int64_t at_stake  # the most samples that a trial could cover
 
-    def __cinit__(self, Router router not None, Tally tally not None, points, steps, double turning):
+    def __cinit__(
+        self, Router router not None, Tally tally not None, points, steps, double turning
+    ):
         cdef Line line = to_line(points)
         cdef int i
         if line.size() != len(steps) + 1 or tally.space is not router.space:
@@ -94,7 +96,8 @@ cdef class Polisher:
             cost += distance(self.line[i], self.line[i + 1]) + self.turning * turn(facing, ahead)
             facing = ahead
         if self.last + 1 < <int>self.route.size():
-            cost += self.turning * turn(facing, heading(self.line.back(), self.route[self.last + 1].at))
+            ahead = heading(self.line.back(), self.route[self.last + 1].at)
+            cost += self.turning * turn(facing, ahead)
         return cost
 
     cdef void begin(self, int step) nogil:
@@ -179,9 +182,10 @@ cdef class Polisher:
     cdef bint cut_short(self, int i, int corners) nogil:
         """Skip several corners from i on: a loop or a spur that others have made needless."""
         cdef Point a = self.route[i - 1].at, b = self.route[i + corners].at
+        cdef double near = 10 * self.tally.reach
         cdef int k
         for k in range(i - 1, i + corners):
-            if self.route[k].step == LANE or distance(a, self.route[k + 1].at) > 10 * self.tally.reach:
+            if self.route[k].step == LANE or distance(a, self.route[k + 1].at) > near:
                 return False
         if not self.router.space.drivable(a, b):
             return False
@@ -258,9 +262,10 @@ cdef class Polisher:
         cdef int k
         self.open(i, i + 1)
         self.at_stake = self.tally.remaining - before + 2 * samples
-        for k in range(6):  # a swerve: short, long or the whole step; right to the spot, or part way
+        for k in range(6):  # a swerve: short, long or the whole step; to the spot, or part way
             tip = spot if k & 1 else moved(spot, spot, foot, short_of)
-            half = self.tally.reach * (2 if k < 2 else 6 if k < 4 or a.step == LANE else 1e6) / length
+            half = 2 if k < 2 else 6 if k < 4 or a.step == LANE else 1e6
+            half *= self.tally.reach / length
             self.begin(a.step if share > half else EDGE)
             if share > half:
                 self.via(between(a.at, b.at, share - half), EDGE)

@@ -55,7 +55,8 @@ cdef class Searcher:
         check_padded(stands)
         cdef Searcher self = Searcher()
         self.allocate((np.asarray(stands).ravel() == 0).view(np.uint8) * np.uint8(BLOCKED))
-        self.moves, self.width, self.costs.longest = 8 if moves == 8 else 4, stands.shape[1], M_SQRT2
+        self.moves, self.width = 8 if moves == 8 else 4, stands.shape[1]
+        self.costs.longest = M_SQRT2
         return self
 
     @staticmethod

@@ -54,7 +54,8 @@ cdef class Space:
     cdef double exact_room(self, Point p, double cap) nogil:
         cdef int x, y
         cdef double dx, dy, least = cap * cap
-        cdef int left = max(<int>(p.x - cap + 0.5), 0), right = min(<int>(p.x + cap + 1.5), self.width)
+        cdef int left = max(<int>(p.x - cap + 0.5), 0)
+        cdef int right = min(<int>(p.x + cap + 1.5), self.width)
         for y in range(max(<int>(p.y - cap + 0.5), 0), min(<int>(p.y + cap + 1.5), self.height)):
             dy = max(fabs(y - p.y) - 0.5, 0.0)
             for x in range(left, right):
@@ -116,7 +117,7 @@ cdef class Space:
         return self.holds(p) and self.holds(q) and self.keeps(p, q, kept)
 
     def unsafe_steps(self, points, bint strict=False):
-        """The steps that lose over a quarter cell of the clearance or, if strict, aren't drivable."""
+        """The steps that lose over a quarter cell of clearance or, if strict, over DIP."""
         cdef double need = self.line_clearance if strict else max(self.clearance - 0.25, 0.0)
         cdef Line line = to_line(points)
         cdef vector[int32_t] unsafe

@@ -57,7 +57,10 @@ cdef class LinkCosts:
         straight = self.along(a, b, self.way)
         if straight > limit:
             known[0] = -straight
-        elif self.router.join(self.places[a], self.places[b], 1.5 * limit - straight + length, self.way):
+        # Looking half as far again saves most repeats of the search with a higher limit.
+        elif self.router.join(
+            self.places[a], self.places[b], 1.5 * limit - straight + length, self.way
+        ):
             known[0] = self.along(a, b, self.way) + 1e-9
         else:
             known[0] = -min(1.5 * limit + 1e-6, NO_WAY) if limit < NO_WAY else NO_WAY
@@ -148,7 +151,8 @@ cdef class Tour:
             step = 1 if entered & 1 else -1
             left = entered + step
             if for_real:
-                at, stop = self.place[self.ends[by_place[entered]]], self.place[self.ends[by_place[left]]]
+                at = self.place[self.ends[by_place[entered]]]
+                stop = self.place[self.ends[by_place[left]]]
                 while at != stop + step:
                     self.buffer.push_back(self.order[at])
                     at += step
@@ -156,7 +160,8 @@ cdef class Tour:
             parts += 1
         if for_real:
             at = self.place[self.ends[by_place[0]]] + 1
-            self.low, self.high = min(self.low, at - 1), max(self.high, at + <int>self.buffer.size())
+            self.low = min(self.low, at - 1)
+            self.high = max(self.high, at + <int>self.buffer.size())
             for i in range(<int>self.buffer.size()):
                 self.order[at + i], self.place[self.buffer[i]] = self.buffer[i], at + i
             for i in range(count):
@@ -232,7 +237,8 @@ cdef class Tour:
             return 0
         self.rank_ends(8, by_place, rank)
         for i in range(0, 8, 2):
-            self.mate[by_place[i]], self.mate[by_place[(i + 5) % 8]] = by_place[(i + 5) % 8], by_place[i]
+            other = by_place[(i + 5) % 8]
+            self.mate[by_place[i]], self.mate[other] = other, by_place[i]
         self.rejoin(8, True)
         for i in range(8):
             added += self.link_cost[self.ends[i]] / 2
@@ -269,7 +275,7 @@ def order_pieces(
     Router router not None, places, outward, const int32_t[:, ::1] candidates not None,
     bint open_ended, double turning, double near, int shakes,
 ):
-    """The nodes in driving order. `candidates` lists nearby nodes; links over `near` aren't tried."""
+    """The nodes in driving order. Links to `candidates` are tried if they cost under `near`."""
     cdef LinkCosts links = LinkCosts()
     cdef Tour tour = Tour()
     links.router, links.places, links.outward = router, to_line(places), outward

@@ -16,7 +16,7 @@ from ..request import PlannerCache, Request
 from .messages import frame_of, from_pose, to_path
 from .planner_inputs import PlannerInputs
 from .planner_outputs import PlannerOutputs, in_words
-from .runtime import OurNode, return_free_memory, run
+from .runtime import OurNode, run
 
 
 class PlannerNode(OurNode):
@@ -45,7 +45,6 @@ class PlannerNode(OurNode):
             self.actions = Nav2Actions(self, self.inputs, self.outputs)
         self.every(0.1, self._tick)
         self.every(1.0, self._repeat)
-        self.every(5.0, return_free_memory)
         self.keeper.ask()
 
     def close(self) -> None:

@@ -21,8 +21,8 @@ from std_srvs.srv import Trigger
 from ..errors import PlanningError
 
 T = TypeVar("T")
-_LIBC = ctypes.CDLL(None)
 
+M_MMAP_THRESHOLD = -3  # from malloc.h
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -66,17 +66,15 @@ class OurNode(Node):
         return work.result()
 
 
-def return_free_memory() -> None:
-    """glibc would keep the holes that maps of ever-changing sizes leave in its heaps."""
-    _LIBC.malloc_trim(0)
-
-
 def run(make_node: Callable[[], OurNode]) -> int:
     """Spin until SIGINT or SIGTERM. rclpy's own handlers would cut off our last messages."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))
     sys.setswitchinterval(0.0005)  # so that callbacks don't wait long behind a planning thread
+    # Large arrays get pages of their own. In glibc's heaps, maps of ever-changing sizes would
+    # leave holes, and the node would grow.
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 128 * 1024)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()

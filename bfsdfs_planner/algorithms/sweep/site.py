@@ -21,7 +21,9 @@ class Site:
         self.turning = settings.max_speed / settings.max_turn_rate / floor.resolution  # a radian
         self.price = PRICE * (self.width + self.turning) / self.width**2  # a cell² left undone
         self.edge_price = self.price
-        self.may_miss = int(MAY_MISS * count_samples(survey.coverable).sum())  # samples
+        # A tool under three cells wide is measured less finely, so it aims higher.
+        share = MAY_MISS * min(self.width / 3, 1)
+        self.may_miss = int(share * count_samples(survey.coverable).sum())  # samples
         self.router = Router(floor.space, survey.region, job.cancel)
         self.wanted = (
             survey.wanted(self.reach, job.cancel) if settings.overlap else survey.missing.copy()
