@@ -92,7 +92,15 @@ def tour(n):
     near = n.chance.integers(0, size + n.rarely(), (size, 5), dtype=np.int32)
     outward = [n.number(3) if n.rarely() else 1.0 for _ in range(size)]
     order = k.order_pieces(
-        n.router(), n.points(size), outward, near, n.rarely(), n.number(), n.number(50), 20
+        n.router(),
+        n.points(size),
+        outward,
+        near,
+        n.points(size + n.rarely()),
+        n.rarely(),
+        n.number(),
+        n.number(50),
+        20,
     )
     assert sorted(order) == list(range(size))
 

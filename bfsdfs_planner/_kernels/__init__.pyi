@@ -101,6 +101,7 @@ def order_pieces(
     places: np.ndarray,
     outward: np.ndarray,
     candidates: np.ndarray,
+    landmarks: np.ndarray,
     open_ended: bool,
     turning: float,
     near: float,

@@ -18,7 +18,9 @@ cdef class LinkCosts:
     cdef Line places, way
     cdef vector[double] outward  # the heading on leaving a piece by this node
     cdef unordered_map[int64_t, double] known  # a negative entry is minus a lower bound
+    cdef const double[:, ::1] landmarks  # [node, landmark]: the length of the way between them
     cdef double turning
+    cdef double near  # a link that costs more is a long one
     cdef bint open_ended
 
     cdef double along(self, int a, int b, Line& way) nogil:
@@ -40,6 +42,17 @@ cdef class LinkCosts:
             return True
         return distance(self.places[a], self.places[b]) < limit
 
+    cdef double rough_length(self, int a, int b) nogil:
+        """Two nodes are at least as far apart as their distances to any landmark differ."""
+        cdef double length = distance(self.places[a], self.places[b])
+        cdef double difference
+        cdef int i
+        for i in range(self.landmarks.shape[1]):
+            difference = fabs(self.landmarks[a, i] - self.landmarks[b, i])
+            if length < difference < NO_WAY:  # a landmark that can't reach both says nothing
+                length = difference
+        return length
+
     cdef double cost(self, int a, int b, double limit) nogil:
         """The link's cost; or, if that is over the limit, any value over the limit."""
         if a > b:
@@ -57,6 +70,11 @@ cdef class LinkCosts:
         straight = self.along(a, b, self.way)
         if straight > limit:
             known[0] = -straight
+        elif self.rough_length(a, b) > self.near:  # finding every long way would take too long
+            known[0] = straight + (
+                0 if self.router.space.drivable(self.places[a], self.places[b])
+                else 1.1 * self.rough_length(a, b) - length + M_PI * self.turning
+            )
         # Looking half as far again saves most repeats of the search with a higher limit.
         elif self.router.join(
             self.places[a], self.places[b], 1.5 * limit - straight + length, self.way
@@ -84,7 +102,7 @@ cdef class Tour:
         self.seed = self.seed * 6364136223846793005ULL + 1442695040888963407ULL
         return (self.seed >> 33) % count
 
-    cdef void find_near(self, const int32_t[:, ::1] candidates, double limit) nogil:
+    cdef void find_near(self, const int32_t[:, ::1] candidates) nogil:
         cdef vector[pair[double, int]] ranked
         cdef int node, other, i
         cdef double cost, bound
@@ -92,7 +110,7 @@ cdef class Tour:
         self.near_cost.assign(self.size * NEAR, INFINITY)
         for node in range(self.size):
             ranked.clear()
-            bound = limit
+            bound = self.links.near
             for i in range(candidates.shape[1]):
                 other = candidates[node, i]
                 if other >> 1 != node >> 1 and not (self.links.open_ended and 1 in (node, other)):
@@ -224,6 +242,8 @@ cdef class Tour:
         for step in range(24):
             other = self.near[node * NEAR + self.pick(NEAR)]
             node = other if other >= 0 and step % 3 else self.linked(node) ^ self.pick(2)
+            if self.link_cost[node] > self.links.near or 1 in (node, self.linked(node)):
+                return 0
             for i in range(count):
                 if self.ends[i] == node:
                     break
@@ -273,22 +293,26 @@ cdef class Tour:
 
 def order_pieces(
     Router router not None, places, outward, const int32_t[:, ::1] candidates not None,
-    bint open_ended, double turning, double near, int shakes,
+    const double[:, ::1] landmarks not None, bint open_ended, double turning, double near,
+    int shakes,
 ):
     """The nodes in driving order. Links to `candidates` are tried if they cost under `near`."""
     cdef LinkCosts links = LinkCosts()
     cdef Tour tour = Tour()
     links.router, links.places, links.outward = router, to_line(places), outward
-    links.open_ended, links.turning = open_ended, turning
+    links.open_ended, links.turning, links.near = open_ended, turning, near
+    links.landmarks = landmarks
     tour.links, tour.size = links, links.places.size()
     if tour.size < 2 or tour.size % 2 or not tour.size == len(outward) == candidates.shape[0]:
         raise ValueError("there must be two nodes a piece, each with a heading and candidates")
+    if landmarks.shape[0] != tour.size:
+        raise ValueError("each node needs a distance to each landmark")
     if np.any(np.asarray(candidates).view(np.uint32) >= tour.size):
         raise ValueError("a candidate is no node")
     if not (0 <= turning < 1e7 and np.all(np.abs(outward) <= M_PI)):
         raise ValueError("headings go from -pi to pi, and the cost of turning from 0 up")
     with nogil:
-        tour.find_near(candidates, near)
+        tour.find_near(candidates)
         tour.go_to_nearest()
         tour.optimise(shakes)
     return from_ints(<int32_t*>tour.order.data(), tour.size)

@@ -1,14 +1,17 @@
 """Stage 3: the order and direction of the pieces, and safe links between them."""
 
 import numpy as np
+from scipy.sparse import csgraph, csr_matrix
 from scipy.spatial import cKDTree
 
 from ..._kernels import Step, order_pieces
 from ...errors import NoValidPath
+from ...geometry import step_lengths
 from ...paths import Route
 from .site import Site
 
 CANDIDATES = 24  # the nearest ends, as the crow flies, that a link from each end is costed to
+LANDMARKS = 24
 SHAKES = 4  # tries to shake the tour out of a local optimum, for each end
 
 
@@ -22,7 +25,8 @@ def drive_in_order(site: Site, edges: list[np.ndarray], lanes: np.ndarray) -> Ro
     outward = np.arctan2(*(places - inner).T[::-1])
     _, candidates = cKDTree(places).query(places, min(CANDIDATES, len(places)))
     order = order_pieces(
-        site.router, places, outward, candidates.astype(np.int32), job.goal is None,
+        site.router, places, outward, candidates.astype(np.int32),
+        _to_landmarks(site, places, candidates, pieces), job.goal is None,
         site.turning, 15 * site.width + 5 * site.turning, SHAKES * len(places),
     )  # fmt: skip
     job.report(0.65, "ordering the pieces")
@@ -40,3 +44,25 @@ def drive_in_order(site: Site, edges: list[np.ndarray], lanes: np.ndarray) -> Ro
             piece = pieces[node // 2 - 1]
             parts.append(Route(piece.points[:: -1 if node % 2 else 1], piece.kinds))
     return Route.chain(parts).corners()
+
+
+def _to_landmarks(
+    site: Site, places: np.ndarray, candidates: np.ndarray, pieces: list[Route]
+) -> np.ndarray:
+    """The distance from each end to some far-flung ends, along pieces and clear straight links."""
+    ends = np.arange(len(places))
+    links = np.column_stack([ends.repeat(candidates.shape[1]), candidates.ravel()])
+    links = links[(links[:, 0] < links[:, 1]) & (links[:, 0] // 2 != links[:, 1] // 2)]
+    chain = places[links.ravel()]  # its even steps are the links
+    blocked = site.router.space.unsafe_steps(chain)
+    is_clear = ~np.isin(2 * np.arange(len(links)), blocked)
+    a, b = np.vstack([links[is_clear], ends[2:].reshape(-1, 2)]).T
+    sizes = np.r_[
+        step_lengths(chain)[::2][is_clear], [step_lengths(p.points).sum() for p in pieces]
+    ]
+    roads = csr_matrix((sizes + 1e-6, (a, b)), shape=(len(ends), len(ends)))
+    landmarks, gaps = [], np.full(len(ends), np.inf)
+    for _ in range(LANDMARKS):
+        landmarks.append(gaps.argmax())
+        gaps = np.minimum(gaps, np.hypot(*(places - places[landmarks[-1]]).T))
+    return np.ascontiguousarray(csgraph.dijkstra(roads, directed=False, indices=landmarks).T)
