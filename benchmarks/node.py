@@ -88,10 +88,10 @@ def latency(data: Path, probe: Probe, plans: list) -> None:
     spread("Acknowledging a Nav2 goal", times[1:])  # the first includes discovery
 
 
-def every_map(data: Path, probe: Probe, plans: list) -> None:
+def every_map(data: Path, probe: Probe, plans: list, names: list[str]) -> None:
     """Searches go to where branch_queue ends: the farthest node."""
     heading("Map", *(f"`{name}`" for name in algorithm_names()))
-    for case in cases(data):
+    for case in cases(data, names):
         grid_map, settings = case.load(), Settings(algorithm="branch_queue", **JUDGED)
         far = Planner(grid_map, settings).cover(case.start).poses[-1, :2].tolist()
         probe.send("map", to_grid(grid_map, Header(frame_id="map")), LATCHED)
@@ -112,13 +112,18 @@ def every_map(data: Path, probe: Probe, plans: list) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--every-map", action="store_true")
+    arguments.add_argument(
+        "--every-map", nargs="*", metavar="NAME", help="all, or only those named"
+    )
     given = arguments.parse_args()
     print_machine()
     with running(*planner(**JUDGED)) as node:
         probe = Probe()
         plans = probe.listen(PathMessage, f"{NODE}/plan", raw=True)
-        (every_map if given.every_map else latency)(given.data, probe, plans)
+        if given.every_map is None:
+            latency(given.data, probe, plans)
+        else:
+            every_map(given.data, probe, plans, given.every_map)
         print(f"\nThe node's peak memory was {memory(node.pid, 'VmHWM'):.0f} MB.")
         probe.close()
 

@@ -1,0 +1,61 @@
+"""Draws the pictures in docs/images: those of the commands in the docs, and a recorded mission."""
+
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bfsdfs_planner import Planner, Settings, load_scene
+from bfsdfs_planner.cli import main
+from bfsdfs_planner.motion.mission import State
+from bfsdfs_planner.motion.simulator import Simulator, SimulatorOptions
+from bfsdfs_planner.motion.trial import Trial
+from bfsdfs_planner.render import Backdrop, picture
+from bfsdfs_planner.request import Request
+
+DOCS = Path(__file__).resolve().parent
+
+
+def commands() -> list[list[str]]:
+    """The arguments of every `bfsdfs` command in the manual."""
+    pages = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
+    text = "\n".join(page.read_text() for page in pages).replace("\\\n", " ")
+    lines = re.findall(r"^bfsdfs (.*)", text, re.M)
+    return [
+        shlex.split(line.replace(" docs/", f" {shlex.quote(str(DOCS))}/"), comments=True)
+        for line in lines
+    ]
+
+
+def record_mission() -> bytes:
+    """The true track of the simulated robot, with its noise and delay, sweeping the house."""
+    house, settings = load_scene("house"), Settings(algorithm="sweep", overlap=0.03)
+    trial = Trial(house.grid_map, Simulator(house.grid_map, house.start, SimulatorOptions()))
+    trial.mission.start(Request(settings))
+    assert trial.run() is State.COMPLETE
+    plan = Planner(house.grid_map, settings).cover(house.start)
+    poses, tool = np.array(trial.track[::4]), np.array(trial.tool[::4][:-1], dtype=np.uint8)
+    figures = plan.figures | {"coverage": trial.mission.job.survey.coverage}
+    track = replace(plan, poses=poses, kinds=tool, figures=figures)
+    return picture(Backdrop(house.grid_map), [track], "gif")
+
+
+def draw_all() -> None:
+    """The commands run in a scratch folder, because some of them write other files too."""
+    shown = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for arguments in commands():
+            if f"images/{arguments[-1]})" in shown:
+                assert main(arguments) == 0
+                shutil.copy(arguments[-1], DOCS / "images")
+    (DOCS / "images" / "mission.gif").write_bytes(record_mission())
+
+
+if __name__ == "__main__":
+    draw_all()
