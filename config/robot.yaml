@@ -8,7 +8,9 @@
     max_turn_rate: 0.52
     stamped_cmd_vel: false   # true if `ros2 topic info cmd_vel` shows TwistStamped
 
-    safety_margin: 0.05      # raise it if the robot's localisation is off by over 2 cm
+    # Nav2's controller can stray by 5 cm round a pillar, and ours by about 1 cm. The rest is
+    # for errors in localisation.
+    safety_margin: 0.08
     algorithm: astar
     wall_cost: 2.0           # keep to the middle of corridors
     smooth: true

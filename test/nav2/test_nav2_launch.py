@@ -55,7 +55,7 @@ class TestNav2(ProbeCase):
     def swept(self):
         track = np.array(self.probe.track)
         worked = cKDTree(along(track, 0.01, track[:-1, 3] > 0))
-        return (worked.query(points_in(0.13, 0.13, 2.87, 1.87))[0] <= 0.15).mean()
+        return (worked.query(points_in(0.18, 0.18, 2.82, 1.82))[0] <= 0.15).mean()
 
     def test_the_navigator_drives_our_paths(self):
         reports = self.probe.listen(DiagnosticArray, "diagnostics", 100)

@@ -117,8 +117,8 @@ class TestMissions(ProbeCase):
         assert "no target was found" in probe.statuses[-1].message
         track = np.array(probe.track)
         worked = cKDTree(along(track, 0.01, track[:-1, 3] > 0))
-        assert (worked.query(points_in(0.13, 0.13, 2.87, 1.87))[0] <= 0.15).mean() > 0.975
-        probe.wait(lambda: (from_grid(covered[-1]).cells[6:-6, 6:-6] == 100).mean() > 0.98)
+        assert (worked.query(points_in(0.18, 0.18, 2.82, 1.82))[0] <= 0.15).mean() > 0.975
+        probe.wait(lambda: (from_grid(covered[-1]).cells[7:-7, 7:-7] == 100).mean() > 0.98)
 
     def test_the_followers_last_word_is_a_zero(self, proc_info, launch_service):
         commands = self.probe.listen(Twist, "cmd_vel", 1000)
