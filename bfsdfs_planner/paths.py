@@ -100,7 +100,7 @@ def _without_hook(floor: Floor, route: Route, end: int) -> Route:
 def can_see(space: Space, eye: ArrayLike, target: XY) -> bool:
     """Whether nothing blocks the view, unless it is the cell that the target itself is on."""
     share = space.sight_lines(eye, [target])[0]
-    hit = np.asarray(eye) + np.subtract(target, eye) * min(share + 1e-6, 1)
+    hit = np.asarray(eye) + (np.asarray(target) - np.asarray(eye)) * min(share + 1e-6, 1)
     return bool(share >= 1 or (nearest_cell(hit) == nearest_cell(target)).all())
 
 

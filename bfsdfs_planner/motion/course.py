@@ -32,7 +32,7 @@ class Course:
         """The poses from here to the next sharp corner; the last one faces the way on."""
         curled = np.searchsorted(self._turned, self._turned[self.at] + MOST_TURNING, "right")
         corner = self._sharp[
-            min(np.searchsorted(self._sharp, self.at, "right"), len(self._sharp) - 1)
+            min(int(np.searchsorted(self._sharp, self.at, "right")), len(self._sharp) - 1)
         ]
         self.piece_end = int(min(corner, curled))
         return self.poses[self.at : self.piece_end + 1]

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -16,6 +17,7 @@ from .still import PathLines, fit_marks, node_marks
 
 MOST_SEARCH_FRAMES, MOST_PATH_FRAMES, MOST_WALK_FRAMES = 60, 20, 120
 FRAME_MS, LAST_FRAME_MS = 80, 2500
+NO_DITHER: Any = 0  # Image.Dither.NONE, which Humble's Pillow lacks
 
 
 def animate(backdrop: Backdrop, plans: Sequence[Plan]) -> bytes:
@@ -43,7 +45,7 @@ def animate(backdrop: Backdrop, plans: Sequence[Plan]) -> bytes:
         sheet.canvas.restore_region(so_far)
 
     palette = frames[-1].quantize(64, method=2)
-    first, *rest = (frame.quantize(palette=palette, dither=0) for frame in frames)
+    first, *rest = (frame.quantize(palette=palette, dither=NO_DITHER) for frame in frames)
     file = io.BytesIO()
     durations = [FRAME_MS] * len(rest) + [LAST_FRAME_MS]
     first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -48,7 +49,9 @@ class Sheet:
         for panel, plan in zip(self.panels, plans, strict=True):
             self._draw_map(panel, plan)
 
-    def explain(self, label: str, colour: str, marker: str = "", line: str = "") -> None:
+    def explain(
+        self, label: str, colour: str, marker: str = "", line: Literal["", "-", ":"] = ""
+    ) -> None:
         """Give the legend an entry."""
         self._legend[label] = Line2D([], [], color=colour, marker=marker, linestyle=line, ms=8)
 

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from matplotlib import rc_context
@@ -60,7 +61,7 @@ class PathLines:
         width = 2.2 if len(plan.poses) < 400 else 1.2 if plan.length < 1500 else 0.6
         self.lines: list[tuple[Line2D, np.ndarray]] = []
         for label, (colour, chosen) in plan.strokes().items():
-            dashes = ":" if colour == colours.TRAVEL else "-"
+            dashes: Literal["-", ":"] = ":" if colour == colours.TRAVEL else "-"
             thickness = width * (1.8 if label == "primary path" else 1)
             line = panel.plot([], [], dashes, color=colour, lw=thickness, zorder=2)[0]
             self.lines.append((line, chosen))
