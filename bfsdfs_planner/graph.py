@@ -19,7 +19,7 @@ class Graph(ABC):
     node_size = 1  # cells, along the shorter side
 
     def __init__(self, floor: Floor, moves: int, wall_cost: float) -> None:
-        self.floor, self.moves = floor, moves
+        self.floor, self.moves, self.wall_cost = floor, moves, wall_cost
         self.searcher = self.new_searcher()
         if wall_cost:
             self.searcher.weigh(self._per_node(floor.penalty), wall_cost)

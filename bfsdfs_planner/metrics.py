@@ -35,18 +35,14 @@ class Metrics:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
 
-def driving_time(points: np.ndarray, settings: Settings) -> float:
-    driving = step_lengths(points).sum() / settings.max_speed
-    return float(driving + turn_angles(points).sum() / settings.max_turn_rate)
-
-
 def measure(poses: np.ndarray, settings: Settings, **others: Any) -> Metrics:
     angles = turn_angles(poses)
+    length, rotation = float(step_lengths(poses).sum()), float(angles.sum())
     return Metrics(
-        length=float(step_lengths(poses).sum()),
+        length=length,
         turns=int((angles > LEAST_TURN).sum()),
-        rotation=float(angles.sum()),
-        estimated_time=driving_time(poses, settings),
+        rotation=rotation,
+        estimated_time=length / settings.max_speed + rotation / settings.max_turn_rate,
         **others,
     )
 

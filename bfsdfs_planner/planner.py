@@ -70,9 +70,8 @@ class Planner:
                 ends = np.vstack([first.cell, points[1:-1], last.cell])
                 points = made_safe(self.floor, Route.through(ends)).points
             if self.settings.smooth:
-                wall_cost = self.settings.wall_cost if algorithm.weighted else 0
-                penalty = self.floor.penalty if wall_cost else None
-                points = straighten(self.floor.space, points, penalty, wall_cost)
+                penalty = self.floor.penalty if graph.wall_cost else None
+                points = straighten(self.floor.space, points, penalty, graph.wall_cost)
         route = with_ends(self.floor, Route.through(points), first, last)
         return self._finish(route, start, goal, began, query.expanded, tree=query.tree())
 
