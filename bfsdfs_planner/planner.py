@@ -40,6 +40,7 @@ class Planner:
         self.grid_map, self.settings, self.keepout = grid_map, settings or Settings(), keepout
         self.floor = Floor(grid_map, self.settings, keepout)
         self._graphs: dict[tuple[int, int, int, float], Graph] = {}
+        self._split: dict[int, Planner] = {}  # the last one made by _finer, by its parts a cell
         self._lock = threading.RLock()
 
     def with_settings(self, settings: Settings) -> "Planner":
@@ -110,14 +111,9 @@ class Planner:
         algorithm = find_algorithm(self.settings.algorithm, "coverage")
         if finer := self._finer():
             return finer.cover(
-                start,
-                goal,
-                target=target,
-                zone=zone,
-                covered=covered,
-                cancel=cancel,
-                progress=progress,
-            )
+                start, goal, target=target, zone=zone, covered=covered,
+                trace=trace, cancel=cancel, progress=progress,
+            )  # fmt: skip
         start = checked_point(start, "start")
         goal = None if goal is None else checked_point(goal, "goal")
         target = None if target is None else self._checked_target(target)
@@ -126,7 +122,7 @@ class Planner:
             last = None if goal is None else self._find_goal(goal, first)
             if last is None and self.settings.return_to_start:
                 goal, last = start, first
-            survey = self.survey(start, zone=zone, covered=covered, cancel=cancel)
+            survey = self._survey(first, zone, covered, cancel)
             job = CoverageJob(
                 self.settings, survey, first.cell, last.cell if last else None,
                 lambda: Query(self._graph(), cancel, trace), cancel, progress or (lambda *_: None),
@@ -160,10 +156,8 @@ class Planner:
         """The floor that a coverage job from this start has to do."""
         if finer := self._finer():
             return finer.survey(start, zone=zone, covered=covered, cancel=cancel)
-        polygon = None if zone is None else checked_polygon(zone)
-        region = self.floor.region_at(find_start(self.floor, checked_point(start, "start")).cell)
-        width = self.settings.tool_width
-        return Survey(self.floor, region, width, polygon, covered, cancel or Cancel())
+        first = find_start(self.floor, checked_point(start, "start"))
+        return self._survey(first, zone, covered, cancel or Cancel())
 
     def blocks(self, plan: Plan) -> bool:
         """Whether a plan, which may be from another map, is unsafe on this one."""
@@ -175,6 +169,13 @@ class Planner:
             for step in unsafe
         )
 
+    def _survey(
+        self, first: Endpoint, zone: ArrayLike | None, covered: GridMap | None, cancel: Cancel
+    ) -> Survey:
+        polygon = None if zone is None else checked_polygon(zone)
+        region = self.floor.region_at(first.cell)
+        return Survey(self.floor, region, self.settings.tool_width, polygon, covered, cancel)
+
     def _finer(self) -> "Planner | None":
         """A planner on smaller cells, if the algorithm needs them for a tool this narrow."""
         wanted = find_algorithm(self.settings.algorithm).least_tool_cells
@@ -185,7 +186,12 @@ class Planner:
         check_tool_squares(self.floor.stands, width)
         if self.grid_map.cells.size * parts**2 > MAX_CELLS:
             raise InvalidSetting("the tool is too narrow for a map this large; raise tool_width")
-        return Planner(self.grid_map.subdivided(parts), self.settings, keepout=self.keepout)
+        with self._lock:
+            if parts not in self._split:
+                self._split.clear()
+                split = self.grid_map.subdivided(parts)
+                self._split[parts] = Planner(split, self.settings, keepout=self.keepout)
+            return self._split[parts].with_settings(self.settings)
 
     def _find_goal(self, goal: Point, first: Endpoint) -> Endpoint:
         region = self.floor.region_at(first.cell)

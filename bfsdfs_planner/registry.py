@@ -13,7 +13,7 @@ Kind = Literal["search", "coverage"]
 
 @dataclass(frozen=True)
 class Algorithm:
-    """A search, `run(graph, start, goal, query) -> nodes`, or coverage, `run(job) -> Route`."""
+    """A search, `run(query, start, goal) -> nodes`, or coverage, `run(job) -> Route`."""
 
     name: str
     kind: Kind
