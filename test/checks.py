@@ -101,10 +101,18 @@ def room_along(grid_map, poses):
     return np.hypot(gaps[..., 0], gaps[..., 1]).min(axis=1) * grid_map.resolution
 
 
+def share_near(poses, chosen, points, reach):
+    """The share of the points that are within reach of the chosen segments."""
+    return (cKDTree(along(poses, 0.01, chosen)).query(points)[0] <= reach).mean()
+
+
 def share_swept(plan, points):
-    """The share of the points that are within the tool's reach of a working segment."""
-    worked = along(plan.poses, 0.01, plan.working)
-    return (cKDTree(worked).query(points)[0] <= plan.settings.tool_width / 2 + 1e-3).mean()
+    return share_near(plan.poses, plan.working, points, plan.settings.tool_width / 2 + 1e-3)
+
+
+def share_of_room(poses, working=None):
+    """What robot.yaml's tool covers of the bundled room, less the strip that it can't reach."""
+    return share_near(poses, working, points_in(0.18, 0.18, 2.82, 1.82), 0.15)
 
 
 def points_in(left, bottom, right, top):

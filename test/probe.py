@@ -8,6 +8,7 @@ import launch_testing
 import numpy as np
 import rclpy
 from ament_index_python.packages import get_package_share_directory
+from checks import share_of_room
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from launch import LaunchDescription
@@ -144,6 +145,11 @@ class RobotProbe(Probe):
     @property
     def position(self):
         return np.array(self.track[-1][:2])
+
+    def swept(self):
+        """The share of the bundled room that the tool has really covered."""
+        track = np.array(self.track)
+        return share_of_room(track, track[:-1, 3] > 0)
 
     def put(self, x, y, yaw=0.0):
         self.send("initialpose", initial_pose(x, y, yaw), listeners=2)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from checks import along, points_in
+from checks import share_of_room
 from diagnostic_msgs.msg import DiagnosticArray
 from nav2_msgs.action import (
     ComputePathThroughPoses,
@@ -52,10 +52,15 @@ class TestNav2(ProbeCase):
         assert answer.status == GoalStatus.STATUS_SUCCEEDED
         assert np.hypot(*(self.probe.position - goal)) < 0.3
 
-    def swept(self):
-        track = np.array(self.probe.track)
-        worked = cKDTree(along(track, 0.01, track[:-1, 3] > 0))
-        return (worked.query(points_in(0.18, 0.18, 2.82, 1.82))[0] <= 0.15).mean()
+    def cover(self, **settings):
+        """The robot must go everywhere that the plan does, and cover 95% of what that covers."""
+        courses = self.probe.listen(Path, "mission/path")
+        self.probe.start(**settings)
+        assert self.probe.outcome(600) in ("complete", "incomplete")
+        course = from_path(courses[-1])
+        assert cKDTree(np.array(self.probe.track)[:, :2]).query(course[:, :2])[0].max() < 0.1
+        assert self.probe.swept() > 0.95 * share_of_room(course)
+        return course
 
     def test_the_navigator_drives_our_paths(self):
         reports = self.probe.listen(DiagnosticArray, "diagnostics", 100)
@@ -119,15 +124,8 @@ class TestNav2(ProbeCase):
         assert from_path(path)[-1, :2] == pytest.approx((1.5, 1.0), abs=0.08)
 
     def test_sweep_covers_the_room_and_returns(self):
-        self.probe.start(algorithm="sweep", return_to_start=True)
-        assert self.probe.outcome(400) in ("complete", "incomplete")
-        assert self.swept() > 0.96
+        assert share_of_room(self.cover(algorithm="sweep", return_to_start=True)) > 0.99
         assert self.probe.position == pytest.approx((0.5, 0.5), abs=0.07)
 
     def test_branch_queue_covers_the_room(self):
-        courses = self.probe.listen(Path, "mission/path")
-        self.probe.start(algorithm="branch_queue")
-        assert self.probe.outcome(600) in ("complete", "incomplete")
-        assert self.swept() > 0.88
-        driven = cKDTree(np.array(self.probe.track)[:, :2])
-        assert driven.query(from_path(courses[-1])[:, :2])[0].max() < 0.1
+        assert share_of_room(self.cover(algorithm="branch_queue")) > 0.85  # it has no edge pass

@@ -3,15 +3,12 @@
 import os
 import signal
 
-import numpy as np
 import pytest
-from checks import along, points_in
 from geometry_msgs.msg import Twist
 from launch import LaunchDescription
 from launch.events import IncludeLaunchDescription
 from nav_msgs.msg import OccupancyGrid
 from probe import ProbeCase, RobotProbe, included, stamped, under_test
-from scipy.spatial import cKDTree
 
 from bfsdfs_planner.ros.launching import config, our_node
 from bfsdfs_planner.ros.messages import from_grid
@@ -115,9 +112,7 @@ class TestMissions(ProbeCase):
 
         assert probe.outcome() == "complete"
         assert "no target was found" in probe.statuses[-1].message
-        track = np.array(probe.track)
-        worked = cKDTree(along(track, 0.01, track[:-1, 3] > 0))
-        assert (worked.query(points_in(0.18, 0.18, 2.82, 1.82))[0] <= 0.15).mean() > 0.975
+        assert probe.swept() > 0.975
         probe.wait(lambda: (from_grid(covered[-1]).cells[7:-7, 7:-7] == 100).mean() > 0.98)
 
     def test_the_followers_last_word_is_a_zero(self, proc_info, launch_service):
