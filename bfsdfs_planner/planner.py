@@ -180,7 +180,8 @@ class Planner:
         """A planner on smaller cells, if the algorithm needs them for a tool this narrow."""
         wanted = find_algorithm(self.settings.algorithm).least_tool_cells
         width = (self.settings.tool_width - self.settings.overlap) / self.floor.resolution
-        if not wanted or width > 0.999:
+        # With overlap, floor is planned for one width and scored for another; that takes two cells.
+        if not wanted or width > (1.999 if self.settings.overlap else 0.999):
             return None
         parts = math.ceil(wanted / width)
         check_tool_squares(self.floor.stands, width)

@@ -20,7 +20,7 @@ class Algorithm:
     run: Callable[..., Any]
     summary: str
     counts: Literal["steps", "metres"] = "steps"
-    least_tool_cells: int = 0  # if the tool is narrower than a cell, split cells to make it this
+    least_tool_cells: int = 0  # if the tool is too narrow for the cells, split them to make it this
     weighted: bool = False  # it heeds wall_cost
     check: Callable[[Any], None] | None = None  # raises InvalidSetting for settings it can't meet
 

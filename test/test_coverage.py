@@ -50,6 +50,19 @@ def test_sweep_covers_99_per_cent(seed, tool_width):
     assert plan.metrics.coverage >= 0.99
 
 
+@pytest.mark.parametrize(
+    ("seed", "overlap"),
+    [(211, 0), (433, 0), (362, 0.03), (100280, 0.03)],
+    ids=["clipped cell", "another clipped cell", "overlap", "overlap again"],
+)
+def test_a_tool_of_two_cells_covers_99_per_cent(seed, overlap):
+    """Maps where an edge clips cells that the robot can't stand in, or overlap leaves 1.4 cells."""
+    grid_map = cluttered(seed)
+    start, _ = two_points(grid_map, Settings(**SMALL), seed)
+    plan = planner_for(grid_map, tool_width=0.1, overlap=overlap).cover(start)
+    assert plan.metrics.coverage >= 0.99
+
+
 def test_a_room_that_is_no_multiple_of_the_tool_has_no_strip_left():
     plan = planner_for(rooms(6, 2.3)).cover((1, 1))
     assert share_swept(plan, points_in(0.15, 0.03, 5.85, 2.27)) > 0.997

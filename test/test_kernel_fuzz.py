@@ -117,6 +117,7 @@ def polish(n):
     )
     polisher.patch(n.points(3), n.chance.integers(-5, 900, 3), n.number(50), 0)
     polisher.polish(n.number(), 2)
+    polisher.corners()
     polisher.result(n.whole(50))
 
 

@@ -285,6 +285,12 @@ cdef class Polisher:
                 self.weigh(0)
         return self.close()
 
+    def corners(self):
+        """The route as it stands: its corners, and the `Step` from each to the next."""
+        self.draw(self.route)
+        steps = [self.route[i].step for i in range(<int>self.route.size() - 1)]
+        return from_line(self.line), np.array(steps, dtype=np.uint8)
+
     def result(self, int64_t spare):
         """The corners, and for each step whether the tool has work there.
 

@@ -7,8 +7,9 @@ that is left uncovered.
 from ...paths import Route
 from ..job import CoverageJob
 from .edges import edge_pieces
-from .finish import finish
+from .finish import finish, polished
 from .lanes import lay_lanes
+from .pieces import cut, worth_driving
 from .site import Site
 from .tour import drive_in_order
 
@@ -17,11 +18,14 @@ def sweep(job: CoverageJob) -> Route:
     site = Site(job)
     job.report(0.05, "following the edges")
     outlines, edges = edge_pieces(site)
-    job.report(0.15, "laying the lanes")
+    job.report(0.1, "laying the lanes")
     lanes = lay_lanes(site, outlines, edges)
-    job.report(0.4, "ordering the pieces")
-    draft = drive_in_order(site, edges, lanes)
-    job.report(0.7, "patching and polishing")
-    route = finish(site, draft)
+    job.report(0.3, "drafting a tour")
+    draft = polished(site, drive_in_order(site, worth_driving(site, edges + lanes)))
+    # Only now is it known what the links cover in passing, and which pieces that makes needless.
+    job.report(0.55, "ordering the pieces")
+    tour = drive_in_order(site, worth_driving(site, cut(site, draft)))
+    job.report(0.8, "patching and polishing")
+    route = finish(site, tour)
     job.expanded_off_graph += site.router.expanded
     return route

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from ..._kernels import Stroke, Tally, straighten_edge, trace_edges
-from ...geometry import step_lengths
+from ..._kernels import Step, Stroke, Tally, straighten_edge, trace_edges
 from ...paths import Route
+from .pieces import cut, worth_driving
 from .site import Site, steps_of
 
 SHORTEST_PIECE, LONGEST_STEP = 1, 6  # tool widths
@@ -13,7 +13,7 @@ EDGE_SHARE = 1.1  # of the floor that may be missed; polishing wins back part of
 ROUNDS, RISE = 5, 1.5
 
 
-def edge_pieces(site: Site) -> tuple[list[np.ndarray], list[np.ndarray]]:
+def edge_pieces(site: Site) -> tuple[list[np.ndarray], list[Route]]:
     """The straightened outlines of the floor, and the pieces of them that are worth driving.
 
     The tour may leave an edge between any two pieces: to do a room's lanes while it passes,
@@ -22,17 +22,11 @@ def edge_pieces(site: Site) -> tuple[list[np.ndarray], list[np.ndarray]]:
     outlines = _outlines(site)
     if not site.job.settings.edge_pass:
         return outlines, []
-    pieces = [piece for outline in outlines for piece in _cut(outline, site.width)]
-    tally = site.new_tally()
-    for piece in pieces:
-        site.mark(tally, Stroke.ADD, steps_of([piece]))
-    kept = []
-    for piece in pieces:
-        steps = steps_of([piece])
-        if site.net_cost(steps, site.mark(tally, Stroke.REMOVE, steps)) < 0:
-            site.mark(tally, Stroke.ADD, steps)
-            kept.append(piece)
-    return outlines, kept
+    pieces = []
+    for outline in outlines:
+        edge = Route.through(outline, Step.EDGE).subdivided(LONGEST_STEP * site.width)
+        pieces += cut(site, edge, SHORTEST_PIECE * site.width)
+    return outlines, worth_driving(site, pieces)
 
 
 def _outlines(site: Site) -> list[np.ndarray]:
@@ -62,14 +56,3 @@ def _edge_stands(site: Site) -> np.ndarray:
         return survey.stands
     depth = ndimage.distance_transform_edt(survey.zone) - 0.5
     return survey.stands & (depth > min(site.reach - 1, depth[survey.stands].max() - 0.5))
-
-
-def _cut(outline: np.ndarray, width: float) -> list[np.ndarray]:
-    points = Route.through(outline).subdivided(LONGEST_STEP * width).points
-    pieces, first, length = [], 0, 0.0
-    for last, step in enumerate(step_lengths(points), 1):
-        length += step
-        if length >= SHORTEST_PIECE * width or last == len(points) - 1:
-            pieces.append(points[first : last + 1])
-            first, length = last, 0.0
-    return pieces

@@ -15,23 +15,33 @@ LANE_END = 3  # tool widths at each end of a lane that polishing may change
 SHORTEST_TRIP = 4  # tool widths; for less, switching the tool off isn't worth it
 
 
-def finish(site: Site, draft: Route) -> Route:
+def polished(site: Site, draft: Route) -> Route:
+    """The draft with its corners slid or dropped wherever that pays."""
+    polisher = _polisher(site, site.new_tally(), draft)
+    polisher.polish(site.edge_price, 1)
+    return Route(*polisher.corners()).corners()
+
+
+def finish(site: Site, tour: Route) -> Route:
     """Raise the price of missed floor until little enough is missed."""
-    tally = site.new_tally()
-    if len(draft.points) == 1:
-        draft = Route.through(draft.points[[0, 0]])
-    draft = _with_lane_ends(draft, LANE_END * site.width)
-    polisher = Polisher(site.router, tally, draft.points, draft.kinds, site.turning)
-    price = site.edge_price
+    tally, price = site.new_tally(), site.edge_price
+    polisher = _polisher(site, tally, tour)
     polisher.polish(price, 3)
     for done in range(ROUNDS):
-        site.job.report(0.8 + 0.2 * done / ROUNDS, "patching and polishing")
+        site.job.report(0.9 + 0.1 * done / ROUNDS, "patching and polishing")
         if tally.remaining <= site.may_miss or not site.job.settings.edge_pass:
             break
         price *= RISE
         polisher.patch(*_gaps(site, tally, price), price, site.may_miss)
         polisher.polish(price, 2)
     return _with_tool(site, *polisher.result(site.may_miss - tally.remaining))
+
+
+def _polisher(site: Site, tally: Tally, route: Route) -> Polisher:
+    if len(route.points) == 1:
+        route = Route.through(route.points[[0, 0]])
+    route = _with_lane_ends(route, LANE_END * site.width)
+    return Polisher(site.router, tally, route.points, route.kinds, site.turning)
 
 
 def _with_lane_ends(route: Route, end: float) -> Route:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from ..._kernels import SAMPLES_PER_CELL, LaneLayer, Stroke
+from ..._kernels import SAMPLES_PER_CELL, LaneLayer, Step, Stroke
 from ...geometry import nearest_cell
+from ...paths import Route
 from ...survey import count_samples
 from .site import Site, lengths, steps_of
 
@@ -14,22 +15,22 @@ from .site import Site, lengths, steps_of
 RELAY_UNDER = (48, 24, 12, 6)
 
 
-def lay_lanes(site: Site, outlines: list[np.ndarray], edges: list[np.ndarray]) -> np.ndarray:
-    """The lanes [n, 2, 2].
+def lay_lanes(site: Site, outlines: list[np.ndarray], edges: list[Route]) -> list[Route]:
+    """The lanes, each one straight step.
 
     Each connected patch of floor first gets the one direction that suits it best. Short lanes
     show where that was wrong, such as across a corridor. Lifting them splits the floor into
     smaller patches, and each of those picks its direction and its offset anew.
     """
-    field = _Field(site, steps_of(outlines), steps_of(edges))
+    field = _Field(site, steps_of(outlines), steps_of([edge.points for edge in edges]))
     lanes = field.relay(np.empty((0, 2, 2)), takes_new_work=True)
     for done, widths in enumerate(RELAY_UNDER):
-        site.job.report(0.2 + 0.2 * done / len(RELAY_UNDER), "laying the lanes")
+        site.job.report(0.15 + 0.15 * done / len(RELAY_UNDER), "laying the lanes")
         short = lengths(lanes) < widths * site.width
         # Without an edge pass, new lanes for what is left would run along the walls after all.
         relaid = field.relay(lanes[short], takes_new_work=site.job.settings.edge_pass)
         lanes = np.concatenate([lanes[~short], relaid])
-    return lanes
+    return [Route.through(lane, Step.LANE) for lane in lanes]
 
 
 class _Field:

@@ -8,6 +8,7 @@ from ..._kernels import Step, order_pieces
 from ...errors import NoValidPath
 from ...geometry import step_lengths
 from ...paths import Route
+from ...query import stop_if_cancelled
 from .site import Site
 
 CANDIDATES = 24  # the nearest ends, as the crow flies, that a link from each end is costed to
@@ -15,11 +16,9 @@ LANDMARKS = 24
 SHAKES = 4  # tries to shake the tour out of a local optimum, for each end
 
 
-def drive_in_order(site: Site, edges: list[np.ndarray], lanes: np.ndarray) -> Route:
+def drive_in_order(site: Site, pieces: list[Route]) -> Route:
     """A route over all pieces, whose kinds are the kernel's `Step`s."""
     job = site.job
-    pieces = [Route.through(edge, Step.EDGE) for edge in edges]
-    pieces += [Route.through(lane, Step.LANE) for lane in lanes]
     places = np.vstack([job.start, job.goal or job.start, *(p.points[[0, -1]] for p in pieces)])
     inner = np.vstack([places[:2], *(piece.points[[1, -2]] for piece in pieces)])
     outward = np.arctan2(*(places - inner).T[::-1])
@@ -29,7 +28,7 @@ def drive_in_order(site: Site, edges: list[np.ndarray], lanes: np.ndarray) -> Ro
         _to_landmarks(site, places, candidates, pieces), job.goal is None,
         site.turning, 15 * site.width + 5 * site.turning, SHAKES * len(places),
     )  # fmt: skip
-    job.report(0.65, "ordering the pieces")
+    stop_if_cancelled(job.cancel)
 
     parts = [Route.through([job.start])]
     for node in order[1::2].tolist():
@@ -37,12 +36,12 @@ def drive_in_order(site: Site, edges: list[np.ndarray], lanes: np.ndarray) -> Ro
             break
         link = site.router.route(parts[-1].points[-1], places[node])
         if link is None:
-            job.report(0.65, "ordering the pieces")
+            stop_if_cancelled(job.cancel)
             raise NoValidPath("two parts of the sweep could not be joined")
         parts.append(Route.through(link, Step.LINK))
         if node > 1:
-            piece = pieces[node // 2 - 1]
-            parts.append(Route(piece.points[:: -1 if node % 2 else 1], piece.kinds))
+            piece, way = pieces[node // 2 - 1], -1 if node % 2 else 1
+            parts.append(Route(piece.points[::way], piece.kinds[::way]))
     return Route.chain(parts).corners()
 
 
