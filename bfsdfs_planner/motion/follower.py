@@ -81,15 +81,11 @@ class Follower:
                 self._state = (Drive.WAITING, held)
             else:
                 wanted = self._steer(self._estimate.at(now + options.latency))
-        speed, turn = self._velocity
-        self._velocity = (
-            (0.0, 0.0)
-            if wanted is None
-            else (
-                min(wanted[0], speed + options.acceleration * elapsed),
-                toward(turn, wanted[1], options.turn_acceleration * elapsed),
-            )
-        )
+        speed = turn = 0.0
+        if wanted:
+            speed = min(wanted[0], self._velocity[0] + options.acceleration * elapsed)
+            turn = toward(self._velocity[1], wanted[1], options.turn_acceleration * elapsed)
+        self._velocity = (speed, turn)
         self._commanded = now
         self._estimate.expect(self._velocity, now + options.latency)
         return self._velocity

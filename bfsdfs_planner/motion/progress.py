@@ -23,6 +23,7 @@ FORMAT_VERSION = 1
 WALL = 50  # in the saved grid, beside FREE floor, OCCUPIED for covered floor, and UNKNOWN
 MAY_DIFFER = 0.1  # of the walls, before a map counts as another one
 WALL_SLACK = 0.1  # metres that a wall may shift, as it does while SLAM runs
+DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error)
 
 
 class ProgressFile:
@@ -76,15 +77,7 @@ class ProgressFile:
                     tuple(about["home"]), about["end"] and tuple(about["end"]),
                     saved["skipped"], about["returns"],
                 )  # fmt: skip
-        except (
-            OSError,
-            EOFError,
-            ValueError,
-            LookupError,
-            TypeError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
+        except DAMAGE as error:
             raise InvalidInput(
                 f"cannot read {self.path} ({error}); cancel to set it aside"
             ) from None

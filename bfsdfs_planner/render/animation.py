@@ -87,9 +87,9 @@ class _Film:
     def fit(self) -> None:
         size = 2 * self.plan.settings.robot_radius * self.sheet.points_per_metre(self.panel)
         self.robot.set_markersize(max(size, 9))
-        for marks in (self.explored, self.frontier) if self.tree else ():
-            assert self.tree
-            fit_marks(self.sheet, self.panel, self.tree, marks)
+        if self.tree:
+            fit_marks(self.sheet, self.panel, self.tree, self.explored)
+            fit_marks(self.sheet, self.panel, self.tree, self.frontier)
 
     def artists(self, frame: int) -> tuple[list[Artist], list[Artist]]:
         """What this frame adds for good, and what only it shows."""

@@ -22,9 +22,8 @@ def draw_still(backdrop: Backdrop, plans: Sequence[Plan], file_format: str) -> b
     for panel, plan in zip(sheet.panels, plans, strict=True):
         sheet.paint_uncovered(panel, plan)
         if plan.tree is not None and plan.uncovered is None:
-            explored.append(
-                (panel, plan.tree, node_marks(sheet, panel, "explored", colours.EXPLORED))
-            )
+            marks = node_marks(sheet, panel, "explored", colours.EXPLORED)
+            explored.append((panel, plan.tree, marks))
         PathLines(sheet, panel, plan).show(0, len(plan.kinds))
         sheet.pins(panel, plan)
     sheet.lay_out()
@@ -41,9 +40,8 @@ def node_marks(sheet: Sheet, panel: Axes, label: str, colour: str) -> Line2D:
     """Squares for nodes, none yet."""
     sheet.explain(label, colour, "s")
     square = (4, 0, 45 + np.degrees(sheet.backdrop.grid_map.origin[2]))
-    return panel.plot([], [], ls="", marker=square, color=colour, mew=0, rasterized=True, zorder=1)[
-        0
-    ]
+    (marks,) = panel.plot([], ls="", marker=square, color=colour, mew=0, rasterized=True, zorder=1)
+    return marks
 
 
 def fit_marks(sheet: Sheet, panel: Axes, tree: SearchTree, marks: Line2D) -> None:

@@ -57,18 +57,14 @@ class FollowerDriver:
     def _on_status(self, status: DiagnosticStatus) -> None:
         values = values_of(status)
         if self._sent and values.get("path") == str(self._stamp):
-            self._report, self._heard_at = (
-                (Drive(values["state"]), status.message),
-                self._node.seconds(),
-            )
+            self._report = (Drive(values["state"]), status.message)
+            self._heard_at = self._node.seconds()
 
     def _keep_up(self) -> None:
         if not self._sent:
             return
         self._drive.publish(Bool(data=True))
         if abs(self._node.seconds() - self._heard_at) > ANSWER_WITHIN:
-            self._report, self._heard_at = (
-                (Drive.WAITING, "path_follower does not answer"),
-                self._node.seconds(),
-            )
+            self._report = (Drive.WAITING, "path_follower does not answer")
+            self._heard_at = self._node.seconds()
             self._path.publish(self._sent)

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import PoseStamped
 from rclpy.clock import JumpThreshold
 from rclpy.duration import Duration
 from rclpy.node import Node
@@ -12,7 +13,7 @@ from tf2_ros import Buffer, TransformException, TransformListener
 
 from ..errors import TFError
 from ..geometry import Point, Pose, placed, wrap
-from .messages import yaw_of
+from .messages import frame_of, from_pose, yaw_of
 
 
 class Frames:
@@ -46,6 +47,9 @@ class Frames:
             return tuple(point)
         there = self.locate(frame, into)
         return (*placed(there, point[:2]).tolist(), *(wrap(there[2] + yaw) for yaw in point[2:]))
+
+    def bring_pose(self, stamped: PoseStamped, into: str) -> tuple[float, ...]:
+        return self.bring(from_pose(stamped.pose), frame_of(stamped), into)
 
     def bring_points(self, points: np.ndarray, frame: str, into: str) -> np.ndarray:
         """Points x, y or x, y, z, as seen from above. A sensor may be tilted or upside down."""

@@ -39,13 +39,9 @@ def plan_markers(
     shapes: list[Shape] = [(Marker(header=header, action=Marker.DELETEALL), None)]
     if zone and (np.abs(zone) < 1e9).all():
         outline = marker(header, "zone", Marker.LINE_STRIP, colours.ZONE, 0.05)
-        shapes.append((outline, _raised(np.array([*zone, zone[0]]), 0.04)))
-        shapes.append(
-            (
-                marker(header, "zone corners", Marker.POINTS, colours.ZONE, 0.15),
-                _raised(np.array(zone), 0.04),
-            )
-        )
+        corners = marker(header, "zone corners", Marker.POINTS, colours.ZONE, 0.15)
+        ring = _raised(np.array([*zone, zone[0]]), 0.04)
+        shapes += [(outline, ring), (corners, ring[:-1])]
     if answer:
         plan = answer.plan
         shapes.append((ball(header, "start", colours.START, plan.poses[0]), None))

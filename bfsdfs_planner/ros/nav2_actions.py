@@ -19,7 +19,7 @@ from ..registry import find_algorithm
 from ..request import PlannerCache, Request, World
 from ..settings import Settings
 from .map_input import GridInput, world_of
-from .messages import frame_of, from_pose, to_path
+from .messages import to_path
 from .nav2_compat import goals_of, set_error
 from .planner_inputs import PlannerInputs
 from .planner_outputs import PlannerOutputs
@@ -57,11 +57,8 @@ class Nav2Actions:
         return CancelResponse.ACCEPT
 
     async def _execute(self, action: Any, goal: Any) -> Any:
-        result, key, limit = (
-            action.Result(),
-            bytes(goal.goal_id.uuid),
-            self._inputs.options.time_limit,
-        )
+        result, key = action.Result(), bytes(goal.goal_id.uuid)
+        limit = self._inputs.options.time_limit
         cancel = self._running[key] = Cancel()
         if goal.is_cancel_requested:
             cancel.set()
@@ -71,7 +68,10 @@ class Nav2Actions:
             await self._node.result_of(
                 self._thread.submit(self._plan, goal.request, result, cancel)
             )
-            goal.canceled() if goal.is_cancel_requested else goal.succeed()
+            if goal.is_cancel_requested:
+                goal.canceled()
+            else:
+                goal.succeed()
         except Exception as error:  # reported; no request may take the node down
             if goal.is_cancel_requested:
                 goal.canceled()
@@ -91,12 +91,9 @@ class Nav2Actions:
         began, frames = time.monotonic(), self._inputs.frames
         settings = self._settings_for(asked.planner_id)
         world = self._wait_for_map(cancel)
-        goals = [
-            frames.bring(from_pose(each.pose), frame_of(each), world.frame)
-            for each in goals_of(asked)
-        ]
+        goals = [frames.bring_pose(each, world.frame) for each in goals_of(asked)]
         if asked.use_start:
-            start = frames.bring(from_pose(asked.start.pose), frame_of(asked.start), world.frame)
+            start = frames.bring_pose(asked.start, world.frame)
         else:
             try:
                 start = tuple(self._inputs.start(world.frame))

@@ -74,10 +74,8 @@ class Nav2Driver:
             self._handle, self._report = handle, (Drive.DRIVING, "")
             handle.get_result_async().add_done_callback(partial(self._on_result, goal))
         else:
-            self._is_sent, self._report = (
-                False,
-                (Drive.WAITING, "Nav2's controller_server is not active"),
-            )
+            self._is_sent = False
+            self._report = (Drive.WAITING, "Nav2's controller_server is not active")
 
     def _on_result(self, goal: Any, answer: Any) -> None:
         if goal is not self._goal:
@@ -90,9 +88,7 @@ class Nav2Driver:
             self._report = (Drive.FAILED, "another node cancelled Nav2's FollowPath goal")
         elif error == "INVALID_CONTROLLER":
             names = " or ".join(self._ids.values())
-            self._report = (
-                Drive.FAILED,
-                f"controller_server lacks {names}; see config/nav2_additions.yaml",
-            )
+            why = f"controller_server lacks {names}; see config/nav2_additions.yaml"
+            self._report = (Drive.FAILED, why)
         else:
             self._report = (Drive.BLOCKED, f"Nav2's controller gave up {error}".strip())

@@ -13,7 +13,7 @@ from .._kernels import Cancel
 from ..errors import TFError
 from ..keeper import Answer, Outcome, PlanKeeper, Waiting
 from ..request import PlannerCache, Request
-from .messages import frame_of, from_pose, to_path
+from .messages import frame_of, to_path
 from .planner_inputs import PlannerInputs
 from .planner_outputs import PlannerOutputs, in_words
 from .runtime import OurNode, run
@@ -88,15 +88,11 @@ class PlannerNode(OurNode):
         inputs, settings = self.inputs, self.inputs.settings
         try:
             world = inputs.world()
-            start = inputs.frames.bring(
-                from_pose(asked.start.pose), frame_of(asked.start), world.frame
-            )
+            start = inputs.frames.bring_pose(asked.start, world.frame)
             if not frame_of(asked.start) and not any(start):
                 with suppress(Waiting):
                     start = tuple(inputs.start(world.frame))
-            goal = inputs.frames.bring(
-                from_pose(asked.goal.pose), frame_of(asked.goal), world.frame
-            )
+            goal = inputs.frames.bring_pose(asked.goal, world.frame)
             if asked.tolerance:
                 settings = replace(settings, goal_tolerance=asked.tolerance)
             request = Request(settings, goal, inputs.zone(world.frame))

@@ -21,10 +21,10 @@ from .wire import path_bytes, publish_bytes
 
 
 def in_words(outcome: Outcome) -> str:
-    if not isinstance(outcome, Answer):
-        return (
-            str(outcome) if isinstance(outcome, PlanningError) else f"internal error: {outcome!r}"
-        )
+    if isinstance(outcome, PlanningError):
+        return str(outcome)
+    if isinstance(outcome, Exception):
+        return f"internal error: {outcome!r}"
     plan = outcome.plan
     text = f"{plan.settings.algorithm}: {plan.length:.2f} m in {len(plan.poses)} poses"
     if plan.metrics.coverage is not None:

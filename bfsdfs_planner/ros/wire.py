@@ -56,11 +56,8 @@ def path_bytes(poses: np.ndarray, header: Header) -> bytes:
     rows = np.zeros(len(poses), dtype=[("lead", f"V{len(lead)}"), ("pose", "f8", 7)])
     rows["lead"] = lead
     pose = rows["pose"]
-    pose[:, :2], pose[:, 5], pose[:, 6] = (
-        poses[:, :2],
-        np.sin(poses[:, 2] / 2),
-        np.cos(poses[:, 2] / 2),
-    )
+    pose[:, :2] = poses[:, :2]
+    pose[:, 5], pose[:, 6] = np.sin(poses[:, 2] / 2), np.cos(poses[:, 2] / 2)
     head = one[: len(empty) - 4] + struct.pack("I", len(poses)) + one[len(empty) : -POSE_BYTES]
     return b"".join([head, rows.view(np.uint8)[len(lead) :].data])
 

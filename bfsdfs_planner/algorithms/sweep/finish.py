@@ -75,18 +75,17 @@ def _gaps(site: Site, tally: Tally, price: float) -> tuple[np.ndarray, np.ndarra
     return spots, sizes[order].astype(np.int64)
 
 
+def _is_in_zone(site: Site, points: np.ndarray) -> bool:
+    if site.survey.zone is None:
+        return True
+    columns, rows = nearest_cell(Route.through(points).subdivided(0.5).points).T
+    return bool(site.survey.stands[rows, columns].all())
+
+
 def _with_tool(site: Site, points: np.ndarray, working: np.ndarray) -> Route:
     along = distances_along(points)
     for first, last in runs(~working):
-        if (
-            first
-            and last < len(working)
-            and along[last] - along[first] < SHORTEST_TRIP * site.width
-        ):
-            columns, rows = nearest_cell(
-                Route.through(points[first : last + 1]).subdivided(0.5).points
-            ).T
-            working[first:last] = (
-                site.survey.zone is None or site.survey.stands[rows, columns].all()
-            )
+        is_between_work = first > 0 and last < len(working)
+        if is_between_work and along[last] - along[first] < SHORTEST_TRIP * site.width:
+            working[first:last] = _is_in_zone(site, points[first : last + 1])
     return Route(points, working * np.uint8(WORKING))
