@@ -59,6 +59,7 @@ def measure(data: Path, case: Case, way: str) -> None:
         way,
         outcome,
         collisions,
+        f"{100 * (driven['clearance_m'] - settings.robot_radius):.1f} cm",
         f"{driven['coverage'] / planned['coverage']:.1%}",
         f"{len(track) / 40:.0f} s",
         f"{planned['seconds']:.0f} s",
@@ -71,7 +72,16 @@ def main() -> None:
     arguments.add_argument("--ways", nargs="+", default=list(WAYS), choices=list(WAYS))
     given = arguments.parse_args()
     print_machine()
-    heading("Map", "Sent as", "Outcome", "Collisions", "Of the plan's coverage", "Time", "Estimate")
+    heading(
+        "Map",
+        "Sent as",
+        "Outcome",
+        "Collisions",
+        "Least gap",
+        "Of the plan's coverage",
+        "Time",
+        "Estimate",
+    )
     for case in cases(given.data, given.maps):
         for way in given.ways:
             measure(given.data, case, way)
