@@ -31,7 +31,8 @@ class Survey:
     """The floor of one coverage job. Tell it where the tool has been, and it keeps the score.
 
     `stands` is where the robot may work, `coverable` the samples that the tool reaches from
-    there, and `missing` those of them that are still to do.
+    there, and `missing` those of them that are still to do. `border` has any zone's corners,
+    and `zone` marks its cells.
     """
 
     def __init__(
@@ -47,9 +48,10 @@ class Survey:
         self.reach = tool_width / 2 / floor.resolution
         self.is_partial = zone is not None or covered is not None
         self.region = floor.regions == region
+        self.border = None if zone is None else floor.frame.to_cells(zone)
         self.zone, self.stands = None, self.region
-        if zone is not None:
-            self.zone, inside = self._fill(zone)
+        if self.border is not None:
+            self.zone, inside = self._fill(self.border)
             self.stands = self.region & inside
         if not self.stands.any():
             raise NoValidPath("the zone can't be reached: the robot can get to no place inside it")
@@ -128,9 +130,8 @@ class Survey:
     def _area(self, samples: float) -> float:
         return float(samples) / SAMPLES_PER_CELL * self.floor.resolution**2
 
-    def _fill(self, polygon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _fill(self, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The zone's cells and, if the tool is wide enough to do with them, those wholly in it."""
-        corners = self.floor.frame.to_cells(polygon)
         zone = inside = fill_polygon(corners, self.region.shape)
         if not zone[1:-1, 1:-1].any():
             raise InvalidZone("the zone is empty: it holds no cell of the map")

@@ -24,6 +24,7 @@ from checks import (
     share_swept,
     two_points,
 )
+from matplotlib.path import Path as Polygon
 
 import bfsdfs_planner as bp
 from bfsdfs_planner import GridMap, Planner, Settings, load_map, load_scene, save_map
@@ -125,6 +126,33 @@ def test_the_tool_works_only_inside_a_zone(algorithm):
     inside = np.vstack([points_in(4.02, 1, 8, 2.5), points_in(6.5, 2.5, 8, 5)])
     assert share_swept(plan, inside) > (0.985 if algorithm == "sweep" else 0.85)
     assert plan.length < 4 * 9.75 / 0.3
+
+
+@pytest.mark.parametrize("edge_pass", [True, False])
+def test_lanes_stop_at_a_notch_in_the_zone(edge_pass):
+    zone = [(1, 1), (7, 1), (7, 5), (4.2, 5), (4.2, 2), (4, 2), (4, 5), (1, 5)]
+    planner = planner_for(rooms(8, 6), sweep_angle=0, edge_pass=edge_pass)
+    plan = planner.cover((0.5, 0.5), zone=zone)
+    assert plan.metrics.coverage > (0.99 if edge_pass else 0.97)
+    assert plan.metrics.turns < 70
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sweep_covers_a_slanted_zone_and_stays_in_it(seed):
+    grid_map, chance = cluttered(seed), np.random.default_rng(seed)
+    start, middle = two_points(grid_map, Settings(**SMALL), seed)
+    angles = np.arange(5) * math.tau / 5 + chance.uniform(0, 1, 5)
+    zone = middle + np.c_[np.cos(angles), np.sin(angles)] * chance.uniform(0.3, 2, (5, 1))
+    planner = planner_for(grid_map, tool_width=(0.1, 0.3, 1.0)[seed % 3])
+    plan = planner.cover(start, zone=zone)
+    assert_valid(plan, grid_map, start)
+    assert plan.metrics.coverage >= 0.99
+    assert Polygon(zone).contains_points(along(plan.poses, 0.01, plan.working)).all()
+
+
+def test_a_zone_smaller_than_the_tool_is_driven_to():
+    plan = planner_for(rooms(6, 4), tool_width=1).cover((1, 1), zone=[(5, 3), (5.3, 3), (5, 3.3)])
+    assert plan.metrics.coverage == 1
 
 
 @pytest.mark.parametrize(

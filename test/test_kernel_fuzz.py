@@ -83,7 +83,9 @@ def edges(n):
 
 
 def lanes(n):
-    layer = k.LaneLayer(n.router(), n.number(), n.number(), n.number())
+    router = n.router()
+    tally = k.Tally(router.space, n.grid(np.uint16, 65535), n.number())
+    layer = k.LaneLayer(router, tally, n.number(), n.number())
     layer.lay(n.grid(np.uint16, 65535), n.whole(3), n.whole(3), n.number())
 
 
@@ -110,7 +112,8 @@ def polish(n):
     router.route(*n.points(2))
     tally = k.Tally(router.space, n.grid(np.uint16, 65535), n.number())
     tally.mark(n.whole(3) % 4, n.points(3), n.points(3), k.Cancel())
-    tally.confine(n.grid(np.uint8, 1))
+    tally.confine(n.points())
+    tally.stays_in_zone(n.points())
     points = n.points()
     polisher = k.Polisher(
         router, tally, points, n.chance.integers(0, 3, max(len(points) - 1, 0)), n.number()

@@ -71,6 +71,11 @@ cdef inline double share_along(Point p, Point a, Point b) nogil:
     return min(max(((p.x - a.x) * dx + (p.y - a.y) * dy) / (dx * dx + dy * dy + 1e-30), 0.0), 1.0)
 
 
+cdef inline bint is_left(Point p, Point a, Point b) nogil:
+    """Whether p lies to the left of the line from a through b."""
+    return (b.x - a.x) * (p.y - a.y) > (b.y - a.y) * (p.x - a.x)
+
+
 cdef inline double heading(Point a, Point b) nogil:
     return atan2(b.y - a.y, b.x - a.x)
 

@@ -49,7 +49,7 @@ cdef double floor_given_up(Line& chain, int first, int last, double reach) nogil
         p = chain[i]
         share = share_along(p, a, b)
         gap = distance(p, between(a, b, share))
-        if 0 < share < 1 and (b.x - a.x) * (p.y - a.y) > (b.y - a.y) * (p.x - a.x):
+        if 0 < share < 1 and is_left(p, a, b):
             if gap > 1.5:  # the line runs that far on the wall's side of the chain
                 return INFINITY
         else:

@@ -36,6 +36,7 @@ cdef class Polisher:
     cdef Corners route, trial, best
     cdef Line line
     cdef double turning, price, least
+    cdef double shortest  # step that a change may make
     cdef int first, last
     cdef bint improved
     cdef int64_t at_stake  # the most samples that a trial could cover
@@ -50,6 +51,7 @@ cdef class Polisher:
         if tally.reach < 0.1:
             raise ValueError("the reach must be at least a tenth of a cell")
         self.router, self.tally, self.turning = router, tally, turning
+        self.shortest = min(0.05 * tally.reach, 0.3)
         for i in range(<int>line.size()):
             if not router.space.holds(line[i]):
                 raise ValueError("a point is off the map")
@@ -112,7 +114,7 @@ cdef class Polisher:
         self.trial.push_back(self.route[self.last])
         self.draw(self.trial)
         for i in range(1, self.line.size()):
-            if distance(self.line[i - 1], self.line[i]) < 0.05 * self.tally.reach:
+            if distance(self.line[i - 1], self.line[i]) < self.shortest:
                 return
             if i + 1 < self.line.size() and not self.router.can_stand(self.line[i]):
                 return
@@ -257,7 +259,6 @@ cdef class Polisher:
         cdef double share = share_along(spot, a.at, b.at), length = distance(a.at, b.at), half
         cdef Point foot = between(a.at, b.at, share), tip
         cdef double short_of = min(0.7 * self.tally.reach, distance(spot, foot) / 2)
-        cdef Line way
         cdef int64_t before = self.tally.remaining
         cdef int k
         self.open(i, i + 1)
@@ -273,17 +274,30 @@ cdef class Polisher:
             if share + half < 1:
                 self.via(between(a.at, b.at, share + half), a.step)
             self.weigh(0)
-        if not self.improved:  # out and back, round whatever is in the way
+        if not self.improved:
             half = min(self.tally.reach / length, 0.25)
-            foot = between(a.at, b.at, min(max(share, half), 1 - half))
-            if self.router.join(foot, spot, self.price * samples, way):
-                self.begin(a.step)
-                for k in range(<int>way.size()):
-                    self.via(way[k], EDGE)
-                for k in range(<int>way.size() - 2, -1, -1):
-                    self.via(way[k], EDGE if k else a.step)
-                self.weigh(0)
+            self.out_and_back(between(a.at, b.at, min(max(share, half), 1 - half)), spot, samples)
         return self.close()
+
+    cdef void out_and_back(self, Point foot, Point spot, int64_t samples) nogil:
+        """Try a spur from a point of the open step to the spot, round whatever is in the way."""
+        cdef int k, step = self.route[self.first].step
+        cdef Line way
+        if not self.router.join(foot, spot, self.price * samples, way):
+            return
+        cdef Point before = way[way.size() - 2]
+        if not self.tally.may_work(before, spot):  # from outside a zone, only the very end works
+            way.insert(way.end() - 1, moved(spot, spot, before, 1.5 * self.shortest))
+        # A step too short to hold the foot, as when the robot has not moved yet, goes without it.
+        cdef bint has_foot = min(
+            distance(foot, self.route[self.first].at), distance(foot, self.route[self.last].at)
+        ) >= self.shortest
+        self.begin(step if has_foot else EDGE)
+        for k in range(not has_foot, <int>way.size()):
+            self.via(way[k], EDGE)
+        for k in range(<int>way.size() - 2, -has_foot, -1):
+            self.via(way[k], EDGE if k else step)
+        self.weigh(0)
 
     def corners(self):
         """The route as it stands: its corners, and the `Step` from each to the next."""

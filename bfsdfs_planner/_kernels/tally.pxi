@@ -48,8 +48,8 @@ cdef class Tally:
     cdef uint16_t[:, ::1] left
     cdef uint16_t[:, :, ::1] passes
     cdef vector[pair[int, uint16_t]] tried
-    cdef const uint8_t[:, ::1] zone
-    cdef bint confined, counting
+    cdef Line zone
+    cdef bint counting
     cdef readonly object missing
     cdef readonly int64_t remaining
 
@@ -66,18 +66,28 @@ cdef class Tally:
                 for x in range(space.width):
                     self.remaining += count_bits(wanted[y, x])
 
-    def confine(self, const uint8_t[:, ::1] zone not None):
-        """From now on, the tool is off along any segment that leaves these cells."""
-        if zone.shape[0] != self.space.height or zone.shape[1] != self.space.width:
-            raise ValueError("the zone must have the map's shape")
-        self.zone, self.confined = zone, True
+    def confine(self, const double[:, ::1] zone not None):
+        """From now on, the tool is off along any segment that leaves this polygon."""
+        if zone.shape[0] < 3 or zone.shape[1] != 2:
+            raise ValueError("a zone needs three x, y corners")
+        self.zone = [point(zone[i, 0], zone[i, 1]) for i in range(zone.shape[0])]
 
     cdef bint may_work(self, Point a, Point b) nogil:
-        cdef int i, steps = <int>min(2 * distance(a, b), 1e6) + 1
-        for i in range(steps + 1 if self.confined else 0):
-            if not (&self.zone[0, 0])[self.space.cell(between(a, b, <double>i / steps))]:
+        """Whether the segment begins inside the zone, if there is one, and crosses no side."""
+        cdef bint inside = self.zone.empty()
+        cdef Point p, q
+        cdef size_t i
+        for i in range(self.zone.size()):
+            p, q = self.zone[i], self.zone[i - 1 if i else self.zone.size() - 1]
+            if is_left(a, p, q) != is_left(b, p, q) and is_left(p, a, b) != is_left(q, a, b):
                 return False
-        return True
+            if (p.y <= a.y) != (q.y <= a.y) and is_left(a, p, q) == (q.y > p.y):
+                inside = not inside
+        return inside
+
+    def stays_in_zone(self, points):
+        cdef Line line = to_line(points)
+        return all([self.may_work(line[i], line[i + 1]) for i in range(<int>line.size() - 1)])
 
     cdef keep_counts(self):
         """Needed before ADD and REMOVE."""

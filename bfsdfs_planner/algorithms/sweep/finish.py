@@ -34,7 +34,7 @@ def finish(site: Site, tour: Route) -> Route:
         price *= RISE
         polisher.patch(*_gaps(site, tally, price), price, site.may_miss)
         polisher.polish(price, 2)
-    return _with_tool(site, *polisher.result(site.may_miss - tally.remaining))
+    return _with_tool(site, tally, *polisher.result(site.may_miss - tally.remaining))
 
 
 def _polisher(site: Site, tally: Tally, route: Route) -> Polisher:
@@ -75,17 +75,10 @@ def _gaps(site: Site, tally: Tally, price: float) -> tuple[np.ndarray, np.ndarra
     return spots, sizes[order].astype(np.int64)
 
 
-def _is_in_zone(site: Site, points: np.ndarray) -> bool:
-    if site.survey.zone is None:
-        return True
-    columns, rows = nearest_cell(Route.through(points).subdivided(0.5).points).T
-    return bool(site.survey.stands[rows, columns].all())
-
-
-def _with_tool(site: Site, points: np.ndarray, working: np.ndarray) -> Route:
+def _with_tool(site: Site, tally: Tally, points: np.ndarray, working: np.ndarray) -> Route:
     along = distances_along(points)
     for first, last in runs(~working):
         is_between_work = first > 0 and last < len(working)
         if is_between_work and along[last] - along[first] < SHORTEST_TRIP * site.width:
-            working[first:last] = _is_in_zone(site, points[first : last + 1])
+            working[first:last] = tally.stays_in_zone(points[first : last + 1])
     return Route(points, working * np.uint8(WORKING))

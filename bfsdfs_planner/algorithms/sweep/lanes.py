@@ -39,7 +39,7 @@ class _Field:
         self.tally = site.new_tally()
         site.mark(self.tally, Stroke.ADD, edges)
         self.turnaround = math.pi * site.turning + site.reach
-        self.layer = LaneLayer(site.router, site.reach, self.turnaround, site.price)
+        self.layer = LaneLayer(site.router, self.tally, self.turnaround, site.price)
         self.wall_low, self.wall_high = walls.min(axis=1), walls.max(axis=1)
         self.wall_lengths = lengths(walls)
         self.wall_angles = np.arctan2(*(walls[:, 1] - walls[:, 0]).T[::-1])

@@ -31,8 +31,8 @@ class Site:
 
     def new_tally(self) -> Tally:
         tally = Tally(self.router.space, self.wanted, self.reach)
-        if self.survey.zone is not None:
-            tally.confine(self.survey.stands)
+        if self.survey.border is not None:
+            tally.confine(self.survey.border)
         return tally
 
     def mark(self, tally: Tally, mode: Stroke, steps: np.ndarray) -> np.ndarray:
