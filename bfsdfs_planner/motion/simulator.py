@@ -69,7 +69,13 @@ class Simulator:
             centres = grid_map.frame.to_metres(np.indices(cells.shape)[::-1].transpose(1, 2, 0))
             for low, high in options.boxes:
                 cells[((low <= centres) & (centres <= high)).all(axis=2)] = OCCUPIED
-        body = Settings(robot_radius=options.robot_radius, safety_margin=0)
+        body = Settings(
+            robot_radius=options.robot_radius,
+            safety_margin=0,
+            tool_width=options.tool_width,
+            sensing_range=options.sensing_range,
+        )
+        self._sensing_reach = body.sensing_reach
         self._floor = Floor(GridMap(cells, grid_map.resolution, grid_map.origin), body, None)
 
     def place(self, pose: Point) -> None:
@@ -119,8 +125,7 @@ class Simulator:
     def detection(self) -> XY | None:
         """The target, if it is within sensing range along a clear line."""
         target, to_cells = self.options.target[:2], self._floor.frame.to_cells
-        reach = self.options.sensing_range or self.options.tool_width / 2
-        if not target or math.dist(target, self.pose[:2]) > reach:
+        if not target or math.dist(target, self.pose[:2]) > self._sensing_reach:
             return None
         is_seen = can_see(self._floor.space, to_cells(self.pose[:2]), tuple(to_cells(target)))
         return (target[0], target[1]) if is_seen else None

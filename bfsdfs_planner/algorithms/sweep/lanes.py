@@ -79,7 +79,9 @@ class _Field:
         return old
 
     def _cost(self, lanes: np.ndarray, samples: np.ndarray) -> float:
-        return self.site.net_cost(lanes, samples) + len(lanes) * self.turnaround
+        """Driving the lanes, less the price of the floor that they alone cover."""
+        earned = self.site.price * samples.sum() / SAMPLES_PER_CELL
+        return float(lengths(lanes).sum() - earned + len(lanes) * self.turnaround)
 
     def _directions(self, window: tuple[slice, ...]) -> list[float]:
         """Along and across the main directions of the walls round a window."""

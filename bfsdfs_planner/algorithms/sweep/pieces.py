@@ -29,10 +29,12 @@ def worth_driving(site: Site, pieces: list[Route]) -> list[Route]:
 
     The shortest are judged first, so of two that cover the same floor the longer stays.
     """
+    if not pieces:
+        return []
     steps = [steps_of([piece.points]) for piece in pieces]
     sizes = [lengths(each).sum() for each in steps]
     tally = site.new_tally()
-    site.mark(tally, Stroke.ADD, steps_of([piece.points for piece in pieces]))
+    site.mark(tally, Stroke.ADD, np.concatenate(steps))
     kept = []
     for at in np.argsort(sizes, kind="stable"):
         own = site.mark(tally, Stroke.REMOVE, steps[at]).sum() / SAMPLES_PER_CELL

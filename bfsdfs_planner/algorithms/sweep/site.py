@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._kernels import SAMPLES_PER_CELL, Router, Stroke, Tally
+from ..._kernels import Router, Stroke, Tally
 from ...survey import check_tool_squares, count_samples
 from ..job import CoverageJob
 
@@ -38,10 +38,6 @@ class Site:
     def mark(self, tally: Tally, mode: Stroke, steps: np.ndarray) -> np.ndarray:
         """Apply steps [n, 2, 2] to a tally; return the samples that each one changed."""
         return tally.mark(mode, steps[:, 0], steps[:, 1], self.job.cancel)
-
-    def net_cost(self, steps: np.ndarray, samples: np.ndarray) -> float:
-        """The length of the steps, less the price of the floor that they alone cover."""
-        return float(lengths(steps).sum() - self.price * samples.sum() / SAMPLES_PER_CELL)
 
 
 def steps_of(lines: list[np.ndarray]) -> np.ndarray:
