@@ -61,7 +61,7 @@ fuzz: build
 	cd test
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH="$$copy/lib" FUZZ_ROUNDS=10000 \
-		"$(BIN)/python" -m pytest -q -s test_{kernel_fuzz,maps,searches,coverage}.py
+		"$(BIN)/python" -m pytest -q -s kernels maps search coverage
 
 docs: build
 	@$(ENTER)

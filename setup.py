@@ -39,11 +39,11 @@ setup(
     entry_points={
         "console_scripts": [
             f"bfsdfs = {NAME}.cli:main",
-            f"planner = {NAME}.ros.planner_node:main",
-            f"mock_map_publisher = {NAME}.ros.mock_map_node:main",
-            f"robot_simulator = {NAME}.ros.simulator_node:main",
-            f"path_follower = {NAME}.ros.follower_node:main",
-            f"mission = {NAME}.ros.mission_node:main",
+            f"planner = {NAME}.ros.nodes.planner:main",
+            f"mock_map_publisher = {NAME}.ros.nodes.mock_map:main",
+            f"robot_simulator = {NAME}.ros.nodes.simulator:main",
+            f"path_follower = {NAME}.ros.nodes.follower:main",
+            f"mission = {NAME}.ros.nodes.mission:main",
         ]
     },
 )

@@ -9,12 +9,12 @@ from common import Case, cases, heading, judged, parser, print_machine, robot_se
 from scipy.spatial import cKDTree
 
 from bfsdfs_planner import GridMap, Settings
-from bfsdfs_planner.geometry import step_lengths
-from bfsdfs_planner.motion.progress import ProgressFile
-from bfsdfs_planner.motion.simulator import Simulator, SimulatorOptions
-from bfsdfs_planner.motion.trial import Trial
-from bfsdfs_planner.paths import Route
-from bfsdfs_planner.request import Request
+from bfsdfs_planner.cspace.paths import Route
+from bfsdfs_planner.mission.progress import ProgressFile
+from bfsdfs_planner.model.geometry import step_lengths
+from bfsdfs_planner.planning.request import Request
+from bfsdfs_planner.sim.simulator import Simulator, SimulatorOptions
+from bfsdfs_planner.sim.trial import Trial
 
 MAPS = ["aws_small_house", "urjc_lab", "nav2_tb3_sandbox"]
 

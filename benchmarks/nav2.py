@@ -9,8 +9,8 @@ from on_ros import NODE, RobotProbe, running
 from std_msgs.msg import Header
 
 from bfsdfs_planner import Planner
-from bfsdfs_planner.ros.messages import to_path
-from bfsdfs_planner.ros.nav2_compat import error_of
+from bfsdfs_planner.ros.messages.convert import to_path
+from bfsdfs_planner.ros.nav2.compat import error_of
 
 # Whether the path returns to its start and, if it is sent whole, its controller and goal checker.
 WAYS = {

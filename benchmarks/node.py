@@ -14,7 +14,7 @@ from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
 
 from bfsdfs_planner import GridMap, Planner, Settings, algorithm_names
-from bfsdfs_planner.ros.messages import from_path, to_grid
+from bfsdfs_planner.ros.messages.convert import from_path, to_grid
 from bfsdfs_planner.ros.runtime import LATCHED
 
 START, GOAL = [-13.0, -23.0], [13.0, 23.0]  # opposite corners of the warehouse

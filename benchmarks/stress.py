@@ -14,7 +14,7 @@ from on_ros import NODE, Probe, initial_pose, planner, running, stamped
 from std_msgs.msg import Header
 
 from bfsdfs_planner import GridMap, Planner, Settings, algorithm_names, load_scene
-from bfsdfs_planner.ros.messages import from_path, to_grid, to_pose
+from bfsdfs_planner.ros.messages.convert import from_path, to_grid, to_pose
 from bfsdfs_planner.ros.runtime import LATCHED
 
 HOUSE, MAP = load_scene("house"), Header(frame_id="map")

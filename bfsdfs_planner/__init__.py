@@ -1,7 +1,7 @@
 """Search and full-coverage path planning on occupancy grids."""
 
-from . import algorithms as _algorithms  # noqa: F401 - fills the registry
 from ._kernels import Cancel
+from .coverage.metrics import Metrics
 from .errors import (
     Cancelled,
     GoalOccupied,
@@ -19,15 +19,15 @@ from .errors import (
     TFError,
     TimedOut,
 )
-from .gridmap import GridMap
 from .maps import Scene, load_map, load_scene, save_map
-from .metrics import Metrics
-from .plan import Plan
-from .planner import Planner
-from .query import Query
-from .registry import Algorithm, algorithm_names, register
+from .model.gridmap import GridMap
+from .model.search_tree import SearchTree
+from .planning import algorithms as _algorithms  # noqa: F401 - fills the registry
+from .planning.plan import Plan
+from .planning.planner import Planner
+from .search.query import Query
 from .settings import Settings
-from .tree import SearchTree
+from .support.registry import Algorithm, algorithm_names, register
 
 __all__ = [
     "Algorithm",

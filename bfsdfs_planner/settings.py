@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .errors import InvalidSetting
-from .options import Options, option
-from .registry import find_algorithm
+from .support.options import Options, option
+from .support.registry import find_algorithm
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ import numpy as np
 
 from bfsdfs_planner import Planner, Settings, load_scene
 from bfsdfs_planner.cli import main
-from bfsdfs_planner.motion.mission import State
-from bfsdfs_planner.motion.simulator import Simulator, SimulatorOptions
-from bfsdfs_planner.motion.trial import Trial
+from bfsdfs_planner.mission.mission import State
+from bfsdfs_planner.planning.request import Request
 from bfsdfs_planner.render import Backdrop, picture
-from bfsdfs_planner.request import Request
+from bfsdfs_planner.sim.simulator import Simulator, SimulatorOptions
+from bfsdfs_planner.sim.trial import Trial
 
 DOCS = Path(__file__).resolve().parent
 

@@ -3,7 +3,7 @@
 from launch import LaunchDescription
 
 from bfsdfs_planner import Settings, load_scene
-from bfsdfs_planner.request import Request
+from bfsdfs_planner.planning.request import Request
 from bfsdfs_planner.ros.launching import Arguments, describe, is_true, our_node, rviz
 
 

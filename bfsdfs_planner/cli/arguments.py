@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 from ..errors import InvalidInput
 from ..maps.bundled import NAMES
-from ..registry import algorithm_names
 from ..settings import Settings
+from ..support.registry import algorithm_names
 
 
 class _Parser(argparse.ArgumentParser):

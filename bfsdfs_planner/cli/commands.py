@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
-from ..algorithms.job import Progress
+from ..coverage.job import Progress
 from ..errors import InvalidInput, InvalidZone
-from ..geometry import Point, checked_polygon
 from ..maps import load_scene
-from ..plan import Plan
-from ..planner import Planner
-from ..registry import algorithm_names, find_algorithm
+from ..model.geometry import Point, checked_polygon
+from ..planning.plan import Plan
+from ..planning.planner import Planner
 from ..settings import Settings
+from ..support.registry import algorithm_names, find_algorithm
 from .outputs import Outputs, summary, table
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InvalidInput
-from ..files import check_writable, write_files
 from ..maps import Scene
 from ..maps.map_server import map_files
-from ..plan import Plan
+from ..planning.plan import Plan
+from ..support.files import check_writable, write_files
 
 # The columns of the table: a metric, its heading, and how to show it.
 COLUMNS = (

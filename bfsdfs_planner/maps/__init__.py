@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from ..errors import InvalidMap
-from ..gridmap import GridMap
+from ..model.gridmap import GridMap
 from .bundled import NAMES, bundled_scene
 from .map_server import read_map_server, save_map
 from .moving_ai import read_moving_ai

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
+from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
 from .scene import Scene
 from .text_grid import read_text_grid
 

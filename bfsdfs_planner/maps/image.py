@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from ..errors import InvalidMap
-from ..gridmap import check_size
-from ..limits import MAX_CELLS
+from ..model.gridmap import check_size
+from ..support.limits import MAX_CELLS
 
 FORMATS = ("PPM", "PNG", "BMP", "JPEG", "TIFF", "GIF")
 LUMA = np.array([299, 587, 114, 0], dtype=np.uint32)  # thousandths

@@ -12,8 +12,8 @@ import yaml
 from PIL import Image
 
 from ..errors import InvalidMap
-from ..files import write_files
-from ..gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
+from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
+from ..support.files import write_files
 from .image import read_image
 from .scene import Scene
 

@@ -3,7 +3,7 @@
 import re
 
 from ..errors import InvalidMap
-from ..gridmap import FREE, OCCUPIED, GridMap, check_size
+from ..model.gridmap import FREE, OCCUPIED, GridMap, check_size
 from .text_grid import grid_of_symbols
 
 SYMBOLS = {**dict.fromkeys(".GS", FREE), **dict.fromkeys("@OTW", OCCUPIED)}

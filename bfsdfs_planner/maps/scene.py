@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from ..geometry import XY
-from ..gridmap import FREE, GridMap
+from ..model.geometry import XY
+from ..model.gridmap import FREE, GridMap
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from ..errors import InvalidMap
-from ..geometry import XY
-from ..gridmap import FREE, OCCUPIED, UNKNOWN, GridMap, check_size
+from ..model.geometry import XY
+from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap, check_size
 from .scene import Scene
 
 SYMBOLS = {**dict.fromkeys(".0SGF", FREE), **dict.fromkeys("#1", OCCUPIED), "?": UNKNOWN}

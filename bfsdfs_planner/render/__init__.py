@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..errors import InvalidInput
-from ..plan import Plan
+from ..planning.plan import Plan
 from .animation import animate
 from .backdrop import Backdrop
 from .still import draw_still

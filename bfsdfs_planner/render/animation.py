@@ -9,9 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from PIL import Image
 
-from .. import colours
-from ..geometry import distances_along
-from ..plan import Plan
+from ..model.geometry import distances_along
+from ..planning.plan import Plan
+from ..support import colours
 from .backdrop import Backdrop, Sheet
 from .still import PathLines, fit_marks, node_marks
 

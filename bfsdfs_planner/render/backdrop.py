@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
-from .. import colours
-from ..geometry import Point
-from ..gridmap import INSCRIBED, UNKNOWN, GridMap, project
-from ..plan import Plan
-from ..survey import MISSED, OUT_OF_REACH
+from ..coverage.grid import MISSED, OUT_OF_REACH
+from ..model.geometry import Point
+from ..model.gridmap import INSCRIBED, UNKNOWN, GridMap, project
+from ..planning.plan import Plan
+from ..support import colours
 
 PANEL_INCHES = {1: 7.0, 2: 5.0}  # the longer side, by panels in a row; else 4
 MOST_PIXELS = 2000  # a side; larger maps are thinned, with their walls kept

@@ -9,10 +9,10 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from .. import colours
-from ..paths import Route
-from ..plan import Plan
-from ..tree import SearchTree
+from ..cspace.paths import Route
+from ..model.search_tree import SearchTree
+from ..planning.plan import Plan
+from ..support import colours
 from .backdrop import Backdrop, Sheet
 
 

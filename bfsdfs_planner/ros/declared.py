@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..maps.bundled import NAMES
-from ..options import Options, check_point, option
+from ..support.options import Options, check_point, option
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ..errors import InvalidSetting, PlanningError
-from ..options import Option, Options
-from ..registry import algorithm_names
+from ..support.options import Option, Options
+from ..support.registry import algorithm_names
 
 T = TypeVar("T", bound=Options)
 

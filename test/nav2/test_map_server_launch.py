@@ -15,7 +15,7 @@ from PIL import Image
 from probe import Probe, ProbeCase, under_test
 
 from bfsdfs_planner import load_map
-from bfsdfs_planner.ros.messages import from_grid
+from bfsdfs_planner.ros.messages.convert import from_grid
 
 YAML = """image: {}
 mode: {}

@@ -16,7 +16,7 @@ from nav_msgs.msg import Path
 from probe import ProbeCase, RobotProbe, included, stamped, under_test
 from scipy.spatial import cKDTree
 
-from bfsdfs_planner.ros.messages import from_path
+from bfsdfs_planner.ros.messages.convert import from_path
 
 TO_POSE, THROUGH_POSES = (
     f"bfsdfs_planner/compute_path_{name}" for name in ("to_pose", "through_poses")

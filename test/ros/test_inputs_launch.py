@@ -15,7 +15,7 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from bfsdfs_planner import load_map
-from bfsdfs_planner.ros.messages import from_path, quaternion, to_grid
+from bfsdfs_planner.ros.messages.convert import from_path, quaternion, to_grid
 
 
 @pytest.mark.launch_test

@@ -11,8 +11,8 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from bfsdfs_planner import GridMap, InvalidInput
-from bfsdfs_planner.ros.messages import from_grid, from_path, from_scan, to_grid
-from bfsdfs_planner.ros.wire import marker_bytes, path_bytes
+from bfsdfs_planner.ros.messages.convert import from_grid, from_path, from_scan, to_grid
+from bfsdfs_planner.ros.messages.serialise import marker_bytes, path_bytes
 
 NAMES = ["robot_é/map"[:length] for length in range(10)]  # every alignment
 

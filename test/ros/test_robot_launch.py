@@ -11,7 +11,7 @@ from nav_msgs.msg import OccupancyGrid
 from probe import ProbeCase, RobotProbe, included, stamped, under_test
 
 from bfsdfs_planner.ros.launching import config, our_node
-from bfsdfs_planner.ros.messages import from_grid
+from bfsdfs_planner.ros.messages.convert import from_grid
 
 SIMULATOR = "robot_simulator"
 

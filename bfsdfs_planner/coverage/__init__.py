@@ -1,0 +1,1 @@
+"""Covering the floor, and measuring how much of it a path covers."""

@@ -1,0 +1,158 @@
+"""Which floor the tool can reach, and which of it has been covered. No algorithm scores itself."""
+
+from itertools import product
+
+import numpy as np
+from scipy import ndimage
+
+from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, Cancel, Stroke, Tally
+from ..cspace.configuration_space import Floor
+from ..errors import InvalidSetting, InvalidZone, NoValidPath
+from ..model.geometry import fill_polygon
+from ..model.gridmap import OCCUPIED, GridMap, project
+from ..search.query import stop_if_cancelled
+from ..support.limits import MAX_TOOL_SQUARES, MAX_TOOL_WIDTH
+
+MISSED, OUT_OF_REACH = 100, 50  # the values of the `uncovered` grid
+
+_SAMPLES_IN = (
+    np.unpackbits(np.arange(2**16, dtype=np.uint16).view(np.uint8))
+    .reshape(-1, 16)
+    .sum(axis=1, dtype=np.uint8)
+)
+
+
+def count_samples(bits: np.ndarray) -> np.ndarray:
+    """For each cell, how many of its sample points are set."""
+    return _SAMPLES_IN[bits]
+
+
+class Survey:
+    """The floor of one coverage job. Tell it where the tool has been, and it keeps the score.
+
+    `stands` is where the robot may work, `coverable` the samples that the tool reaches from
+    there, and `missing` those of them that are still to do. `border` has any zone's corners,
+    and `zone` marks its cells.
+    """
+
+    def __init__(
+        self,
+        floor: Floor,
+        region: int,
+        tool_width: float,
+        zone: np.ndarray | None,
+        covered: GridMap | None,
+        cancel: Cancel,
+    ) -> None:
+        self.floor, self.tool_width = floor, tool_width
+        self.reach = tool_width / 2 / floor.resolution
+        self.is_partial = zone is not None or covered is not None
+        self.region = floor.regions == region
+        self.border = None if zone is None else floor.frame.to_cells(zone)
+        self.zone, self.stands = None, self.region
+        if self.border is not None:
+            self.zone, inside = self._fill(self.border)
+            self.stands = self.region & inside
+        if not self.stands.any():
+            raise NoValidPath("the zone can't be reached: the robot can get to no place inside it")
+        self._check_tool()
+
+        shape = floor.stands.shape
+        self._earlier = np.zeros(shape, dtype=bool)
+        if covered is not None:
+            self._earlier = project(covered.cells == OCCUPIED, covered.frame, floor.frame, shape)
+        self.coverable = self._in_reach(self.reach, cancel)
+        self._tally = Tally(floor.space, self.coverable * ~self._earlier, self.reach)
+        self.coverable_area = self._area(count_samples(self.coverable).sum())
+
+    def wanted(self, reach: float, cancel: Cancel) -> np.ndarray:
+        """The samples that a tool of another reach, in cells, would have to cover."""
+        return self._in_reach(reach, cancel) * ~self._earlier
+
+    @property
+    def missing(self) -> np.ndarray:
+        return self._tally.missing
+
+    def add(self, starts: np.ndarray, ends: np.ndarray) -> None:
+        """Count the floor along segments, given in cells, as covered."""
+        self._tally.mark(Stroke.WIPE, starts, ends, Cancel())
+
+    def swath_area(self, starts: np.ndarray, ends: np.ndarray) -> float:
+        """All the floor that the tool passes over along segments, each part counted once."""
+        tally = Tally(self.floor.space, (self.floor.field > 0) * np.uint16(WHOLE_CELL), self.reach)
+        return self._area(tally.mark(Stroke.WIPE, starts, ends, Cancel()).sum())
+
+    @property
+    def missed_area(self) -> float:
+        return self._area(self._tally.remaining)
+
+    @property
+    def coverage(self) -> float:
+        """The share of the coverable floor that is covered, earlier work included."""
+        return 1 - self.missed_area / self.coverable_area
+
+    @property
+    def unreachable_area(self) -> float:
+        """Free floor that the tool can't reach: closed rooms, and the strip along the walls."""
+        return self._area(self._free().sum() * SAMPLES_PER_CELL) - self.coverable_area
+
+    def covered_grid(self) -> GridMap:
+        """100 where most of a cell's reachable floor is covered, or was before; else 0."""
+        done = (self.coverable > 0) & ~self._mostly_missing()
+        return self._grid((done | self._earlier) * np.int8(OCCUPIED))
+
+    def uncovered_grid(self) -> GridMap:
+        """100 where reachable floor is missed, 50 where free floor is out of reach; else 0."""
+        values = (self._free() & (self.coverable == 0)) * np.int8(OUT_OF_REACH)
+        values[self._mostly_missing()] = MISSED
+        return self._grid(values)
+
+    def _in_reach(self, reach: float, cancel: Cancel) -> np.ndarray:
+        """The floor samples that a tool reaches, along a clear line, from any of the stands."""
+        free, covers_own_cell = self._free() * np.uint16(WHOLE_CELL), reach >= 0.5**0.5
+        inner = ndimage.binary_erosion(self.stands) & covers_own_cell
+        tally = Tally(self.floor.space, free * ~inner, reach)
+        rim = np.argwhere(self.stands & ~inner)[:, ::-1]
+        tally.mark(Stroke.WIPE, rim, rim, cancel)
+        stop_if_cancelled(cancel)
+        return free & ~tally.missing
+
+    def _mostly_missing(self) -> np.ndarray:
+        return 2 * count_samples(self.missing) > count_samples(self.coverable)
+
+    def _free(self) -> np.ndarray:
+        free = self.floor.field > 0
+        return free if self.zone is None else free & self.zone
+
+    def _grid(self, padded: np.ndarray) -> GridMap:
+        return GridMap(padded[1:-1, 1:-1], self.floor.resolution, self.floor.grid_map.origin)
+
+    def _area(self, samples: float) -> float:
+        return float(samples) / SAMPLES_PER_CELL * self.floor.resolution**2
+
+    def _fill(self, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The zone's cells and, if the tool is wide enough to do with them, those wholly in it."""
+        zone = inside = fill_polygon(corners, self.region.shape)
+        if not zone[1:-1, 1:-1].any():
+            raise InvalidZone("the zone is empty: it holds no cell of the map")
+        for corner in product((-0.499, 0.499), repeat=2):
+            inside = inside & fill_polygon(corners + corner, zone.shape)
+        return zone, inside if self.reach >= 1 and inside.any() else zone
+
+    def _check_tool(self) -> None:
+        width = 2 * self.reach
+        if width > MAX_TOOL_WIDTH:
+            raise InvalidSetting(
+                f"tool_width is {width:.0f} of this map's cells; the limit is {MAX_TOOL_WIDTH}: "
+                "use a coarser map"
+            )
+        check_tool_squares(self.stands, width)
+
+
+def check_tool_squares(stands: np.ndarray, width: float) -> None:
+    squares = np.count_nonzero(stands) / width**2
+    if squares > MAX_TOOL_SQUARES:
+        raise InvalidSetting(
+            f"the tool is too narrow for this floor, which is {squares:,.0f} tool widths squared; "
+            f"the limit is {MAX_TOOL_SQUARES:,}: raise tool_width, lower overlap, or give a zone"
+        )

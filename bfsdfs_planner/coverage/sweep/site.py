@@ -1,0 +1,50 @@
+"""What the stages of a sweep share. Lengths and costs are in cells."""
+
+import numpy as np
+
+from ..._kernels import Router, Stroke, Tally
+from ..grid import check_tool_squares, count_samples
+from ..job import CoverageJob
+
+# A square as wide as the tool is worth driving across it, and turning a radian, this many times.
+PRICE = 5
+MAY_MISS = 0.007  # of the floor in reach
+
+
+class Site:
+    def __init__(self, job: CoverageJob) -> None:
+        settings, survey, floor = job.settings, job.survey, job.survey.floor
+        self.job, self.survey = job, survey
+        self.width = (settings.tool_width - settings.overlap) / floor.resolution
+        self.reach = self.width / 2
+        check_tool_squares(survey.stands, self.width)
+        self.turning = settings.max_speed / settings.max_turn_rate / floor.resolution  # a radian
+        self.price = PRICE * (self.width + self.turning) / self.width**2  # a cell² left undone
+        self.edge_price = self.price
+        # A tool under three cells wide is measured less finely, so it aims higher.
+        share = MAY_MISS * min(self.width / 3, 1)
+        self.may_miss = int(share * count_samples(survey.coverable).sum())  # samples
+        self.router = Router(floor.space, survey.region, job.cancel)
+        self.wanted = (
+            survey.wanted(self.reach, job.cancel) if settings.overlap else survey.missing.copy()
+        )
+
+    def new_tally(self) -> Tally:
+        tally = Tally(self.router.space, self.wanted, self.reach)
+        if self.survey.border is not None:
+            tally.confine(self.survey.border)
+        return tally
+
+    def mark(self, tally: Tally, mode: Stroke, steps: np.ndarray) -> np.ndarray:
+        """Apply steps [n, 2, 2] to a tally; return the samples that each one changed."""
+        return tally.mark(mode, steps[:, 0], steps[:, 1], self.job.cancel)
+
+
+def steps_of(lines: list[np.ndarray]) -> np.ndarray:
+    """The steps [n, 2, 2] of polylines."""
+    steps = [np.stack([line[:-1], line[1:]], axis=1) for line in lines]
+    return np.concatenate([np.empty((0, 2, 2)), *steps])
+
+
+def lengths(steps: np.ndarray) -> np.ndarray:
+    return np.hypot(*(steps[:, 1] - steps[:, 0]).T)

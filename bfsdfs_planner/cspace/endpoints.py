@@ -1,0 +1,140 @@
+"""Joins the exact start and goal to cells where the robot fits."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import GoalOccupied, GoalOutsideMap, NoValidPath, StartOccupied, StartOutsideMap
+from ..model.geometry import XY, Point, describe
+from .configuration_space import Cell, Floor
+
+LEAD_OUT_RANGE = 2.0  # metres, beyond the robot's own size, in which to look for a way out
+SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0))
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`way` leads from the exact point to `cell`; `cramped` if that point is too near a wall."""
+
+    way: list[XY]
+    cell: Cell
+    cramped: bool = False
+
+
+def find_start(floor: Floor, start: Point) -> Endpoint:
+    point, cell = _locate(floor, start)
+    if cell is None:
+        raise StartOutsideMap(f"the start {describe(start)} is outside the map; {_extent(floor)}")
+    if _fits(floor, point):
+        for near in [cell] if floor.region_at(cell) else _stands_near(floor, point, 1.5):
+            if near == cell or floor.space.clear(point, near):
+                return Endpoint([point, near], near)
+    if not floor.solids.clear(point, point, 0):
+        raise StartOccupied(
+            f"the start {describe(start)} is in a blocked or unknown cell; move it to free floor"
+        )
+    for slack in (1e-6, 0.25):
+        if way := _lead_out(floor, point, cell, slack):
+            return Endpoint(way, (int(way[-1][0]), int(way[-1][1])), cramped=True)
+    raise StartOccupied(
+        f"the robot does not fit at or near the start {describe(start)}; "
+        "move it, or lower robot_radius or safety_margin"
+    )
+
+
+def find_goal(floor: Floor, goal: Point, region: int, tolerance: float) -> Endpoint:
+    """The goal itself if the robot fits there; else the nearest place in `region` where it does."""
+    point, cell = _locate(floor, goal)
+    if cell is None:
+        raise GoalOutsideMap(f"the goal {describe(goal)} is outside the map; {_extent(floor)}")
+    fits = _fits(floor, point)
+    if fits and floor.region_at(cell):
+        if floor.region_at(cell) == region:
+            return Endpoint([point, cell], cell)
+        raise _cut_off(goal)
+    if fits:
+        for near in _stands_near(floor, point, 1.5):
+            if floor.region_at(near) == region and floor.space.clear(point, near):
+                return Endpoint([point, near], near)
+
+    on_floor = floor.solids.clear(point, point, 0)
+    fits_elsewhere = fits
+    for near in _stands_near(floor, point, tolerance / floor.resolution):
+        if on_floor and floor.solids.sight_lines(point, [near])[0] < 1:
+            continue  # a goal is never moved through a wall
+        if floor.region_at(near) == region:
+            return Endpoint([near], near)
+        fits_elsewhere = True
+    if fits_elsewhere:
+        raise _cut_off(goal)
+    raise GoalOccupied(
+        f"the robot does not fit within {tolerance:g} m of the goal {describe(goal)}; "
+        "move it to free floor, or raise goal_tolerance"
+    )
+
+
+def _cut_off(goal: Point) -> NoValidPath:
+    return NoValidPath(f"no way that the robot fits through leads to the goal {describe(goal)}")
+
+
+def _extent(floor: Floor) -> str:
+    height, width = floor.grid_map.cells.shape
+    low, high = floor.grid_map.frame.to_metres([(-0.5, -0.5), (width - 0.5, height - 0.5)])
+    return f"its corners are {describe(low)} and {describe(high)}"
+
+
+def _locate(floor: Floor, metres: Point) -> tuple[XY, Cell | None]:
+    x, y = floor.frame.to_cells(metres[:2]).tolist()
+    height, width = floor.stands.shape
+    if not (0.5 - 1e-9 <= x < width - 1.5 - 1e-9 and 0.5 - 1e-9 <= y < height - 1.5 - 1e-9):
+        return (x, y), None
+    return (x, y), (int(x + 0.5 + 1e-9), int(y + 0.5 + 1e-9))
+
+
+def _fits(floor: Floor, point: XY) -> bool:
+    return floor.space.clear(point, point, max(floor.clearance - 1e-6, 0))
+
+
+def _stands_near(floor: Floor, point: XY, reach: float) -> list[Cell]:
+    """The cells within reach where the robot fits, nearest first."""
+    left, low = (max(math.ceil(value - reach - 1e-6), 0) for value in point)
+    right, high = (int(value + reach + 1e-6) + 1 for value in point)
+    cells = np.argwhere(floor.stands[low:high, left:right])[:, ::-1] + (left, low)
+    gaps = np.hypot(*(cells - point).T)
+    order = np.argsort(gaps, kind="stable")
+    return [(x, y) for x, y in cells[order[gaps[order] <= reach + 1e-6]].tolist()]
+
+
+def _lead_out(floor: Floor, point: XY, home: Cell, slack: float) -> list[XY] | None:
+    """The way to the nearest stand that only gains room, until the robot's body is clear."""
+    solids = floor.solids
+    enough = max(solids.room_at(*point), floor.radius)
+
+    def gains_room(a: XY, b: XY) -> bool:
+        shares = np.linspace(0, 1, int(5 * math.dist(a, b)) + 2)[:, None]
+        rooms = np.array([solids.room_at(x, y) for x, y in a + shares * np.subtract(b, a)])
+        so_far = np.minimum(np.maximum.accumulate(rooms), enough)
+        return bool((rooms >= so_far - slack).all() and solids.sight_lines(a, [b])[0] >= 1)
+
+    around = [(home[0] + dx, home[1] + dy) for dx in (-1, 0, 1) for dy in (-1, 0, 1)]
+    around.sort(key=lambda cell: math.dist(cell, point))
+    queue = deque(cell for cell in around if gains_room(point, cell))
+    came_from: dict[XY, XY] = dict.fromkeys(queue, point)
+    farthest = 2 * solids.clearance + LEAD_OUT_RANGE / floor.resolution
+    while queue:
+        cell = queue.popleft()
+        if floor.region_at(cell):
+            way: list[XY] = [cell]
+            while way[-1] is not point:
+                way.append(came_from[way[-1]])
+            return [point, cell] if gains_room(point, cell) else way[::-1]
+        least = max(min(solids.room_at(*cell), enough) - 1e-6, 1e-6)
+        for dx, dy in SIDES:
+            step = (cell[0] + dx, cell[1] + dy)
+            is_new = step not in came_from and math.dist(step, point) <= farthest
+            if is_new and solids.room_at(*step) >= least:
+                came_from[step] = cell
+                queue.append(step)
+    return None

@@ -1,0 +1,119 @@
+"""Routes in cells, and what is done to them on the way to poses."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels import Space, corners, spaced_poses
+from ..errors import InvalidSetting, NoValidPath
+from ..model.geometry import XY, nearest_cell
+from ..support.limits import MAX_POSES
+from .configuration_space import Floor
+from .endpoints import Endpoint
+
+# What a step of a route is for. The flags combine.
+TRAVEL, WORKING, PRIMARY, CRAMPED = 0, 1, 2, 4
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """A polyline in a floor's cells, with flags for each step."""
+
+    points: np.ndarray
+    kinds: np.ndarray
+
+    @staticmethod
+    def through(points: ArrayLike, kind: int = TRAVEL) -> "Route":
+        points = np.asarray(points, dtype=float)
+        return Route(points, np.full(len(points) - 1, kind, dtype=np.uint8))
+
+    @staticmethod
+    def chain(routes: "list[Route]") -> "Route":
+        """One route from several, each of which begins where the last one ends."""
+        points = np.concatenate([routes[0].points[:1], *(route.points[1:] for route in routes)])
+        return Route(points, np.concatenate([route.kinds for route in routes]))
+
+    def part(self, first: int, last: int) -> "Route":
+        """From one point to another, both included."""
+        return Route(self.points[first : last + 1], self.kinds[first:last])
+
+    def corners(self) -> "Route":
+        """The same route with only the points where it turns or its flags change."""
+        return Route(*corners(self.points, self.kinds))
+
+    def subdivided(self, spacing: float) -> "Route":
+        poses, kinds = spaced(self.points, self.kinds, spacing)
+        return Route(poses[:, :2].copy(), kinds)
+
+
+def spaced(points: np.ndarray, kinds: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
+    """Poses at most `spacing` apart that face the way they go, and each new step's flags."""
+    poses, parts = spaced_poses(points, spacing, MAX_POSES)
+    if poses is None:
+        raise InvalidSetting(f"the plan would have over {MAX_POSES:,} poses; raise pose_spacing")
+    return poses, kinds.repeat(parts)
+
+
+def way_between(floor: Floor, a: ArrayLike, b: ArrayLike) -> np.ndarray:
+    way = floor.router.route(a, b)
+    if way is None:
+        raise NoValidPath("the algorithm gave a step that the robot cannot make")
+    return way
+
+
+def made_safe(floor: Floor, route: Route) -> Route:
+    """Replace each step that passes too near an obstacle with the short way round."""
+    parts, done = [], 0
+    for step in floor.space.unsafe_steps(route.points, strict=True).tolist():
+        way = way_between(floor, route.points[step], route.points[step + 1])
+        parts += [route.part(done, step), Route.through(way, route.kinds[step])]
+        done = step + 1
+    return Route.chain([*parts, route.part(done, len(route.kinds))])
+
+
+def with_ends(floor: Floor, route: Route, first: Endpoint, last: Endpoint | None) -> Route:
+    """Lead from the exact start into the route, and from it to any exact goal."""
+    parts = [Route.through(first.way, CRAMPED if first.cramped else TRAVEL), route]
+    if last:
+        parts.append(Route.through(last.way[::-1], CRAMPED if last.cramped else TRAVEL))
+    return _without_hook(floor, _without_hook(floor, Route.chain(parts).corners(), 0), -1)
+
+
+def _without_hook(floor: Floor, route: Route, end: int) -> Route:
+    """Skip the centre of the first or last cell: going by it would only make the robot spin."""
+    inward = -1 if end else 1
+    if len(route.points) < 3 or route.kinds[end] != TRAVEL:
+        return route
+    tip, centre, beyond = route.points[end::inward][:3]
+    if math.dist(tip, centre) > 0.99 or (centre % 1).any():
+        return route
+    rejoin = centre + (beyond - centre) * min(2 / math.dist(beyond, centre), 1)
+    if not floor.space.clear(tip, rejoin):
+        return route
+    points, kinds = route.points.copy(), route.kinds.copy()
+    points[end + inward], kinds[end] = rejoin, kinds[end + inward]
+    return Route(points, kinds).corners()
+
+
+def can_see(space: Space, eye: ArrayLike, target: XY) -> bool:
+    """Whether nothing blocks the view, unless it is the cell that the target itself is on."""
+    share = space.sight_lines(eye, [target])[0]
+    hit = np.asarray(eye) + (np.asarray(target) - np.asarray(eye)) * min(share + 1e-6, 1)
+    return bool(share >= 1 or (nearest_cell(hit) == nearest_cell(target)).all())
+
+
+def until_seen(route: Route, space: Space, target: XY, reach: float) -> Route | None:
+    """The route as far as the first place with the target in reach and in sight; else None."""
+    fine = route.subdivided(1.0)
+    starts = fine.points
+    steps = np.diff(starts, axis=0, append=starts[-1:])
+    shares = ((target - starts) * steps).sum(axis=1) / (steps**2).sum(axis=1).clip(1e-12)
+    nearest = starts + steps * shares.clip(0, 1)[:, None]
+    for step in np.flatnonzero(np.hypot(*(nearest - target).T) <= reach + 1e-6):
+        for eye in (starts[step], nearest[step]):
+            if np.hypot(*(eye - target)) <= reach + 1e-6 and can_see(space, eye, target):
+                kinds = np.append(fine.kinds, np.uint8(TRAVEL))[: step + 1]
+                return Route(np.vstack([starts[: step + 1], eye]), kinds)
+    return None

@@ -1,0 +1,1 @@
+"""Whole jobs on a robot: tasks, their executor, recovery and saved progress."""

@@ -1,0 +1,135 @@
+"""Points, polylines, polygons, and the frame that turns metres into cells."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InvalidInput, InvalidZone
+from ..support.limits import MAX_ZONE_CORNERS
+
+Point = Sequence[float] | np.ndarray
+XY = tuple[float, float]
+Pose = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Where a grid lies. In cells, a point is (column, row), with centres on whole numbers."""
+
+    resolution: float
+    origin: tuple[float, float, float]
+
+    def to_cells(self, metres: ArrayLike) -> np.ndarray:
+        return (np.asarray(metres) - self.origin[:2]) @ self._axes.T / self.resolution - 0.5
+
+    def to_metres(self, cells: ArrayLike) -> np.ndarray:
+        return (np.asarray(cells) + 0.5) * self.resolution @ self._axes + self.origin[:2]
+
+    def shifted(self, columns: int, rows: int) -> "Frame":
+        """The frame whose first cell is this one's (columns, rows)."""
+        x, y = self.to_metres((columns - 0.5, rows - 0.5))
+        return Frame(self.resolution, (float(x), float(y), self.origin[2]))
+
+    @cached_property
+    def _axes(self) -> np.ndarray:
+        cos, sin = math.cos(self.origin[2]), math.sin(self.origin[2])
+        return np.array([[cos, sin], [-sin, cos]])
+
+
+def checked_point(point: Point, name: str) -> tuple[float, ...]:
+    """The point as (x, y) or (x, y, yaw) in plain floats."""
+    try:
+        numbers = tuple(map(float, point))
+    except (TypeError, ValueError):
+        numbers = ()
+    if len(numbers) not in (2, 3) or not all(map(math.isfinite, numbers)):
+        raise InvalidInput(f"the {name} must be x, y or x, y, yaw in finite numbers, not {point}")
+    return numbers
+
+
+def describe(point: Point) -> str:
+    return f"({point[0]:.6g}, {point[1]:.6g})"
+
+
+def nearest_cell(cells: ArrayLike) -> np.ndarray:
+    """The cells that hold the points. A cell owns its lower and left sides."""
+    return np.floor(np.asarray(cells) + (0.5 + 1e-9)).astype(np.intp)
+
+
+def wrap(angle: Any) -> Any:
+    """The same angle, or angles, from -pi to pi."""
+    return (angle + math.pi) % math.tau - math.pi
+
+
+def placed(pose: Point, points: ArrayLike) -> np.ndarray:
+    """Points that are given relative to a pose x, y, yaw, in the frame of that pose."""
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    return np.asarray(points) @ np.array([[cos, sin], [-sin, cos]]) + (pose[0], pose[1])
+
+
+def step_lengths(points: np.ndarray) -> np.ndarray:
+    return np.hypot(*np.diff(points[:, :2], axis=0).T)
+
+
+def distances_along(points: np.ndarray) -> np.ndarray:
+    return np.r_[0.0, np.cumsum(step_lengths(points))]
+
+
+def turn_angles(points: np.ndarray) -> np.ndarray:
+    """The size of each change of direction along a polyline."""
+    steps = np.diff(points[:, :2], axis=0)[step_lengths(points) > 1e-9]
+    return np.abs(wrap(np.diff(np.arctan2(steps[:, 1], steps[:, 0]))))
+
+
+def runs(flags: ArrayLike) -> np.ndarray:
+    """The start and stop of each run of true values."""
+    return np.flatnonzero(np.diff(np.r_[0, np.asarray(flags, dtype=np.int8), 0])).reshape(-1, 2)
+
+
+def checked_polygon(corners: ArrayLike) -> np.ndarray:
+    """The corners of a simple polygon, without repeats; else InvalidZone."""
+    try:
+        polygon = np.array(corners, dtype=float)
+    except (TypeError, ValueError):
+        raise InvalidZone("a zone is a list of x, y corners") from None
+    if len(polygon.shape) != 2 or polygon.shape[1] != 2 or not np.isfinite(polygon).all():
+        cause = "the zone is empty" if polygon.size == 0 else "the zone is malformed"
+        raise InvalidZone(f"{cause}: give at least three x, y corners in finite numbers")
+    if len(polygon) > MAX_ZONE_CORNERS:
+        raise InvalidZone(f"the zone has {len(polygon)} corners; the limit is {MAX_ZONE_CORNERS}")
+    polygon = polygon[(polygon != np.roll(polygon, 1, axis=0)).any(axis=1)]
+    if len(polygon) < 3 or np.linalg.matrix_rank(polygon - polygon[0], tol=1e-9) < 2:
+        raise InvalidZone("the zone is empty: give at least three corners that are not in line")
+    if _touches_itself(polygon):
+        raise InvalidZone("the zone crosses itself: give its corners in order round its edge")
+    return polygon
+
+
+def _touches_itself(polygon: np.ndarray) -> bool:
+    a, b = polygon, np.roll(polygon, -1, axis=0)
+
+    def side(points: np.ndarray) -> np.ndarray:
+        edge, offset = (b - a)[:, None], points[None] - a[:, None]
+        return np.sign(edge[..., 0] * offset[..., 1] - edge[..., 1] * offset[..., 0])
+
+    straddles = side(a) * side(b) <= 0
+    overlaps = (np.minimum(a, b)[:, None] <= np.maximum(a, b)[None]).all(axis=2)
+    meet = np.triu(straddles & straddles.T & overlaps & overlaps.T, 2)
+    meet[0, -1] = False
+    return bool(meet.any())
+
+
+def fill_polygon(polygon: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Which cell centres lie inside a polygon that is given in cells."""
+    crossings = np.zeros((shape[0], shape[1] + 1), dtype=bool)
+    rows = np.arange(shape[0])
+    for (ax, ay), (bx, by) in zip(polygon, np.roll(polygon, -1, axis=0), strict=True):
+        crossed = rows[(ay <= rows) != (by <= rows)]
+        x = ax + (crossed - ay) / (by - ay) * (bx - ax)
+        crossings[crossed, np.ceil(x.clip(0, shape[1])).astype(int)] ^= True
+    return np.logical_xor.accumulate(crossings, axis=1)[:, :-1]

@@ -1,0 +1,1 @@
+"""The planner, what it is asked, and what it answers."""

@@ -1,0 +1,71 @@
+"""What the user wants planned, and the map that it is planned on."""
+
+import json
+import threading
+from dataclasses import asdict, dataclass
+
+from .._kernels import Cancel
+from ..model.geometry import XY, Point
+from ..model.gridmap import GridMap
+from ..settings import Settings
+from ..support.registry import find_algorithm
+from .plan import Plan
+from .planner import Planner
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything but the start, which is wherever the robot is by then."""
+
+    settings: Settings
+    goal: tuple[float, ...] | None = None
+    zone: tuple[XY, ...] | None = None
+
+    @property
+    def is_coverage(self) -> bool:
+        return find_algorithm(self.settings.algorithm).kind == "coverage"
+
+    def answer(self, planner: Planner, start: Point, cancel: Cancel, trace: bool = False) -> Plan:
+        planner = planner.with_settings(self.settings)
+        if self.is_coverage:
+            return planner.cover(start, self.goal, zone=self.zone, trace=trace, cancel=cancel)
+        return planner.plan(start, self.goal or (), trace=trace, cancel=cancel)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @staticmethod
+    def from_json(text: str) -> "Request":
+        fields = json.loads(text)
+        goal, zone = fields["goal"], fields["zone"]
+        return Request(
+            Settings(**fields["settings"]),
+            None if goal is None else tuple(goal),
+            None if zone is None else tuple((x, y) for x, y in zone),
+        )
+
+
+@dataclass(frozen=True)
+class World:
+    """A map, the name of its frame, and any keep-out mask in that frame."""
+
+    grid_map: GridMap
+    frame: str = "map"
+    keepout: GridMap | None = None
+
+
+class PlannerCache:
+    """Keeps the last map prepared."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._planner: Planner | None = None
+
+    def get(self, world: World, settings: Settings) -> Planner:
+        with self._lock:
+            last = self._planner
+            if last and last.grid_map is world.grid_map and last.keepout == world.keepout:
+                self._planner = last.with_settings(settings)
+            else:
+                self._planner = Planner(world.grid_map, settings, keepout=world.keepout)
+            return self._planner

@@ -1,0 +1,1 @@
+"""Planning for Nav2's navigator, and driving through its controller."""

@@ -1,0 +1,124 @@
+"""Nav2's two planning actions."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from nav2_msgs.action import ComputePathThroughPoses, ComputePathToPose
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.duration import Duration
+
+from ..._kernels import Cancel
+from ...errors import Cancelled, InvalidPlanner, InvalidSetting, TFError, TimedOut
+from ...planning.replanner import Answer, Waiting
+from ...planning.request import PlannerCache, Request, World
+from ...settings import Settings
+from ...support.registry import find_algorithm
+from ..messages.convert import to_path
+from ..nodes.planner_inputs import PlannerInputs
+from ..nodes.planner_outputs import PlannerOutputs
+from ..runtime import OurNode
+from ..topics.map_input import GridInput, world_of
+from .compat import goals_of, set_error
+
+KEEP_RESULTS = 10  # seconds; rclpy's 900 would hold a quarter of an hour of paths
+
+
+class Nav2Actions:
+    def __init__(self, node: OurNode, inputs: PlannerInputs, outputs: PlannerOutputs) -> None:
+        self._node, self._inputs, self._outputs = node, inputs, outputs
+        topic = inputs.options.navigation_map
+        self._map = GridInput(node, topic, lambda: None) if topic else inputs.map
+        self._thread, self._planners = ThreadPoolExecutor(1), PlannerCache()
+        self._running: dict[bytes, Cancel] = {}
+        self._servers = [
+            ActionServer(
+                node, action, name, partial(self._execute, action), cancel_callback=self._on_cancel,
+                callback_group=ReentrantCallbackGroup(), result_timeout=KEEP_RESULTS,
+            )
+            for action, name in (
+                (ComputePathToPose, "~/compute_path_to_pose"),
+                (ComputePathThroughPoses, "~/compute_path_through_poses"),
+            )
+        ]  # fmt: skip
+
+    def close(self) -> None:
+        for cancel in self._running.values():
+            cancel.set()
+        self._thread.shutdown(cancel_futures=True)
+
+    def _on_cancel(self, goal: Any) -> CancelResponse:
+        if cancel := self._running.get(bytes(goal.goal_id.uuid)):
+            cancel.set()
+        return CancelResponse.ACCEPT
+
+    async def _execute(self, action: Any, goal: Any) -> Any:
+        result, key = action.Result(), bytes(goal.goal_id.uuid)
+        limit = self._inputs.options.time_limit
+        cancel = self._running[key] = Cancel()
+        if goal.is_cancel_requested:
+            cancel.set()
+        alarm = threading.Timer(limit, cancel.set)
+        alarm.start()
+        try:
+            await self._node.result_of(
+                self._thread.submit(self._plan, goal.request, result, cancel)
+            )
+            if goal.is_cancel_requested:
+                goal.canceled()
+            else:
+                goal.succeed()
+        except Exception as error:  # reported; no request may take the node down
+            if goal.is_cancel_requested:
+                goal.canceled()
+            else:
+                failure = (
+                    TimedOut(f"no answer within {limit:g} s: {error}") if cancel.is_set() else error
+                )
+                set_error(result, failure)
+                self._outputs.tell("navigation", failure)
+                goal.abort()
+        finally:
+            alarm.cancel()
+            del self._running[key]
+        return result
+
+    def _plan(self, asked: Any, result: Any, cancel: Cancel) -> None:
+        began, frames = time.monotonic(), self._inputs.frames
+        settings = self._settings_for(asked.planner_id)
+        world = self._wait_for_map(cancel)
+        goals = [frames.bring_pose(each, world.frame) for each in goals_of(asked)]
+        if asked.use_start:
+            start = frames.bring_pose(asked.start, world.frame)
+        else:
+            try:
+                start = tuple(self._inputs.start(world.frame))
+            except Waiting as missing:
+                raise TFError(str(missing)) from None
+        plan = self._planners.get(world, settings).plan_through(start, goals, cancel=cancel)
+        result.path = to_path(plan.poses, self._node.header(world.frame))
+        result.planning_time = Duration(seconds=time.monotonic() - began).to_msg()
+        self._outputs.tell("navigation", Answer(plan, Request(settings, goals[-1]), world.frame))
+
+    def _settings_for(self, planner_id: str) -> Settings:
+        settings = self._inputs.settings
+        if planner_id in ("", "GridBased"):
+            planner_id = "astar" if Request(settings).is_coverage else settings.algorithm
+        find_algorithm(planner_id, "search")
+        if self._map is not self._inputs.map:
+            settings = replace(settings, map_type=self._inputs.options.navigation_map_type)
+        try:
+            return replace(settings, algorithm=planner_id)
+        except InvalidSetting as clash:
+            raise InvalidPlanner(str(clash)) from None
+
+    def _wait_for_map(self, cancel: Cancel) -> World:
+        while self._map.latest is None:
+            if cancel.is_set():
+                raise Cancelled(f"no map has come on {self._map.topic}")
+            time.sleep(0.01)
+        return world_of(self._map, self._inputs.mask, self._inputs.frames)

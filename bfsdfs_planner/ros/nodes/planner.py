@@ -1,0 +1,107 @@
+"""The planner node."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import find_spec
+
+from nav_msgs.srv import GetPlan
+from rclpy.callback_groups import ReentrantCallbackGroup
+from std_srvs.srv import Trigger
+
+from ..._kernels import Cancel
+from ...errors import TFError
+from ...planning.replanner import Answer, Outcome, PlanKeeper, Waiting
+from ...planning.request import PlannerCache, Request
+from ..messages.convert import frame_of, to_path
+from ..runtime import OurNode, run
+from .planner_inputs import PlannerInputs
+from .planner_outputs import PlannerOutputs, in_words
+
+
+class PlannerNode(OurNode):
+    def __init__(self) -> None:
+        super().__init__("bfsdfs_planner")
+        self.inputs = PlannerInputs(
+            self, lambda: self.keeper.ask(), lambda: self.keeper.map_changed()
+        )
+        self.outputs = PlannerOutputs(self)
+        self.keeper: PlanKeeper = PlanKeeper(self.inputs, self._show)
+        self._service_thread, self._service_planners = ThreadPoolExecutor(1), PlannerCache()
+        self._closing = Cancel()
+
+        waiting = ReentrantCallbackGroup()
+        self.create_service(GetPlan, "~/get_plan", self._get_plan, callback_group=waiting)
+        self.create_service(Trigger, "~/replan", self._replan, callback_group=waiting)
+        self.create_trigger("~/clear_goal", self.inputs.clear_goal)
+        self.create_trigger("~/clear_zone", self.inputs.clear_zone)
+        self.create_trigger(
+            "~/request", lambda: self.inputs.wish(self.inputs.world().frame).to_json()
+        )
+        self.actions = None
+        if find_spec("nav2_msgs"):
+            from ..nav2.actions import Nav2Actions
+
+            self.actions = Nav2Actions(self, self.inputs, self.outputs)
+        self.every(0.1, self._tick)
+        self.every(1.0, self._repeat)
+        self.keeper.ask()
+
+    def close(self) -> None:
+        self._closing.set()
+        self.keeper.close()
+        self._service_thread.shutdown(cancel_futures=True)
+        if self.actions:
+            self.actions.close()
+
+    def _show(self, outcome: Outcome) -> None:
+        world = self.inputs.map.latest
+        frame = outcome.frame if isinstance(outcome, Answer) else world.frame if world else "map"
+        try:
+            zone = self.inputs.zone(frame)
+        except TFError:
+            zone = None
+        self.outputs.show(outcome, frame, zone, self.inputs.options.replay_rate)
+
+    def _tick(self) -> None:
+        """TF sends no word when it begins to know a frame, so ask again while it might help."""
+        if isinstance(self.outputs.outcome, Waiting | TFError) and self.keeper.is_idle:
+            self.keeper.ask()
+        self.outputs.replay()
+
+    def _repeat(self) -> None:
+        self.outputs.repeat([self.inputs.map.problem, self.inputs.mask.problem])
+
+    async def _replan(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        outcome = await self.result_of(self.keeper.ask())
+        response.success, response.message = isinstance(outcome, Answer), in_words(outcome)
+        return response
+
+    async def _get_plan(
+        self, request: GetPlan.Request, response: GetPlan.Response
+    ) -> GetPlan.Response:
+        await self.result_of(self._service_thread.submit(self._answer, request, response))
+        return response
+
+    def _answer(self, asked: GetPlan.Request, response: GetPlan.Response) -> None:
+        """GetPlan has no field for an error: the path is empty, and `diagnostics` says why."""
+        inputs, settings = self.inputs, self.inputs.settings
+        try:
+            world = inputs.world()
+            start = inputs.frames.bring_pose(asked.start, world.frame)
+            if not frame_of(asked.start) and not any(start):
+                with suppress(Waiting):
+                    start = tuple(inputs.start(world.frame))
+            goal = inputs.frames.bring_pose(asked.goal, world.frame)
+            if asked.tolerance:
+                settings = replace(settings, goal_tolerance=asked.tolerance)
+            request = Request(settings, goal, inputs.zone(world.frame))
+            plan = request.answer(self._service_planners.get(world, settings), start, self._closing)
+            response.plan = to_path(plan.poses, self.header(world.frame))
+            self.outputs.tell("get_plan", Answer(plan, request, world.frame))
+        except Exception as error:  # reported; no request may take the node down
+            self.outputs.tell("get_plan", error)
+
+
+def main() -> int:
+    return run(PlannerNode)

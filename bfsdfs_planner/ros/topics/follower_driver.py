@@ -1,0 +1,70 @@
+"""A mission's way to drive through `path_follower`."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from nav_msgs.msg import Path
+from rclpy.time import Time
+from std_msgs.msg import Bool
+
+from ...control.drive import Drive
+from ..messages.convert import values_of
+from ..messages.serialise import path_bytes
+from ..runtime import OurNode
+from .robot_io import RATE
+
+ANSWER_WITHIN = 1.0  # seconds; then the follower counts as gone, and the path is sent again
+
+
+class FollowerDriver:
+    def __init__(self, node: OurNode, frame: Callable[[], str]) -> None:
+        self._node, self._frame = node, frame
+        self._path = node.create_publisher(Path, "path_follower/path", 10)
+        self._drive = node.create_publisher(Bool, "path_follower/drive", 1)
+        node.create_subscription(DiagnosticStatus, "path_follower/status", self._on_status, 1)
+        node.create_timer(2 / RATE, self._keep_up)
+        self._sent: bytes | None = None
+        self._stamp, self._heard_at = 0, -math.inf
+        self._report = (Drive.IDLE, "")
+
+    def drive(self, poses: np.ndarray) -> None:
+        self._sent = self._send(poses)
+        self._drive.publish(Bool(data=True))
+        if self._report[0] is not Drive.WAITING:
+            self._report = (Drive.DRIVING, "")
+        self._heard_at = self._node.seconds()
+
+    def stop(self) -> None:
+        if self._sent:
+            self._drive.publish(Bool(data=False))
+            self._send(np.empty((0, 3)))
+        self._sent, self._report = None, (Drive.IDLE, "")
+
+    def report(self) -> tuple[Drive, str]:
+        return self._report
+
+    def _send(self, poses: np.ndarray) -> bytes:
+        """The stamp names the path, so no two have the same one."""
+        self._stamp = max(self._stamp + 1, self._node.get_clock().now().nanoseconds)
+        header = self._node.header(self._frame())
+        header.stamp = Time(nanoseconds=self._stamp).to_msg()
+        message = path_bytes(poses, header)
+        self._path.publish(message)
+        return message
+
+    def _on_status(self, status: DiagnosticStatus) -> None:
+        values = values_of(status)
+        if self._sent and values.get("path") == str(self._stamp):
+            self._report = (Drive(values["state"]), status.message)
+            self._heard_at = self._node.seconds()
+
+    def _keep_up(self) -> None:
+        if not self._sent:
+            return
+        self._drive.publish(Bool(data=True))
+        if abs(self._node.seconds() - self._heard_at) > ANSWER_WITHIN:
+            self._report = (Drive.WAITING, "path_follower does not answer")
+            self._heard_at = self._node.seconds()
+            self._path.publish(self._sent)

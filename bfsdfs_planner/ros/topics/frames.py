@@ -1,0 +1,68 @@
+"""Where things are, by TF."""
+
+import math
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from rclpy.clock import JumpThreshold
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.time import Time
+from tf2_ros import Buffer, TransformException, TransformListener
+
+from ...errors import TFError
+from ...model.geometry import Point, Pose, placed, wrap
+from ..messages.convert import frame_of, from_pose, yaw_of
+
+
+class Frames:
+    """Always answers with the newest transform. An empty frame name means the frame asked for."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._buffer = node, Buffer()
+        self._listener = TransformListener(self._buffer, node)
+        # After the clock jumps back, TF would refuse every new transform as too old.
+        back = JumpThreshold(min_forward=None, min_backward=Duration(nanoseconds=-1))
+        self._jump = node.get_clock().create_jump_callback(
+            back, post_callback=lambda _: self._buffer.clear()
+        )
+
+    def locate(self, frame: str, within: str, max_age: float = math.inf) -> Pose:
+        """The pose of one frame in another. A static transform has no age."""
+        stamped = self._lookup(frame, within)
+        stamp = Time.from_msg(stamped.header.stamp).nanoseconds
+        age = abs(self._node.get_clock().now().nanoseconds - stamp) * 1e-9
+        if stamp and age > max_age:
+            raise TFError(f"TF from {within} to {frame} is stale")
+        shift = stamped.transform.translation
+        return shift.x, shift.y, yaw_of(stamped.transform.rotation)
+
+    def knows(self, frame: str, within: str) -> bool:
+        return bool(within and self._buffer.can_transform(within, frame, Time()))
+
+    def bring(self, point: Point, frame: str, into: str) -> tuple[float, ...]:
+        """A point x, y or a pose x, y, yaw, in another frame."""
+        if frame in ("", into):
+            return tuple(point)
+        there = self.locate(frame, into)
+        return (*placed(there, point[:2]).tolist(), *(wrap(there[2] + yaw) for yaw in point[2:]))
+
+    def bring_pose(self, stamped: PoseStamped, into: str) -> tuple[float, ...]:
+        return self.bring(from_pose(stamped.pose), frame_of(stamped), into)
+
+    def bring_points(self, points: np.ndarray, frame: str, into: str) -> np.ndarray:
+        """Points x, y or x, y, z, as seen from above. A sensor may be tilted or upside down."""
+        if frame in ("", into):
+            return points[:, :2]
+        transform = self._lookup(frame, into).transform
+        q, shift = transform.rotation, transform.translation
+        axis, full = np.array([q.x, q.y, q.z]), np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
+        turned = full + 2 * np.cross(axis, np.cross(axis, full) + q.w * full)
+        return turned[:, :2] + (shift.x, shift.y)
+
+    def _lookup(self, frame: str, within: str) -> Any:
+        try:
+            return self._buffer.lookup_transform(within, frame, Time())
+        except TransformException:
+            raise TFError(f"TF does not lead from {within} to {frame}") from None

@@ -1,0 +1,1 @@
+"""Searches from a start to a goal."""

@@ -1,0 +1,88 @@
+"""One request's view of the graph: what an algorithm calls, and the record of what it did."""
+
+import numpy as np
+
+from .._kernels import Cancel, Method, Searcher
+from ..cspace.graph import Graph, Lattice
+from ..errors import Cancelled, NoValidPath
+from ..model.search_tree import SearchTree
+
+FARTHEST = -1
+
+
+def stop_if_cancelled(cancel: Cancel) -> None:
+    if cancel.is_set():
+        raise Cancelled("the request was cancelled")
+
+
+class Query:
+    """Runs searches on a graph, counts the nodes expanded and, if `trace` is set, lists them."""
+
+    def __init__(self, graph: Graph, cancel: Cancel, trace: bool = False) -> None:
+        self.graph, self.cancel, self.trace = graph, cancel, trace
+        self.expanded = 0
+        self.order: list[int] = []
+        self.parents: list[int] = []
+        self.frontier: dict[int, int] = {}  # found but never expanded, with their parents
+        self._searcher: Searcher = graph.searcher
+
+    def neighbours(self, node: int) -> list[int]:
+        """The available nodes one move away: +y, -y, +x, -x, then any diagonals."""
+        return self._searcher.neighbours(node)
+
+    def search(self, method: Method, start: int, goal: int) -> np.ndarray:
+        """The nodes from start to goal, by a compiled search over the available nodes."""
+        return self._record(*self._searcher.search(method, start, goal, self.cancel, self.trace))
+
+    def farthest(self, start: int) -> int:
+        """The first available node that a breadth-first search finds at its greatest depth."""
+        return int(self.search(Method.BFS, start, FARTHEST)[-1])
+
+    def jump(self, start: int, goal: int) -> np.ndarray:
+        """The corners of a shortest path, by jump point search."""
+        assert isinstance(self.graph, Lattice)
+        return self._record(*self.graph.jumper.search(start, goal, self.cancel, self.trace))
+
+    def take(self, nodes: list[int]) -> None:
+        """Make nodes unavailable for the rest of this request: the tutorial's tracker."""
+        if self._searcher is self.graph.searcher:
+            self._searcher = self.graph.new_searcher()
+        self._searcher.take(nodes)
+
+    def is_available(self, node: int) -> bool:
+        return self._searcher.is_available(node)
+
+    def expand(self, node: int, parent: int | None) -> None:
+        """For searches written in Python: record an expansion, and heed a cancel."""
+        stop_if_cancelled(self.cancel)
+        self.expanded += 1
+        if self.trace:
+            self.order.append(node)
+            self.parents.append(-1 if parent is None else parent)
+
+    def tree(self) -> SearchTree | None:
+        """What was traced. Of several searches, a node's parent is its first expansion."""
+        if not self.trace:
+            return None
+        index = {node: at for at, node in reversed(list(enumerate(self.order)))}
+        parents = np.array(
+            [index.get(node, -1) for node in [*self.parents, *self.frontier.values()]], dtype=int
+        )
+        nodes, floor = np.array([*self.order, *self.frontier], dtype=int), self.graph.floor
+        points, done = floor.frame.to_metres(self.graph.places(nodes)), len(self.order)
+        size = self.graph.node_size * floor.resolution
+        return SearchTree(points[:done], parents[:done], size, points[done:], parents[done:])
+
+    def _record(
+        self, path: np.ndarray, expanded: int, tree: tuple[np.ndarray, np.ndarray] | None
+    ) -> np.ndarray:
+        stop_if_cancelled(self.cancel)
+        self.expanded += expanded
+        if tree:
+            nodes, parents = (each.tolist() for each in tree)
+            self.order += nodes[:expanded]
+            self.parents += parents[:expanded]
+            self.frontier = dict(zip(nodes[expanded:], parents[expanded:], strict=True))
+        if not len(path):
+            raise NoValidPath("no way over the available nodes leads to the goal")
+        return path

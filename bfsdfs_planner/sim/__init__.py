@@ -1,0 +1,1 @@
+"""A simulated robot, and missions run against it without ROS."""

@@ -1,0 +1,52 @@
+"""The one list of algorithms. Parameters, flags, docs and the shared tests all read it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, Literal
+
+from ..errors import InvalidPlanner
+
+Kind = Literal["search", "coverage"]
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """A search, `run(query, start, goal) -> nodes`, or coverage, `run(job) -> Route`."""
+
+    name: str
+    kind: Kind
+    run: Callable[..., Any]
+    summary: str
+    counts: Literal["steps", "metres"] = "steps"
+    least_tool_cells: int = 0  # if the tool is too narrow for the cells, split them to make it this
+    weighted: bool = False  # it heeds wall_cost
+    check: Callable[[Any], None] | None = None  # raises InvalidSetting for settings it can't meet
+
+
+_ALGORITHMS: dict[str, Algorithm] = {}
+
+
+def register(algorithm: Algorithm) -> None:
+    if _ALGORITHMS.setdefault(algorithm.name, algorithm) is not algorithm:
+        raise InvalidPlanner(f"an algorithm named {algorithm.name} is already registered")
+
+
+def algorithm_names(kind: Kind | None = None) -> list[str]:
+    _load_plugins()
+    return [name for name, algorithm in _ALGORITHMS.items() if kind in (None, algorithm.kind)]
+
+
+def find_algorithm(name: str, kind: Kind | None = None) -> Algorithm:
+    names = algorithm_names(kind)
+    if name not in names:
+        wanted = f"a {kind} algorithm" if kind else "an algorithm"
+        raise InvalidPlanner(f"{name!r} is not {wanted}; choose from {', '.join(names)}")
+    return _ALGORITHMS[name]
+
+
+@cache
+def _load_plugins() -> None:
+    for entry in entry_points(group="bfsdfs_planner.algorithms"):
+        register(entry.load())

@@ -1,0 +1,96 @@
+"""When the node's worker plans, and when it keeps what it has."""
+
+import queue
+import threading
+
+import pytest
+from checks import rooms
+
+from bfsdfs_planner import GoalOutsideMap, Settings
+from bfsdfs_planner.planning.replanner import Answer, PlanKeeper, Waiting
+from bfsdfs_planner.planning.request import Request, World
+
+
+class Desk:
+    """A source whose `request` can be held up, as a long plan would be."""
+
+    def __init__(self):
+        self.settings, self.trace = Settings(), False
+        self.grid_map, self.goal = rooms(5, 3), (4, 1)
+        self.entered, self.proceed = threading.Event(), threading.Event()
+        self.proceed.set()
+        self.reports = queue.Queue()
+        self.keeper = PlanKeeper(self, self.reports.put)
+
+    def world(self):
+        return World(self.grid_map)
+
+    def request(self, frame):
+        request = Request(self.settings, self.goal)
+        self.entered.set()
+        self.proceed.wait()
+        return (1, 1), request
+
+    def ask_and_hold(self):
+        self.proceed.clear()
+        asked = self.keeper.ask()
+        assert self.entered.wait(10)
+        return asked
+
+    def new_map(self, grid_map):
+        self.grid_map = grid_map
+        self.keeper.map_changed()
+
+    def next(self):
+        return self.reports.get(timeout=10)
+
+
+@pytest.fixture
+def desk():
+    desk = Desk()
+    yield desk
+    desk.proceed.set()
+    desk.keeper.close()
+
+
+def test_a_newer_request_replaces_an_older_one(desk):
+    older = desk.ask_and_hold()
+    desk.goal = (4, 2)
+    desk.keeper.ask()
+    desk.proceed.set()
+    assert desk.next().request.goal == older.result(10).request.goal == (4, 2)
+
+
+def test_a_new_map_replans_only_if_it_blocks_the_plan(desk):
+    desk.keeper.ask()
+    first = desk.next()
+    desk.new_map(rooms(5, 3, (2, 2.5, 3, 3)))
+    with pytest.raises(queue.Empty):
+        desk.reports.get(timeout=0.3)
+    desk.new_map(rooms(5, 3, (2, 0, 3, 2)))
+    assert isinstance(desk.next(), Waiting)
+    assert desk.next().plan.length > first.plan.length + 2
+
+
+def test_a_new_map_replans_if_there_was_no_plan(desk):
+    desk.goal = (7, 1)
+    desk.keeper.ask()
+    assert isinstance(desk.next(), GoalOutsideMap)
+    desk.new_map(rooms(8, 3))
+    assert isinstance(desk.next(), Answer)
+
+
+@pytest.mark.parametrize("maps", [1, 10])
+def test_a_plan_for_a_stale_map_is_never_reported(desk, maps):
+    desk.ask_and_hold()
+    for _ in range(maps):
+        desk.new_map(rooms(5, 3, (2, 0, 3, 2)))
+    desk.proceed.set()
+    assert desk.next().plan.length > 5
+
+
+def test_the_thread_outlives_any_error(desk):
+    desk.grid_map = "no map at all"
+    assert isinstance(desk.keeper.ask().result(10), AttributeError)
+    desk.grid_map = rooms(5, 3)
+    assert isinstance(desk.keeper.ask().result(10), Answer)
