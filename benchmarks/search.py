@@ -102,7 +102,7 @@ def race_on(race: Race, grid_map: GridMap, queries: list) -> dict[str, tuple[flo
         planner.plan(here, here)  # builds the graph
         return lambda a, b: planner.plan((a[0] + 0.5, a[1] + 0.5), (b[0] + 0.5, b[1] + 0.5))
 
-    penalty = Planner(grid_map, race.settings).floor.penalty[1:-1, 1:-1].astype(float)
+    penalty = Planner(grid_map, race.settings).cspace.penalty[1:-1, 1:-1].astype(float)
     weights = np.where(grid_map.cells == 100, np.inf, 1 + race.settings.wall_cost * penalty / 100)
     reference = peers.scipy_dijkstra(weights, race.settings.moves)
     best = [cost_of(reference(*ends), weights, ends) for ends in queries]
@@ -169,7 +169,7 @@ def large_maps(data: Path) -> None:
     heading("Case", "Result")
     blocks = load_map(data / "maps" / "nav2_100by100_20" / "100by100_20.yaml")
     free = blocks.cells == 0
-    start = blocks.frame.to_metres(np.argwhere(Planner(blocks).floor.stands)[0, ::-1] - 1)
+    start = blocks.frame.to_metres(np.argwhere(Planner(blocks).cspace.traversable)[0, ::-1] - 1)
     ours, _ = timed(lambda: Planner(blocks).plan(start, start), 5)
     theirs, _ = timed(lambda: ndimage.distance_transform_edt(free), 3)
     row(

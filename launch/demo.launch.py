@@ -4,7 +4,7 @@ from launch import LaunchDescription
 
 from bfsdfs_planner import Settings, load_scene
 from bfsdfs_planner.planning.request import Request
-from bfsdfs_planner.ros.launching import Arguments, describe, is_true, our_node, rviz
+from bfsdfs_planner.ros.launching import Arguments, describe, is_true, package_node, rviz
 
 
 def demo(given: Arguments) -> list:
@@ -15,11 +15,11 @@ def demo(given: Arguments) -> list:
     given["use_sim_time"] = str(speed != 1)
     simulator = {"start": scene.some_start(), "target": fire, "speed": 0.0 if speed == 1 else speed}
     return [
-        our_node("mock_map_publisher", given, map=given["map"]),
-        our_node("planner", given, algorithm=given["algorithm"], goal=goal),
-        our_node("robot_simulator", {**given, "use_sim_time": "false"}, **simulator),
-        our_node("path_follower", given),
-        our_node("mission", given, autostart=True, progress_file="none"),
+        package_node("mock_map_publisher", given, map=given["map"]),
+        package_node("planner", given, algorithm=given["algorithm"], goal=goal),
+        package_node("robot_simulator", {**given, "use_sim_time": "false"}, **simulator),
+        package_node("path_follower", given),
+        package_node("mission", given, autostart=True, progress_file="none"),
         *rviz(given),
     ]
 

@@ -10,7 +10,14 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterFile
 
 from bfsdfs_planner import load_scene, save_map
-from bfsdfs_planner.ros.launching import Arguments, beside_nav2, config, describe, our_node, rviz
+from bfsdfs_planner.ros.launching import (
+    Arguments,
+    beside_nav2,
+    config,
+    describe,
+    package_node,
+    rviz,
+)
 
 SERVERS = {
     "map_server": "nav2_map_server",
@@ -43,7 +50,7 @@ def demo(given: Arguments) -> list:
     )
     return [
         *beside_nav2({**given, "progress_file": "none"}),
-        our_node("robot_simulator", given, start=start),
+        package_node("robot_simulator", given, start=start),
         *servers,
         manager,
         *rviz(given),

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, Cancel, Stroke, Tally
-from ..cspace.configuration_space import Floor
+from ..cspace.configuration_space import ConfigurationSpace
 from ..errors import InvalidSetting, InvalidZone, NoValidPath
 from ..model.geometry import fill_polygon
 from ..model.gridmap import OCCUPIED, GridMap, project
@@ -27,42 +27,42 @@ def count_samples(bits: np.ndarray) -> np.ndarray:
     return _SAMPLES_IN[bits]
 
 
-class Survey:
+class CoverageGrid:
     """The floor of one coverage job. Tell it where the tool has been, and it keeps the score.
 
-    `stands` is where the robot may work, `coverable` the samples that the tool reaches from
+    `traversable` is where the robot may work, `coverable` the samples that the tool reaches from
     there, and `missing` those of them that are still to do. `border` has any zone's corners,
     and `zone` marks its cells.
     """
 
     def __init__(
         self,
-        floor: Floor,
+        cspace: ConfigurationSpace,
         region: int,
         tool_width: float,
         zone: np.ndarray | None,
         covered: GridMap | None,
         cancel: Cancel,
     ) -> None:
-        self.floor, self.tool_width = floor, tool_width
-        self.reach = tool_width / 2 / floor.resolution
+        self.cspace, self.tool_width = cspace, tool_width
+        self.reach = tool_width / 2 / cspace.resolution
         self.is_partial = zone is not None or covered is not None
-        self.region = floor.regions == region
-        self.border = None if zone is None else floor.frame.to_cells(zone)
-        self.zone, self.stands = None, self.region
+        self.region = cspace.regions == region
+        self.border = None if zone is None else cspace.frame.to_cells(zone)
+        self.zone, self.traversable = None, self.region
         if self.border is not None:
             self.zone, inside = self._fill(self.border)
-            self.stands = self.region & inside
-        if not self.stands.any():
+            self.traversable = self.region & inside
+        if not self.traversable.any():
             raise NoValidPath("the zone can't be reached: the robot can get to no place inside it")
         self._check_tool()
 
-        shape = floor.stands.shape
+        shape = cspace.traversable.shape
         self._earlier = np.zeros(shape, dtype=bool)
         if covered is not None:
-            self._earlier = project(covered.cells == OCCUPIED, covered.frame, floor.frame, shape)
+            self._earlier = project(covered.cells == OCCUPIED, covered.frame, cspace.frame, shape)
         self.coverable = self._in_reach(self.reach, cancel)
-        self._tally = Tally(floor.space, self.coverable * ~self._earlier, self.reach)
+        self._tally = Tally(cspace.space, self.coverable * ~self._earlier, self.reach)
         self.coverable_area = self._area(count_samples(self.coverable).sum())
 
     def wanted(self, reach: float, cancel: Cancel) -> np.ndarray:
@@ -79,7 +79,9 @@ class Survey:
 
     def swath_area(self, starts: np.ndarray, ends: np.ndarray) -> float:
         """All the floor that the tool passes over along segments, each part counted once."""
-        tally = Tally(self.floor.space, (self.floor.field > 0) * np.uint16(WHOLE_CELL), self.reach)
+        tally = Tally(
+            self.cspace.space, (self.cspace.field > 0) * np.uint16(WHOLE_CELL), self.reach
+        )
         return self._area(tally.mark(Stroke.WIPE, starts, ends, Cancel()).sum())
 
     @property
@@ -110,9 +112,9 @@ class Survey:
     def _in_reach(self, reach: float, cancel: Cancel) -> np.ndarray:
         """The floor samples that a tool reaches, along a clear line, from any of the stands."""
         free, covers_own_cell = self._free() * np.uint16(WHOLE_CELL), reach >= 0.5**0.5
-        inner = ndimage.binary_erosion(self.stands) & covers_own_cell
-        tally = Tally(self.floor.space, free * ~inner, reach)
-        rim = np.argwhere(self.stands & ~inner)[:, ::-1]
+        inner = ndimage.binary_erosion(self.traversable) & covers_own_cell
+        tally = Tally(self.cspace.space, free * ~inner, reach)
+        rim = np.argwhere(self.traversable & ~inner)[:, ::-1]
         tally.mark(Stroke.WIPE, rim, rim, cancel)
         stop_if_cancelled(cancel)
         return free & ~tally.missing
@@ -121,14 +123,14 @@ class Survey:
         return 2 * count_samples(self.missing) > count_samples(self.coverable)
 
     def _free(self) -> np.ndarray:
-        free = self.floor.field > 0
+        free = self.cspace.field > 0
         return free if self.zone is None else free & self.zone
 
     def _grid(self, padded: np.ndarray) -> GridMap:
-        return GridMap(padded[1:-1, 1:-1], self.floor.resolution, self.floor.grid_map.origin)
+        return GridMap(padded[1:-1, 1:-1], self.cspace.resolution, self.cspace.grid_map.origin)
 
     def _area(self, samples: float) -> float:
-        return float(samples) / SAMPLES_PER_CELL * self.floor.resolution**2
+        return float(samples) / SAMPLES_PER_CELL * self.cspace.resolution**2
 
     def _fill(self, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The zone's cells and, if the tool is wide enough to do with them, those wholly in it."""
@@ -146,11 +148,11 @@ class Survey:
                 f"tool_width is {width:.0f} of this map's cells; the limit is {MAX_TOOL_WIDTH}: "
                 "use a coarser map"
             )
-        check_tool_squares(self.stands, width)
+        check_tool_squares(self.traversable, width)
 
 
-def check_tool_squares(stands: np.ndarray, width: float) -> None:
-    squares = np.count_nonzero(stands) / width**2
+def check_tool_squares(traversable: np.ndarray, width: float) -> None:
+    squares = np.count_nonzero(traversable) / width**2
     if squares > MAX_TOOL_SQUARES:
         raise InvalidSetting(
             f"the tool is too narrow for this floor, which is {squares:,.0f} tool widths squared; "

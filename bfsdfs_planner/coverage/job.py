@@ -8,17 +8,17 @@ from .._kernels import Cancel
 from ..cspace.configuration_space import Cell
 from ..search.query import Query, stop_if_cancelled
 from ..settings import Settings
-from .grid import Survey
+from .grid import CoverageGrid
 
 Progress = Callable[[float, str], None]
 
 
 @dataclass
 class CoverageJob:
-    """Cover what `survey` says is missing, on a route from the cell `start` to any `goal`."""
+    """Cover what `coverage_grid` says is missing, from the cell `start` to any `goal`."""
 
     settings: Settings
-    survey: Survey
+    coverage_grid: CoverageGrid
     start: Cell
     goal: Cell | None
     new_query: Callable[[], Query]

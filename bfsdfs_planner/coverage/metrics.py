@@ -8,7 +8,7 @@ import numpy as np
 from ..cspace.paths import WORKING, Route
 from ..model.geometry import step_lengths, turn_angles
 from ..settings import Settings
-from .grid import Survey
+from .grid import CoverageGrid
 
 LEAST_TURN = 0.52  # radians; a smaller change of heading is not counted as a turn
 
@@ -47,17 +47,21 @@ def measure(poses: np.ndarray, settings: Settings, **others: Any) -> Metrics:
     )
 
 
-def measure_coverage(route: Route, survey: Survey) -> dict[str, float]:
+def measure_coverage(route: Route, coverage_grid: CoverageGrid) -> dict[str, float]:
     """Add the route's working steps to the survey, and return the figures of coverage."""
     working = route.kinds & WORKING > 0
     starts, ends = route.points[:-1][working], route.points[1:][working]
-    survey.add(starts, ends)
-    once = survey.swath_area(starts, ends)
-    swept = step_lengths(route.points)[working].sum() * survey.floor.resolution * survey.tool_width
+    coverage_grid.add(starts, ends)
+    once = coverage_grid.swath_area(starts, ends)
+    swept = (
+        step_lengths(route.points)[working].sum()
+        * coverage_grid.cspace.resolution
+        * coverage_grid.tool_width
+    )
     return {
-        "coverage": survey.coverage,
+        "coverage": coverage_grid.coverage,
         "overlap": float(max(swept / once - 1, 0)) if once else 0.0,
-        "reachable_area": survey.coverable_area,
-        "missed_area": survey.missed_area,
-        "unreachable_area": survey.unreachable_area,
+        "reachable_area": coverage_grid.coverable_area,
+        "missed_area": coverage_grid.missed_area,
+        "unreachable_area": coverage_grid.unreachable_area,
     }

@@ -18,11 +18,11 @@ WALL_COST_RANGE = 1.0  # metres beyond the clearance over which a wall's cost fa
 MAX_CAP = 127  # cells; the most that a clearance field can hold
 
 
-class Floor:
+class ConfigurationSpace:
     """A map prepared for one robot.
 
     All grids here have a ring of blocked cells round the map, and all points are in the cells
-    of `frame`. `stands` marks the cell centres that keep the clearance; `regions` numbers the
+    of `frame`. `traversable` marks the cell centres that keep the clearance; `regions` numbers the
     connected parts of those from 1.
     """
 
@@ -57,8 +57,8 @@ class Floor:
             free &= _keeps(_field(np.pad(allowed, 1), self.radius), self.radius)[1:-1, 1:-1]
         self.field = _field(free, self.clearance)
         self.space = Space(self.field, self.clearance)
-        self.stands = _keeps(self.field, self.clearance)
-        labels, count = ndimage.label(self.stands)
+        self.traversable = _keeps(self.field, self.clearance)
+        labels, count = ndimage.label(self.traversable)
         self.regions = labels.astype(np.min_scalar_type(count))
 
     def region_at(self, cell: Cell) -> int:
@@ -66,7 +66,7 @@ class Floor:
 
     @cached_property
     def router(self) -> Router:
-        return Router(self.space, self.stands, Cancel())
+        return Router(self.space, self.traversable, Cancel())
 
     @cached_property
     def solids(self) -> Space:

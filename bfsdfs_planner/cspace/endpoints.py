@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import GoalOccupied, GoalOutsideMap, NoValidPath, StartOccupied, StartOutsideMap
 from ..model.geometry import XY, Point, describe
-from .configuration_space import Cell, Floor
+from .configuration_space import Cell, ConfigurationSpace
 
 LEAD_OUT_RANGE = 2.0  # metres, beyond the robot's own size, in which to look for a way out
 SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0))
@@ -23,20 +23,20 @@ class Endpoint:
     cramped: bool = False
 
 
-def find_start(floor: Floor, start: Point) -> Endpoint:
-    point, cell = _locate(floor, start)
+def find_start(cspace: ConfigurationSpace, start: Point) -> Endpoint:
+    point, cell = _locate(cspace, start)
     if cell is None:
-        raise StartOutsideMap(f"the start {describe(start)} is outside the map; {_extent(floor)}")
-    if _fits(floor, point):
-        for near in [cell] if floor.region_at(cell) else _stands_near(floor, point, 1.5):
-            if near == cell or floor.space.clear(point, near):
+        raise StartOutsideMap(f"the start {describe(start)} is outside the map; {_extent(cspace)}")
+    if _fits(cspace, point):
+        for near in [cell] if cspace.region_at(cell) else _traversable_near(cspace, point, 1.5):
+            if near == cell or cspace.space.clear(point, near):
                 return Endpoint([point, near], near)
-    if not floor.solids.clear(point, point, 0):
+    if not cspace.solids.clear(point, point, 0):
         raise StartOccupied(
             f"the start {describe(start)} is in a blocked or unknown cell; move it to free floor"
         )
     for slack in (1e-6, 0.25):
-        if way := _lead_out(floor, point, cell, slack):
+        if way := _lead_out(cspace, point, cell, slack):
             return Endpoint(way, (int(way[-1][0]), int(way[-1][1])), cramped=True)
     raise StartOccupied(
         f"the robot does not fit at or near the start {describe(start)}; "
@@ -44,27 +44,27 @@ def find_start(floor: Floor, start: Point) -> Endpoint:
     )
 
 
-def find_goal(floor: Floor, goal: Point, region: int, tolerance: float) -> Endpoint:
+def find_goal(cspace: ConfigurationSpace, goal: Point, region: int, tolerance: float) -> Endpoint:
     """The goal itself if the robot fits there; else the nearest place in `region` where it does."""
-    point, cell = _locate(floor, goal)
+    point, cell = _locate(cspace, goal)
     if cell is None:
-        raise GoalOutsideMap(f"the goal {describe(goal)} is outside the map; {_extent(floor)}")
-    fits = _fits(floor, point)
-    if fits and floor.region_at(cell):
-        if floor.region_at(cell) == region:
+        raise GoalOutsideMap(f"the goal {describe(goal)} is outside the map; {_extent(cspace)}")
+    fits = _fits(cspace, point)
+    if fits and cspace.region_at(cell):
+        if cspace.region_at(cell) == region:
             return Endpoint([point, cell], cell)
         raise _cut_off(goal)
     if fits:
-        for near in _stands_near(floor, point, 1.5):
-            if floor.region_at(near) == region and floor.space.clear(point, near):
+        for near in _traversable_near(cspace, point, 1.5):
+            if cspace.region_at(near) == region and cspace.space.clear(point, near):
                 return Endpoint([point, near], near)
 
-    on_floor = floor.solids.clear(point, point, 0)
+    on_floor = cspace.solids.clear(point, point, 0)
     fits_elsewhere = fits
-    for near in _stands_near(floor, point, tolerance / floor.resolution):
-        if on_floor and floor.solids.sight_lines(point, [near])[0] < 1:
+    for near in _traversable_near(cspace, point, tolerance / cspace.resolution):
+        if on_floor and cspace.solids.sight_lines(point, [near])[0] < 1:
             continue  # a goal is never moved through a wall
-        if floor.region_at(near) == region:
+        if cspace.region_at(near) == region:
             return Endpoint([near], near)
         fits_elsewhere = True
     if fits_elsewhere:
@@ -79,38 +79,38 @@ def _cut_off(goal: Point) -> NoValidPath:
     return NoValidPath(f"no way that the robot fits through leads to the goal {describe(goal)}")
 
 
-def _extent(floor: Floor) -> str:
-    height, width = floor.grid_map.cells.shape
-    low, high = floor.grid_map.frame.to_metres([(-0.5, -0.5), (width - 0.5, height - 0.5)])
+def _extent(cspace: ConfigurationSpace) -> str:
+    height, width = cspace.grid_map.cells.shape
+    low, high = cspace.grid_map.frame.to_metres([(-0.5, -0.5), (width - 0.5, height - 0.5)])
     return f"its corners are {describe(low)} and {describe(high)}"
 
 
-def _locate(floor: Floor, metres: Point) -> tuple[XY, Cell | None]:
-    x, y = floor.frame.to_cells(metres[:2]).tolist()
-    height, width = floor.stands.shape
+def _locate(cspace: ConfigurationSpace, metres: Point) -> tuple[XY, Cell | None]:
+    x, y = cspace.frame.to_cells(metres[:2]).tolist()
+    height, width = cspace.traversable.shape
     if not (0.5 - 1e-9 <= x < width - 1.5 - 1e-9 and 0.5 - 1e-9 <= y < height - 1.5 - 1e-9):
         return (x, y), None
     return (x, y), (int(x + 0.5 + 1e-9), int(y + 0.5 + 1e-9))
 
 
-def _fits(floor: Floor, point: XY) -> bool:
-    return floor.space.clear(point, point, max(floor.clearance - 1e-6, 0))
+def _fits(cspace: ConfigurationSpace, point: XY) -> bool:
+    return cspace.space.clear(point, point, max(cspace.clearance - 1e-6, 0))
 
 
-def _stands_near(floor: Floor, point: XY, reach: float) -> list[Cell]:
+def _traversable_near(cspace: ConfigurationSpace, point: XY, reach: float) -> list[Cell]:
     """The cells within reach where the robot fits, nearest first."""
     left, low = (max(math.ceil(value - reach - 1e-6), 0) for value in point)
     right, high = (int(value + reach + 1e-6) + 1 for value in point)
-    cells = np.argwhere(floor.stands[low:high, left:right])[:, ::-1] + (left, low)
+    cells = np.argwhere(cspace.traversable[low:high, left:right])[:, ::-1] + (left, low)
     gaps = np.hypot(*(cells - point).T)
     order = np.argsort(gaps, kind="stable")
     return [(x, y) for x, y in cells[order[gaps[order] <= reach + 1e-6]].tolist()]
 
 
-def _lead_out(floor: Floor, point: XY, home: Cell, slack: float) -> list[XY] | None:
+def _lead_out(cspace: ConfigurationSpace, point: XY, home: Cell, slack: float) -> list[XY] | None:
     """The way to the nearest stand that only gains room, until the robot's body is clear."""
-    solids = floor.solids
-    enough = max(solids.room_at(*point), floor.radius)
+    solids = cspace.solids
+    enough = max(solids.room_at(*point), cspace.radius)
 
     def gains_room(a: XY, b: XY) -> bool:
         shares = np.linspace(0, 1, int(5 * math.dist(a, b)) + 2)[:, None]
@@ -122,10 +122,10 @@ def _lead_out(floor: Floor, point: XY, home: Cell, slack: float) -> list[XY] | N
     around.sort(key=lambda cell: math.dist(cell, point))
     queue = deque(cell for cell in around if gains_room(point, cell))
     came_from: dict[XY, XY] = dict.fromkeys(queue, point)
-    farthest = 2 * solids.clearance + LEAD_OUT_RANGE / floor.resolution
+    farthest = 2 * solids.clearance + LEAD_OUT_RANGE / cspace.resolution
     while queue:
         cell = queue.popleft()
-        if floor.region_at(cell):
+        if cspace.region_at(cell):
             way: list[XY] = [cell]
             while way[-1] is not point:
                 way.append(came_from[way[-1]])

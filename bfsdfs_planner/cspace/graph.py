@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from .._kernels import Jumper, Searcher, tile_anchors
-from .configuration_space import Cell, Floor
+from .configuration_space import Cell, ConfigurationSpace
 
 MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))
 
@@ -18,11 +18,11 @@ class Graph(ABC):
 
     node_size = 1  # cells, along the shorter side
 
-    def __init__(self, floor: Floor, moves: int, wall_cost: float) -> None:
-        self.floor, self.moves, self.wall_cost = floor, moves, wall_cost
+    def __init__(self, cspace: ConfigurationSpace, moves: int, wall_cost: float) -> None:
+        self.cspace, self.moves, self.wall_cost = cspace, moves, wall_cost
         self.searcher = self.new_searcher()
         if wall_cost:
-            self.searcher.weigh(self._per_node(floor.penalty), wall_cost)
+            self.searcher.weigh(self._per_node(cspace.penalty), wall_cost)
 
     @abstractmethod
     def new_searcher(self) -> Searcher:
@@ -45,19 +45,19 @@ class Lattice(Graph):
     """One node a map cell."""
 
     def new_searcher(self) -> Searcher:
-        return Searcher.lattice(self.floor.stands, self.moves)
+        return Searcher.lattice(self.cspace.traversable, self.moves)
 
     @cached_property
     def jumper(self) -> Jumper:
-        return Jumper(self.floor.stands)
+        return Jumper(self.cspace.traversable)
 
     def node_at(self, cell: Cell) -> int:
-        return cell[1] * self.floor.stands.shape[1] + cell[0]
+        return cell[1] * self.cspace.traversable.shape[1] + cell[0]
 
     def places(self, nodes: ArrayLike) -> np.ndarray:
         nodes = np.asarray(nodes)
         places = np.empty((len(nodes), 2))
-        places[:, 1], places[:, 0] = np.divmod(nodes, self.floor.stands.shape[1])
+        places[:, 1], places[:, 0] = np.divmod(nodes, self.cspace.traversable.shape[1])
         return places
 
     def _per_node(self, grid: np.ndarray) -> np.ndarray:
@@ -71,11 +71,15 @@ class Tiles(Graph):
     touch. So the graph is connected exactly as the full map is, however coarse it may be.
     """
 
-    def __init__(self, floor: Floor, columns: int, rows: int, moves: int, wall_cost: float) -> None:
+    def __init__(
+        self, cspace: ConfigurationSpace, columns: int, rows: int, moves: int, wall_cost: float
+    ) -> None:
         self.node_size = min(columns, rows)
-        height, width = floor.stands.shape
+        height, width = cspace.traversable.shape
         row_cuts, column_cuts = np.arange(1, height, rows), np.arange(1, width, columns)
-        apart = np.insert(np.insert(floor.stands, row_cuts, 0, axis=0), column_cuts, 0, axis=1)
+        apart = np.insert(
+            np.insert(cspace.traversable, row_cuts, 0, axis=0), column_cuts, 0, axis=1
+        )
         labels, count = ndimage.label(apart)
         labels = np.delete(labels, row_cuts + np.arange(len(row_cuts)), axis=0)
         labels = np.delete(labels, column_cuts + np.arange(len(column_cuts)), axis=1)
@@ -87,14 +91,14 @@ class Tiles(Graph):
         by_move = [north, north[:, ::-1], east, east[:, ::-1]]
         if moves == 8:
             by_move += [
-                self._diagonals(floor, by_move[2 if dx > 0 else 3], by_move[0 if dy > 0 else 1])
+                self._diagonals(cspace, by_move[2 if dx > 0 else 3], by_move[0 if dy > 0 else 1])
                 for dx, dy in MOVES[4:]
             ]
         links = np.vstack(by_move).astype(np.int32)
         links = links[np.argsort(links[:, 0], kind="stable")]
         self._first = np.searchsorted(links[:, 0], np.arange(count + 1)).astype(np.int32)
         self._to = np.ascontiguousarray(links[:, 1])
-        super().__init__(floor, moves, wall_cost)
+        super().__init__(cspace, moves, wall_cost)
 
     def new_searcher(self) -> Searcher:
         return Searcher.table(self._first, self._to, self._places)
@@ -109,10 +113,12 @@ class Tiles(Graph):
         columns, rows = self._places.astype(int).T
         return grid[rows, columns]
 
-    def _diagonals(self, floor: Floor, across: np.ndarray, up: np.ndarray) -> np.ndarray:
+    def _diagonals(
+        self, cspace: ConfigurationSpace, across: np.ndarray, up: np.ndarray
+    ) -> np.ndarray:
         """The pairs that are joined round both sides of a corner, and by a safe straight line."""
         pairs = sorted(_two_steps(across, up) & _two_steps(up, across))
-        safe = [(a, b) for a, b in pairs if floor.space.clear(self._places[a], self._places[b])]
+        safe = [(a, b) for a, b in pairs if cspace.space.clear(self._places[a], self._places[b])]
         return np.array(safe, dtype=int).reshape(-1, 2)
 
 

@@ -10,7 +10,7 @@ from .._kernels import Space, corners, spaced_poses
 from ..errors import InvalidSetting, NoValidPath
 from ..model.geometry import XY, nearest_cell
 from ..support.limits import MAX_POSES
-from .configuration_space import Floor
+from .configuration_space import ConfigurationSpace
 from .endpoints import Endpoint
 
 # What a step of a route is for. The flags combine.
@@ -56,32 +56,34 @@ def spaced(points: np.ndarray, kinds: np.ndarray, spacing: float) -> tuple[np.nd
     return poses, kinds.repeat(parts)
 
 
-def way_between(floor: Floor, a: ArrayLike, b: ArrayLike) -> np.ndarray:
-    way = floor.router.route(a, b)
+def way_between(cspace: ConfigurationSpace, a: ArrayLike, b: ArrayLike) -> np.ndarray:
+    way = cspace.router.route(a, b)
     if way is None:
         raise NoValidPath("the algorithm gave a step that the robot cannot make")
     return way
 
 
-def made_safe(floor: Floor, route: Route) -> Route:
+def made_safe(cspace: ConfigurationSpace, route: Route) -> Route:
     """Replace each step that passes too near an obstacle with the short way round."""
     parts, done = [], 0
-    for step in floor.space.unsafe_steps(route.points, strict=True).tolist():
-        way = way_between(floor, route.points[step], route.points[step + 1])
+    for step in cspace.space.unsafe_steps(route.points, strict=True).tolist():
+        way = way_between(cspace, route.points[step], route.points[step + 1])
         parts += [route.part(done, step), Route.through(way, route.kinds[step])]
         done = step + 1
     return Route.chain([*parts, route.part(done, len(route.kinds))])
 
 
-def with_ends(floor: Floor, route: Route, first: Endpoint, last: Endpoint | None) -> Route:
+def with_ends(
+    cspace: ConfigurationSpace, route: Route, first: Endpoint, last: Endpoint | None
+) -> Route:
     """Lead from the exact start into the route, and from it to any exact goal."""
     parts = [Route.through(first.way, CRAMPED if first.cramped else TRAVEL), route]
     if last:
         parts.append(Route.through(last.way[::-1], CRAMPED if last.cramped else TRAVEL))
-    return _without_hook(floor, _without_hook(floor, Route.chain(parts).corners(), 0), -1)
+    return _without_hook(cspace, _without_hook(cspace, Route.chain(parts).corners(), 0), -1)
 
 
-def _without_hook(floor: Floor, route: Route, end: int) -> Route:
+def _without_hook(cspace: ConfigurationSpace, route: Route, end: int) -> Route:
     """Skip the centre of the first or last cell: going by it would only make the robot spin."""
     inward = -1 if end else 1
     if len(route.points) < 3 or route.kinds[end] != TRAVEL:
@@ -90,7 +92,7 @@ def _without_hook(floor: Floor, route: Route, end: int) -> Route:
     if math.dist(tip, centre) > 0.99 or (centre % 1).any():
         return route
     rejoin = centre + (beyond - centre) * min(2 / math.dist(beyond, centre), 1)
-    if not floor.space.clear(tip, rejoin):
+    if not cspace.space.clear(tip, rejoin):
         return route
     points, kinds = route.points.copy(), route.kinds.copy()
     points[end + inward], kinds[end] = rejoin, kinds[end + inward]

@@ -21,7 +21,7 @@ class Autosave:
         return self.file if self.file and self.file.exists() else None
 
     def save(self, job: Job, wait: bool) -> None:
-        if self.file and job.survey:
+        if self.file and job.coverage_grid:
             self._write(partial(self.file.save, replace(job)), wait)
 
     def set_aside(self) -> None:

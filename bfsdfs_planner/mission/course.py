@@ -70,10 +70,10 @@ class Course:
 
     def unsafe(self, planner: Planner) -> np.ndarray:
         """For each segment, whether the planner's map blocks it."""
-        floor = planner.floor
-        cells = floor.frame.to_cells(self.poses[:, :2])
+        cspace = planner.cspace
+        cells = cspace.frame.to_cells(self.poses[:, :2])
         unsafe = np.zeros(len(self.working), dtype=bool)
-        unsafe[floor.space.unsafe_steps(cells)] = True
+        unsafe[cspace.space.unsafe_steps(cells)] = True
         return unsafe
 
 
@@ -96,7 +96,7 @@ def rejoined(
 ) -> tuple[Course, np.ndarray]:
     """The course from where the robot is, round whatever now blocks it; and the work left out."""
     planner = planner.with_settings(
-        replace(planner.settings, goal_tolerance=3 * planner.floor.resolution)
+        replace(planner.settings, goal_tolerance=3 * planner.cspace.resolution)
     )
     safe = ~course.unsafe(planner)
     kept = np.zeros(len(safe), dtype=bool)

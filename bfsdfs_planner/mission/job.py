@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from .._kernels import Cancel
-from ..coverage.grid import MISSED, Survey
+from ..coverage.grid import MISSED, CoverageGrid
 from ..model.geometry import XY, Point, nearest_cell
 from ..model.gridmap import OCCUPIED, GridMap
 from ..planning.planner import Planner
@@ -27,7 +27,7 @@ class Job:
     end: tuple[float, ...] | None  # where the robot has to finish
     skipped: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # work that was blocked
     returns: int = 0  # how often it has gone back for that
-    survey: Survey | None = None  # of a coverage job
+    coverage_grid: CoverageGrid | None = None  # of a coverage job
 
     @staticmethod
     def begin(request: Request, planner: Planner, pose: Point, cancel: Cancel) -> "Job":
@@ -38,7 +38,7 @@ class Job:
         end = tuple(plan.poses[-1].tolist()) if has_end else None
         job = Job(request, Course(plan.poses, plan.working), tuple(pose), end)
         if request.is_coverage:
-            job.survey = planner.survey(pose, zone=request.zone, cancel=cancel)
+            job.coverage_grid = planner.coverage_grid(pose, zone=request.zone, cancel=cancel)
         return job
 
     def rejoin(self, planner: Planner, pose: Point, cancel: Cancel) -> "Job":
@@ -47,8 +47,8 @@ class Job:
 
     def go_back(self, planner: Planner, pose: Point, cancel: Cancel) -> "Job":
         """Sweep what can now be reached of the floor that was skipped."""
-        assert self.survey
-        covered = self.survey.covered_grid()
+        assert self.coverage_grid
+        covered = self.coverage_grid.covered_grid()
         done = np.where(self._near_skipped(covered), covered.cells, OCCUPIED)
         settings = replace(planner.settings, algorithm="sweep", return_to_start=False)
         plan = planner.with_settings(settings).cover(
@@ -75,9 +75,9 @@ class Job:
 
     def skipped_area(self) -> float:
         """The floor that was skipped and is still not covered, in m²."""
-        if not self.survey or not len(self.skipped):
+        if not self.coverage_grid or not len(self.skipped):
             return 0.0
-        uncovered = self.survey.uncovered_grid()
+        uncovered = self.coverage_grid.uncovered_grid()
         missed = self._near_skipped(uncovered) & (uncovered.cells == MISSED)
         return float(missed.sum() * uncovered.resolution**2)
 

@@ -124,7 +124,9 @@ class Mission:
         job, covered = file.load(self._ready().mapped.grid_map)
 
         def pick_up(planner: Planner, pose: Point, cancel: Cancel) -> Job:
-            job.survey = planner.survey(pose, zone=job.request.zone, covered=covered, cancel=cancel)
+            job.coverage_grid = planner.coverage_grid(
+                pose, zone=job.request.zone, covered=covered, cancel=cancel
+            )
             return job.rejoin(planner, pose, cancel)
 
         self._begin(job.request.settings, pick_up)
@@ -158,7 +160,7 @@ class Mission:
         self._scan = scan
 
     def detect(self, target: XY) -> None:
-        if not (self.is_active and self.job and self.job.survey) or self.found:
+        if not (self.is_active and self.job and self.job.coverage_grid) or self.found:
             return
         self._halt()
         self.found, job = target, self.job
@@ -174,8 +176,8 @@ class Mission:
         if now < self._now:  # the clock jumped back
             self._moving_at = self._saved_at = now
         self._now, self._pose = now, pose
-        if self.job and self.job.survey:
-            self._track.add(self.job.survey, pose, self.tool_on)
+        if self.job and self.job.coverage_grid:
+            self._track.add(self.job.coverage_grid, pose, self.tool_on)
         if self.state is not State.RUNNING:
             return
         if self.planning:
@@ -319,12 +321,12 @@ class Mission:
         job = self.job
         if self.found:
             return self._end(State.FOUND, f"found the target at {describe(self.found)}{remark}")
-        if not (job and job.survey):
+        if not (job and job.coverage_grid):
             return self._end(State.COMPLETE, "complete")
-        self._track.add(job.survey, self._pose, False)
-        if job.survey.coverage >= COMPLETE and job.skipped_area() <= CRUMB:
+        self._track.add(job.coverage_grid, self._pose, False)
+        if job.coverage_grid.coverage >= COMPLETE and job.skipped_area() <= CRUMB:
             return self._end(State.COMPLETE, "complete; no target was found")
-        missed = f"{job.survey.missed_area:.2f} m² of floor"
+        missed = f"{job.coverage_grid.missed_area:.2f} m² of floor"
         self._end(State.INCOMPLETE, f"complete except for {missed}; no target was found")
 
     def _fail(self, why: str) -> None:

@@ -43,9 +43,9 @@ class ProgressFile:
         check_writable(self.path)
 
     def save(self, job: Job) -> None:
-        assert job.survey
-        course, covered = job.course.rest(), job.survey.covered_grid()
-        mapped = job.survey.floor.grid_map.cells
+        assert job.coverage_grid
+        course, covered = job.course.rest(), job.coverage_grid.covered_grid()
+        mapped = job.coverage_grid.cspace.grid_map.cells
         cells = np.where(mapped >= job.request.settings.occupied_threshold, WALL, covered.cells)
         cells[(mapped == UNKNOWN) & (cells == FREE)] = UNKNOWN
         about = {

@@ -2,7 +2,7 @@
 
 import math
 
-from ..coverage.grid import Survey
+from ..coverage.grid import CoverageGrid
 from ..model.geometry import Pose, wrap
 from ..settings import Settings
 
@@ -15,14 +15,14 @@ class Track:
     def __init__(self) -> None:
         self._since: Pose | None = None  # where the step under way began
 
-    def add(self, survey: Survey, pose: Pose | None, tool_on: bool) -> None:
+    def add(self, coverage_grid: CoverageGrid, pose: Pose | None, tool_on: bool) -> None:
         since = self._since
         if since and pose:
             if tool_on and not _differ(since, pose):
                 return
             if math.dist(since[:2], pose[:2]) < JUMP:
-                start, end = survey.floor.frame.to_cells([[since[:2]], [pose[:2]]])
-                survey.add(start, end)
+                start, end = coverage_grid.cspace.frame.to_cells([[since[:2]], [pose[:2]]])
+                coverage_grid.add(start, end)
         self._since = pose if tool_on else None
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import Cancel, straighten
-from ..coverage.grid import Survey, check_tool_squares
+from ..coverage.grid import CoverageGrid, check_tool_squares
 from ..coverage.job import CoverageJob, Progress
 from ..coverage.metrics import measure_coverage
-from ..cspace.configuration_space import Floor
+from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import Endpoint, find_goal, find_start
 from ..cspace.graph import Graph, Lattice, Tiles, cells_across
 from ..cspace.paths import Route, made_safe, spaced, until_seen, with_ends
@@ -38,7 +38,7 @@ class Planner:
         self, grid_map: GridMap, settings: Settings | None = None, *, keepout: GridMap | None = None
     ) -> None:
         self.grid_map, self.settings, self.keepout = grid_map, settings or Settings(), keepout
-        self.floor = Floor(grid_map, self.settings, keepout)
+        self.cspace = ConfigurationSpace(grid_map, self.settings, keepout)
         self._graphs: dict[tuple[int, int, int, float], Graph] = {}
         self._split: dict[int, Planner] = {}  # the last one made by _finer, by its parts a cell
         self._lock = threading.RLock()
@@ -46,7 +46,8 @@ class Planner:
     def with_settings(self, settings: Settings) -> "Planner":
         """A planner for the same map, which shares what it can of this one's preparation."""
         if any(
-            getattr(settings, name) != getattr(self.settings, name) for name in Floor.DEPENDS_ON
+            getattr(settings, name) != getattr(self.settings, name)
+            for name in ConfigurationSpace.DEPENDS_ON
         ):
             return Planner(self.grid_map, settings, keepout=self.keepout)
         planner = copy.copy(self)
@@ -61,7 +62,7 @@ class Planner:
         algorithm = find_algorithm(self.settings.algorithm, "search")
         start, goal = checked_point(start, "start"), checked_point(goal, "goal")
         with self._lock:
-            first = find_start(self.floor, start)
+            first = find_start(self.cspace, start)
             last = self._find_goal(goal, first)
             graph = self._graph()
             query = Query(graph, cancel or Cancel(), trace)
@@ -69,11 +70,11 @@ class Planner:
             points = graph.places(nodes)
             if isinstance(graph, Tiles):
                 ends = np.vstack([first.cell, points[1:-1], last.cell])
-                points = made_safe(self.floor, Route.through(ends)).points
+                points = made_safe(self.cspace, Route.through(ends)).points
             if self.settings.smooth:
-                penalty = self.floor.penalty if graph.wall_cost else None
-                points = straighten(self.floor.space, points, penalty, graph.wall_cost)
-        route = with_ends(self.floor, Route.through(points), first, last)
+                penalty = self.cspace.penalty if graph.wall_cost else None
+                points = straighten(self.cspace.space, points, penalty, graph.wall_cost)
+        route = with_ends(self.cspace, Route.through(points), first, last)
         return self._finish(route, start, goal, began, query.expanded, tree=query.tree())
 
     def plan_through(
@@ -118,73 +119,73 @@ class Planner:
         goal = None if goal is None else checked_point(goal, "goal")
         target = None if target is None else self._checked_target(target)
         with self._lock:
-            first = find_start(self.floor, start)
+            first = find_start(self.cspace, start)
             last = None if goal is None else self._find_goal(goal, first)
             if last is None and self.settings.return_to_start:
                 goal, last = start, first
-            survey = self._survey(first, zone, covered, cancel)
+            coverage_grid = self._coverage_grid(first, zone, covered, cancel)
             job = CoverageJob(
-                self.settings, survey, first.cell, last.cell if last else None,
+                self.settings, coverage_grid, first.cell, last.cell if last else None,
                 lambda: Query(self._graph(), cancel, trace), cancel, progress or (lambda *_: None),
             )  # fmt: skip
-            route = with_ends(self.floor, algorithm.run(job), first, last)
+            route = with_ends(self.cspace, algorithm.run(job), first, last)
 
         figures: dict[str, Any] = {}
         if target is not None:
-            reach = self.settings.sensing_reach / self.floor.resolution
+            reach = self.settings.sensing_reach / self.cspace.resolution
             cut = until_seen(
-                route, self.floor.solids, tuple(self.floor.frame.to_cells(target)), reach
+                route, self.cspace.solids, tuple(self.cspace.frame.to_cells(target)), reach
             )
             figures["target_found"] = cut is not None
             if cut is not None:
                 route, goal = cut.corners(), None
-        figures |= measure_coverage(route, survey)
+        figures |= measure_coverage(route, coverage_grid)
         return self._finish(
             route, start, goal, began, job.expanded, figures,
             tree=job.query.tree() if job.searched else None,
-            covered=survey.covered_grid(), uncovered=survey.uncovered_grid(),
+            covered=coverage_grid.covered_grid(), uncovered=coverage_grid.uncovered_grid(),
         )  # fmt: skip
 
-    def survey(
+    def coverage_grid(
         self,
         start: Point,
         *,
         zone: ArrayLike | None = None,
         covered: GridMap | None = None,
         cancel: Cancel | None = None,
-    ) -> Survey:
+    ) -> CoverageGrid:
         """The floor that a coverage job from this start has to do."""
         if finer := self._finer():
-            return finer.survey(start, zone=zone, covered=covered, cancel=cancel)
-        first = find_start(self.floor, checked_point(start, "start"))
-        return self._survey(first, zone, covered, cancel or Cancel())
+            return finer.coverage_grid(start, zone=zone, covered=covered, cancel=cancel)
+        first = find_start(self.cspace, checked_point(start, "start"))
+        return self._coverage_grid(first, zone, covered, cancel or Cancel())
 
     def blocks(self, plan: Plan) -> bool:
         """Whether a plan, which may be from another map, is unsafe on this one."""
-        cells = self.floor.frame.to_cells(np.vstack([plan.poses, plan.poses[-1]])[:, :2])
+        cells = self.cspace.frame.to_cells(np.vstack([plan.poses, plan.poses[-1]])[:, :2])
         cramped = np.append(plan.cramped, plan.cramped[-1:].any())
-        unsafe = self.floor.space.unsafe_steps(cells)
+        unsafe = self.cspace.space.unsafe_steps(cells)
         return any(
-            not (cramped[step] and self.floor.solids.clear(cells[step], cells[step + 1], 0))
+            not (cramped[step] and self.cspace.solids.clear(cells[step], cells[step + 1], 0))
             for step in unsafe
         )
 
-    def _survey(
+    def _coverage_grid(
         self, first: Endpoint, zone: ArrayLike | None, covered: GridMap | None, cancel: Cancel
-    ) -> Survey:
+    ) -> CoverageGrid:
         polygon = None if zone is None else checked_polygon(zone)
-        region = self.floor.region_at(first.cell)
-        return Survey(self.floor, region, self.settings.tool_width, polygon, covered, cancel)
+        region = self.cspace.region_at(first.cell)
+        return CoverageGrid(self.cspace, region, self.settings.tool_width, polygon, covered, cancel)
 
     def _finer(self) -> "Planner | None":
         """A planner on smaller cells, if the algorithm needs them for a tool this narrow."""
         wanted = find_algorithm(self.settings.algorithm).least_tool_cells
-        width = (self.settings.tool_width - self.settings.overlap) / self.floor.resolution
+        width = (self.settings.tool_width - self.settings.overlap) / self.cspace.resolution
         # With overlap, floor is planned for one width and scored for another; that takes two cells.
         if not wanted or width > (1.999 if self.settings.overlap else 0.999):
             return None
         parts = math.ceil(wanted / width)
-        check_tool_squares(self.floor.stands, width)
+        check_tool_squares(self.cspace.traversable, width)
         if self.grid_map.cells.size * parts**2 > MAX_CELLS:
             raise InvalidSetting("the tool is too narrow for a map this large; raise tool_width")
         with self._lock:
@@ -195,8 +196,8 @@ class Planner:
             return self._split[parts].with_settings(self.settings)
 
     def _find_goal(self, goal: Point, first: Endpoint) -> Endpoint:
-        region = self.floor.region_at(first.cell)
-        return find_goal(self.floor, goal, region, self.settings.goal_tolerance)
+        region = self.cspace.region_at(first.cell)
+        return find_goal(self.cspace, goal, region, self.settings.goal_tolerance)
 
     def _checked_target(self, target: Point) -> Point:
         target = checked_point(target, "target")[:2]
@@ -207,15 +208,15 @@ class Planner:
     def _graph(self) -> Graph:
         settings, algorithm = self.settings, find_algorithm(self.settings.algorithm)
         default = settings.tool_width if algorithm.kind == "coverage" else 0
-        columns = cells_across(settings.cell_size_x or default, self.floor.resolution)
-        rows = cells_across(settings.cell_size_y or default, self.floor.resolution)
+        columns = cells_across(settings.cell_size_x or default, self.cspace.resolution)
+        rows = cells_across(settings.cell_size_y or default, self.cspace.resolution)
         key = (columns, rows, settings.moves, settings.wall_cost if algorithm.weighted else 0)
         if key not in self._graphs:
             if len(self._graphs) > 1:  # two are kept, so that swapping back costs nothing
                 del self._graphs[next(iter(self._graphs))]
             is_fine = columns == rows == 1
             self._graphs[key] = (
-                Lattice(self.floor, *key[2:]) if is_fine else Tiles(self.floor, *key)
+                Lattice(self.cspace, *key[2:]) if is_fine else Tiles(self.cspace, *key)
             )
         return self._graphs[key]
 
@@ -230,11 +231,11 @@ class Planner:
         **extras: Any,
     ) -> Plan:
         """Turn cells into poses. The ends are set exactly, free of the round trip's rounding."""
-        points = self.floor.frame.to_metres(route.points)
+        points = self.cspace.frame.to_metres(route.points)
         points[0] = start[:2]
-        if goal is not None and math.dist(points[-1], goal[:2]) < 2e-6 * self.floor.resolution:
+        if goal is not None and math.dist(points[-1], goal[:2]) < 2e-6 * self.cspace.resolution:
             points[-1] = goal[:2]
-        spacing = self.settings.pose_spacing or self.floor.resolution
+        spacing = self.settings.pose_spacing or self.cspace.resolution
         poses, kinds = spaced(points, route.kinds, spacing)
         if len(poses) == 1 and len(start) == 3:
             poses[0, 2] = start[2]

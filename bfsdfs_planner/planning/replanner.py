@@ -43,7 +43,7 @@ class Answer:
 Outcome = Answer | Exception
 
 
-class PlanKeeper:
+class Replanner:
     """Calls `report`, from its own thread, with each new plan or the reason why there is none."""
 
     def __init__(self, source: Source, report: Callable[[Outcome], None]) -> None:

@@ -49,7 +49,7 @@ def is_true(given: Arguments, name: str) -> bool:
     return word in ("true", "1")
 
 
-def our_node(
+def package_node(
     executable: str, given: Arguments, remappings: dict[str, str] | None = None, **parameters: Any
 ) -> Node:
     """Parameters that are empty are left to the file."""
@@ -76,11 +76,11 @@ def our_node(
 def beside_nav2(given: Arguments) -> list[Node]:
     """Nav2's navigator acts on `goal_pose`, so ours moves to `~/goal_pose`."""
     return [
-        our_node(
+        package_node(
             "planner", given, {"goal_pose": "~/goal_pose"}, algorithm=given["algorithm"],
             navigation_map="global_costmap/costmap", navigation_map_type="costmap",
         ),
-        our_node("mission", given, driver="nav2", progress_file=given.get("progress_file")),
+        package_node("mission", given, driver="nav2", progress_file=given.get("progress_file")),
     ]  # fmt: skip
 
 

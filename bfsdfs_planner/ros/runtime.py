@@ -26,7 +26,7 @@ M_MMAP_THRESHOLD = -3  # from malloc.h
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-class OurNode(Node):
+class BaseNode(Node):
     def close(self) -> None:
         """Called once on the way out, while the node can still publish."""
 
@@ -66,7 +66,7 @@ class OurNode(Node):
         return work.result()
 
 
-def run(make_node: Callable[[], OurNode]) -> int:
+def run(make_node: Callable[[], BaseNode]) -> int:
     """Spin until SIGINT or SIGTERM. rclpy's own handlers would cut off our last messages."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):

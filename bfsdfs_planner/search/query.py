@@ -68,9 +68,9 @@ class Query:
         parents = np.array(
             [index.get(node, -1) for node in [*self.parents, *self.frontier.values()]], dtype=int
         )
-        nodes, floor = np.array([*self.order, *self.frontier], dtype=int), self.graph.floor
-        points, done = floor.frame.to_metres(self.graph.places(nodes)), len(self.order)
-        size = self.graph.node_size * floor.resolution
+        nodes, cspace = np.array([*self.order, *self.frontier], dtype=int), self.graph.cspace
+        points, done = cspace.frame.to_metres(self.graph.places(nodes)), len(self.order)
+        size = self.graph.node_size * cspace.resolution
         return SearchTree(points[:done], parents[:done], size, points[done:], parents[done:])
 
     def _record(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..control.drive import Velocity, clamp, moved, toward
-from ..cspace.configuration_space import Floor
+from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.paths import can_see
 from ..errors import InvalidInput, InvalidSetting
 from ..model.geometry import XY, Point, Pose, checked_point, describe, placed
@@ -76,11 +76,13 @@ class Simulator:
             sensing_range=options.sensing_range,
         )
         self._sensing_reach = body.sensing_reach
-        self._floor = Floor(GridMap(cells, grid_map.resolution, grid_map.origin), body, None)
+        self._cspace = ConfigurationSpace(
+            GridMap(cells, grid_map.resolution, grid_map.origin), body, None
+        )
 
     def place(self, pose: Point) -> None:
         x, y, yaw, *_ = (*checked_point(pose, "pose"), 0.0)
-        if self._floor.grid_map.value_at((x, y)) is None:
+        if self._cspace.grid_map.value_at((x, y)) is None:
             raise InvalidInput(f"the robot can't be put at {describe(pose)}, outside the map")
         self.pose: Pose = (x, y, yaw)
         self.velocity: Velocity = (0.0, 0.0)
@@ -112,9 +114,9 @@ class Simulator:
 
     def scan(self) -> np.ndarray:
         """The range along each of BEAMS; infinite where nothing is hit."""
-        reach, to_cells = self.options.scan_range, self._floor.frame.to_cells
+        reach, to_cells = self.options.scan_range, self._cspace.frame.to_cells
         ends = placed(self.pose, reach * DIRECTIONS)
-        shares = self._floor.space.sight_lines(to_cells(self.pose[:2]), to_cells(ends))
+        shares = self._cspace.space.sight_lines(to_cells(self.pose[:2]), to_cells(ends))
         return np.where(shares < 1, shares * reach, np.inf)
 
     def scan_points(self) -> np.ndarray:
@@ -124,10 +126,10 @@ class Simulator:
 
     def detection(self) -> XY | None:
         """The target, if it is within sensing range along a clear line."""
-        target, to_cells = self.options.target[:2], self._floor.frame.to_cells
+        target, to_cells = self.options.target[:2], self._cspace.frame.to_cells
         if not target or math.dist(target, self.pose[:2]) > self._sensing_reach:
             return None
-        is_seen = can_see(self._floor.space, to_cells(self.pose[:2]), tuple(to_cells(target)))
+        is_seen = can_see(self._cspace.space, to_cells(self.pose[:2]), tuple(to_cells(target)))
         return (target[0], target[1]) if is_seen else None
 
     def _wanted(self) -> Velocity:
@@ -139,10 +141,10 @@ class Simulator:
         return clamp(speed, self.options.max_speed), clamp(turn, self.options.max_turn_rate)
 
     def _bump(self, before: Pose) -> None:
-        floor = self._floor
-        was, now = floor.frame.to_cells([before[:2], self.pose[:2]])
-        room = floor.space.room_at(*now)
-        if room < floor.space.room_at(*was) or not floor.space.clear(was, now, 0):
+        cspace = self._cspace
+        was, now = cspace.frame.to_cells([before[:2], self.pose[:2]])
+        room = cspace.space.room_at(*now)
+        if room < cspace.space.room_at(*was) or not cspace.space.clear(was, now, 0):
             self.collisions += math.dist(before[:2], self._bumped_at) > SAME_BUMP
             self._bumped_at = before[:2]
             self.pose, self.velocity = (*before[:2], self.pose[2]), (0.0, self.velocity[1])

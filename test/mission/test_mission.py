@@ -63,7 +63,7 @@ def test_a_room_is_covered_and_reported_truthfully(algorithm):
     trial = started(Request(replace(SWEEP.settings, algorithm=algorithm)))
     state, really = trial.run(), swept([trial], (0.125, 0.125, 2.875, 1.875))
     assert trial.robot.collisions == 0
-    assert trial.mission.job.survey.coverage == pytest.approx(really, abs=0.015)
+    assert trial.mission.job.coverage_grid.coverage == pytest.approx(really, abs=0.015)
     assert state is (State.COMPLETE if really > 0.98 else State.INCOMPLETE)
     assert really > (0.98 if algorithm == "sweep" else 0.85)
     assert "no target was found" in trial.mission.message
@@ -99,7 +99,9 @@ def test_coverage_works_round_a_box_and_owns_up_to_it(algorithm, seed):
     trial = started(request, HALL, obstacles=BOX, seed=seed)
     assert (trial.run(), trial.robot.collisions) == (State.INCOMPLETE, 0)
     assert "complete except for" in trial.mission.message
-    assert 0.25 < trial.mission.job.survey.missed_area < (1.0 if algorithm == "sweep" else 1.8)
+    assert (
+        0.25 < trial.mission.job.coverage_grid.missed_area < (1.0 if algorithm == "sweep" else 1.8)
+    )
     assert math.dist(trial.robot.pose[:2], (4, 2.5)) < 0.04
 
 
@@ -194,7 +196,7 @@ def test_a_trip_to_the_charger_leaves_the_saved_progress(file):
     assert trial.run() is State.COMPLETE
     trial.mission.resume()
     trial.run(0.2)
-    assert trial.mission.job.survey.coverage > 0.2
+    assert trial.mission.job.coverage_grid.coverage > 0.2
 
 
 def saved_with_format_1(file, grid_map):
@@ -210,7 +212,7 @@ def test_format_1_opens_whole_on_a_grown_map(file):
     job = trial.mission.job
     assert (job.request.settings.overlap, job.request.goal) == (0.03, (2.5, 1.5, 1.0))
     assert job.request.zone == ((0, 0), (2.5, 0), (2.5, 2), (0, 2))
-    assert 0.3 < job.survey.coverage < 0.7
+    assert 0.3 < job.coverage_grid.coverage < 0.7
     assert trial.run() is State.COMPLETE
     assert trial.robot.pose == pytest.approx((2.5, 1.5, 1.0), abs=0.06)
 

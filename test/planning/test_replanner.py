@@ -7,7 +7,7 @@ import pytest
 from checks import rooms
 
 from bfsdfs_planner import GoalOutsideMap, Settings
-from bfsdfs_planner.planning.replanner import Answer, PlanKeeper, Waiting
+from bfsdfs_planner.planning.replanner import Answer, Replanner, Waiting
 from bfsdfs_planner.planning.request import Request, World
 
 
@@ -20,7 +20,7 @@ class Desk:
         self.entered, self.proceed = threading.Event(), threading.Event()
         self.proceed.set()
         self.reports = queue.Queue()
-        self.keeper = PlanKeeper(self, self.reports.put)
+        self.replanner = Replanner(self, self.reports.put)
 
     def world(self):
         return World(self.grid_map)
@@ -33,13 +33,13 @@ class Desk:
 
     def ask_and_hold(self):
         self.proceed.clear()
-        asked = self.keeper.ask()
+        asked = self.replanner.ask()
         assert self.entered.wait(10)
         return asked
 
     def new_map(self, grid_map):
         self.grid_map = grid_map
-        self.keeper.map_changed()
+        self.replanner.map_changed()
 
     def next(self):
         return self.reports.get(timeout=10)
@@ -50,19 +50,19 @@ def desk():
     desk = Desk()
     yield desk
     desk.proceed.set()
-    desk.keeper.close()
+    desk.replanner.close()
 
 
 def test_a_newer_request_replaces_an_older_one(desk):
     older = desk.ask_and_hold()
     desk.goal = (4, 2)
-    desk.keeper.ask()
+    desk.replanner.ask()
     desk.proceed.set()
     assert desk.next().request.goal == older.result(10).request.goal == (4, 2)
 
 
 def test_a_new_map_replans_only_if_it_blocks_the_plan(desk):
-    desk.keeper.ask()
+    desk.replanner.ask()
     first = desk.next()
     desk.new_map(rooms(5, 3, (2, 2.5, 3, 3)))
     with pytest.raises(queue.Empty):
@@ -74,7 +74,7 @@ def test_a_new_map_replans_only_if_it_blocks_the_plan(desk):
 
 def test_a_new_map_replans_if_there_was_no_plan(desk):
     desk.goal = (7, 1)
-    desk.keeper.ask()
+    desk.replanner.ask()
     assert isinstance(desk.next(), GoalOutsideMap)
     desk.new_map(rooms(8, 3))
     assert isinstance(desk.next(), Answer)
@@ -91,6 +91,6 @@ def test_a_plan_for_a_stale_map_is_never_reported(desk, maps):
 
 def test_the_thread_outlives_any_error(desk):
     desk.grid_map = "no map at all"
-    assert isinstance(desk.keeper.ask().result(10), AttributeError)
+    assert isinstance(desk.replanner.ask().result(10), AttributeError)
     desk.grid_map = rooms(5, 3)
-    assert isinstance(desk.keeper.ask().result(10), Answer)
+    assert isinstance(desk.replanner.ask().result(10), Answer)

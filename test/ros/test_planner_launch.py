@@ -19,7 +19,7 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from bfsdfs_planner import GridMap, Planner, Settings, load_map
-from bfsdfs_planner.ros.launching import our_node
+from bfsdfs_planner.ros.launching import package_node
 from bfsdfs_planner.ros.messages.convert import from_grid, from_path, to_grid, to_pose, values_of
 from bfsdfs_planner.ros.runtime import LATCHED
 
@@ -30,7 +30,7 @@ HOUSE, MAP = load_map("house"), Header(frame_id="map")
 @pytest.mark.launch_test
 def generate_test_description():
     return under_test(
-        our_node("mock_map_publisher", {"namespace": "one"}),
+        package_node("mock_map_publisher", {"namespace": "one"}),
         included("planner.launch.py", namespace="one"),
     )
 

@@ -10,7 +10,7 @@ from launch.events import IncludeLaunchDescription
 from nav_msgs.msg import OccupancyGrid
 from probe import ProbeCase, RobotProbe, included, stamped, under_test
 
-from bfsdfs_planner.ros.launching import config, our_node
+from bfsdfs_planner.ros.launching import config, package_node
 from bfsdfs_planner.ros.messages.convert import from_grid
 
 SIMULATOR = "robot_simulator"
@@ -19,8 +19,8 @@ SIMULATOR = "robot_simulator"
 @pytest.mark.launch_test
 def generate_test_description():
     return under_test(
-        our_node("mock_map_publisher", {}, map="room", period=1.0),
-        our_node(SIMULATOR, {}, speed=4.0),
+        package_node("mock_map_publisher", {}, map="room", period=1.0),
+        package_node(SIMULATOR, {}, speed=4.0),
         included("robot.launch.py", use_sim_time="true"),
     )
 
@@ -53,7 +53,9 @@ class TestMissions(ProbeCase):
         os.kill(running[-1].pid, number)
         proc_info.assertWaitForShutdown(running[-1].action, timeout=20)
         assert self.stands_still()
-        again = our_node(executable, {"params_file": config("robot.yaml"), "use_sim_time": "true"})
+        again = package_node(
+            executable, {"params_file": config("robot.yaml"), "use_sim_time": "true"}
+        )
         return lambda: launch_service.emit_event(
             IncludeLaunchDescription(LaunchDescription([again]))
         )

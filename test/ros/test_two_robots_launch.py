@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from probe import RobotProbe, included, under_test
 
-from bfsdfs_planner.ros.launching import config, our_node
+from bfsdfs_planner.ros.launching import config, package_node
 
 FOLDER = tempfile.TemporaryDirectory()
 
@@ -22,8 +22,8 @@ def generate_test_description():
     for name, file in (("left", config("robot.yaml")), ("right", str(stamped))):
         given = {"namespace": name, "params_file": file}
         actions += [
-            our_node("mock_map_publisher", given, map="room"),
-            our_node("robot_simulator", given, start=[1.5, 1.0]),
+            package_node("mock_map_publisher", given, map="room"),
+            package_node("robot_simulator", given, start=[1.5, 1.0]),
             included("robot.launch.py", **given),
         ]
     return under_test(*actions)

@@ -136,8 +136,8 @@ def test_cost_matches_scipy(algorithm, moves, wall_cost):
             **POINT,
         )
         planner = Planner(GridMap(values, 1), settings)
-        assert (planner.floor.penalty[1:-1, 1:-1] >= values).all()
-        weights = 1 + wall_cost * planner.floor.penalty[1:-1, 1:-1].astype(float) / 100
+        assert (planner.cspace.penalty[1:-1, 1:-1] >= values).all()
+        weights = 1 + wall_cost * planner.cspace.penalty[1:-1, 1:-1].astype(float) / 100
         start = queries[0][0]
         best = scipy_costs(free, weights, start, moves)
         for _, goal in queries:
@@ -199,9 +199,11 @@ def test_jps_says_what_it_cannot_do(settings, cause):
 
 @pytest.mark.parametrize("method", list(Method))
 def test_a_cancelled_kernel_stops_early(method):
-    stands, cancel = np.pad(np.ones((1, 30_000), dtype=bool), 1), Cancel()
+    traversable, cancel = np.pad(np.ones((1, 30_000), dtype=bool), 1), Cancel()
     cancel.set()
-    path, expanded, _ = Searcher.lattice(stands, 4).search(method, 30_003, 60_002, cancel, False)
+    path, expanded, _ = Searcher.lattice(traversable, 4).search(
+        method, 30_003, 60_002, cancel, False
+    )
     assert (len(path), expanded) == (0, 4096)
 
 

@@ -26,8 +26,8 @@ def cover_by_walk(branching: Branching, job: CoverageJob) -> Route:
 
     points = np.vstack([job.start, graph.places(walk), *([job.goal] if job.goal else [])])
     kinds = [WORKING, *_kinds(walk, primary), *([WORKING] if job.goal else [])]
-    route = made_safe(graph.floor, Route(points, np.array(kinds, dtype=np.uint8)))
-    return _what_is_left(route, job) if job.survey.is_partial else route
+    route = made_safe(graph.cspace, Route(points, np.array(kinds, dtype=np.uint8)))
+    return _what_is_left(route, job) if job.coverage_grid.is_partial else route
 
 
 def _kinds(walk: list[int], primary: list[int]) -> list[int]:
@@ -43,21 +43,21 @@ def _kinds(walk: list[int], primary: list[int]) -> list[int]:
 
 def _what_is_left(route: Route, job: CoverageJob) -> Route:
     """Keep the steps that do wanted work, and go the short way from each stretch to the next."""
-    survey, floor = job.survey, job.survey.floor
+    coverage_grid, cspace = job.coverage_grid, job.coverage_grid.cspace
     useful = route.kinds & WORKING > 0
-    if survey.zone is not None:
+    if coverage_grid.zone is not None:
         route = route.subdivided(1.0)
         columns, rows = nearest_cell(route.points).T
-        inside = survey.stands[rows, columns]
+        inside = coverage_grid.traversable[rows, columns]
         useful = (route.kinds & WORKING > 0) & inside[:-1] & inside[1:]
     starts, ends = route.points[:-1][useful], route.points[1:][useful]
     middles = nearest_cell((starts + ends) / 2)
-    useful[useful] = survey.missing[middles[:, 1], middles[:, 0]] > 0
+    useful[useful] = coverage_grid.missing[middles[:, 1], middles[:, 0]] > 0
 
     parts = [Route.through([job.start])]
     for first, last in runs(useful):
-        parts.append(Route.through(way_between(floor, parts[-1].points[-1], route.points[first])))
+        parts.append(Route.through(way_between(cspace, parts[-1].points[-1], route.points[first])))
         parts.append(route.part(first, last))
     if job.goal:
-        parts.append(Route.through(way_between(floor, parts[-1].points[-1], job.goal)))
+        parts.append(Route.through(way_between(cspace, parts[-1].points[-1], job.goal)))
     return Route.chain(parts)

@@ -34,14 +34,14 @@ def _outlines(site: Site) -> list[np.ndarray]:
 
     Following such a wall more closely now costs far less than coming back to patch it.
     """
-    stands = _edge_stands(site)
-    chains = [chain for chain in trace_edges(stands) if len(chain) > 1]
+    traversable = _edge_stands(site)
+    chains = [chain for chain in trace_edges(traversable) if len(chain) > 1]
     for _ in range(ROUNDS):
         outlines = [
             straighten_edge(site.router, chain, site.reach, site.turning, site.edge_price)
             for chain in chains
         ]
-        beyond = Tally(site.router.space, site.wanted * ~stands, site.reach)
+        beyond = Tally(site.router.space, site.wanted * ~traversable, site.reach)
         site.mark(beyond, Stroke.WIPE, steps_of(outlines))
         if beyond.remaining <= EDGE_SHARE * site.may_miss or not site.job.settings.edge_pass:
             break
@@ -51,8 +51,10 @@ def _outlines(site: Site) -> list[np.ndarray]:
 
 def _edge_stands(site: Site) -> np.ndarray:
     """Where the edge pass may run. At a zone's border, the tool's edge follows that border."""
-    survey = site.survey
-    if survey.zone is None:
-        return survey.stands
-    depth = ndimage.distance_transform_edt(survey.zone) - 0.5
-    return survey.stands & (depth > min(site.reach - 1, depth[survey.stands].max() - 0.5))
+    coverage_grid = site.coverage_grid
+    if coverage_grid.zone is None:
+        return coverage_grid.traversable
+    depth = ndimage.distance_transform_edt(coverage_grid.zone) - 0.5
+    return coverage_grid.traversable & (
+        depth > min(site.reach - 1, depth[coverage_grid.traversable].max() - 0.5)
+    )

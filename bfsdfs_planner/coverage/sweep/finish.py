@@ -68,9 +68,9 @@ def _gaps(site: Site, tally: Tally, price: float) -> tuple[np.ndarray, np.ndarra
     order = np.argsort(-sizes, kind="stable")
     order = order[sizes[order] / SAMPLES_PER_CELL * price > site.turning / 2]
     spots = nearest_cell(middles[order])
-    stands = site.survey.stands
-    off = ~stands[spots[:, 1], spots[:, 0]]
-    rim = np.argwhere(stands & ~ndimage.binary_erosion(stands))[:, ::-1]
+    traversable = site.coverage_grid.traversable
+    off = ~traversable[spots[:, 1], spots[:, 0]]
+    rim = np.argwhere(traversable & ~ndimage.binary_erosion(traversable))[:, ::-1]
     spots[off] = rim[cKDTree(rim).query(middles[order][off])[1]]
     return spots, sizes[order].astype(np.int64)
 

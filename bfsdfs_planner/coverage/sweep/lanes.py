@@ -87,7 +87,7 @@ class _Field:
         """Along and across the main directions of the walls round a window."""
         fixed = self.site.job.settings.sweep_angle
         if not isinstance(fixed, str):
-            return [fixed - self.site.survey.floor.frame.origin[2]]
+            return [fixed - self.site.coverage_grid.cspace.frame.origin[2]]
         rows, columns = window
         low, high = np.array([(columns.start, rows.start), (columns.stop, rows.stop)])
         near = (self.wall_low <= high + self.site.width) & (self.wall_high >= low - self.site.width)

@@ -14,7 +14,7 @@ def cut(site: Site, route: Route, shortest: float = 0) -> list[Route]:
     A safe line may clip a cell whose centre is too near a wall. No link could start from there.
     """
     columns, rows = nearest_cell(route.points).T
-    may_end = site.survey.region[rows, columns]
+    may_end = site.coverage_grid.region[rows, columns]
     pieces, first, length = [], 0, 0.0
     for last, step in enumerate(step_lengths(route.points), 1):
         length += step

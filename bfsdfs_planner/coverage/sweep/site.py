@@ -13,26 +13,28 @@ MAY_MISS = 0.007  # of the floor in reach
 
 class Site:
     def __init__(self, job: CoverageJob) -> None:
-        settings, survey, floor = job.settings, job.survey, job.survey.floor
-        self.job, self.survey = job, survey
-        self.width = (settings.tool_width - settings.overlap) / floor.resolution
+        settings, coverage_grid, cspace = job.settings, job.coverage_grid, job.coverage_grid.cspace
+        self.job, self.coverage_grid = job, coverage_grid
+        self.width = (settings.tool_width - settings.overlap) / cspace.resolution
         self.reach = self.width / 2
-        check_tool_squares(survey.stands, self.width)
-        self.turning = settings.max_speed / settings.max_turn_rate / floor.resolution  # a radian
+        check_tool_squares(coverage_grid.traversable, self.width)
+        self.turning = settings.max_speed / settings.max_turn_rate / cspace.resolution  # a radian
         self.price = PRICE * (self.width + self.turning) / self.width**2  # a cell² left undone
         self.edge_price = self.price
         # A tool under three cells wide is measured less finely, so it aims higher.
         share = MAY_MISS * min(self.width / 3, 1)
-        self.may_miss = int(share * count_samples(survey.coverable).sum())  # samples
-        self.router = Router(floor.space, survey.region, job.cancel)
+        self.may_miss = int(share * count_samples(coverage_grid.coverable).sum())  # samples
+        self.router = Router(cspace.space, coverage_grid.region, job.cancel)
         self.wanted = (
-            survey.wanted(self.reach, job.cancel) if settings.overlap else survey.missing.copy()
+            coverage_grid.wanted(self.reach, job.cancel)
+            if settings.overlap
+            else coverage_grid.missing.copy()
         )
 
     def new_tally(self) -> Tally:
         tally = Tally(self.router.space, self.wanted, self.reach)
-        if self.survey.border is not None:
-            tally.confine(self.survey.border)
+        if self.coverage_grid.border is not None:
+            tally.confine(self.coverage_grid.border)
         return tally
 
     def mark(self, tally: Tally, mode: Stroke, steps: np.ndarray) -> np.ndarray:

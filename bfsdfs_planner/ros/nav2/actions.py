@@ -21,7 +21,7 @@ from ...support.registry import find_algorithm
 from ..messages.convert import to_path
 from ..nodes.planner_inputs import PlannerInputs
 from ..nodes.planner_outputs import PlannerOutputs
-from ..runtime import OurNode
+from ..runtime import BaseNode
 from ..topics.map_input import GridInput, world_of
 from .compat import goals_of, set_error
 
@@ -29,7 +29,7 @@ KEEP_RESULTS = 10  # seconds; rclpy's 900 would hold a quarter of an hour of pat
 
 
 class Nav2Actions:
-    def __init__(self, node: OurNode, inputs: PlannerInputs, outputs: PlannerOutputs) -> None:
+    def __init__(self, node: BaseNode, inputs: PlannerInputs, outputs: PlannerOutputs) -> None:
         self._node, self._inputs, self._outputs = node, inputs, outputs
         topic = inputs.options.navigation_map
         self._map = GridInput(node, topic, lambda: None) if topic else inputs.map

@@ -11,7 +11,7 @@ from rclpy.action import ActionClient
 
 from ...control.drive import Drive
 from ..messages.convert import to_path
-from ..runtime import OurNode
+from ..runtime import BaseNode
 from .compat import error_of
 
 ANSWER_WITHIN = 3.0  # seconds without feedback, after which the server counts as gone
@@ -21,7 +21,7 @@ class Nav2Driver:
     """Each piece is one FollowPath goal. An answer to any goal but the newest is ignored."""
 
     def __init__(
-        self, node: OurNode, frame: Callable[[], str], controller: str, goal_checker: str
+        self, node: BaseNode, frame: Callable[[], str], controller: str, goal_checker: str
     ) -> None:
         self._node, self._frame = node, frame
         self._ids = {"controller_id": controller, "goal_checker_id": goal_checker}

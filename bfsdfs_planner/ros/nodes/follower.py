@@ -19,14 +19,14 @@ from ...errors import InvalidInput
 from ..declared import RobotOptions
 from ..messages.convert import frame_of, from_path, to_status
 from ..parameters import Parameters
-from ..runtime import OurNode, run
+from ..runtime import BaseNode, run
 from ..topics.frames import Frames
 from ..topics.robot_io import RATE, cmd_vel_type, fresh_pose, to_cmd_vel, watch_scan
 
 LAST_ZEROS = RATE // 2  # sent after a path ends; then cmd_vel is left to others, such as a joystick
 
 
-class FollowerNode(OurNode):
+class FollowerNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("path_follower")
         self._io = Parameters(self, RobotOptions, fixed=RobotOptions.declared()).value

@@ -27,7 +27,7 @@ from ..declared import WiringOptions
 from ..messages.convert import frame_of, to_grid, to_status
 from ..messages.serialise import path_bytes
 from ..parameters import Parameters
-from ..runtime import LATCHED, OurNode, run
+from ..runtime import LATCHED, BaseNode, run
 from ..topics.follower_driver import FollowerDriver
 from ..topics.frames import Frames
 from ..topics.map_input import GridInput, world_of
@@ -41,7 +41,7 @@ LEVELS = {
 }
 
 
-class MissionNode(OurNode):
+class MissionNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("mission")
         self._wiring = Parameters(self, WiringOptions, fixed=WiringOptions.declared()).value
@@ -219,21 +219,23 @@ class MissionNode(OurNode):
         if job and job.course is not self._course_shown:
             self._course_shown = job.course
             self._course.publish(path_bytes(job.course.poses, header))
-        if job and (survey := job.survey):
+        if job and (coverage_grid := job.coverage_grid):
             self._drawing = self._drawer.submit(
-                lambda: self._covered.publish(to_grid(survey.covered_grid(), header))
+                lambda: self._covered.publish(to_grid(coverage_grid.covered_grid(), header))
             )
 
 
 def figures(mission: Mission) -> dict[str, object]:
     values: dict[str, object] = {"state": mission.state.value}
     if job := mission.job:
-        values["progress"] = job.survey.coverage if job.survey else job.course.share_done
+        values["progress"] = (
+            job.coverage_grid.coverage if job.coverage_grid else job.course.share_done
+        )
         values["time_left"] = (
             job.course.seconds_left(job.request.settings) if mission.is_active else 0.0
         )
-        if job.survey:
-            values["missed_area"] = job.survey.missed_area
+        if job.coverage_grid:
+            values["missed_area"] = job.coverage_grid.missed_area
     if mission.found:
         values["target_x"], values["target_y"] = mission.found
     if mission.autosave.problem:

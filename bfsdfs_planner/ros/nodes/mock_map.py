@@ -6,10 +6,10 @@ from ...maps import load_map
 from ..declared import MockMapOptions
 from ..messages.convert import to_grid
 from ..parameters import Parameters
-from ..runtime import LATCHED, OurNode, run
+from ..runtime import LATCHED, BaseNode, run
 
 
-class MockMapNode(OurNode):
+class MockMapNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("mock_map_publisher")
         self._options = Parameters(self, MockMapOptions, lambda _: self._load(), fixed=["period"])

@@ -11,22 +11,22 @@ from std_srvs.srv import Trigger
 
 from ..._kernels import Cancel
 from ...errors import TFError
-from ...planning.replanner import Answer, Outcome, PlanKeeper, Waiting
+from ...planning.replanner import Answer, Outcome, Replanner, Waiting
 from ...planning.request import PlannerCache, Request
 from ..messages.convert import frame_of, to_path
-from ..runtime import OurNode, run
+from ..runtime import BaseNode, run
 from .planner_inputs import PlannerInputs
 from .planner_outputs import PlannerOutputs, in_words
 
 
-class PlannerNode(OurNode):
+class PlannerNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("bfsdfs_planner")
         self.inputs = PlannerInputs(
-            self, lambda: self.keeper.ask(), lambda: self.keeper.map_changed()
+            self, lambda: self.replanner.ask(), lambda: self.replanner.map_changed()
         )
         self.outputs = PlannerOutputs(self)
-        self.keeper: PlanKeeper = PlanKeeper(self.inputs, self._show)
+        self.replanner: Replanner = Replanner(self.inputs, self._show)
         self._service_thread, self._service_planners = ThreadPoolExecutor(1), PlannerCache()
         self._closing = Cancel()
 
@@ -36,7 +36,7 @@ class PlannerNode(OurNode):
         self.create_trigger("~/clear_goal", self.inputs.clear_goal)
         self.create_trigger("~/clear_zone", self.inputs.clear_zone)
         self.create_trigger(
-            "~/request", lambda: self.inputs.wish(self.inputs.world().frame).to_json()
+            "~/request", lambda: self.inputs.current_request(self.inputs.world().frame).to_json()
         )
         self.actions = None
         if find_spec("nav2_msgs"):
@@ -45,11 +45,11 @@ class PlannerNode(OurNode):
             self.actions = Nav2Actions(self, self.inputs, self.outputs)
         self.every(0.1, self._tick)
         self.every(1.0, self._repeat)
-        self.keeper.ask()
+        self.replanner.ask()
 
     def close(self) -> None:
         self._closing.set()
-        self.keeper.close()
+        self.replanner.close()
         self._service_thread.shutdown(cancel_futures=True)
         if self.actions:
             self.actions.close()
@@ -65,15 +65,15 @@ class PlannerNode(OurNode):
 
     def _tick(self) -> None:
         """TF sends no word when it begins to know a frame, so ask again while it might help."""
-        if isinstance(self.outputs.outcome, Waiting | TFError) and self.keeper.is_idle:
-            self.keeper.ask()
+        if isinstance(self.outputs.outcome, Waiting | TFError) and self.replanner.is_idle:
+            self.replanner.ask()
         self.outputs.replay()
 
     def _repeat(self) -> None:
         self.outputs.repeat([self.inputs.map.problem, self.inputs.mask.problem])
 
     async def _replan(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        outcome = await self.result_of(self.keeper.ask())
+        outcome = await self.result_of(self.replanner.ask())
         response.success, response.message = isinstance(outcome, Answer), in_words(outcome)
         return response
 

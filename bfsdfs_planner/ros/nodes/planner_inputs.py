@@ -13,7 +13,7 @@ from ...settings import Settings
 from ..declared import PlannerOptions
 from ..messages.convert import frame_of, from_pose
 from ..parameters import Parameters
-from ..runtime import OurNode
+from ..runtime import BaseNode
 from ..topics.frames import Frames
 from ..topics.map_input import GridInput, world_of
 
@@ -36,7 +36,7 @@ class PlannerInputs:
     """The keeper's `Source`. Callbacks only replace whole values, so any thread may read them."""
 
     def __init__(
-        self, node: OurNode, on_request: Callable[[], object], on_map: Callable[[], None]
+        self, node: BaseNode, on_request: Callable[[], object], on_map: Callable[[], None]
     ) -> None:
         self._on_request = on_request
         self.frames = Frames(node)
@@ -81,14 +81,14 @@ class PlannerInputs:
             "or the start parameter"
         )
 
-    def wish(self, frame: str) -> Request:
+    def current_request(self, frame: str) -> Request:
         """What the user wants, whether or not it can be planned yet."""
         goal, zone = self._goal, self.zone(frame)
         point = checked_point(goal.within(frame, self.frames)[0], "goal") if goal else None
         return Request(self.settings, point, zone)
 
     def request(self, frame: str) -> tuple[Point, Request]:
-        start, request = self.start(frame), self.wish(frame)
+        start, request = self.start(frame), self.current_request(frame)
         if request.goal is None and not request.is_coverage:
             raise Waiting("waiting for a goal: goal_pose, or the goal parameter")
         return start, request

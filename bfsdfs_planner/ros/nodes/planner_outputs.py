@@ -16,7 +16,7 @@ from ...model.gridmap import GridMap
 from ...planning.replanner import Answer, Outcome, Waiting
 from ..messages.convert import to_grid, to_status
 from ..messages.serialise import path_bytes, publish_bytes
-from ..runtime import LATCHED, OurNode
+from ..runtime import LATCHED, BaseNode
 from ..rviz.markers import plan_markers
 
 
@@ -35,7 +35,7 @@ def in_words(outcome: Outcome) -> str:
 class PlannerOutputs:
     """`show` runs on the planning thread, so a long path never holds up the executor."""
 
-    def __init__(self, node: OurNode) -> None:
+    def __init__(self, node: BaseNode) -> None:
         self._node = node
         self._plan = node.create_publisher(Path, "~/plan", LATCHED)
         self._markers = node.create_publisher(MarkerArray, "~/markers", LATCHED)

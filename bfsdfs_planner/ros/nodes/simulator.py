@@ -21,7 +21,7 @@ from ...support import colours
 from ..declared import ClockOptions, RobotOptions
 from ..messages.convert import from_pose, quaternion, to_pose
 from ..parameters import Parameters
-from ..runtime import LATCHED, OurNode, run
+from ..runtime import LATCHED, BaseNode, run
 from ..rviz.markers import ball, marker
 from ..topics.map_input import GridInput
 from ..topics.robot_io import cmd_vel_type, from_cmd_vel
@@ -29,7 +29,7 @@ from ..topics.robot_io import cmd_vel_type, from_cmd_vel
 STEP = 0.025  # simulated seconds; the scanner runs at every fourth
 
 
-class SimulatorNode(OurNode):
+class SimulatorNode(BaseNode):
     """Its world is the map on `map`, plus the `obstacles`."""
 
     def __init__(self) -> None:

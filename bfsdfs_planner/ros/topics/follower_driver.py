@@ -12,14 +12,14 @@ from std_msgs.msg import Bool
 from ...control.drive import Drive
 from ..messages.convert import values_of
 from ..messages.serialise import path_bytes
-from ..runtime import OurNode
+from ..runtime import BaseNode
 from .robot_io import RATE
 
 ANSWER_WITHIN = 1.0  # seconds; then the follower counts as gone, and the path is sent again
 
 
 class FollowerDriver:
-    def __init__(self, node: OurNode, frame: Callable[[], str]) -> None:
+    def __init__(self, node: BaseNode, frame: Callable[[], str]) -> None:
         self._node, self._frame = node, frame
         self._path = node.create_publisher(Path, "path_follower/path", 10)
         self._drive = node.create_publisher(Bool, "path_follower/drive", 1)

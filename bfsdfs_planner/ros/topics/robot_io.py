@@ -13,7 +13,7 @@ from ...errors import PlanningError, TFError
 from ...model.geometry import Pose
 from ..declared import RobotOptions
 from ..messages.convert import frame_of, from_scan
-from ..runtime import OurNode
+from ..runtime import BaseNode
 from .frames import Frames
 
 RATE = 20  # Hz, of commands and of the mission's ticks
@@ -23,7 +23,7 @@ def cmd_vel_type(options: RobotOptions) -> type:
     return TwistStamped if options.stamped_cmd_vel else Twist
 
 
-def to_cmd_vel(node: OurNode, options: RobotOptions, velocity: Velocity) -> Twist | TwistStamped:
+def to_cmd_vel(node: BaseNode, options: RobotOptions, velocity: Velocity) -> Twist | TwistStamped:
     twist = Twist()
     twist.linear.x, twist.angular.z = map(float, velocity)
     return (
@@ -46,7 +46,7 @@ def fresh_pose(frames: Frames, base_frame: str, within: str, max_age: float) -> 
 
 
 def watch_scan(
-    node: OurNode, frames: Frames, base_frame: str, see: Callable[[np.ndarray, float], None]
+    node: BaseNode, frames: Frames, base_frame: str, see: Callable[[np.ndarray, float], None]
 ) -> None:
     """Call `see` with each usable scan: its points in the robot's frame, and when it was taken."""
 
