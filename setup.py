@@ -11,7 +11,7 @@ NAME = "bfsdfs_planner"
 KERNELS = Extension(
     "_bfsdfs_kernels",
     sources=[f"{NAME}/_kernels/_bfsdfs_kernels.pyx"],
-    depends=sorted(glob(f"{NAME}/_kernels/*.pxi")),
+    depends=sorted(glob(f"{NAME}/_kernels/**/*.pxi", recursive=True)),
     language="c++",
     # Without fused multiply-adds, ARM and x86 round alike.
     extra_compile_args=["-O3", "-g0", "-fno-math-errno", "-ffp-contract=off"],
@@ -25,7 +25,14 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
-        NAME: ["py.typed", "_kernels/*.pyx", "_kernels/*.pxi", "_kernels/*.pyi", "maps/*.txt"]
+        NAME: [
+            "py.typed",
+            "_kernels/*.pyx",
+            "_kernels/*.pxi",
+            "_kernels/*/*.pxi",
+            "_kernels/*.pyi",
+            "maps/*.txt",
+        ]
     },
     ext_modules=[KERNELS],
     install_requires=["numpy>=1.21", "scipy", "Pillow", "PyYAML", "matplotlib", "tqdm"],

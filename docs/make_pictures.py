@@ -41,7 +41,7 @@ def record_mission() -> bytes:
     plan = Planner(house.grid_map, settings).cover(house.start)
     poses, tool = np.array(trial.track[::4]), np.array(trial.tool[::4][:-1], dtype=np.uint8)
     figures = plan.figures | {"coverage": trial.mission.job.coverage_grid.coverage}
-    track = replace(plan, poses=poses, kinds=tool, figures=figures)
+    track = replace(plan, poses=poses, purposes=tool, figures=figures)
     return picture(Backdrop(house.grid_map), [track], "gif")
 
 

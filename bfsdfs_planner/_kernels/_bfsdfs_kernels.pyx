@@ -1,19 +1,22 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 # cython: initializedcheck=False, legacy_implicit_noexcept=True, auto_pickle=False
-"""The inner loops of bfsdfs_planner. Each included file holds one of them."""
+"""The inner loops of bfsdfs_planner. Each file needs only files that come before it here."""
 
 include "common.pxi"
-include "clearance.pxi"
-include "space.pxi"
-include "polyline.pxi"
-include "links.pxi"
-include "unweighted.pxi"
-include "cheapest.pxi"
-include "searcher.pxi"
-include "jump.pxi"
-include "router.pxi"
-include "tally.pxi"
-include "edges.pxi"
-include "lanes.pxi"
-include "tour.pxi"
-include "polish.pxi"
+
+include "geometry/clearance.pxi"
+include "geometry/collision_checker.pxi"
+include "geometry/polyline.pxi"
+
+include "search/graphs.pxi"
+include "search/unweighted.pxi"
+include "search/cheapest.pxi"
+include "search/searcher.pxi"
+include "search/jump_points.pxi"
+include "search/router.pxi"
+
+include "coverage/counter.pxi"
+include "coverage/edges.pxi"
+include "coverage/lanes.pxi"
+include "coverage/tour.pxi"
+include "coverage/polish.pxi"

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 
-from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, Cancel, Stroke, Tally
+from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, Cancel, CoverageCounter, Marking
 from ..cspace.configuration_space import ConfigurationSpace
 from ..errors import InvalidSetting, InvalidZone, NoValidPath
 from ..model.geometry import fill_polygon
@@ -62,7 +62,7 @@ class CoverageGrid:
         if covered is not None:
             self._earlier = project(covered.cells == OCCUPIED, covered.frame, cspace.frame, shape)
         self.coverable = self._in_reach(self.reach, cancel)
-        self._tally = Tally(cspace.space, self.coverable * ~self._earlier, self.reach)
+        self._counter = CoverageCounter(cspace.checker, self.coverable * ~self._earlier, self.reach)
         self.coverable_area = self._area(count_samples(self.coverable).sum())
 
     def wanted(self, reach: float, cancel: Cancel) -> np.ndarray:
@@ -71,22 +71,22 @@ class CoverageGrid:
 
     @property
     def missing(self) -> np.ndarray:
-        return self._tally.missing
+        return self._counter.missing
 
     def add(self, starts: np.ndarray, ends: np.ndarray) -> None:
         """Count the floor along segments, given in cells, as covered."""
-        self._tally.mark(Stroke.WIPE, starts, ends, Cancel())
+        self._counter.mark(Marking.COVER, starts, ends, Cancel())
 
     def swath_area(self, starts: np.ndarray, ends: np.ndarray) -> float:
         """All the floor that the tool passes over along segments, each part counted once."""
-        tally = Tally(
-            self.cspace.space, (self.cspace.field > 0) * np.uint16(WHOLE_CELL), self.reach
+        counter = CoverageCounter(
+            self.cspace.checker, (self.cspace.field > 0) * np.uint16(WHOLE_CELL), self.reach
         )
-        return self._area(tally.mark(Stroke.WIPE, starts, ends, Cancel()).sum())
+        return self._area(counter.mark(Marking.COVER, starts, ends, Cancel()).sum())
 
     @property
     def missed_area(self) -> float:
-        return self._area(self._tally.remaining)
+        return self._area(self._counter.remaining)
 
     @property
     def coverage(self) -> float:
@@ -110,14 +110,14 @@ class CoverageGrid:
         return self._grid(values)
 
     def _in_reach(self, reach: float, cancel: Cancel) -> np.ndarray:
-        """The floor samples that a tool reaches, along a clear line, from any of the stands."""
+        """The floor samples that a tool reaches, along a clear line, from any traversable cell."""
         free, covers_own_cell = self._free() * np.uint16(WHOLE_CELL), reach >= 0.5**0.5
         inner = ndimage.binary_erosion(self.traversable) & covers_own_cell
-        tally = Tally(self.cspace.space, free * ~inner, reach)
+        counter = CoverageCounter(self.cspace.checker, free * ~inner, reach)
         rim = np.argwhere(self.traversable & ~inner)[:, ::-1]
-        tally.mark(Stroke.WIPE, rim, rim, cancel)
+        counter.mark(Marking.COVER, rim, rim, cancel)
         stop_if_cancelled(cancel)
-        return free & ~tally.missing
+        return free & ~counter.missing
 
     def _mostly_missing(self) -> np.ndarray:
         return 2 * count_samples(self.missing) > count_samples(self.coverable)

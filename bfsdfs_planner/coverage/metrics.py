@@ -48,8 +48,8 @@ def measure(poses: np.ndarray, settings: Settings, **others: Any) -> Metrics:
 
 
 def measure_coverage(route: Route, coverage_grid: CoverageGrid) -> dict[str, float]:
-    """Add the route's working steps to the survey, and return the figures of coverage."""
-    working = route.kinds & WORKING > 0
+    """Add the route's working steps to the grid, and return the figures of coverage."""
+    working = route.purposes & WORKING > 0
     starts, ends = route.points[:-1][working], route.points[1:][working]
     coverage_grid.add(starts, ends)
     once = coverage_grid.swath_area(starts, ends)

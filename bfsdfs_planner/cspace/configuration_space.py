@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from .._kernels import Cancel, Router, Space, clearance_field
+from .._kernels import Cancel, CollisionChecker, Router, clearance_field
 from ..errors import InvalidSetting
 from ..model.gridmap import INSCRIBED, OCCUPIED, UNKNOWN, GridMap, project
 from ..settings import Settings
@@ -56,7 +56,7 @@ class ConfigurationSpace:
             allowed = np.pad(~self._kept_out, 1, constant_values=True)
             free &= _keeps(_field(np.pad(allowed, 1), self.radius), self.radius)[1:-1, 1:-1]
         self.field = _field(free, self.clearance)
-        self.space = Space(self.field, self.clearance)
+        self.checker = CollisionChecker(self.field, self.clearance)
         self.traversable = _keeps(self.field, self.clearance)
         labels, count = ndimage.label(self.traversable)
         self.regions = labels.astype(np.min_scalar_type(count))
@@ -66,14 +66,14 @@ class ConfigurationSpace:
 
     @cached_property
     def router(self) -> Router:
-        return Router(self.space, self.traversable, Cancel())
+        return Router(self.checker, self.traversable, Cancel())
 
     @cached_property
-    def solids(self) -> Space:
+    def body_checker(self) -> CollisionChecker:
         """Distances to what the robot's body can hit. A costmap's 99 is not that."""
         needed = self.radius + self._margin
         field = _field(self._cells_below(OCCUPIED), needed) if self._is_costmap else self.field
-        return Space(field, needed + 1)
+        return CollisionChecker(field, needed + 1)
 
     @cached_property
     def penalty(self) -> np.ndarray:

@@ -29,9 +29,9 @@ def find_start(cspace: ConfigurationSpace, start: Point) -> Endpoint:
         raise StartOutsideMap(f"the start {describe(start)} is outside the map; {_extent(cspace)}")
     if _fits(cspace, point):
         for near in [cell] if cspace.region_at(cell) else _traversable_near(cspace, point, 1.5):
-            if near == cell or cspace.space.clear(point, near):
+            if near == cell or cspace.checker.is_clear(point, near):
                 return Endpoint([point, near], near)
-    if not cspace.solids.clear(point, point, 0):
+    if not cspace.body_checker.is_clear(point, point, 0):
         raise StartOccupied(
             f"the start {describe(start)} is in a blocked or unknown cell; move it to free floor"
         )
@@ -56,13 +56,13 @@ def find_goal(cspace: ConfigurationSpace, goal: Point, region: int, tolerance: f
         raise _cut_off(goal)
     if fits:
         for near in _traversable_near(cspace, point, 1.5):
-            if cspace.region_at(near) == region and cspace.space.clear(point, near):
+            if cspace.region_at(near) == region and cspace.checker.is_clear(point, near):
                 return Endpoint([point, near], near)
 
-    on_floor = cspace.solids.clear(point, point, 0)
+    on_floor = cspace.body_checker.is_clear(point, point, 0)
     fits_elsewhere = fits
     for near in _traversable_near(cspace, point, tolerance / cspace.resolution):
-        if on_floor and cspace.solids.sight_lines(point, [near])[0] < 1:
+        if on_floor and cspace.body_checker.cast_rays(point, [near])[0] < 1:
             continue  # a goal is never moved through a wall
         if cspace.region_at(near) == region:
             return Endpoint([near], near)
@@ -94,7 +94,7 @@ def _locate(cspace: ConfigurationSpace, metres: Point) -> tuple[XY, Cell | None]
 
 
 def _fits(cspace: ConfigurationSpace, point: XY) -> bool:
-    return cspace.space.clear(point, point, max(cspace.clearance - 1e-6, 0))
+    return cspace.checker.is_clear(point, point, max(cspace.clearance - 1e-6, 0))
 
 
 def _traversable_near(cspace: ConfigurationSpace, point: XY, reach: float) -> list[Cell]:
@@ -108,21 +108,23 @@ def _traversable_near(cspace: ConfigurationSpace, point: XY, reach: float) -> li
 
 
 def _lead_out(cspace: ConfigurationSpace, point: XY, home: Cell, slack: float) -> list[XY] | None:
-    """The way to the nearest stand that only gains room, until the robot's body is clear."""
-    solids = cspace.solids
-    enough = max(solids.room_at(*point), cspace.radius)
+    """The way to the nearest traversable cell that only gains room until the body is clear."""
+    body_checker = cspace.body_checker
+    enough = max(body_checker.clearance_at(*point), cspace.radius)
 
     def gains_room(a: XY, b: XY) -> bool:
         shares = np.linspace(0, 1, int(5 * math.dist(a, b)) + 2)[:, None]
-        rooms = np.array([solids.room_at(x, y) for x, y in a + shares * np.subtract(b, a)])
+        rooms = np.array(
+            [body_checker.clearance_at(x, y) for x, y in a + shares * np.subtract(b, a)]
+        )
         so_far = np.minimum(np.maximum.accumulate(rooms), enough)
-        return bool((rooms >= so_far - slack).all() and solids.sight_lines(a, [b])[0] >= 1)
+        return bool((rooms >= so_far - slack).all() and body_checker.cast_rays(a, [b])[0] >= 1)
 
     around = [(home[0] + dx, home[1] + dy) for dx in (-1, 0, 1) for dy in (-1, 0, 1)]
     around.sort(key=lambda cell: math.dist(cell, point))
     queue = deque(cell for cell in around if gains_room(point, cell))
     came_from: dict[XY, XY] = dict.fromkeys(queue, point)
-    farthest = 2 * solids.clearance + LEAD_OUT_RANGE / cspace.resolution
+    farthest = 2 * body_checker.clearance + LEAD_OUT_RANGE / cspace.resolution
     while queue:
         cell = queue.popleft()
         if cspace.region_at(cell):
@@ -130,11 +132,11 @@ def _lead_out(cspace: ConfigurationSpace, point: XY, home: Cell, slack: float) -
             while way[-1] is not point:
                 way.append(came_from[way[-1]])
             return [point, cell] if gains_room(point, cell) else way[::-1]
-        least = max(min(solids.room_at(*cell), enough) - 1e-6, 1e-6)
+        least = max(min(body_checker.clearance_at(*cell), enough) - 1e-6, 1e-6)
         for dx, dy in SIDES:
             step = (cell[0] + dx, cell[1] + dy)
             is_new = step not in came_from and math.dist(step, point) <= farthest
-            if is_new and solids.room_at(*step) >= least:
+            if is_new and body_checker.clearance_at(*step) >= least:
                 came_from[step] = cell
                 queue.append(step)
     return None

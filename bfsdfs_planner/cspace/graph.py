@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from .._kernels import Jumper, Searcher, tile_anchors
+from .._kernels import JumpPointSearch, Searcher, tile_anchors
 from .configuration_space import Cell, ConfigurationSpace
 
 MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))
@@ -41,15 +41,15 @@ class Graph(ABC):
         """The grid's value at each node's place."""
 
 
-class Lattice(Graph):
+class CellGraph(Graph):
     """One node a map cell."""
 
     def new_searcher(self) -> Searcher:
-        return Searcher.lattice(self.cspace.traversable, self.moves)
+        return Searcher.on_grid(self.cspace.traversable, self.moves)
 
     @cached_property
-    def jumper(self) -> Jumper:
-        return Jumper(self.cspace.traversable)
+    def jump_search(self) -> JumpPointSearch:
+        return JumpPointSearch(self.cspace.traversable)
 
     def node_at(self, cell: Cell) -> int:
         return cell[1] * self.cspace.traversable.shape[1] + cell[0]
@@ -64,7 +64,7 @@ class Lattice(Graph):
         return grid.ravel()
 
 
-class Tiles(Graph):
+class TileGraph(Graph):
     """Rectangles of several cells.
 
     A tile that a wall cuts in two has two nodes, and nodes are linked only where their cells
@@ -101,7 +101,7 @@ class Tiles(Graph):
         super().__init__(cspace, moves, wall_cost)
 
     def new_searcher(self) -> Searcher:
-        return Searcher.table(self._first, self._to, self._places)
+        return Searcher.on_table(self._first, self._to, self._places)
 
     def node_at(self, cell: Cell) -> int:
         return int(self._labels[cell[1], cell[0]]) - 1
@@ -118,7 +118,9 @@ class Tiles(Graph):
     ) -> np.ndarray:
         """The pairs that are joined round both sides of a corner, and by a safe straight line."""
         pairs = sorted(_two_steps(across, up) & _two_steps(up, across))
-        safe = [(a, b) for a, b in pairs if cspace.space.clear(self._places[a], self._places[b])]
+        safe = [
+            (a, b) for a, b in pairs if cspace.checker.is_clear(self._places[a], self._places[b])
+        ]
         return np.array(safe, dtype=int).reshape(-1, 2)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels import Space, corners, spaced_poses
+from .._kernels import CollisionChecker, corners, spaced_poses
 from ..errors import InvalidSetting, NoValidPath
 from ..model.geometry import XY, nearest_cell
 from ..support.limits import MAX_POSES
@@ -22,7 +22,7 @@ class Route:
     """A polyline in a floor's cells, with flags for each step."""
 
     points: np.ndarray
-    kinds: np.ndarray
+    purposes: np.ndarray
 
     @staticmethod
     def through(points: ArrayLike, kind: int = TRAVEL) -> "Route":
@@ -33,27 +33,29 @@ class Route:
     def chain(routes: "list[Route]") -> "Route":
         """One route from several, each of which begins where the last one ends."""
         points = np.concatenate([routes[0].points[:1], *(route.points[1:] for route in routes)])
-        return Route(points, np.concatenate([route.kinds for route in routes]))
+        return Route(points, np.concatenate([route.purposes for route in routes]))
 
     def part(self, first: int, last: int) -> "Route":
         """From one point to another, both included."""
-        return Route(self.points[first : last + 1], self.kinds[first:last])
+        return Route(self.points[first : last + 1], self.purposes[first:last])
 
     def corners(self) -> "Route":
         """The same route with only the points where it turns or its flags change."""
-        return Route(*corners(self.points, self.kinds))
+        return Route(*corners(self.points, self.purposes))
 
     def subdivided(self, spacing: float) -> "Route":
-        poses, kinds = spaced(self.points, self.kinds, spacing)
-        return Route(poses[:, :2].copy(), kinds)
+        poses, purposes = spaced(self.points, self.purposes, spacing)
+        return Route(poses[:, :2].copy(), purposes)
 
 
-def spaced(points: np.ndarray, kinds: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
+def spaced(
+    points: np.ndarray, purposes: np.ndarray, spacing: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Poses at most `spacing` apart that face the way they go, and each new step's flags."""
     poses, parts = spaced_poses(points, spacing, MAX_POSES)
     if poses is None:
         raise InvalidSetting(f"the plan would have over {MAX_POSES:,} poses; raise pose_spacing")
-    return poses, kinds.repeat(parts)
+    return poses, purposes.repeat(parts)
 
 
 def way_between(cspace: ConfigurationSpace, a: ArrayLike, b: ArrayLike) -> np.ndarray:
@@ -66,11 +68,11 @@ def way_between(cspace: ConfigurationSpace, a: ArrayLike, b: ArrayLike) -> np.nd
 def made_safe(cspace: ConfigurationSpace, route: Route) -> Route:
     """Replace each step that passes too near an obstacle with the short way round."""
     parts, done = [], 0
-    for step in cspace.space.unsafe_steps(route.points, strict=True).tolist():
+    for step in cspace.checker.unsafe_segments(route.points, strict=True).tolist():
         way = way_between(cspace, route.points[step], route.points[step + 1])
-        parts += [route.part(done, step), Route.through(way, route.kinds[step])]
+        parts += [route.part(done, step), Route.through(way, route.purposes[step])]
         done = step + 1
-    return Route.chain([*parts, route.part(done, len(route.kinds))])
+    return Route.chain([*parts, route.part(done, len(route.purposes))])
 
 
 def with_ends(
@@ -86,27 +88,27 @@ def with_ends(
 def _without_hook(cspace: ConfigurationSpace, route: Route, end: int) -> Route:
     """Skip the centre of the first or last cell: going by it would only make the robot spin."""
     inward = -1 if end else 1
-    if len(route.points) < 3 or route.kinds[end] != TRAVEL:
+    if len(route.points) < 3 or route.purposes[end] != TRAVEL:
         return route
     tip, centre, beyond = route.points[end::inward][:3]
     if math.dist(tip, centre) > 0.99 or (centre % 1).any():
         return route
     rejoin = centre + (beyond - centre) * min(2 / math.dist(beyond, centre), 1)
-    if not cspace.space.clear(tip, rejoin):
+    if not cspace.checker.is_clear(tip, rejoin):
         return route
-    points, kinds = route.points.copy(), route.kinds.copy()
-    points[end + inward], kinds[end] = rejoin, kinds[end + inward]
-    return Route(points, kinds).corners()
+    points, purposes = route.points.copy(), route.purposes.copy()
+    points[end + inward], purposes[end] = rejoin, purposes[end + inward]
+    return Route(points, purposes).corners()
 
 
-def can_see(space: Space, eye: ArrayLike, target: XY) -> bool:
+def can_see(checker: CollisionChecker, eye: ArrayLike, target: XY) -> bool:
     """Whether nothing blocks the view, unless it is the cell that the target itself is on."""
-    share = space.sight_lines(eye, [target])[0]
+    share = checker.cast_rays(eye, [target])[0]
     hit = np.asarray(eye) + (np.asarray(target) - np.asarray(eye)) * min(share + 1e-6, 1)
     return bool(share >= 1 or (nearest_cell(hit) == nearest_cell(target)).all())
 
 
-def until_seen(route: Route, space: Space, target: XY, reach: float) -> Route | None:
+def until_seen(route: Route, checker: CollisionChecker, target: XY, reach: float) -> Route | None:
     """The route as far as the first place with the target in reach and in sight; else None."""
     fine = route.subdivided(1.0)
     starts = fine.points
@@ -115,7 +117,7 @@ def until_seen(route: Route, space: Space, target: XY, reach: float) -> Route | 
     nearest = starts + steps * shares.clip(0, 1)[:, None]
     for step in np.flatnonzero(np.hypot(*(nearest - target).T) <= reach + 1e-6):
         for eye in (starts[step], nearest[step]):
-            if np.hypot(*(eye - target)) <= reach + 1e-6 and can_see(space, eye, target):
-                kinds = np.append(fine.kinds, np.uint8(TRAVEL))[: step + 1]
-                return Route(np.vstack([starts[: step + 1], eye]), kinds)
+            if np.hypot(*(eye - target)) <= reach + 1e-6 and can_see(checker, eye, target):
+                purposes = np.append(fine.purposes, np.uint8(TRAVEL))[: step + 1]
+                return Route(np.vstack([starts[: step + 1], eye]), purposes)
     return None

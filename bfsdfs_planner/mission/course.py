@@ -73,7 +73,7 @@ class Course:
         cspace = planner.cspace
         cells = cspace.frame.to_cells(self.poses[:, :2])
         unsafe = np.zeros(len(self.working), dtype=bool)
-        unsafe[cspace.space.unsafe_steps(cells)] = True
+        unsafe[cspace.checker.unsafe_segments(cells)] = True
         return unsafe
 
 

@@ -19,7 +19,7 @@ class Plan:
     """Poses x, y, yaw in the map's frame. A segment is the step from one pose to the next."""
 
     poses: np.ndarray
-    kinds: np.ndarray = field(repr=False)
+    purposes: np.ndarray = field(repr=False)
     settings: Settings = field(repr=False)
     figures: dict[str, Any] = field(repr=False)  # what only the planning itself can tell
     tree: SearchTree | None = None  # if a trace was asked for
@@ -29,22 +29,22 @@ class Plan:
     @property
     def working(self) -> np.ndarray:
         """For each segment, whether the tool is on."""
-        return self.kinds & WORKING > 0
+        return self.purposes & WORKING > 0
 
     @property
     def primary(self) -> np.ndarray:
         """For each segment, whether it is on a branching walk's primary path."""
-        return self.kinds & PRIMARY > 0
+        return self.purposes & PRIMARY > 0
 
     @property
     def cramped(self) -> np.ndarray:
         """For each segment, whether it leads the robot out from a start too near a wall."""
-        return self.kinds & CRAMPED > 0
+        return self.purposes & CRAMPED > 0
 
     def strokes(self) -> dict[str, tuple[str, np.ndarray]]:
         """The segments by their use: a label, a colour and a mask, in the order to draw them."""
         if self.uncovered is None:
-            return {"path": (colours.PATH, np.ones(len(self.kinds), dtype=bool))}
+            return {"path": (colours.PATH, np.ones(len(self.purposes), dtype=bool))}
         strokes = {"travelling": (colours.TRAVEL, ~self.working)}
         if self.primary.any():
             strokes["branches"] = (colours.BRANCH, self.working & ~self.primary)

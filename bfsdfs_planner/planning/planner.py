@@ -16,7 +16,7 @@ from ..coverage.job import CoverageJob, Progress
 from ..coverage.metrics import measure_coverage
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import Endpoint, find_goal, find_start
-from ..cspace.graph import Graph, Lattice, Tiles, cells_across
+from ..cspace.graph import CellGraph, Graph, TileGraph, cells_across
 from ..cspace.paths import Route, made_safe, spaced, until_seen, with_ends
 from ..errors import InvalidInput, InvalidSetting, NoViapointsGiven
 from ..model.geometry import Point, checked_point, checked_polygon
@@ -68,12 +68,12 @@ class Planner:
             query = Query(graph, cancel or Cancel(), trace)
             nodes = algorithm.run(query, graph.node_at(first.cell), graph.node_at(last.cell))
             points = graph.places(nodes)
-            if isinstance(graph, Tiles):
+            if isinstance(graph, TileGraph):
                 ends = np.vstack([first.cell, points[1:-1], last.cell])
                 points = made_safe(self.cspace, Route.through(ends)).points
             if self.settings.smooth:
                 penalty = self.cspace.penalty if graph.wall_cost else None
-                points = straighten(self.cspace.space, points, penalty, graph.wall_cost)
+                points = straighten(self.cspace.checker, points, penalty, graph.wall_cost)
         route = with_ends(self.cspace, Route.through(points), first, last)
         return self._finish(route, start, goal, began, query.expanded, tree=query.tree())
 
@@ -88,7 +88,7 @@ class Planner:
             legs.append(self.plan(legs[-1].poses[-1], goal, cancel=cancel))
         poses = np.vstack([*(leg.poses[:-1] for leg in legs), legs[-1].poses[-1:]])
         figures = {name: sum(leg.figures[name] for leg in legs) for name in legs[0].figures}
-        return Plan(poses, np.concatenate([leg.kinds for leg in legs]), self.settings, figures)
+        return Plan(poses, np.concatenate([leg.purposes for leg in legs]), self.settings, figures)
 
     def cover(
         self,
@@ -134,7 +134,7 @@ class Planner:
         if target is not None:
             reach = self.settings.sensing_reach / self.cspace.resolution
             cut = until_seen(
-                route, self.cspace.solids, tuple(self.cspace.frame.to_cells(target)), reach
+                route, self.cspace.body_checker, tuple(self.cspace.frame.to_cells(target)), reach
             )
             figures["target_found"] = cut is not None
             if cut is not None:
@@ -164,9 +164,11 @@ class Planner:
         """Whether a plan, which may be from another map, is unsafe on this one."""
         cells = self.cspace.frame.to_cells(np.vstack([plan.poses, plan.poses[-1]])[:, :2])
         cramped = np.append(plan.cramped, plan.cramped[-1:].any())
-        unsafe = self.cspace.space.unsafe_steps(cells)
+        unsafe = self.cspace.checker.unsafe_segments(cells)
         return any(
-            not (cramped[step] and self.cspace.solids.clear(cells[step], cells[step + 1], 0))
+            not (
+                cramped[step] and self.cspace.body_checker.is_clear(cells[step], cells[step + 1], 0)
+            )
             for step in unsafe
         )
 
@@ -216,7 +218,7 @@ class Planner:
                 del self._graphs[next(iter(self._graphs))]
             is_fine = columns == rows == 1
             self._graphs[key] = (
-                Lattice(self.cspace, *key[2:]) if is_fine else Tiles(self.cspace, *key)
+                CellGraph(self.cspace, *key[2:]) if is_fine else TileGraph(self.cspace, *key)
             )
         return self._graphs[key]
 
@@ -236,10 +238,10 @@ class Planner:
         if goal is not None and math.dist(points[-1], goal[:2]) < 2e-6 * self.cspace.resolution:
             points[-1] = goal[:2]
         spacing = self.settings.pose_spacing or self.cspace.resolution
-        poses, kinds = spaced(points, route.kinds, spacing)
+        poses, purposes = spaced(points, route.purposes, spacing)
         if len(poses) == 1 and len(start) == 3:
             poses[0, 2] = start[2]
         if goal is not None and len(goal) == 3:
             poses[-1, 2] = goal[2]
         timing = {"nodes_expanded": expanded, "planning_time": time.perf_counter() - began}
-        return Plan(poses, kinds, self.settings, timing | (figures or {}), **extras)
+        return Plan(poses, purposes, self.settings, timing | (figures or {}), **extras)

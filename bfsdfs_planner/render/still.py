@@ -24,7 +24,7 @@ def draw_still(backdrop: Backdrop, plans: Sequence[Plan], file_format: str) -> b
         if plan.tree is not None and plan.uncovered is None:
             marks = node_marks(sheet, panel, "explored", colours.EXPLORED)
             explored.append((panel, plan.tree, marks))
-        PathLines(sheet, panel, plan).show(0, len(plan.kinds))
+        PathLines(sheet, panel, plan).show(0, len(plan.purposes))
         sheet.pins(panel, plan)
     sheet.lay_out()
     for panel, tree, marks in explored:
@@ -70,6 +70,6 @@ class PathLines:
         for line, chosen in self.lines:
             kinds = chosen[first:last].astype(np.uint8)
             part = Route(self.plan.poses[first : last + 1, :2], kinds).corners()
-            gaps = np.flatnonzero(part.kinds == 0) + 1
+            gaps = np.flatnonzero(part.purposes == 0) + 1
             line.set_data(*np.insert(part.points, gaps, np.nan, axis=0).T)
         return [line for line, _ in self.lines]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._kernels import Cancel, Method, Searcher
-from ..cspace.graph import Graph, Lattice
+from ..cspace.graph import CellGraph, Graph
 from ..errors import Cancelled, NoValidPath
 from ..model.search_tree import SearchTree
 
@@ -40,8 +40,8 @@ class Query:
 
     def jump(self, start: int, goal: int) -> np.ndarray:
         """The corners of a shortest path, by jump point search."""
-        assert isinstance(self.graph, Lattice)
-        return self._record(*self.graph.jumper.search(start, goal, self.cancel, self.trace))
+        assert isinstance(self.graph, CellGraph)
+        return self._record(*self.graph.jump_search.search(start, goal, self.cancel, self.trace))
 
     def take(self, nodes: list[int]) -> None:
         """Make nodes unavailable for the rest of this request: the tutorial's tracker."""

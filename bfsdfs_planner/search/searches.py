@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._kernels import Method
-from ..cspace.graph import Lattice
+from ..cspace.graph import CellGraph
 from ..errors import InvalidSetting
 from ..settings import Settings
 from .query import Query
@@ -30,7 +30,7 @@ def astar(query: Query, start: int, goal: int) -> np.ndarray:
 
 
 def jps(query: Query, start: int, goal: int) -> np.ndarray:
-    if not isinstance(query.graph, Lattice):
+    if not isinstance(query.graph, CellGraph):
         raise InvalidSetting(
             "jps needs uniform costs, which nodes larger than a map cell lack: "
             "set cell_size_x and cell_size_y to 0, or use astar"

@@ -116,7 +116,7 @@ class Simulator:
         """The range along each of BEAMS; infinite where nothing is hit."""
         reach, to_cells = self.options.scan_range, self._cspace.frame.to_cells
         ends = placed(self.pose, reach * DIRECTIONS)
-        shares = self._cspace.space.sight_lines(to_cells(self.pose[:2]), to_cells(ends))
+        shares = self._cspace.checker.cast_rays(to_cells(self.pose[:2]), to_cells(ends))
         return np.where(shares < 1, shares * reach, np.inf)
 
     def scan_points(self) -> np.ndarray:
@@ -129,7 +129,7 @@ class Simulator:
         target, to_cells = self.options.target[:2], self._cspace.frame.to_cells
         if not target or math.dist(target, self.pose[:2]) > self._sensing_reach:
             return None
-        is_seen = can_see(self._cspace.space, to_cells(self.pose[:2]), tuple(to_cells(target)))
+        is_seen = can_see(self._cspace.checker, to_cells(self.pose[:2]), tuple(to_cells(target)))
         return (target[0], target[1]) if is_seen else None
 
     def _wanted(self) -> Velocity:
@@ -143,8 +143,8 @@ class Simulator:
     def _bump(self, before: Pose) -> None:
         cspace = self._cspace
         was, now = cspace.frame.to_cells([before[:2], self.pose[:2]])
-        room = cspace.space.room_at(*now)
-        if room < cspace.space.room_at(*was) or not cspace.space.clear(was, now, 0):
+        room = cspace.checker.clearance_at(*now)
+        if room < cspace.checker.clearance_at(*was) or not cspace.checker.is_clear(was, now, 0):
             self.collisions += math.dist(before[:2], self._bumped_at) > SAME_BUMP
             self._bumped_at = before[:2]
             self.pose, self.velocity = (*before[:2], self.pose[2]), (0.0, self.velocity[1])

@@ -38,40 +38,40 @@ class Nonsense:
             points[self.chance.integers(count)] = self.chance.choice(ODD, 2)
         return points.round() if self.chance.random() < 0.5 else points
 
-    def space(self):
-        return k.Space(k.clearance_field(self.free, 5), self.number(1))
+    def checker(self):
+        return k.CollisionChecker(k.clearance_field(self.free, 5), self.number(1))
 
     def router(self):
-        return k.Router(self.space(), self.grid(np.uint8, 1), k.Cancel())
+        return k.Router(self.checker(), self.grid(np.uint8, 1), k.Cancel())
 
 
-def lattice(n):
-    searcher = k.Searcher.lattice(n.grid(np.uint8, 1), n.whole(8))
+def on_grid(n):
+    searcher = k.Searcher.on_grid(n.grid(np.uint8, 1), n.whole(8))
     searcher.weigh(n.grid(np.uint8, 100).ravel(), n.number(100))
     searcher.take(searcher.neighbours(n.whole(n.free.size)))
     searcher.search(n.whole(4) % 5, n.whole(n.free.size), n.whole(n.free.size), k.Cancel(), True)
 
 
-def table(n):
+def on_table(n):
     first = np.r_[0, np.sort(n.chance.integers(-n.rarely(), 9, 4)), 8].astype(np.int32)
     to = n.chance.integers(0, 5 + n.rarely(), 8, dtype=np.int32)
-    searcher = k.Searcher.table(first, to, n.points(5).round())
+    searcher = k.Searcher.on_table(first, to, n.points(5).round())
     searcher.search(n.whole(4) % 5, n.whole(4), n.whole(4), k.Cancel(), True)
 
 
-def jumper(n):
-    k.Jumper(n.grid(np.uint8, 1)).search(
+def jump_search(n):
+    k.JumpPointSearch(n.grid(np.uint8, 1)).search(
         n.whole(n.free.size), n.whole(n.free.size), k.Cancel(), True
     )
 
 
 def lines(n):
-    space = k.Space(k.clearance_field(n.grid(np.uint8, 1), n.whole(127)), n.number())
-    space.room_at(*n.points(1)[0])
-    space.clear(*n.points(2), n.number())
-    space.unsafe_steps(n.points())
-    space.sight_lines(n.points(1)[0], n.points())
-    k.straighten(space, n.points(), n.grid(np.uint8, 100), n.number())
+    checker = k.CollisionChecker(k.clearance_field(n.grid(np.uint8, 1), n.whole(127)), n.number())
+    checker.clearance_at(*n.points(1)[0])
+    checker.is_clear(*n.points(2), n.number())
+    checker.unsafe_segments(n.points())
+    checker.cast_rays(n.points(1)[0], n.points())
+    k.straighten(checker, n.points(), n.grid(np.uint8, 100), n.number())
     k.corners(n.points(4), np.zeros(3 + n.rarely(), dtype=np.uint8))
     k.spaced_poses(n.points(), n.number(), 1000)
     k.tile_anchors(n.grid(np.int32, 3), n.whole(4), n.whole(9), n.whole(9))
@@ -84,8 +84,8 @@ def edges(n):
 
 def lanes(n):
     router = n.router()
-    tally = k.Tally(router.space, n.grid(np.uint16, 65535), n.number())
-    layer = k.LaneLayer(router, tally, n.number(), n.number())
+    counter = k.CoverageCounter(router.checker, n.grid(np.uint16, 65535), n.number())
+    layer = k.LaneLayer(router, counter, n.number(), n.number())
     layer.lay(n.grid(np.uint16, 65535), n.whole(3), n.whole(3), n.number())
 
 
@@ -110,13 +110,13 @@ def tour(n):
 def polish(n):
     router = n.router()
     router.route(*n.points(2))
-    tally = k.Tally(router.space, n.grid(np.uint16, 65535), n.number())
-    tally.mark(n.whole(3) % 4, n.points(3), n.points(3), k.Cancel())
-    tally.confine(n.points())
-    tally.stays_in_zone(n.points())
+    counter = k.CoverageCounter(router.checker, n.grid(np.uint16, 65535), n.number())
+    counter.mark(n.whole(3) % 4, n.points(3), n.points(3), k.Cancel())
+    counter.confine(n.points())
+    counter.stays_in_zone(n.points())
     points = n.points()
     polisher = k.Polisher(
-        router, tally, points, n.chance.integers(0, 3, max(len(points) - 1, 0)), n.number()
+        router, counter, points, n.chance.integers(0, 3, max(len(points) - 1, 0)), n.number()
     )
     polisher.patch(n.points(3), n.chance.integers(-5, 900, 3), n.number(50), 0)
     polisher.polish(n.number(), 2)
@@ -125,7 +125,10 @@ def polish(n):
 
 
 def test_nonsense_is_handled_or_refused(fuzz_rounds):
-    entries, outcomes = (lattice, table, jumper, lines, edges, lanes, tour, polish), Counter()
+    entries, outcomes = (
+        (on_grid, on_table, jump_search, lines, edges, lanes, tour, polish),
+        Counter(),
+    )
     for seed in range(fuzz_rounds):
         for entry in entries:
             try:

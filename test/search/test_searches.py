@@ -201,7 +201,7 @@ def test_jps_says_what_it_cannot_do(settings, cause):
 def test_a_cancelled_kernel_stops_early(method):
     traversable, cancel = np.pad(np.ones((1, 30_000), dtype=bool), 1), Cancel()
     cancel.set()
-    path, expanded, _ = Searcher.lattice(traversable, 4).search(
+    path, expanded, _ = Searcher.on_grid(traversable, 4).search(
         method, 30_003, 60_002, cancel, False
     )
     assert (len(path), expanded) == (0, 4096)

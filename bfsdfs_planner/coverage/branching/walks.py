@@ -25,31 +25,33 @@ def cover_by_walk(branching: Branching, job: CoverageJob) -> Route:
     job.report(0.7, "joining")
 
     points = np.vstack([job.start, graph.places(walk), *([job.goal] if job.goal else [])])
-    kinds = [WORKING, *_kinds(walk, primary), *([WORKING] if job.goal else [])]
-    route = made_safe(graph.cspace, Route(points, np.array(kinds, dtype=np.uint8)))
+    purposes = [WORKING, *_purposes(walk, primary), *([WORKING] if job.goal else [])]
+    route = made_safe(graph.cspace, Route(points, np.array(purposes, dtype=np.uint8)))
     return _what_is_left(route, job) if job.coverage_grid.is_partial else route
 
 
-def _kinds(walk: list[int], primary: list[int]) -> list[int]:
+def _purposes(walk: list[int], primary: list[int]) -> list[int]:
     """The tool works the first time that a link is driven, either way."""
     on_primary = {frozenset(link) for link in pairwise(primary)}
     driven: set[frozenset[int]] = set()
-    kinds = []
+    purposes = []
     for link in map(frozenset, pairwise(walk)):
-        kinds.append(TRAVEL if link in driven else WORKING | (PRIMARY if link in on_primary else 0))
+        purposes.append(
+            TRAVEL if link in driven else WORKING | (PRIMARY if link in on_primary else 0)
+        )
         driven.add(link)
-    return kinds
+    return purposes
 
 
 def _what_is_left(route: Route, job: CoverageJob) -> Route:
     """Keep the steps that do wanted work, and go the short way from each stretch to the next."""
     coverage_grid, cspace = job.coverage_grid, job.coverage_grid.cspace
-    useful = route.kinds & WORKING > 0
+    useful = route.purposes & WORKING > 0
     if coverage_grid.zone is not None:
         route = route.subdivided(1.0)
         columns, rows = nearest_cell(route.points).T
         inside = coverage_grid.traversable[rows, columns]
-        useful = (route.kinds & WORKING > 0) & inside[:-1] & inside[1:]
+        useful = (route.purposes & WORKING > 0) & inside[:-1] & inside[1:]
     starts, ends = route.points[:-1][useful], route.points[1:][useful]
     middles = nearest_cell((starts + ends) / 2)
     useful[useful] = coverage_grid.missing[middles[:, 1], middles[:, 0]] > 0

@@ -6,26 +6,26 @@ that is left uncovered.
 
 from ...cspace.paths import Route
 from ..job import CoverageJob
+from .context import SweepContext
 from .edges import edge_pieces
 from .finish import finish, polished
 from .lanes import lay_lanes
 from .pieces import cut, worth_driving
-from .site import Site
 from .tour import drive_in_order
 
 
 def sweep(job: CoverageJob) -> Route:
-    site = Site(job)
+    context = SweepContext(job)
     job.report(0.05, "following the edges")
-    outlines, edges = edge_pieces(site)
+    outlines, edges = edge_pieces(context)
     job.report(0.1, "laying the lanes")
-    lanes = lay_lanes(site, outlines, edges)
+    lanes = lay_lanes(context, outlines, edges)
     job.report(0.3, "drafting a tour")
-    draft = polished(site, drive_in_order(site, worth_driving(site, edges + lanes)))
+    draft = polished(context, drive_in_order(context, worth_driving(context, edges + lanes)))
     # Only now is it known what the links cover in passing, and which pieces that makes needless.
     job.report(0.55, "ordering the pieces")
-    tour = drive_in_order(site, worth_driving(site, cut(site, draft)))
+    tour = drive_in_order(context, worth_driving(context, cut(context, draft)))
     job.report(0.8, "patching and polishing")
-    route = finish(site, tour)
-    job.expanded_off_graph += site.router.expanded
+    route = finish(context, tour)
+    job.expanded_off_graph += context.router.expanded
     return route

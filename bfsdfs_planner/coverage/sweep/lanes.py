@@ -5,58 +5,58 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from ..._kernels import SAMPLES_PER_CELL, LaneLayer, Step, Stroke
+from ..._kernels import SAMPLES_PER_CELL, LaneLayer, Marking, Step
 from ...cspace.paths import Route
 from ...model.geometry import nearest_cell
 from ..grid import count_samples
-from .site import Site, lengths, steps_of
+from .context import SweepContext, lengths, steps_of
 
 # Lanes under each of these lengths, in tool widths, are lifted in turn and laid again.
 RELAY_UNDER = (48, 24, 12, 6)
 
 
-def lay_lanes(site: Site, outlines: list[np.ndarray], edges: list[Route]) -> list[Route]:
+def lay_lanes(context: SweepContext, outlines: list[np.ndarray], edges: list[Route]) -> list[Route]:
     """The lanes, each one straight step.
 
     Each connected patch of floor first gets the one direction that suits it best. Short lanes
     show where that was wrong, such as across a corridor. Lifting them splits the floor into
     smaller patches, and each of those picks its direction and its offset anew.
     """
-    field = _Field(site, steps_of(outlines), steps_of([edge.points for edge in edges]))
-    lanes = field.relay(np.empty((0, 2, 2)), takes_new_work=True)
+    planner = _LanePlanner(context, steps_of(outlines), steps_of([edge.points for edge in edges]))
+    lanes = planner.relay(np.empty((0, 2, 2)), takes_new_work=True)
     for done, widths in enumerate(RELAY_UNDER):
-        site.job.report(0.15 + 0.15 * done / len(RELAY_UNDER), "laying the lanes")
-        short = lengths(lanes) < widths * site.width
+        context.job.report(0.15 + 0.15 * done / len(RELAY_UNDER), "laying the lanes")
+        short = lengths(lanes) < widths * context.width
         # Without an edge pass, new lanes for what is left would run along the walls after all.
-        relaid = field.relay(lanes[short], takes_new_work=site.job.settings.edge_pass)
+        relaid = planner.relay(lanes[short], takes_new_work=context.job.settings.edge_pass)
         lanes = np.concatenate([lanes[~short], relaid])
     return [Route.through(lane, Step.LANE) for lane in lanes]
 
 
-class _Field:
-    def __init__(self, site: Site, walls: np.ndarray, edges: np.ndarray) -> None:
-        self.site = site
-        self.tally = site.new_tally()
-        site.mark(self.tally, Stroke.ADD, edges)
-        self.turnaround = math.pi * site.turning + site.reach
-        self.layer = LaneLayer(site.router, self.tally, self.turnaround, site.price)
+class _LanePlanner:
+    def __init__(self, context: SweepContext, walls: np.ndarray, edges: np.ndarray) -> None:
+        self.context = context
+        self.counter = context.new_counter()
+        context.mark(self.counter, Marking.ADD, edges)
+        self.turnaround = math.pi * context.turning + context.reach
+        self.layer = LaneLayer(context.router, self.counter, self.turnaround, context.price)
         self.wall_low, self.wall_high = walls.min(axis=1), walls.max(axis=1)
         self.wall_lengths = lengths(walls)
         self.wall_angles = np.arctan2(*(walls[:, 1] - walls[:, 0]).T[::-1])
 
     def relay(self, old: np.ndarray, takes_new_work: bool) -> np.ndarray:
         """Lift these lanes; give each patch that they leave bare the cheaper of old and new."""
-        self.site.mark(self.tally, Stroke.REMOVE, old)
-        crumb = SAMPLES_PER_CELL // 3 if self.site.reach > 1 else 0
-        bare = count_samples(self.tally.missing) > crumb
-        self.site.mark(self.tally, Stroke.ADD, old)
+        self.context.mark(self.counter, Marking.REMOVE, old)
+        crumb = SAMPLES_PER_CELL // 3 if self.context.reach > 1 else 0
+        bare = count_samples(self.counter.missing) > crumb
+        self.context.mark(self.counter, Marking.ADD, old)
         patches, _ = ndimage.label(bare)
         owners = _patch_under(old, patches)
         lanes = [old[owners == 0]]
         sizes = np.bincount(patches[bare])
         for patch, window in enumerate(ndimage.find_objects(patches), 1):
             previous = old[owners == patch]
-            is_new_work = takes_new_work and sizes[patch] * self.site.price > self.turnaround
+            is_new_work = takes_new_work and sizes[patch] * self.context.price > self.turnaround
             if len(previous) or is_new_work:
                 window = tuple(slice(part.start - 1, part.stop + 1) for part in window)
                 lanes.append(self._relay_patch(previous, window, patches[window] == patch))
@@ -65,32 +65,34 @@ class _Field:
     def _relay_patch(
         self, old: np.ndarray, window: tuple[slice, ...], patch: np.ndarray
     ) -> np.ndarray:
-        old_cost = self._cost(old, self.site.mark(self.tally, Stroke.REMOVE, old))
-        need = self.tally.missing[window] * ndimage.maximum_filter(patch, 3)
+        old_cost = self._cost(old, self.context.mark(self.counter, Marking.REMOVE, old))
+        need = self.counter.missing[window] * ndimage.maximum_filter(patch, 3)
         layouts = (
             self.layer.lay(need, window[1].start, window[0].start, angle)
             for angle in self._directions(window)
         )
         new, _ = min(layouts, key=lambda layout: layout[1])
-        if self._cost(new, self.site.mark(self.tally, Stroke.ADD, new)) < old_cost:
+        if self._cost(new, self.context.mark(self.counter, Marking.ADD, new)) < old_cost:
             return new
-        self.site.mark(self.tally, Stroke.REMOVE, new)
-        self.site.mark(self.tally, Stroke.ADD, old)
+        self.context.mark(self.counter, Marking.REMOVE, new)
+        self.context.mark(self.counter, Marking.ADD, old)
         return old
 
     def _cost(self, lanes: np.ndarray, samples: np.ndarray) -> float:
         """Driving the lanes, less the price of the floor that they alone cover."""
-        earned = self.site.price * samples.sum() / SAMPLES_PER_CELL
+        earned = self.context.price * samples.sum() / SAMPLES_PER_CELL
         return float(lengths(lanes).sum() - earned + len(lanes) * self.turnaround)
 
     def _directions(self, window: tuple[slice, ...]) -> list[float]:
         """Along and across the main directions of the walls round a window."""
-        fixed = self.site.job.settings.sweep_angle
+        fixed = self.context.job.settings.sweep_angle
         if not isinstance(fixed, str):
-            return [fixed - self.site.coverage_grid.cspace.frame.origin[2]]
+            return [fixed - self.context.coverage_grid.cspace.frame.origin[2]]
         rows, columns = window
         low, high = np.array([(columns.start, rows.start), (columns.stop, rows.stop)])
-        near = (self.wall_low <= high + self.site.width) & (self.wall_high >= low - self.site.width)
+        near = (self.wall_low <= high + self.context.width) & (
+            self.wall_high >= low - self.context.width
+        )
         near = near.all(axis=1)
         main = _main_directions(self.wall_angles[near], self.wall_lengths[near])
         return [angle + turn for angle in main for turn in (0, math.pi / 2)]

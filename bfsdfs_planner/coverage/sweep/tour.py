@@ -9,24 +9,24 @@ from ...cspace.paths import Route
 from ...errors import NoValidPath
 from ...model.geometry import step_lengths
 from ...search.query import stop_if_cancelled
-from .site import Site
+from .context import SweepContext
 
 CANDIDATES = 24  # the nearest ends, as the crow flies, that a link from each end is costed to
 LANDMARKS = 24
 SHAKES = 4  # tries to shake the tour out of a local optimum, for each end
 
 
-def drive_in_order(site: Site, pieces: list[Route]) -> Route:
-    """A route over all pieces, whose kinds are the kernel's `Step`s."""
-    job = site.job
+def drive_in_order(context: SweepContext, pieces: list[Route]) -> Route:
+    """A route over all pieces, whose purposes are the kernel's `Step`s."""
+    job = context.job
     places = np.vstack([job.start, job.goal or job.start, *(p.points[[0, -1]] for p in pieces)])
     inner = np.vstack([places[:2], *(piece.points[[1, -2]] for piece in pieces)])
     outward = np.arctan2(*(places - inner).T[::-1])
     _, candidates = cKDTree(places).query(places, min(CANDIDATES, len(places)))
     order = order_pieces(
-        site.router, places, outward, candidates.astype(np.int32),
-        _to_landmarks(site, places, candidates, pieces), job.goal is None,
-        site.turning, 15 * site.width + 5 * site.turning, SHAKES * len(places),
+        context.router, places, outward, candidates.astype(np.int32),
+        _to_landmarks(context, places, candidates, pieces), job.goal is None,
+        context.turning, 15 * context.width + 5 * context.turning, SHAKES * len(places),
     )  # fmt: skip
     stop_if_cancelled(job.cancel)
 
@@ -34,26 +34,26 @@ def drive_in_order(site: Site, pieces: list[Route]) -> Route:
     for node in order[1::2].tolist():
         if node == 1 and job.goal is None:
             break
-        link = site.router.route(parts[-1].points[-1], places[node])
+        link = context.router.route(parts[-1].points[-1], places[node])
         if link is None:
             stop_if_cancelled(job.cancel)
             raise NoValidPath("two parts of the sweep could not be joined")
         parts.append(Route.through(link, Step.LINK))
         if node > 1:
             piece, way = pieces[node // 2 - 1], -1 if node % 2 else 1
-            parts.append(Route(piece.points[::way], piece.kinds[::way]))
+            parts.append(Route(piece.points[::way], piece.purposes[::way]))
     return Route.chain(parts).corners()
 
 
 def _to_landmarks(
-    site: Site, places: np.ndarray, candidates: np.ndarray, pieces: list[Route]
+    context: SweepContext, places: np.ndarray, candidates: np.ndarray, pieces: list[Route]
 ) -> np.ndarray:
     """The distance from each end to some far-flung ends, along pieces and clear straight links."""
     ends = np.arange(len(places))
     links = np.column_stack([ends.repeat(candidates.shape[1]), candidates.ravel()])
     links = links[(links[:, 0] < links[:, 1]) & (links[:, 0] // 2 != links[:, 1] // 2)]
     chain = places[links.ravel()]  # its even steps are the links
-    blocked = site.router.space.unsafe_steps(chain)
+    blocked = context.router.checker.unsafe_segments(chain)
     is_clear = ~np.isin(2 * np.arange(len(links)), blocked)
     a, b = np.vstack([links[is_clear], ends[2:].reshape(-1, 2)]).T
     sizes = np.r_[

@@ -49,7 +49,7 @@ def plan_markers(
             shapes.append((ball(header, "goal", colours.GOAL, plan.poses[-1]), None))
         for layer, (name, (colour, chosen)) in enumerate(plan.strokes().items()):
             route = Route(plan.poses[:, :2], chosen.astype(np.uint8)).corners()
-            ends = np.stack([route.points[:-1], route.points[1:]], axis=1)[route.kinds > 0]
+            ends = np.stack([route.points[:-1], route.points[1:]], axis=1)[route.purposes > 0]
             if len(ends):
                 lines = marker(
                     header, name, Marker.LINE_LIST, colour, 0.06 if "primary" in name else 0.03

@@ -38,7 +38,7 @@ cdef int run_search(
 
 
 cdef class Searcher:
-    """Made by `lattice` or `table`. One search runs at a time."""
+    """Made by `on_grid` or `on_table`. One search runs at a time."""
 
     cdef uint8_t[::1] mark
     cdef int32_t[::1] found, parent
@@ -50,17 +50,17 @@ cdef class Searcher:
     cdef int size, moves, width
 
     @staticmethod
-    def lattice(const uint8_t[:, ::1] stands not None, int moves):
+    def on_grid(const uint8_t[:, ::1] traversable not None, int moves):
         """The nodes are the grid's cells, numbered row by row."""
-        check_padded(stands)
+        check_padded(traversable)
         cdef Searcher self = Searcher()
-        self.allocate((np.asarray(stands).ravel() == 0).view(np.uint8) * np.uint8(BLOCKED))
-        self.moves, self.width = 8 if moves == 8 else 4, stands.shape[1]
+        self.allocate((np.asarray(traversable).ravel() == 0).view(np.uint8) * np.uint8(BLOCKED))
+        self.moves, self.width = 8 if moves == 8 else 4, traversable.shape[1]
         self.costs.longest = M_SQRT2
         return self
 
     @staticmethod
-    def table(const int32_t[::1] first not None, const int32_t[::1] to not None, places):
+    def on_table(const int32_t[::1] first not None, const int32_t[::1] to not None, places):
         """Node n stands on the cell places[n], and links to to[first[n]:first[n + 1]]."""
         cdef Searcher self = Searcher()
         self.places = to_line(places)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._kernels import Router, Stroke, Tally
+from ..._kernels import CoverageCounter, Marking, Router
 from ..grid import check_tool_squares, count_samples
 from ..job import CoverageJob
 
@@ -11,7 +11,7 @@ PRICE = 5
 MAY_MISS = 0.007  # of the floor in reach
 
 
-class Site:
+class SweepContext:
     def __init__(self, job: CoverageJob) -> None:
         settings, coverage_grid, cspace = job.settings, job.coverage_grid, job.coverage_grid.cspace
         self.job, self.coverage_grid = job, coverage_grid
@@ -24,22 +24,22 @@ class Site:
         # A tool under three cells wide is measured less finely, so it aims higher.
         share = MAY_MISS * min(self.width / 3, 1)
         self.may_miss = int(share * count_samples(coverage_grid.coverable).sum())  # samples
-        self.router = Router(cspace.space, coverage_grid.region, job.cancel)
+        self.router = Router(cspace.checker, coverage_grid.region, job.cancel)
         self.wanted = (
             coverage_grid.wanted(self.reach, job.cancel)
             if settings.overlap
             else coverage_grid.missing.copy()
         )
 
-    def new_tally(self) -> Tally:
-        tally = Tally(self.router.space, self.wanted, self.reach)
+    def new_counter(self) -> CoverageCounter:
+        counter = CoverageCounter(self.router.checker, self.wanted, self.reach)
         if self.coverage_grid.border is not None:
-            tally.confine(self.coverage_grid.border)
-        return tally
+            counter.confine(self.coverage_grid.border)
+        return counter
 
-    def mark(self, tally: Tally, mode: Stroke, steps: np.ndarray) -> np.ndarray:
-        """Apply steps [n, 2, 2] to a tally; return the samples that each one changed."""
-        return tally.mark(mode, steps[:, 0], steps[:, 1], self.job.cancel)
+    def mark(self, counter: CoverageCounter, mode: Marking, steps: np.ndarray) -> np.ndarray:
+        """Apply steps [n, 2, 2] to a counter; return the samples that each one changed."""
+        return counter.mark(mode, steps[:, 0], steps[:, 1], self.job.cancel)
 
 
 def steps_of(lines: list[np.ndarray]) -> np.ndarray:

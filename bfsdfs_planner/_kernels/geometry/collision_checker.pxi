@@ -6,7 +6,7 @@ cdef double STRIDE = 0.2  # the shortest step along a line; with DIP, under a qu
 cdef double HALF_DIAGONAL = 0.7072
 
 
-cdef class Space:
+cdef class CollisionChecker:
     """A clearance field, and the clearance in cells that the robot needs."""
 
     cdef const uint16_t[:, ::1] field
@@ -37,7 +37,7 @@ cdef class Space:
     cdef inline bint is_free(self, int cell) nogil:
         return (&self.field[0, 0])[cell] != 0
 
-    cdef inline double room(self, Point p, double enough) nogil:
+    cdef inline double distance_at(self, Point p, double enough) nogil:
         """The distance from p to a blocked square: exact if under `enough`, else a lower bound."""
         if not self.holds(p):
             return 0
@@ -49,9 +49,9 @@ cdef class Space:
         cdef double bound = 0.25 * (
             (1 - v) * ((1 - u) * low[0] + u * low[1]) + v * ((1 - u) * high[0] + u * high[1])
         ) - u * (1 - u) - v * (1 - v)
-        return sqrt(bound) if bound >= enough * enough else self.exact_room(p, enough)
+        return sqrt(bound) if bound >= enough * enough else self.exact_distance_at(p, enough)
 
-    cdef double exact_room(self, Point p, double cap) nogil:
+    cdef double exact_distance_at(self, Point p, double cap) nogil:
         cdef int x, y
         cdef double dx, dy, least = cap * cap
         cdef int left = max(<int>(p.x - cap + 0.5), 0)
@@ -66,21 +66,21 @@ cdef class Space:
 
     cdef bint keeps(self, Point a, Point b, double need) nogil:
         """Whether the line from a to b stays on free cells and `need` away from blocked ones."""
-        cdef double length = distance(a, b), along = 0, room
+        cdef double length = distance(a, b), along = 0, free_distance
         cdef Point p
         while True:
             p = between(a, b, along / length) if along < length else b
-            room = self.room(p, need)
-            if room < need - 1e-9 or (room == 0 and not self.is_free(self.cell(p))):
+            free_distance = self.distance_at(p, need)
+            if free_distance < need - 1e-9 or (free_distance == 0 and not self.is_free(self.cell(p))):
                 return False
             if along >= length:  # with less than GRAZE, a corner could lie between two samples
-                return need >= GRAZE or self.sight(a, b) >= 1 - 1e-9
-            along += max(room - need, STRIDE)
+                return need >= GRAZE or self.cast_ray(a, b) >= 1 - 1e-9
+            along += max(free_distance - need, STRIDE)
 
     cdef inline bint drivable(self, Point a, Point b) nogil:
         return self.keeps(a, b, self.line_clearance)
 
-    cdef double sight(self, Point a, Point b) nogil:
+    cdef double cast_ray(self, Point a, Point b) nogil:
         """The share of the way from a to b at which a line meets a blocked cell; 1 if never."""
         cdef int cell = self.cell(a)
         if not self.is_free(cell):
@@ -104,11 +104,11 @@ cdef class Space:
             if not self.is_free(cell):
                 return max(share, 0.0)
 
-    def room_at(self, double x, double y):
+    def clearance_at(self, double x, double y):
         """The distance to the nearest blocked square, up to the clearance."""
-        return min(self.room(point(x, y), self.clearance), self.clearance)
+        return min(self.distance_at(point(x, y), self.clearance), self.clearance)
 
-    def clear(self, a, b, need=None):
+    def is_clear(self, a, b, need=None):
         """Whether the robot can drive straight from a to b, or whether that line keeps `need`."""
         cdef double kept = self.line_clearance if need is None else need
         if not 0 <= kept <= 127:
@@ -116,7 +116,7 @@ cdef class Space:
         cdef Point p = point(a[0], a[1]), q = point(b[0], b[1])
         return self.holds(p) and self.holds(q) and self.keeps(p, q, kept)
 
-    def unsafe_steps(self, points, bint strict=False):
+    def unsafe_segments(self, points, bint strict=False):
         """The steps that lose over a quarter cell of clearance or, if strict, over DIP."""
         cdef double need = self.line_clearance if strict else max(self.clearance - 0.25, 0.0)
         cdef Line line = to_line(points)
@@ -128,7 +128,7 @@ cdef class Space:
                     unsafe.push_back(i)
         return from_ints(unsafe.data(), unsafe.size())
 
-    def sight_lines(self, eye, ends):
+    def cast_rays(self, eye, ends):
         """For each end, the share of the way there at which the view is blocked; 1 if it isn't."""
         cdef Line line = to_line(ends)
         cdef Point start = point(eye[0], eye[1])
@@ -137,5 +137,5 @@ cdef class Space:
         cdef size_t i
         with nogil:
             for i in range(line.size()):
-                out[i] = self.sight(start, line[i])
+                out[i] = self.cast_ray(start, line[i])
         return shares

@@ -29,10 +29,10 @@ cdef inline double octile(int dx, int dy) nogil:
     return max(dx, dy) + (M_SQRT2 - 1) * min(dx, dy)
 
 
-cdef class Jumper:
+cdef class JumpPointSearch:
     """Shortest paths over eight moves of even cost. One search runs at a time."""
 
-    cdef const uint8_t[:, ::1] stands
+    cdef const uint8_t[:, ::1] traversable
     cdef const uint64_t[:, ::1] stops
     cdef uint8_t[:, ::1] closed
     cdef vector[Jump] jumps
@@ -41,14 +41,14 @@ cdef class Jumper:
     cdef int width, height, goal_x, goal_y
     cdef double limit
 
-    def __cinit__(self, const uint8_t[:, ::1] stands not None):
-        check_padded(stands)
-        free = np.asarray(stands) != 0
+    def __cinit__(self, const uint8_t[:, ::1] traversable not None):
+        check_padded(traversable)
+        free = np.asarray(traversable) != 0
         turned = np.ascontiguousarray(free.T)
         self.stops = np.array(
             [_stops(turned), _stops(turned[:, ::-1]), _stops(free), _stops(free[:, ::-1])]
         )
-        self.stands, self.closed = stands, np.zeros(free.shape, dtype=np.uint8)
+        self.traversable, self.closed = traversable, np.zeros(free.shape, dtype=np.uint8)
         self.height, self.width = free.shape
 
     cdef inline void run_straight(self, int x, int y, int move, int parent, double cost) nogil:
@@ -73,13 +73,13 @@ cdef class Jumper:
         if 0 < to_goal < steps:
             steps = to_goal
         x, y = x + steps * DX[move], y + steps * DY[move]
-        if self.stands[y, x] and not self.closed[y, x]:
+        if self.traversable[y, x] and not self.closed[y, x]:
             self.push(x, y, move, parent, cost + steps)
 
     cdef inline void run_diagonal(
         self, int x, int y, int dx, int dy, int parent, double cost
     ) nogil:
-        while self.stands[y, x + dx] and self.stands[y + dy, x] and self.stands[y + dy, x + dx]:
+        while self.traversable[y, x + dx] and self.traversable[y + dy, x] and self.traversable[y + dy, x + dx]:
             x, y, cost = x + dx, y + dy, cost + M_SQRT2
             if cost + octile(x - self.goal_x, y - self.goal_y) > self.limit:
                 return
@@ -109,8 +109,8 @@ cdef class Jumper:
         dx, dy = DX[at.move], DY[at.move]
         self.run_straight(at.x, at.y, at.move, index, at.cost)
         for move in range(2 if dy else 0, 4 if dy else 2):  # to each side, if a wall just ended
-            if self.stands[at.y + DY[move], at.x + DX[move]]:
-                if not self.stands[at.y + DY[move] - dy, at.x + DX[move] - dx]:
+            if self.traversable[at.y + DY[move], at.x + DX[move]]:
+                if not self.traversable[at.y + DY[move] - dy, at.x + DX[move] - dx]:
                     self.run_straight(at.x, at.y, move, index, at.cost)
                     self.run_diagonal(at.x, at.y, dx + DX[move], dy + DY[move], index, at.cost)
 
@@ -181,7 +181,7 @@ cdef class Jumper:
         cdef Jump at
         cdef int index
         for index in (start, goal):
-            if not 0 <= index < self.width * self.height or not (&self.stands[0, 0])[index]:
+            if not 0 <= index < self.width * self.height or not (&self.traversable[0, 0])[index]:
                 raise ValueError(f"{index} is no node of this graph")
         with nogil:
             self.find(start, goal, INFINITY, &cancel.flag, line)

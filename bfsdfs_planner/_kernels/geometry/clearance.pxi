@@ -45,12 +45,12 @@ cdef void column_part(const uint16_t* downward, uint16_t* upward, uint16_t* out,
 
 cdef void row_part(const uint16_t* column, uint16_t* out, int width, int cap) nogil:
     cdef int x, shift
-    cdef uint16_t part, room
+    cdef uint16_t part, headroom
     memcpy(out, column, width * sizeof(uint16_t))
     for shift in range(1, min(cap, width)):
         part = (2 * shift - 1) * (2 * shift - 1)
-        room = 65535 - part
+        headroom = 65535 - part
         for x in range(width - shift):
-            out[x] = min(out[x], <uint16_t>(min(column[x + shift], room) + part))
+            out[x] = min(out[x], <uint16_t>(min(column[x + shift], headroom) + part))
         for x in range(width - shift):
-            out[x + shift] = min(out[x + shift], <uint16_t>(min(column[x], room) + part))
+            out[x + shift] = min(out[x + shift], <uint16_t>(min(column[x], headroom) + part))

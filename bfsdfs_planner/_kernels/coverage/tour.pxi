@@ -72,7 +72,7 @@ cdef class LinkCosts:
             known[0] = -straight
         elif self.rough_length(a, b) > self.near:  # finding every long way would take too long
             known[0] = straight + (
-                0 if self.router.space.drivable(self.places[a], self.places[b])
+                0 if self.router.checker.drivable(self.places[a], self.places[b])
                 else 1.1 * self.rough_length(a, b) - length + M_PI * self.turning
             )
         # Looking half as far again saves most repeats of the search with a higher limit.

@@ -4,24 +4,24 @@ cdef enum:
     LOOK_BACK = 40  # corners that one straight line may replace
 
 
-def trace_edges(const uint8_t[:, ::1] stands not None):
+def trace_edges(const uint8_t[:, ::1] traversable not None):
     """Each edge as a closed chain of cells, with the wall on the right."""
-    check_padded(stands)
-    cdef uint8_t[:, ::1] traced = np.zeros_like(stands)
+    check_padded(traversable)
+    cdef uint8_t[:, ::1] traced = np.zeros_like(traversable)
     cdef int x, y
     cdef Line chain
     chains = []
-    for y in range(1, stands.shape[0] - 1):
-        for x in range(1, stands.shape[1] - 1):
-            if stands[y, x] and not stands[y - 1, x] and not traced[y, x]:
+    for y in range(1, traversable.shape[0] - 1):
+        for x in range(1, traversable.shape[1] - 1):
+            if traversable[y, x] and not traversable[y - 1, x] and not traced[y, x]:
                 with nogil:
-                    follow_edge(stands, traced, x, y, chain)
+                    follow_edge(traversable, traced, x, y, chain)
                 chains.append(from_line(chain))
     return chains
 
 
 cdef void follow_edge(
-    const uint8_t[:, ::1] stands, uint8_t[:, ::1] traced, int x, int y, Line& chain
+    const uint8_t[:, ::1] traversable, uint8_t[:, ::1] traced, int x, int y, Line& chain
 ) nogil:
     cdef int dx = 1, dy = 0
     chain.clear()
@@ -29,12 +29,12 @@ cdef void follow_edge(
     while not (dx == 1 and traced[y, x]):
         if dx == 1:
             traced[y, x] = True
-        if not stands[y + dy, x + dx]:
+        if not traversable[y + dy, x + dx]:
             dx, dy = -dy, dx
             continue
         x, y = x + dx, y + dy
         chain.push_back(point(x, y))
-        if stands[y - dx, x + dy]:
+        if traversable[y - dx, x + dy]:
             dx, dy = dy, -dx
             x, y = x + dx, y + dy
             chain.push_back(point(x, y))
@@ -83,7 +83,7 @@ def straighten_edge(Router router not None, points, double reach, double turning
                     cost = floor_given_up(chain, corner[i], corner[j], reach)
                     if cost * price > 4 * M_PI * turning + 4 * step:
                         break
-                    if step < 0.5 or not router.space.drivable(chain[corner[i]], chain[corner[j]]):
+                    if step < 0.5 or not router.checker.drivable(chain[corner[i]], chain[corner[j]]):
                         continue
                     step += price * cost
                 facing[state] = heading(chain[corner[i]], chain[corner[j]])

@@ -29,10 +29,10 @@ cdef inline Point moved(Point p, Point a, Point b, double by) nogil:
 
 
 cdef class Polisher:
-    """Holds a route, and adds it to a tally that must have nothing else in it."""
+    """Holds a route, and adds it to a counter that must have nothing else in it."""
 
     cdef Router router
-    cdef Tally tally
+    cdef CoverageCounter counter
     cdef Corners route, trial, best
     cdef Line line
     cdef double turning, price, least
@@ -42,38 +42,38 @@ cdef class Polisher:
     cdef int64_t at_stake  # the most samples that a trial could cover
 
     def __cinit__(
-        self, Router router not None, Tally tally not None, points, steps, double turning
+        self, Router router not None, CoverageCounter counter not None, points, steps, double turning
     ):
         cdef Line line = to_line(points)
         cdef int i
-        if line.size() != len(steps) + 1 or tally.space is not router.space:
+        if line.size() != len(steps) + 1 or counter.checker is not router.checker:
             raise ValueError("there must be one kind for each step, and one map for all")
-        if tally.reach < 0.1:
+        if counter.reach < 0.1:
             raise ValueError("the reach must be at least a tenth of a cell")
-        self.router, self.tally, self.turning = router, tally, turning
-        self.shortest = min(0.05 * tally.reach, 0.3)
+        self.router, self.counter, self.turning = router, counter, turning
+        self.shortest = min(0.05 * counter.reach, 0.3)
         for i in range(<int>line.size()):
-            if not router.space.holds(line[i]):
+            if not router.checker.holds(line[i]):
                 raise ValueError("a point is off the map")
             self.route.push_back(corner_at(line[i], steps[i] if i < len(steps) else LINK))
-        tally.keep_counts()
+        counter.keep_counts()
         with nogil:
-            tally.strokes(line.data(), line.size(), ADD)
+            counter.mark_line(line.data(), line.size(), ADD)
 
     cdef void open(self, int first, int last) nogil:
         """Lift the route between two corners off the floor. It is the trial to beat."""
         self.first, self.last = first, last
         self.best.assign(self.route.begin() + first, self.route.begin() + last + 1)
         self.draw(self.best)
-        cdef int64_t lost = self.tally.strokes(self.line.data(), self.line.size(), REMOVE)
-        self.least = self.effort() - self.price * lost - 0.01 * self.tally.reach
+        cdef int64_t lost = self.counter.mark_line(self.line.data(), self.line.size(), REMOVE)
+        self.least = self.effort() - self.price * lost - 0.01 * self.counter.reach
         self.improved = False
 
     cdef bint close(self) nogil:
         """Lay the best trial down; return whether it is new."""
         cdef int i
         self.draw(self.best)
-        self.tally.strokes(self.line.data(), self.line.size(), ADD)
+        self.counter.mark_line(self.line.data(), self.line.size(), ADD)
         if self.improved:
             self.route.erase(self.route.begin() + self.first, self.route.begin() + self.last + 1)
             self.route.insert(self.route.begin() + self.first, self.best.begin(), self.best.end())
@@ -116,15 +116,15 @@ cdef class Polisher:
         for i in range(1, self.line.size()):
             if distance(self.line[i - 1], self.line[i]) < self.shortest:
                 return
-            if i + 1 < self.line.size() and not self.router.can_stand(self.line[i]):
+            if i + 1 < self.line.size() and not self.router.fits_at(self.line[i]):
                 return
         cdef double cost = self.effort() - bonus
         if cost - self.price * self.at_stake >= self.least:
             return
         for i in range(1, self.line.size()):
-            if not self.router.space.drivable(self.line[i - 1], self.line[i]):
+            if not self.router.checker.drivable(self.line[i - 1], self.line[i]):
                 return
-        cost -= self.price * self.tally.gain(self.line.data(), self.line.size())
+        cost -= self.price * self.counter.gain(self.line.data(), self.line.size())
         if cost < self.least:
             self.least, self.best, self.improved = cost, self.trial, True
 
@@ -139,9 +139,9 @@ cdef class Polisher:
         self.open(i - 1, i + 1)
         if a.step != LANE and v.step != LANE:
             self.begin(max(a.step, v.step))
-            self.weigh(0.1 * self.tally.reach)
+            self.weigh(0.1 * self.counter.reach)
         for k in range(4):
-            by = self.tally.reach * (0.1 if k & 1 else 0.4) * (1 if k & 2 else -1)
+            by = self.counter.reach * (0.1 if k & 1 else 0.4) * (1 if k & 2 else -1)
             if v.step != LANE:
                 self.slide(moved(v.at, a.at, v.at, 2 * by), a.step, v.step)
             if a.step != LANE:
@@ -174,7 +174,7 @@ cdef class Polisher:
             if 0 < by < 1e3:
                 self.slide(between(a.at, v.at, by), a.step, w.step)
         for k in range(4 if v.step != LANE else 0):
-            by = self.tally.reach * (0.15 if k & 1 else 0.6) * (1 if k & 2 else -1)
+            by = self.counter.reach * (0.15 if k & 1 else 0.6) * (1 if k & 2 else -1)
             self.begin(a.step)
             self.via(moved(v.at, a.at, v.at, by), v.step)
             self.via(moved(w.at, b, w.at, by), w.step)
@@ -184,12 +184,12 @@ cdef class Polisher:
     cdef bint cut_short(self, int i, int corners) nogil:
         """Skip several corners from i on: a loop or a spur that others have made needless."""
         cdef Point a = self.route[i - 1].at, b = self.route[i + corners].at
-        cdef double near = 10 * self.tally.reach
+        cdef double near = 10 * self.counter.reach
         cdef int k
         for k in range(i - 1, i + corners):
             if self.route[k].step == LANE or distance(a, self.route[k + 1].at) > near:
                 return False
-        if not self.router.space.drivable(a, b):
+        if not self.router.checker.drivable(a, b):
             return False
         self.open(i - 1, i + corners)
         self.begin(EDGE)
@@ -226,7 +226,7 @@ cdef class Polisher:
         self.price = price / SAMPLES
         with nogil:
             for spot in range(<int>goals.size()):
-                if self.router.cancel.flag or self.tally.remaining <= allowed:
+                if self.router.cancel.flag or self.counter.remaining <= allowed:
                     break
                 self.steps_near(goals[spot], steps)
                 for i in range(min(<int>steps.size(), 3)):
@@ -243,30 +243,30 @@ cdef class Polisher:
             a, b = self.route[i].at, self.route[i + 1].at
             foot = between(a, b, share_along(spot, a, b))
             gap = distance(spot, foot)
-            if gap < least + 4 * self.tally.reach:
+            if gap < least + 4 * self.counter.reach:
                 least = min(least, gap)
                 steps.push_back(pair[double, int](gap, i))
         for i in range(<int>steps.size()):
             a, b = self.route[steps[i].second].at, self.route[steps[i].second + 1].at
-            if steps[i].first > least + 4 * self.tally.reach:
+            if steps[i].first > least + 4 * self.counter.reach:
                 steps[i].first = INFINITY
-            elif not self.router.space.drivable(spot, between(a, b, share_along(spot, a, b))):
-                steps[i].first += 4 * self.tally.reach
+            elif not self.router.checker.drivable(spot, between(a, b, share_along(spot, a, b))):
+                steps[i].first += 4 * self.counter.reach
         sort(steps.begin(), steps.end())
 
     cdef bint detour(self, int i, Point spot, int64_t samples) nogil:
         cdef Corner a = self.route[i], b = self.route[i + 1]
         cdef double share = share_along(spot, a.at, b.at), length = distance(a.at, b.at), half
         cdef Point foot = between(a.at, b.at, share), tip
-        cdef double short_of = min(0.7 * self.tally.reach, distance(spot, foot) / 2)
-        cdef int64_t before = self.tally.remaining
+        cdef double short_of = min(0.7 * self.counter.reach, distance(spot, foot) / 2)
+        cdef int64_t before = self.counter.remaining
         cdef int k
         self.open(i, i + 1)
-        self.at_stake = self.tally.remaining - before + 2 * samples
+        self.at_stake = self.counter.remaining - before + 2 * samples
         for k in range(6):  # a swerve: short, long or the whole step; to the spot, or part way
             tip = spot if k & 1 else moved(spot, spot, foot, short_of)
             half = 2 if k < 2 else 6 if k < 4 or a.step == LANE else 1e6
-            half *= self.tally.reach / length
+            half *= self.counter.reach / length
             self.begin(a.step if share > half else EDGE)
             if share > half:
                 self.via(between(a.at, b.at, share - half), EDGE)
@@ -275,7 +275,7 @@ cdef class Polisher:
                 self.via(between(a.at, b.at, share + half), a.step)
             self.weigh(0)
         if not self.improved:
-            half = min(self.tally.reach / length, 0.25)
+            half = min(self.counter.reach / length, 0.25)
             self.out_and_back(between(a.at, b.at, min(max(share, half), 1 - half)), spot, samples)
         return self.close()
 
@@ -286,7 +286,7 @@ cdef class Polisher:
         if not self.router.join(foot, spot, self.price * samples, way):
             return
         cdef Point before = way[way.size() - 2]
-        if not self.tally.may_work(before, spot):  # from outside a zone, only the very end works
+        if not self.counter.may_work(before, spot):  # from outside a zone, only the very end works
             way.insert(way.end() - 1, moved(spot, spot, before, 1.5 * self.shortest))
         # A step too short to hold the foot, as when the robot has not moved yet, goes without it.
         cdef bint has_foot = min(
@@ -310,7 +310,7 @@ cdef class Polisher:
 
         A step that finds only crumbs of new floor is travel, while `spare` samples may be lost.
         """
-        cdef int64_t gain, crumb = <int64_t>(0.1 * self.tally.reach**2 * SAMPLES)
+        cdef int64_t gain, crumb = <int64_t>(0.1 * self.counter.reach**2 * SAMPLES)
         cdef int i, j, parts
         cdef Point a, b
         cdef vector[int32_t] working
@@ -318,18 +318,18 @@ cdef class Polisher:
         with nogil:
             for i in range(<int>self.route.size() - 1):
                 a, b = self.route[i].at, self.route[i + 1].at
-                if self.route[i].step == LANE or not self.tally.may_work(a, b):
+                if self.route[i].step == LANE or not self.counter.may_work(a, b):
                     self.line.push_back(b)
-                    working.push_back(self.tally.may_work(a, b))
+                    working.push_back(self.counter.may_work(a, b))
                     continue
-                self.tally.stroke(a, b, REMOVE)
-                parts = <int>(distance(a, b) / (4 * self.tally.reach)) + 1
+                self.counter.mark_segment(a, b, REMOVE)
+                parts = <int>(distance(a, b) / (4 * self.counter.reach)) + 1
                 for j in range(1, parts + 1):
                     self.line.push_back(between(a, b, <double>j / parts))
-                    gain = self.tally.gain(&self.line.back() - 1, 2)
+                    gain = self.counter.gain(&self.line.back() - 1, 2)
                     working.push_back(gain > max(min(crumb, spare), 0))
                     if working.back():
-                        self.tally.strokes(&self.line.back() - 1, 2, ADD)
+                        self.counter.mark_line(&self.line.back() - 1, 2, ADD)
                     else:
                         spare -= gain
         return from_line(self.line), from_ints(working.data(), working.size()) > 0

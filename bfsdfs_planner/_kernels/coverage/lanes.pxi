@@ -24,7 +24,7 @@ cdef class LaneLayer:
     """`turnaround` is the cost in cells of one more lane; `price`, of a cell² left uncovered."""
 
     cdef Router router
-    cdef Tally tally  # for its reach and its zone
+    cdef CoverageCounter counter  # for its reach and its zone
     cdef double turnaround, price, row_step, column_step
     cdef Point origin, along, across
     cdef int rows, columns
@@ -32,12 +32,12 @@ cdef class LaneLayer:
     cdef vector[uint8_t] passable  # [row, column]: whether a lane can lie on the row's lower edge
 
     def __cinit__(
-        self, Router router not None, Tally tally not None, double turnaround, double price
+        self, Router router not None, CoverageCounter counter not None, double turnaround, double price
     ):
-        cdef double reach = tally.reach
+        cdef double reach = counter.reach
         if not (0.1 <= reach < 1e4 and 0 <= turnaround < 1e12 and 0 <= price < 1e12):
             raise ValueError("the reach must be at least 0.1, and the costs from 0 up")
-        self.router, self.tally, self.turnaround, self.price = router, tally, turnaround, price
+        self.router, self.counter, self.turnaround, self.price = router, counter, turnaround, price
         self.row_step, self.column_step = 2 * reach / BAND, min(reach / 2, 3.0)
 
     def lay(self, const uint16_t[:, ::1] need not None, int left, int bottom, double angle):
@@ -110,13 +110,13 @@ cdef class LaneLayer:
 
     cdef bint look(self, int row, int column) nogil:
         cdef Point p = self.place(row, column)
-        cdef int cell = self.router.space.cell(p)
-        cdef double ample = 2 * (self.router.space.clearance + self.column_step / 2 + 1)
+        cdef int cell = self.router.checker.cell(p)
+        cdef double ample = 2 * (self.router.checker.clearance + self.column_step / 2 + 1)
         cdef Point a = self.place(row, column - 0.5), b = self.place(row, column + 0.5)
-        if not (self.router.stands[cell] and self.tally.may_work(a, b)):
+        if not (self.router.traversable[cell] and self.counter.may_work(a, b)):
             return False
-        return (&self.router.space.field[0, 0])[cell] >= ample * ample or (
-            self.router.can_stand(p) and self.router.space.drivable(a, b)
+        return (&self.router.checker.field[0, 0])[cell] >= ample * ample or (
+            self.router.fits_at(p) and self.router.checker.drivable(a, b)
         )
 
     cdef void price_bands(self, int top, float* costs) nogil:

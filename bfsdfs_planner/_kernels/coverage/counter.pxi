@@ -6,8 +6,8 @@ cdef enum:
     SAMPLES = 15
     WHOLE = 32767  # every sample's bit
 
-cpdef enum Stroke:
-    WIPE  # clear the samples in reach
+cpdef enum Marking:
+    COVER  # clear the samples in reach
     TRY  # the same, noting what to put back
     ADD  # count one more pass over them
     REMOVE  # count one fewer
@@ -39,10 +39,10 @@ cdef inline uint16_t samples_in_reach(
     return bits
 
 
-cdef class Tally:
+cdef class CoverageCounter:
     """The samples that are `wanted`, and those of them still `missing` as the tool passes."""
 
-    cdef Space space
+    cdef CollisionChecker checker
     cdef double reach
     cdef const uint16_t[:, ::1] wanted
     cdef uint16_t[:, ::1] left
@@ -53,17 +53,17 @@ cdef class Tally:
     cdef readonly object missing
     cdef readonly int64_t remaining
 
-    def __cinit__(self, Space space not None, const uint16_t[:, ::1] wanted not None, double reach):
-        if wanted.shape[0] != space.height or wanted.shape[1] != space.width:
+    def __cinit__(self, CollisionChecker checker not None, const uint16_t[:, ::1] wanted not None, double reach):
+        if wanted.shape[0] != checker.height or wanted.shape[1] != checker.width:
             raise ValueError("the wanted floor must have the map's shape")
         if not 0 < reach < 1e5:
             raise ValueError("the reach must be above 0")
-        self.space, self.wanted, self.reach = space, wanted, reach
+        self.checker, self.wanted, self.reach = checker, wanted, reach
         self.left = self.missing = np.array(wanted)
         cdef int x, y
         with nogil:
-            for y in range(space.height):
-                for x in range(space.width):
+            for y in range(checker.height):
+                for x in range(checker.width):
                     self.remaining += count_bits(wanted[y, x])
 
     def confine(self, const double[:, ::1] zone not None):
@@ -92,10 +92,10 @@ cdef class Tally:
     cdef keep_counts(self):
         """Needed before ADD and REMOVE."""
         if not self.counting:
-            self.passes = np.zeros((self.space.height, self.space.width, 16), dtype=np.uint16)
+            self.passes = np.zeros((self.checker.height, self.checker.width, 16), dtype=np.uint16)
             self.counting = True
 
-    cdef int64_t stroke(self, Point a, Point b, Stroke mode) nogil:
+    cdef int64_t mark_segment(self, Point a, Point b, Marking mode) nogil:
         """Apply `mode` to what the tool reaches from a to b; return how many samples changed."""
         cdef double length = distance(a, b), outer = self.reach + HALF_DIAGONAL
         cdef double inner = max(self.reach - HALF_DIAGONAL, 0.0)
@@ -105,12 +105,12 @@ cdef class Tally:
         if length > 1e-9:
             ux, uy = (b.x - a.x) / length, (b.y - a.y) / length
         cdef bint near_walls = not (
-            self.reach < self.space.clearance and self.space.keeps(a, b, self.reach)
+            self.reach < self.checker.clearance and self.checker.keeps(a, b, self.reach)
         )
         cdef const uint16_t* open_ = &self.wanted[0, 0]
         if mode <= TRY:
             open_ = &self.left[0, 0]
-        cdef int x, y, width = self.space.width, height = self.space.height
+        cdef int x, y, width = self.checker.width, height = self.checker.height
         cdef int64_t changed = 0
         cdef uint16_t bits
         for y in range(
@@ -146,25 +146,25 @@ cdef class Tally:
         cdef int i
         eye = between(a, b, share)
         cdef double gap = distance(cell, eye)
-        if 4 * gap * gap < self.space.field[y, x] or self.space.sight(eye, cell) >= 1:
+        if 4 * gap * gap < self.checker.field[y, x] or self.checker.cast_ray(eye, cell) >= 1:
             return True
         if length < 1 or gap >= self.reach:
             return False
         step = sqrt(self.reach * self.reach - gap * gap) / length / 3
         for i in range(-3, 4):
             eye = between(a, b, min(max(share + i * step, 0.0), 1.0))
-            if i and self.space.sight(eye, cell) >= 1:
+            if i and self.checker.cast_ray(eye, cell) >= 1:
                 return True
         return False
 
-    cdef inline int apply(self, int cell, uint16_t bits, Stroke mode) nogil:
+    cdef inline int apply(self, int cell, uint16_t bits, Marking mode) nogil:
         cdef uint16_t* left = &self.left[0, 0] + cell
         cdef uint16_t* passes
         cdef uint16_t before = left[0], after = before & ~bits, step
         cdef int i
         if mode == TRY:
             self.tried.push_back(pair[int, uint16_t](cell, before))
-        elif mode != WIPE:
+        elif mode != COVER:
             passes = &self.passes[0, 0, 0] + 16 * <int64_t>cell
             step = 1 if mode == ADD else 65535
             after = 0
@@ -175,28 +175,28 @@ cdef class Tally:
         left[0] = after
         return count_bits(before ^ after)
 
-    cdef int64_t strokes(self, const Point* points, int count, Stroke mode) nogil:
+    cdef int64_t mark_line(self, const Point* points, int count, Marking mode) nogil:
         cdef int64_t changed = 0
         cdef int i
         for i in range(count - 1):
-            changed += self.stroke(points[i], points[i + 1], mode)
+            changed += self.mark_segment(points[i], points[i + 1], mode)
         return changed
 
     cdef int64_t gain(self, const Point* points, int count) nogil:
         """How many missing samples a polyline would cover."""
-        cdef int64_t gained = self.strokes(points, count, TRY)
+        cdef int64_t gained = self.mark_line(points, count, TRY)
         while not self.tried.empty():
             (&self.left[0, 0])[self.tried.back().first] = self.tried.back().second
             self.tried.pop_back()
         self.remaining += gained
         return gained
 
-    def mark(self, Stroke mode, starts, ends, Cancel cancel not None):
+    def mark(self, Marking mode, starts, ends, Cancel cancel not None):
         """Apply `mode` along each segment in turn; return the samples that each one changed."""
         cdef Line a = to_line(starts), b = to_line(ends)
         if a.size() != b.size():
             raise ValueError("each start needs an end")
-        if mode != WIPE:
+        if mode != COVER:
             self.keep_counts()
         gains = np.zeros(a.size(), dtype=np.int64)
         cdef int64_t[::1] out = gains
@@ -205,7 +205,7 @@ cdef class Tally:
             for i in range(a.size()):
                 if cancel.flag:
                     break
-                out[i] = self.stroke(a[i], b[i], mode)
+                out[i] = self.mark_segment(a[i], b[i], mode)
             self.tried.clear()
         return gains
 

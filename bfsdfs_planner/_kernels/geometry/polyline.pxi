@@ -6,27 +6,27 @@ cdef inline bint is_corner(Point a, Point b, Point c) nogil:
     return fabs(ux * vy - uy * vx) >= 1e-9 * (ux * vx + uy * vy)
 
 
-def corners(points, const uint8_t[::1] kinds not None):
-    """Drop repeated points and those in line. `kinds` has a value a step; its changes are kept."""
+def corners(points, const uint8_t[::1] purposes not None):
+    """Drop repeated points and those in line. `purposes` has a value a step; its changes are kept."""
     cdef Line line = to_line(points), kept
     cdef int i, last = -1
-    if <Py_ssize_t>line.size() != kinds.shape[0] + 1:
+    if <Py_ssize_t>line.size() != purposes.shape[0] + 1:
         raise ValueError("there must be one kind for each step")
-    kept_kinds = np.empty(kinds.shape[0], dtype=np.uint8)
-    cdef uint8_t[::1] out = kept_kinds
+    kept_purposes = np.empty(purposes.shape[0], dtype=np.uint8)
+    cdef uint8_t[::1] out = kept_purposes
     with nogil:
         kept.push_back(line[0])
-        for i in range(kinds.shape[0]):
+        for i in range(purposes.shape[0]):
             if distance(kept.back(), line[i + 1]) < 1e-6:
                 continue
-            if last >= 0 and out[last] == kinds[i]:
+            if last >= 0 and out[last] == purposes[i]:
                 if not is_corner(kept[last], kept[last + 1], line[i + 1]):
                     kept[last + 1] = line[i + 1]
                     continue
             last += 1
-            out[last] = kinds[i]
+            out[last] = purposes[i]
             kept.push_back(line[i + 1])
-    return from_line(kept), kept_kinds[: last + 1]
+    return from_line(kept), kept_purposes[: last + 1]
 
 
 def spaced_poses(points, double spacing, int64_t limit):
@@ -67,29 +67,29 @@ cdef struct Weights:
     double per_point
 
 
-cdef double weighted_length(Space space, Weights weights, Point a, Point b) nogil:
+cdef double weighted_length(CollisionChecker checker, Weights weights, Point a, Point b) nogil:
     cdef double length = distance(a, b), total = 0
     cdef int i, samples = <int>length + 1
     for i in range(samples):
-        total += weights.penalty[space.cell(between(a, b, (i + 0.5) / samples))]
+        total += weights.penalty[checker.cell(between(a, b, (i + 0.5) / samples))]
     return length * (1 + weights.per_point * total / samples)
 
 
-cdef void pull_straight(Space space, Weights weights, Line& line) nogil:
+cdef void pull_straight(CollisionChecker checker, Weights weights, Line& line) nogil:
     """From each point kept, skip as far ahead as a safe line that costs no more can go."""
     cdef int count = line.size(), kept = 0, at = 0, good, bad, ahead, i
     cdef vector[double] spent
     if weights.penalty:
         spent.push_back(0)
         for i in range(count - 1):
-            spent.push_back(spent[i] + weighted_length(space, weights, line[i], line[i + 1]))
+            spent.push_back(spent[i] + weighted_length(checker, weights, line[i], line[i + 1]))
     while at < count - 1:
         good, bad = at + 1, count
         while bad - good > 1:  # double the jump until one fails, then bisect
             ahead = min(2 * good - at, count - 1) if bad == count else (good + bad) // 2
-            if space.drivable(line[at], line[ahead]) and (
+            if checker.drivable(line[at], line[ahead]) and (
                 not weights.penalty
-                or weighted_length(space, weights, line[at], line[ahead])
+                or weighted_length(checker, weights, line[at], line[ahead])
                 <= 1.01 * (spent[ahead] - spent[at])
             ):
                 good = ahead
@@ -101,7 +101,7 @@ cdef void pull_straight(Space space, Weights weights, Line& line) nogil:
     line.resize(min(kept + 1, count))
 
 
-def straighten(Space space not None, points, const uint8_t[:, ::1] penalty, double wall_cost):
+def straighten(CollisionChecker checker not None, points, const uint8_t[:, ::1] penalty, double wall_cost):
     """A safe polyline with fewer corners. `penalty`, 0 to 100 a cell, may be None."""
     cdef Line line = to_line(points)
     cdef Weights weights
@@ -109,13 +109,13 @@ def straighten(Space space not None, points, const uint8_t[:, ::1] penalty, doub
     weights.penalty = NULL
     weights.per_point = wall_cost / 100
     if penalty is not None:
-        if penalty.shape[0] != space.height or penalty.shape[1] != space.width:
+        if penalty.shape[0] != checker.height or penalty.shape[1] != checker.width:
             raise ValueError("the penalties must have the map's shape")
         weights.penalty = &penalty[0, 0]
     for i in range(line.size()):
-        if not (0 <= line[i].x < space.width and 0 <= line[i].y < space.height):
+        if not (0 <= line[i].x < checker.width and 0 <= line[i].y < checker.height):
             raise ValueError("a point is off the map")
     with nogil:
-        pull_straight(space, weights, line)
-        pull_straight(space, weights, line)
+        pull_straight(checker, weights, line)
+        pull_straight(checker, weights, line)
     return from_line(line)

@@ -1,0 +1,50 @@
+# The short, safe way between any two points where the robot can stand.
+
+
+cdef class Router:
+    """`traversable` marks the cells that routes may use. One route is found at a time."""
+
+    cdef readonly CollisionChecker checker
+    cdef JumpPointSearch jump_search
+    cdef const uint8_t* traversable
+    cdef Cancel cancel
+    cdef readonly int64_t expanded
+
+    def __cinit__(self, CollisionChecker checker not None, traversable, Cancel cancel not None):
+        self.checker, self.jump_search, self.cancel = checker, JumpPointSearch(traversable), cancel
+        if self.jump_search.height != checker.height or self.jump_search.width != checker.width:
+            raise ValueError("the traversable cells must have the map's shape")
+        self.traversable = &self.jump_search.traversable[0, 0]
+
+    cdef inline bint fits_at(self, Point p) nogil:
+        cdef double need = max(self.checker.clearance - 1e-6, GRAZE)
+        return self.traversable[self.checker.cell(p)] and self.checker.distance_at(p, need) >= need
+
+    cdef bint join(self, Point a, Point b, double limit, Line& way) nogil:
+        """Make `way` lead from a to b. False if there is none about as short as `limit`."""
+        cdef int start = self.checker.cell(a), goal = self.checker.cell(b)
+        cdef Weights even
+        way.clear()
+        way.push_back(a)
+        if self.checker.drivable(a, b):
+            way.push_back(b)
+            return True
+        if not (self.traversable[start] and self.traversable[goal]):
+            return False
+        # Eight moves overstate a straight line by 8.3% at most.
+        self.jump_search.find(start, goal, limit * 1.083 + 2, &self.cancel.flag, way)
+        self.expanded += self.jump_search.expanded.size()
+        if way.size() == 1:
+            return False
+        way.push_back(b)
+        even.penalty = NULL
+        pull_straight(self.checker, even, way)
+        return True
+
+    def route(self, a, b):
+        """The corners from a to b, both included; None if there is no way."""
+        cdef Line ends = to_line([a, b]), way
+        cdef bint found
+        with nogil:
+            found = self.join(ends[0], ends[1], INFINITY, way)
+        return from_line(way) if found else None
