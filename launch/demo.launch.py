@@ -13,7 +13,12 @@ def demo(given: Arguments) -> list:
     goal = scene.goal if is_search or scene.is_text_grid else None
     fire = scene.target if is_true(given, "fire") or scene.is_text_grid else None
     given["use_sim_time"] = str(speed != 1)
-    simulator = {"start": scene.some_start(), "target": fire, "speed": 0.0 if speed == 1 else speed}
+    simulator = {
+        "start": scene.some_start(),
+        "target": fire,
+        "speed": 0.0 if speed == 1 else speed,
+        "faults": given["faults"],
+    }
     return [
         package_node("mock_map_publisher", given, map=given["map"]),
         package_node("planner", given, algorithm=given["algorithm"], goal=goal),
@@ -32,4 +37,5 @@ def generate_launch_description() -> LaunchDescription:
         rviz=("true", "Whether to start RViz"),
         speed=("1", "How many times faster than real time the robot drives"),
         fire=("false", "Whether to hide a fire in a bundled map, for a coverage mission to find"),
+        faults=("", "Any of drift, bias, people, stray_points, slow_scans and blind, or all"),
     )

@@ -1,9 +1,11 @@
 """Keeps one plan up to date, on a thread of its own, as requests and maps come in."""
 
+import math
 import threading
+import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from .._kernels import Cancel
@@ -16,6 +18,7 @@ from .request import PlannerCache, Request, World
 # New maps restart a plan under way only this often, or SLAM could keep it from ever finishing.
 # After that it runs to its end, and is checked against the newest map before it is reported.
 MOST_RESTARTS = 3
+SAME_PLACE = 0.05  # metres; a robot this near a plan's first pose can drive it as it is
 
 
 class Waiting(PlanningError):
@@ -23,7 +26,7 @@ class Waiting(PlanningError):
 
 
 class Source(Protocol):
-    """Where the keeper reads its inputs. `world` and `request` may raise a PlanningError."""
+    """Where the replanner reads its inputs. `world` and `request` may raise a PlanningError."""
 
     @property
     def settings(self) -> Settings: ...
@@ -38,6 +41,8 @@ class Answer:
     plan: Plan
     request: Request
     frame: str
+    world: World | None = None  # what it was planned on, if the replanner made it
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 Outcome = Answer | Exception
@@ -53,7 +58,8 @@ class Replanner:
         self._cancel = Cancel()
         self._asked = self._new_map = self._closed = self._idle = False
         self._restarts = 0
-        self._askers: list[Future[Outcome]] = []
+        self._askers: list[Future[Outcome]] = []  # they wait for the next plan
+        self._drivers: list[Future[Outcome]] = []  # they take the last one, if it will do
         self._thread = threading.Thread(target=self._run, name="planning", daemon=True)
         self._thread.start()
 
@@ -64,6 +70,14 @@ class Replanner:
             self._asked, self._restarts = True, 0
             self._askers.append(future)
             self._cancel.set()
+            self._changed.notify()
+        return future
+
+    def ready_to_drive(self) -> "Future[Outcome]":
+        """The last plan, once any planning under way is over; a new one if that is out of date."""
+        future: Future[Outcome] = Future()
+        with self._changed:
+            self._drivers.append(future)
             self._changed.notify()
         return future
 
@@ -92,20 +106,27 @@ class Replanner:
         while True:
             with self._changed:
                 self._idle = True
-                self._changed.wait_for(lambda: self._asked or self._new_map or self._closed)
+                self._changed.wait_for(
+                    lambda: self._asked or self._new_map or self._drivers or self._closed
+                )
                 self._idle = False
                 if self._closed:
                     return
                 if self._asked:
                     shown = None
                 self._asked = self._new_map = False
+                drivers, self._drivers = self._drivers, []
                 self._cancel = cancel = Cancel()
-            if shown:
-                if self._still_holds(shown):
-                    self._restarts = 0
-                    continue
-                shown = None
+            if shown and not self._still_holds(shown):
                 self._report(Waiting("the new map blocks the plan; planning again"))
+            elif shown and not (drivers and self._is_out_of_date(shown)):
+                self._restarts = 0
+                for driver in drivers:
+                    driver.set_result(shown)
+                continue
+            shown = None
+            with self._changed:
+                self._askers += drivers
             outcome = self._attempt(cancel)
             if self._new_map and not (isinstance(outcome, Answer) and self._still_holds(outcome)):
                 continue
@@ -127,16 +148,27 @@ class Replanner:
             world = self._source.world()
             planner = self._planners.get(world, self._source.settings)
             start, request = self._source.request(world.frame)
-            return Answer(
-                request.answer(planner, start, cancel, self._source.trace), request, world.frame
-            )
+            plan = request.answer(planner, start, cancel, self._source.trace)
+            return Answer(plan, request, world.frame, world)
         except Exception as error:  # reported; nothing that is asked may end this thread
             return error
 
     def _still_holds(self, answer: Answer) -> bool:
         try:
             world = self._source.world()
+            if world == answer.world:
+                return True
             planner = self._planners.get(world, answer.plan.settings)
             return world.frame == answer.frame and not planner.blocks(answer.plan)
         except Exception:  # planning again will meet it too, and report it
             return False
+
+    def _is_out_of_date(self, answer: Answer) -> bool:
+        """Whether the robot has left the plan's start, or there may be other floor to cover."""
+        try:
+            start, _ = self._source.request(answer.frame)
+            if answer.request.is_coverage and self._source.world() != answer.world:
+                return True
+            return math.dist(start[:2], answer.plan.poses[0, :2]) > SAME_PLACE
+        except Exception:  # planning again will meet it too, and report it
+            return True

@@ -9,6 +9,7 @@ from ..support.options import Options, check_point, option
 @dataclass(frozen=True)
 class BaseFrame(Options):
     base_frame: str = option("base_link", "The robot's frame")
+    odom_frame: str = option("odom", "The frame of the robot's odometry")
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,6 @@ class WiringOptions(BaseFrame):
     progress_file: str = option(
         "auto", "Where progress is saved; auto is under ROS_HOME, none is nowhere"
     )
-    autostart: bool = option(False, "Start whenever the planner has a new plan. For the demo only")
+    autostart: bool = option(
+        False, "Each new plan of the planner takes over the robot at once, also while it drives"
+    )

@@ -16,7 +16,7 @@ class Desk:
 
     def __init__(self):
         self.settings, self.trace = Settings(), False
-        self.grid_map, self.goal = rooms(5, 3), (4, 1)
+        self.grid_map, self.start, self.goal = rooms(5, 3), (1, 1), (4, 1)
         self.entered, self.proceed = threading.Event(), threading.Event()
         self.proceed.set()
         self.reports = queue.Queue()
@@ -29,7 +29,7 @@ class Desk:
         request = Request(self.settings, self.goal)
         self.entered.set()
         self.proceed.wait()
-        return (1, 1), request
+        return self.start, request
 
     def ask_and_hold(self):
         self.proceed.clear()
@@ -94,3 +94,50 @@ def test_the_thread_outlives_any_error(desk):
     assert isinstance(desk.replanner.ask().result(10), AttributeError)
     desk.grid_map = rooms(5, 3)
     assert isinstance(desk.replanner.ask().result(10), Answer)
+
+
+def test_a_driver_gets_the_plan_under_way_and_then_the_same_again(desk):
+    desk.ask_and_hold()
+    first = desk.replanner.ready_to_drive()
+    desk.proceed.set()
+    assert first.result(10) is desk.next()
+    desk.start = (1.03, 1.03)
+    desk.new_map(rooms(5, 3, (2, 2.5, 3, 3)))
+    assert desk.replanner.ready_to_drive().result(10) is first.result()
+    assert desk.reports.empty()
+
+
+def test_a_driver_that_has_moved_gets_a_new_plan_which_is_reported_too(desk):
+    before = desk.replanner.ready_to_drive().result(10)
+    desk.start = (1.06, 1)
+    after = desk.replanner.ready_to_drive().result(10)
+    assert (desk.next(), desk.next()) == (before, after)
+    assert (after.plan.poses[0, 0], after.id != before.id) == (1.06, True)
+
+
+def test_a_driver_gets_coverage_of_the_newest_map(desk):
+    desk.settings = Settings(algorithm="branch_queue")
+    before = desk.replanner.ready_to_drive().result(10)
+    assert desk.replanner.ready_to_drive().result(10) is before
+    desk.new_map(rooms(7, 3))
+    assert desk.replanner.ready_to_drive().result(10).plan.poses[:, 0].max() > 6
+
+
+def test_a_driver_is_told_why_there_is_no_plan(desk):
+    desk.goal = (7, 1)
+    assert isinstance(desk.replanner.ready_to_drive().result(10), GoalOutsideMap)
+
+
+@pytest.mark.parametrize("algorithm", ["bfs", "astar", "branch_queue", "sweep"])
+@pytest.mark.parametrize("gap", [0.03, 0.12, 0.22, 0.26, 0.27, 0.29])
+def test_harmless_maps_leave_a_plan_from_beside_a_wall_alone(desk, algorithm, gap):
+    desk.settings, desk.start = Settings(algorithm=algorithm), (2 - gap, 1.013)
+    wall = (2, 0, 2.5, 2)
+    desk.grid_map = rooms(5, 3, wall)
+    assert isinstance(desk.replanner.ask().result(10), Answer)
+    for corner in ((0, 0, 0.05, 0.05), (4.95, 0, 5, 0.05)):
+        desk.new_map(rooms(5, 3, wall, corner))
+        desk.replanner.ready_to_drive().result(10)
+    reports = list(desk.reports.queue)
+    assert all(isinstance(report, Answer) for report in reports)
+    assert len(reports) == (3 if reports[0].request.is_coverage else 1)

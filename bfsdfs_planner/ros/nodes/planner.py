@@ -14,6 +14,7 @@ from ...errors import TFError
 from ...planning.replanner import Answer, Outcome, Replanner, Waiting
 from ...planning.request import PlannerCache, Request
 from ..messages.convert import frame_of, to_path
+from ..messages.hand_over import to_json
 from ..runtime import BaseNode, run
 from .planner_inputs import PlannerInputs
 from .planner_outputs import PlannerOutputs, in_words
@@ -33,6 +34,7 @@ class PlannerNode(BaseNode):
         waiting = ReentrantCallbackGroup()
         self.create_service(GetPlan, "~/get_plan", self._get_plan, callback_group=waiting)
         self.create_service(Trigger, "~/replan", self._replan, callback_group=waiting)
+        self.create_service(Trigger, "~/hand_over", self._hand_over, callback_group=waiting)
         self.create_trigger("~/clear_goal", self.inputs.clear_goal)
         self.create_trigger("~/clear_zone", self.inputs.clear_zone)
         self.create_trigger(
@@ -75,6 +77,15 @@ class PlannerNode(BaseNode):
     async def _replan(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         outcome = await self.result_of(self.replanner.ask())
         response.success, response.message = isinstance(outcome, Answer), in_words(outcome)
+        return response
+
+    async def _hand_over(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        """Give the mission the very plan that is shown."""
+        outcome = await self.result_of(self.replanner.ready_to_drive())
+        if isinstance(outcome, Answer):
+            response.success, response.message = True, to_json(outcome)
+        else:
+            response.success, response.message = False, in_words(outcome)
         return response
 
     async def _get_plan(

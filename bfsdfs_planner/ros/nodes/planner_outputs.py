@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import OccupancyGrid, Path
+from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from ...errors import PlanningError
@@ -38,6 +39,7 @@ class PlannerOutputs:
     def __init__(self, node: BaseNode) -> None:
         self._node = node
         self._plan = node.create_publisher(Path, "~/plan", LATCHED)
+        self._plan_id = node.create_publisher(String, "~/plan_id", LATCHED)
         self._markers = node.create_publisher(MarkerArray, "~/markers", LATCHED)
         self._uncovered = node.create_publisher(OccupancyGrid, "~/uncovered", LATCHED)
         self._diagnostics = node.create_publisher(DiagnosticArray, "diagnostics", 10)
@@ -60,6 +62,7 @@ class PlannerOutputs:
             publish_bytes(
                 self._plan, path_bytes(answer.plan.poses if answer else np.empty((0, 3)), header)
             )
+        self._plan_id.publish(String(data=answer.id if answer else ""))
         self.tell("plan", outcome)
         with self._drawing:
             self._zone = zone
