@@ -1,6 +1,5 @@
 """Where things are, by TF."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from rclpy.node import Node
 from rclpy.time import Time
 from tf2_ros import Buffer, TransformException, TransformListener
 
+from ...control.poses import compose
 from ...errors import TFError
 from ...model.geometry import Point, Pose, placed, wrap
 from ..messages.convert import frame_of, from_pose, yaw_of
@@ -28,15 +28,23 @@ class Frames:
             back, post_callback=lambda _: self._buffer.clear()
         )
 
-    def locate(self, frame: str, within: str, max_age: float = math.inf) -> Pose:
-        """The pose of one frame in another. A static transform has no age."""
+    def locate(self, frame: str, within: str, odom_frame: str = "") -> Pose:
+        """The pose of one frame in another.
+
+        TF answers for the latest time that all the links between them share. AMCL dates its link
+        a second ahead, so a new pose estimate would take that long to show. With `odom_frame`,
+        the newest link on each side of that frame is used instead.
+        """
+        if self.knows(frame, odom_frame) and self.knows(odom_frame, within):
+            return compose(self.locate(odom_frame, within), self.locate(frame, odom_frame))
+        return self.stamped(frame, within)[0]
+
+    def stamped(self, frame: str, within: str) -> tuple[Pose, float]:
+        """The pose of one frame in another, and its time in seconds: 0 for a static transform."""
         stamped = self._lookup(frame, within)
-        stamp = Time.from_msg(stamped.header.stamp).nanoseconds
-        age = abs(self._node.get_clock().now().nanoseconds - stamp) * 1e-9
-        if stamp and age > max_age:
-            raise TFError(f"TF from {within} to {frame} is stale")
-        shift = stamped.transform.translation
-        return shift.x, shift.y, yaw_of(stamped.transform.rotation)
+        shift, stamp = stamped.transform.translation, stamped.header.stamp
+        pose = shift.x, shift.y, yaw_of(stamped.transform.rotation)
+        return pose, stamp.sec + stamp.nanosec * 1e-9
 
     def knows(self, frame: str, within: str) -> bool:
         return bool(within and self._buffer.can_transform(within, frame, Time()))

@@ -40,7 +40,7 @@ def from_cmd_vel(message: Twist | TwistStamped) -> Velocity:
 
 def fresh_pose(frames: Frames, base_frame: str, within: str, max_age: float) -> Pose | None:
     try:
-        return frames.locate(base_frame, within, max_age)
+        return frames.locate(base_frame, within)
     except TFError:
         return None
 

@@ -1,0 +1,26 @@
+"""Poses x, y, yaw as transforms between frames."""
+
+import math
+
+from ..model.geometry import Pose, wrap
+
+IDENTITY: Pose = (0.0, 0.0, 0.0)
+
+
+def compose(frame: Pose, pose: Pose) -> Pose:
+    """A pose that is given within `frame`, as seen from where `frame` itself is given."""
+    cos, sin = math.cos(frame[2]), math.sin(frame[2])
+    x = frame[0] + cos * pose[0] - sin * pose[1]
+    y = frame[1] + sin * pose[0] + cos * pose[1]
+    return x, y, wrap(frame[2] + pose[2])
+
+
+def inverse(pose: Pose) -> Pose:
+    """The transform that undoes this one."""
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    return -cos * pose[0] - sin * pose[1], sin * pose[0] - cos * pose[1], -pose[2]
+
+
+def differ(a: Pose, b: Pose, metres: float, radians: float) -> bool:
+    """Whether two poses are at least this far apart, in place or in heading."""
+    return math.hypot(a[0] - b[0], a[1] - b[1]) >= metres or abs(wrap(a[2] - b[2])) >= radians
