@@ -8,7 +8,7 @@
   <license>Apache-2.0</license>
 
   <build_depend>cython3</build_depend>
-  <build_depend>g++</build_depend>
+  <build_depend>g++-static</build_depend>  <!-- the rosdep key for plain g++ -->
   <build_depend>python3-dev</build_depend>
   <build_depend>python3-setuptools</build_depend>
 
@@ -17,6 +17,7 @@
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>interactive_markers</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>map_msgs</exec_depend>
@@ -30,7 +31,9 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2run</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
@@ -39,7 +42,6 @@
 
   <test_depend>launch_testing</test_depend>
   <test_depend>python3-pytest</test_depend>
-  <test_depend>ros2run</test_depend>
   <test_depend>tf2_msgs</test_depend>
 
   <export>
