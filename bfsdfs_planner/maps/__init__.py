@@ -15,7 +15,7 @@ from .text_grid import read_text_grid
 
 __all__ = ["Scene", "load_map", "load_scene", "save_map"]
 
-IMAGES = (".pgm", ".png", ".bmp", ".jpg", ".jpeg")
+IMAGES = (".pgm", ".png", ".bmp", ".jpg", ".jpeg", ".ppm", ".tif", ".tiff", ".gif")
 
 
 def load_scene(path: str | PathLike[str]) -> Scene:
@@ -38,7 +38,7 @@ def load_scene(path: str | PathLike[str]) -> Scene:
     except UnicodeDecodeError:
         raise InvalidMap(f"{file}: this is not UTF-8 text; save it as UTF-8") from None
     except InvalidMap as error:
-        raise InvalidMap(f"{file}: {error}") from None
+        raise type(error)(f"{file}: {error}") from None
 
 
 def load_map(path: str | PathLike[str]) -> GridMap:

@@ -14,12 +14,19 @@ from PIL import Image
 from ..errors import InvalidMap
 from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
 from ..support.files import write_files
-from .image import read_image
+from . import greys
+from .image import MapImage, find_image, read_image
 from .scene import Scene
 
 REQUIRED = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh")
 MODES = ("trinary", "scale", "raw")
-UNKNOWN_GREY = 205  # what map savers write for a cell that was never seen
+USUAL_VALUES = {
+    "resolution": 0.05,
+    "origin": 0,
+    "negate": 0,
+    "occupied_thresh": 0.65,
+    "free_thresh": 0.196,
+}
 
 
 def read_map_server(text: str, file: Path) -> Scene:
@@ -30,20 +37,54 @@ def read_map_server(text: str, file: Path) -> Scene:
         raise InvalidMap("origin must be a list of three numbers: [x, y, yaw]")
     origin = [_number("origin", value) for value in keys["origin"]]
     resolution = _number("resolution", keys["resolution"])
-    by_grey = _value_of_each_grey(keys)
+    image_file = find_image(_text("image", keys["image"]), file)
+    cells = _cells(read_image(image_file), keys)
+    return Scene(GridMap(cells[::-1], resolution, origin), files=(file, image_file))
 
-    image = file.parent / _text("image", keys["image"]).replace("\\", "/")
-    grey, opaque = read_image(image)
-    cells = by_grey[grey]
-    if opaque is not None and _mode(keys) != "raw":
-        cells[~opaque] = UNKNOWN
-    return Scene(GridMap(cells[::-1], resolution, origin), files=(file, image))
+
+def _cells(image: MapImage, keys: dict[str, Any]) -> np.ndarray:
+    """As map_server reads them, except that unexplored space never becomes floor."""
+    mode, negate = _mode(keys), _negate(keys["negate"])
+    free, occupied = (_number(key, keys[key]) for key in ("free_thresh", "occupied_thresh"))
+    if mode == "raw":
+        return _raw_cells(image)
+    shades = 255 - image.greys if negate else image.greys
+    counts = _histogram(shades)
+    greys.check_not_inverted(counts, negate)
+    greys.check_not_blurred(shades, counts, image.is_jpeg)
+
+    values = _value_of_each_shade(mode, negate, free, occupied)
+    if mode == "trinary":
+        unexplored = greys.unexplored_shades(counts)
+        values[unexplored[values[unexplored] == FREE]] = UNKNOWN
+    elif greys.is_saved_as_trinary(counts):
+        values[greys.UNKNOWN_GREY] = UNKNOWN
+    cells = values[shades]
+    if image.opaque is not None:
+        cells[~image.opaque] = UNKNOWN
+    return cells
+
+
+def _raw_cells(image: MapImage) -> np.ndarray:
+    if image.is_jpeg:
+        raise greys.MisleadingImage("JPEG changes the values of a raw map; use a PGM or a PNG")
+    if greys.is_saved_as_trinary(_histogram(image.greys)):
+        raise greys.MisleadingImage(
+            "with mode raw, the black walls of its image would be floor; set mode to trinary"
+        )
+    return np.where(image.greys <= OCCUPIED, image.greys.view(np.int8), np.int8(UNKNOWN))
+
+
+def _histogram(shades: np.ndarray) -> np.ndarray:
+    """Pillow counts in place; np.bincount would first copy each pixel to eight bytes."""
+    return np.array(Image.fromarray(shades).histogram())
 
 
 def _read_keys(text: str) -> dict[str, Any]:
     """All values stay text, as in map_server: PyYAML's own guesses misread `5e-2` and `010`."""
     try:
-        text = text.replace("\t", " ").replace("%YAML:1.0", "")  # the latter is OpenCV's header
+        text = text.replace("%YAML:1.0", "")  # OpenCV's header
+        text = text.replace("\t", " ").replace(":\N{NO-BREAK SPACE}", ": ")
         keys, tree = yaml.load(text, yaml.BaseLoader), yaml.compose(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -73,8 +114,8 @@ def map_files(
     is_trinary = np.isin(cells, (FREE, OCCUPIED, UNKNOWN)).all()
     grey = cells.view(np.uint8)
     if is_trinary:
-        by_value = np.full(256, UNKNOWN_GREY, dtype=np.uint8)
-        by_value[[FREE, OCCUPIED]] = 254, 0
+        by_value = np.full(256, greys.UNKNOWN_GREY, dtype=np.uint8)
+        by_value[[FREE, OCCUPIED]] = greys.FLOOR_GREY, greys.WALL_GREY
         grey = by_value[grey]
     pixels = io.BytesIO()
     Image.fromarray(np.ascontiguousarray(grey)).save(pixels, "PPM")
@@ -92,33 +133,26 @@ def map_files(
     return {image: pixels.getvalue(), file: text.encode()}
 
 
-def _value_of_each_grey(keys: dict[str, Any]) -> np.ndarray:
-    """The rules of map_server since Jazzy 1.3.7, in its float32, apart from UNKNOWN_GREY."""
-    greys = np.arange(256)
-    free, occupied = (
-        np.float32(np.clip(_number(key, keys[key]), -1e9, 1e9))
-        for key in ("free_thresh", "occupied_thresh")
-    )
-    negate = _negate(keys["negate"])
-    if _mode(keys) == "raw":
-        return np.where(greys <= OCCUPIED, greys, UNKNOWN).astype(np.int8)
+def _value_of_each_shade(
+    mode: str, negate: bool, free_thresh: float, occupied_thresh: float
+) -> np.ndarray:
+    """The rules of map_server since Jazzy 1.3.7, in its float32 so that ties fall the same way."""
+    free, occupied = np.clip([free_thresh, occupied_thresh], -1e9, 1e9).astype(np.float32)
     if not 0 <= free <= occupied <= 1 or free == 1:
-        raise InvalidMap(
+        raise greys.MisleadingImage(
             f"free_thresh {free:g} and occupied_thresh {occupied:g} would misread the walls; "
             "they must rise in that order from 0 to 1, such as 0.196 and 0.65"
         )
-    shade = greys.astype(np.float32) / np.float32(255)
-    occupancy = shade if negate else np.float32(1) - shade
+    brightness = np.arange(256, dtype=np.float32) / np.float32(255)
+    occupancy = brightness[::-1] if negate else np.float32(1) - brightness
     values = np.full(256, UNKNOWN, dtype=np.int8)
-    if _mode(keys) == "scale":
+    if mode == "scale":
         part = (free < occupancy) & (occupancy < occupied)
         values[part] = np.floor(
             (occupancy[part] - free) / (occupied - free) * np.float32(100) + 0.5
         )
     values[occupancy >= occupied] = OCCUPIED
     values[occupancy <= free] = FREE
-    if _mode(keys) == "trinary" and values[UNKNOWN_GREY] == FREE:
-        values[UNKNOWN_GREY] = UNKNOWN
     return values
 
 
@@ -149,5 +183,5 @@ def _number(key: str, value: Any) -> float:
         number = math.nan
     if not math.isfinite(number):
         shown = repr(value) if isinstance(value, str) else "a list or a table"
-        raise InvalidMap(f"{key} holds {shown}; write a finite number, such as 0.05")
+        raise InvalidMap(f"{key} holds {shown}; write a finite number, such as {USUAL_VALUES[key]}")
     return number

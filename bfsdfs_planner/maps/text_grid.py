@@ -17,16 +17,26 @@ def read_text_grid(text: str) -> Scene:
     rows = {}
     for number, line in enumerate(text.upper().splitlines(), 1):
         cells = re.split(r"\s*[,;]\s*|\s", line.strip().rstrip(",;"))
-        if len(cells) > 1 and any(len(cell) != 1 for cell in cells):
-            raise InvalidMap(
-                f"line {number} has a gap among its cells; write one character for each cell, "
-                "and . for a free one"
-            )
+        if len(cells) > 1:
+            cells = [_symbol(cell, number) for cell in cells]
         if cells[0]:
             rows[number] = "".join(cells)
     grid_map = grid_of_symbols(rows, SYMBOLS)
     start, goal, target = (_find(mark, list(rows.values())) for mark in "SGF")
     return Scene(grid_map, start, goal, target, is_text_grid=True)
+
+
+def _symbol(cell: str, line: int) -> str:
+    """Spreadsheets may put a cell in quotes, and NumPy writes 1 as 1.000000e+00."""
+    cell = cell.strip('"')
+    if len(cell) == 1:
+        return cell
+    if re.fullmatch(r"[01]\.0+(E[+-]0+)?", cell):
+        return cell[0]
+    found = f"{cell!r} between gaps or commas" if cell else "a gap among its cells"
+    raise InvalidMap(
+        f"line {line} has {found}; write one character for each cell, and . for a free one"
+    )
 
 
 def grid_of_symbols(rows: dict[int, str], symbols: dict[str, int]) -> GridMap:

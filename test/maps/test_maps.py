@@ -104,6 +104,7 @@ def test_modes_negate_and_thresholds(tmp_path, text, cells):
         YAML.replace("0.05", "5e-2"),
         YAML.replace("0.05", '"0.05"'),
         YAML.replace(": ", ":\t"),
+        YAML.replace(": ", ":\N{NO-BREAK SPACE}"),
         YAML.replace(" [1, 2, 0]", "\n- 1\n- +2.\n- -0.0"),
         f"---\n# mine\n{YAML}\n\nfloor: 2\n",
         YAML.replace("negate: 0", "negate: False"),
@@ -116,6 +117,30 @@ def test_yaml_as_people_save_it(tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    "name", ["/old/maps/m.pgm", "~/gone/m.pgm", "C:\\maps\\m.pgm", "maps/m.pgm", "M.PGM"]
+)
+def test_a_moved_image_is_found_beside_its_yaml(tmp_path, name):
+    file = write(tmp_path)
+    file.write_text(YAML.replace("m.pgm", name))
+    scene = load_scene(file)
+    assert (scene.grid_map.cells.tolist(), scene.files[1]) == (CELLS, tmp_path / "m.pgm")
+
+
+def test_the_named_image_comes_before_one_beside_the_yaml(tmp_path):
+    (tmp_path / "copy").mkdir()
+    write(tmp_path)
+    file = write(tmp_path / "copy", image=Image.new("L", (3, 2)))
+    file.write_text(YAML.replace("m.pgm", str(tmp_path / "m.pgm")))
+    assert load_map(file).cells.tolist() == CELLS
+
+
+def test_a_linked_yaml_finds_its_image(tmp_path):
+    (tmp_path / "install").mkdir()
+    (tmp_path / "install" / "m.yaml").symlink_to(write(tmp_path))
+    assert load_map(tmp_path / "install" / "m.yaml").cells.tolist() == CELLS
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         (YAML.replace("negate: 0\n", ""), "negate is missing"),
@@ -124,6 +149,9 @@ def test_yaml_as_people_save_it(tmp_path, text):
         (YAML.replace("0.05", "0,05"), "resolution holds"),
         (YAML.replace("0.05", "-1"), "resolution is -1"),
         (YAML.replace(", 0]", "]"), "three numbers"),
+        (YAML.replace(", 0]", ", -nan]"), "origin holds '-nan'.* such as 0$"),
+        (YAML.replace("0.25", "nan"), "free_thresh holds .* such as 0.196$"),
+        (YAML.replace("image: m.pgm", "image: old.png"), "perhaps to m.pgm"),
         (YAML.replace("0.25", "25"), "misread the walls"),
         (YAML + "mode: fancy", "choose from"),
         (YAML + "resolution: 0.1", "resolution is given twice"),
@@ -160,6 +188,8 @@ def test_bad_images_name_the_cause(tmp_path, data, cause):
         "S 0 1\n1 0 G\n",
         "  s.#\n  #.g",
         "S,0,1\n1,0,G\n,,\n",
+        '"S","0","1"\n"1","0","G"',
+        "S 0.0 1.000e+00\n1.0 0.000e+00 G",
         "S\t.\t#\r#\t.\tG",
     ],
 )
@@ -179,6 +209,7 @@ def test_text_grids_as_people_type_them(tmp_path, text):
         ("g.txt", b"## #\n## #", "gap"),
         ("g.txt", b"#  #\n#  #", "gap"),
         ("g.txt", b"0,,1\n0,,1", "gap"),
+        ("g.txt", b"0,1\n0,NaN", "line 2 .* 'NAN'"),
         ("g.txt", b"\n", "empty"),
         ("g.txt", "..".encode("utf-16"), "UTF-8"),
         ("g.map", b"type octile\nheight 2\nwidth 2\nmap\n..\n", "cut off"),
