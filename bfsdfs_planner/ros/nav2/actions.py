@@ -14,6 +14,7 @@ from rclpy.duration import Duration
 
 from ..._kernels import Cancel
 from ...errors import Cancelled, InvalidPlanner, InvalidSetting, TFError, TimedOut
+from ...maps.served import UnexploredOverlay
 from ...planning.replanner import Answer, Waiting
 from ...planning.request import PlannerCache, Request, World
 from ...settings import Settings
@@ -32,7 +33,8 @@ class Nav2Actions:
     def __init__(self, node: BaseNode, inputs: PlannerInputs, outputs: PlannerOutputs) -> None:
         self._node, self._inputs, self._outputs = node, inputs, outputs
         topic = inputs.options.navigation_map
-        self._map = GridInput(node, topic, lambda: None) if topic else inputs.map
+        self._map = GridInput(node, topic, lambda: None, self._is_costmap) if topic else inputs.map
+        self._unexplored = UnexploredOverlay()
         self._thread, self._planners = ThreadPoolExecutor(1), PlannerCache()
         self._running: dict[bytes, Cancel] = {}
         self._servers = [
@@ -50,6 +52,9 @@ class Nav2Actions:
         for cancel in self._running.values():
             cancel.set()
         self._thread.shutdown(cancel_futures=True)
+
+    def _is_costmap(self) -> bool:
+        return self._inputs.options.navigation_map_type == "costmap"
 
     def _on_cancel(self, goal: Any) -> CancelResponse:
         if cancel := self._running.get(bytes(goal.goal_id.uuid)):
@@ -117,8 +122,14 @@ class Nav2Actions:
             raise InvalidPlanner(str(clash)) from None
 
     def _wait_for_map(self, cancel: Cancel) -> World:
-        while self._map.latest is None:
+        """Nav2 builds its costmap from the map, so it repeats whatever map_server misread."""
+        static_map = self._inputs.map
+        while self._map.latest is None or static_map.is_holding_back:
             if cancel.is_set():
-                raise Cancelled(f"no map has come on {self._map.topic}")
+                problem = self._map.problem or static_map.problem
+                raise Cancelled(problem or f"no map has come on {self._map.topic}")
             time.sleep(0.01)
-        return world_of(self._map, self._inputs.mask, self._inputs.frames)
+        world = world_of(self._map, self._inputs.mask, self._inputs.frames)
+        if self._map is static_map or (restored := static_map.restored) is None:
+            return world
+        return replace(world, grid_map=self._unexplored.apply(restored, world.grid_map))
