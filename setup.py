@@ -1,5 +1,6 @@
 """Builds the package for colcon and for pip."""
 
+import os
 from glob import glob
 
 from setuptools import Extension, find_packages, setup
@@ -16,6 +17,16 @@ KERNELS = Extension(
     # Without fused multiply-adds, ARM and x86 round alike.
     extra_compile_args=["-O3", "-g0", "-fno-math-errno", "-ffp-contract=off"],
 )
+
+# Nav2's behaviour trees differ between distributions. Those that fit are installed in config/.
+TO_POSE, THROUGH_POSES = {
+    "humble": ("humble", "humble"),
+    "jazzy": ("jazzy", "jazzy"),
+}.get(os.environ.get("ROS_DISTRO", ""), ("jazzy", "kilted"))
+TREES = [
+    f"config/trees/{TO_POSE}/navigate_to_pose.xml",
+    f"config/trees/{THROUGH_POSES}/navigate_through_poses.xml",
+]
 
 setup(
     name=NAME,
@@ -41,7 +52,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
-        (f"share/{NAME}/config", glob("config/*")),
+        (f"share/{NAME}/config", [*glob("config/*.*"), *TREES]),
     ],
     entry_points={
         "console_scripts": [
@@ -51,6 +62,9 @@ setup(
             f"robot_simulator = {NAME}.ros.nodes.simulator:main",
             f"path_follower = {NAME}.ros.nodes.follower:main",
             f"mission = {NAME}.ros.nodes.mission:main",
+            f"view = {NAME}.ros.nodes.view:main",
+            f"open_rviz = {NAME}.ros.rviz.opener:main",
+            f"merge_nav2_params = {NAME}.ros.nav2.merge_params:main",
         ]
     },
 )

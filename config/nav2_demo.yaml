@@ -1,4 +1,6 @@
 # A small Nav2 for the simulated robot. nav2_demo.launch.py loads nav2_additions.yaml on top.
+# The behaviours and error codes are left at their defaults, as each distribution spells them
+# differently.
 controller_server:
   ros__parameters:
     controller_frequency: 20.0
@@ -54,13 +56,8 @@ global_costmap:
 behavior_server:
   ros__parameters:
     enable_stamped_cmd_vel: false
-    behavior_plugins: [spin, backup, wait]
-    spin: {plugin: "nav2_behaviors::Spin"}
-    backup: {plugin: "nav2_behaviors::BackUp"}
-    wait: {plugin: "nav2_behaviors::Wait"}
     max_rotational_vel: 0.52
 
 bt_navigator:
   ros__parameters:
     default_server_timeout: 500
-    error_code_names: [compute_path_error_code, follow_path_error_code]

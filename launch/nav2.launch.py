@@ -2,8 +2,14 @@
 
 from launch import LaunchDescription
 
-from bfsdfs_planner.ros.launching import beside_nav2, common_arguments, describe
+from bfsdfs_planner.ros.launching import Arguments, beside_nav2, common_arguments, describe
+from bfsdfs_planner.ros.nav2.installed import require_nav2
+
+
+def nodes(given: Arguments) -> list:
+    require_nav2("nav2_msgs")
+    return beside_nav2(given)
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(beside_nav2, **common_arguments("robot.yaml"))
+    return describe(nodes, **common_arguments("robot.yaml"))

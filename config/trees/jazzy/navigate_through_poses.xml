@@ -1,5 +1,5 @@
 <!-- Nav2's navigator through poses, on bfsdfs_planner's paths. A new path is asked for once a second.
-     After a failure it clears both costmaps, waits, and tries again. For Jazzy and later. -->
+     After a failure it clears both costmaps, waits, and tries again. For Jazzy. -->
 <root BTCPP_format="4" main_tree_to_execute="ThroughPoses">
   <BehaviorTree ID="ThroughPoses">
     <RecoveryNode name="TryAgain" number_of_retries="4">
