@@ -1,8 +1,13 @@
 """Search and full-coverage path planning on occupancy grids."""
 
 from ._kernels import Cancel
+from .coverage.grid import CoverageGrid
+from .coverage.job import CoverageJob
+from .coverage.left_out import Cause, LeftOut
 from .coverage.metrics import Metrics
+from .cspace.paths import Route
 from .errors import (
+    AlgorithmError,
     Cancelled,
     GoalOccupied,
     GoalOutsideMap,
@@ -21,6 +26,8 @@ from .errors import (
 )
 from .maps import Scene, load_map, load_scene, save_map
 from .model.gridmap import GridMap
+from .model.path import Path, Purpose
+from .model.robot import Robot
 from .model.search_tree import SearchTree
 from .planning import algorithms as _algorithms  # noqa: F401 - fills the registry
 from .planning.plan import Plan
@@ -31,8 +38,12 @@ from .support.registry import Algorithm, algorithm_names, register
 
 __all__ = [
     "Algorithm",
+    "AlgorithmError",
     "Cancel",
     "Cancelled",
+    "Cause",
+    "CoverageGrid",
+    "CoverageJob",
     "GoalOccupied",
     "GoalOutsideMap",
     "GridMap",
@@ -41,13 +52,18 @@ __all__ = [
     "InvalidPlanner",
     "InvalidSetting",
     "InvalidZone",
+    "LeftOut",
     "Metrics",
     "NoValidPath",
     "NoViapointsGiven",
+    "Path",
     "Plan",
     "Planner",
     "PlanningError",
+    "Purpose",
     "Query",
+    "Robot",
+    "Route",
     "Scene",
     "SearchTree",
     "Settings",

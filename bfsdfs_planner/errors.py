@@ -22,7 +22,11 @@ class InvalidPlanner(InvalidSetting):
 
 
 class InvalidZone(InvalidInput):
-    """A zone that is no simple polygon."""
+    """A zone that is empty or malformed, or crosses itself."""
+
+
+class AlgorithmError(PlanningError):
+    """An algorithm, such as a plug-in, returned something malformed or unsafe."""
 
 
 class TFError(PlanningError):

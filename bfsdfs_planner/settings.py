@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .errors import InvalidSetting
+from .model.robot import Robot
 from .support.options import Options, option
 from .support.registry import find_algorithm
 
@@ -81,6 +82,16 @@ class Settings(Options):
             )
         if algorithm.check:
             algorithm.check(self)
+
+    @property
+    def robot(self) -> Robot:
+        return Robot(
+            radius=self.robot_radius,
+            safety_margin=self.safety_margin,
+            tool_width=self.tool_width,
+            max_speed=self.max_speed,
+            max_turn_rate=self.max_turn_rate,
+        )
 
     @property
     def moves(self) -> int:

@@ -76,6 +76,16 @@ cdef inline bint is_left(Point p, Point a, Point b) nogil:
     return (b.x - a.x) * (p.y - a.y) > (b.y - a.y) * (p.x - a.x)
 
 
+cdef inline double slant(Point a, Point b, Point p, Point q) nogil:
+    """The cross product of the steps from a to b and from p to q: 0 if they are parallel."""
+    return (b.x - a.x) * (q.y - p.y) - (b.y - a.y) * (q.x - p.x)
+
+
+cdef inline double meeting_share(Point a, Point b, Point p, Point q) nogil:
+    """How far from a to b that line meets the line through p and q."""
+    return slant(a, q, p, q) / slant(a, b, p, q)
+
+
 cdef inline double heading(Point a, Point b) nogil:
     return atan2(b.y - a.y, b.x - a.x)
 

@@ -11,7 +11,8 @@ from tqdm import tqdm
 from ..coverage.job import Progress
 from ..errors import InvalidInput, InvalidZone
 from ..maps import load_scene
-from ..model.geometry import Point, checked_polygon
+from ..model.geometry import Point
+from ..model.zones import checked_zones
 from ..planning.plan import Plan
 from ..planning.planner import Planner
 from ..settings import Settings
@@ -108,7 +109,7 @@ def _accepts(settings: Settings, algorithm: str) -> bool:
 def _polygon(numbers: list[float]) -> np.ndarray:
     if len(numbers) % 2:
         raise InvalidZone(f"--zone has {len(numbers)} numbers; give an X and a Y for each corner")
-    return checked_polygon(np.reshape(numbers, (-1, 2)))
+    return checked_zones(np.reshape(numbers, (-1, 2)))[0]
 
 
 @contextmanager

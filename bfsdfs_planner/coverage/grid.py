@@ -3,13 +3,14 @@
 from itertools import product
 
 import numpy as np
-from scipy import ndimage
 
 from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, Cancel, CoverageCounter, Marking
 from ..cspace.configuration_space import ConfigurationSpace
+from ..cspace.masks import cells_in, interior
 from ..errors import InvalidSetting, InvalidZone, NoValidPath
-from ..model.geometry import fill_polygon
+from ..model.geometry import fill_polygon, fill_polygons
 from ..model.gridmap import OCCUPIED, GridMap, project
+from ..model.zones import zone_name
 from ..search.query import stop_if_cancelled
 from ..support.limits import MAX_TOOL_SQUARES, MAX_TOOL_WIDTH
 
@@ -30,9 +31,11 @@ def count_samples(bits: np.ndarray) -> np.ndarray:
 class CoverageGrid:
     """The floor of one coverage job. Tell it where the tool has been, and it keeps the score.
 
-    `traversable` is where the robot may work, `coverable` the samples that the tool reaches from
-    there, and `missing` those of them that are still to do. `border` has any zone's corners,
-    and `zone` marks its cells.
+    A cell is measured at 15 sample points, which are the bits of one number. `region` is where
+    the robot can get to and `traversable` where it may work; `coverable` holds the samples that
+    the tool reaches from there, and `missing` those of them that are still to do. `borders` has
+    the corners of any zones, in cells, and `zone` marks their cells. `earlier` marks the cells
+    that were covered before this job.
     """
 
     def __init__(
@@ -40,34 +43,35 @@ class CoverageGrid:
         cspace: ConfigurationSpace,
         region: int,
         tool_width: float,
-        zone: np.ndarray | None,
+        *,
+        zones: list[np.ndarray],
         covered: GridMap | None,
         cancel: Cancel,
     ) -> None:
         self.cspace, self.tool_width = cspace, tool_width
         self.reach = tool_width / 2 / cspace.resolution
-        self.is_partial = zone is not None or covered is not None
+        self.is_partial = bool(zones) or covered is not None
         self.region = cspace.regions == region
-        self.border = None if zone is None else cspace.frame.to_cells(zone)
+        self.borders = [cspace.frame.to_cells(zone) for zone in zones]
         self.zone, self.traversable = None, self.region
-        if self.border is not None:
-            self.zone, inside = self._fill(self.border)
+        if zones:
+            self.zone, inside = self._fill_zones()
             self.traversable = self.region & inside
         if not self.traversable.any():
             raise NoValidPath("the zone can't be reached: the robot can get to no place inside it")
         self._check_tool()
 
         shape = cspace.traversable.shape
-        self._earlier = np.zeros(shape, dtype=bool)
+        self.earlier = np.zeros(shape, dtype=bool)
         if covered is not None:
-            self._earlier = project(covered.cells == OCCUPIED, covered.frame, cspace.frame, shape)
+            self.earlier = project(covered.cells == OCCUPIED, covered.frame, cspace.frame, shape)
         self.coverable = self._in_reach(self.reach, cancel)
-        self._counter = CoverageCounter(cspace.checker, self.coverable * ~self._earlier, self.reach)
-        self.coverable_area = self._area(count_samples(self.coverable).sum())
+        self._counter = CoverageCounter(cspace.checker, self.coverable * ~self.earlier, self.reach)
+        self.coverable_area = self.area(count_samples(self.coverable).sum())
 
     def wanted(self, reach: float, cancel: Cancel) -> np.ndarray:
         """The samples that a tool of another reach, in cells, would have to cover."""
-        return self._in_reach(reach, cancel) * ~self._earlier
+        return self._in_reach(reach, cancel) * ~self.earlier
 
     @property
     def missing(self) -> np.ndarray:
@@ -82,11 +86,11 @@ class CoverageGrid:
         counter = CoverageCounter(
             self.cspace.checker, (self.cspace.field > 0) * np.uint16(WHOLE_CELL), self.reach
         )
-        return self._area(counter.mark(Marking.COVER, starts, ends, Cancel()).sum())
+        return self.area(counter.mark(Marking.COVER, starts, ends, Cancel()).sum())
 
     @property
     def missed_area(self) -> float:
-        return self._area(self._counter.remaining)
+        return self.area(self._counter.remaining)
 
     @property
     def coverage(self) -> float:
@@ -96,31 +100,52 @@ class CoverageGrid:
     @property
     def unreachable_area(self) -> float:
         """Free floor that the tool can't reach: closed rooms, and the strip along the walls."""
-        return self._area(self._free().sum() * SAMPLES_PER_CELL) - self.coverable_area
+        return self.area(np.count_nonzero(self._free()) * SAMPLES_PER_CELL) - self.coverable_area
+
+    def floor(self) -> np.ndarray:
+        """All the free floor that was asked for, whether in reach or not, and kept out or not."""
+        floor = self.cspace.floor()
+        return floor if self.zone is None else floor & self.zone
+
+    @property
+    def free_area(self) -> float:
+        return self.area(np.count_nonzero(self.floor()) * SAMPLES_PER_CELL)
+
+    @property
+    def floor_coverage(self) -> float:
+        """The share of all that floor that is covered, earlier work included."""
+        done_before = np.count_nonzero(self.earlier & self.floor() & (self.coverable == 0))
+        done = self.coverable_area - self.missed_area + self.area(done_before * SAMPLES_PER_CELL)
+        return min(done / self.free_area, 1.0)
 
     def covered_grid(self) -> GridMap:
         """100 where most of a cell's reachable floor is covered, or was before; else 0."""
-        done = (self.coverable > 0) & ~self._mostly_missing()
-        return self._grid((done | self._earlier) * np.int8(OCCUPIED))
+        done = (self.coverable > 0) & ~self.mostly_missing()
+        return self._grid((done | self.earlier) * np.int8(OCCUPIED))
 
     def uncovered_grid(self) -> GridMap:
         """100 where reachable floor is missed, 50 where free floor is out of reach; else 0."""
         values = (self._free() & (self.coverable == 0)) * np.int8(OUT_OF_REACH)
-        values[self._mostly_missing()] = MISSED
+        values[self.mostly_missing()] = MISSED
         return self._grid(values)
 
     def _in_reach(self, reach: float, cancel: Cancel) -> np.ndarray:
         """The floor samples that a tool reaches, along a clear line, from any traversable cell."""
         free, covers_own_cell = self._free() * np.uint16(WHOLE_CELL), reach >= 0.5**0.5
-        inner = ndimage.binary_erosion(self.traversable) & covers_own_cell
+        inner = interior(self.traversable) & covers_own_cell
         counter = CoverageCounter(self.cspace.checker, free * ~inner, reach)
-        rim = np.argwhere(self.traversable & ~inner)[:, ::-1]
+        rim = cells_in(self.traversable & ~inner)
         counter.mark(Marking.COVER, rim, rim, cancel)
         stop_if_cancelled(cancel)
         return free & ~counter.missing
 
-    def _mostly_missing(self) -> np.ndarray:
-        return 2 * count_samples(self.missing) > count_samples(self.coverable)
+    def mostly_missing(self) -> np.ndarray:
+        """The cells in which most of the floor in reach is still to do."""
+        mostly = self.missing > 0
+        mostly[mostly] = 2 * count_samples(self.missing[mostly]) > count_samples(
+            self.coverable[mostly]
+        )
+        return mostly
 
     def _free(self) -> np.ndarray:
         free = self.cspace.field > 0
@@ -129,17 +154,25 @@ class CoverageGrid:
     def _grid(self, padded: np.ndarray) -> GridMap:
         return GridMap(padded[1:-1, 1:-1], self.cspace.resolution, self.cspace.grid_map.origin)
 
-    def _area(self, samples: float) -> float:
+    def area(self, samples: float | np.integer) -> float:
+        """Square metres from a count of samples."""
         return float(samples) / SAMPLES_PER_CELL * self.cspace.resolution**2
 
-    def _fill(self, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The zone's cells and, if the tool is wide enough to do with them, those wholly in it."""
-        zone = inside = fill_polygon(corners, self.region.shape)
-        if not zone[1:-1, 1:-1].any():
-            raise InvalidZone("the zone is empty: it holds no cell of the map")
+    def _fill_zones(self) -> tuple[np.ndarray, np.ndarray]:
+        """The zones' cells, and those to work from: if the tool is wide enough, only whole ones."""
+        shape = self.region.shape
+        whole = np.ones(shape, dtype=bool)
         for corner in product((-0.499, 0.499), repeat=2):
-            inside = inside & fill_polygon(corners + corner, zone.shape)
-        return zone, inside if self.reach >= 1 and inside.any() else zone
+            whole &= fill_polygons([border + corner for border in self.borders], shape)
+        union, inside = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
+        for index, border in enumerate(self.borders):
+            cells = fill_polygon(border, shape)
+            if not cells[1:-1, 1:-1].any():
+                name = zone_name(index, len(self.borders))
+                raise InvalidZone(f"{name} is empty: it holds no cell of the map")
+            union |= cells
+            inside |= cells & whole if self.reach >= 1 and (cells & whole).any() else cells
+        return union, inside
 
     def _check_tool(self) -> None:
         width = 2 * self.reach

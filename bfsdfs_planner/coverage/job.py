@@ -1,11 +1,16 @@
 """What a coverage algorithm is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from .._kernels import Cancel
 from ..cspace.configuration_space import Cell
+from ..cspace.paths import Route
+from ..errors import AlgorithmError
+from ..model.geometry import Point, describe
 from ..search.query import Query, stop_if_cancelled
 from ..settings import Settings
 from .grid import CoverageGrid
@@ -15,7 +20,10 @@ Progress = Callable[[float, str], None]
 
 @dataclass
 class CoverageJob:
-    """Cover what `coverage_grid` says is missing, from the cell `start` to any `goal`."""
+    """Cover what `coverage_grid` says is missing, from the cell `start` to any `goal`.
+
+    Points are in the cells of `coverage_grid.cspace`, as (column, row).
+    """
 
     settings: Settings
     coverage_grid: CoverageGrid
@@ -23,7 +31,7 @@ class CoverageJob:
     goal: Cell | None
     new_query: Callable[[], Query]
     cancel: Cancel
-    progress: Progress
+    progress: Progress | None
     expanded_off_graph: int = 0
 
     @cached_property
@@ -39,7 +47,28 @@ class CoverageJob:
     def expanded(self) -> int:
         return self.expanded_off_graph + (self.query.expanded if self.searched else 0)
 
+    def join(self, pieces: Iterable[Route]) -> Route:
+        """One route: from the start over the pieces in turn to any goal, travelling in between."""
+        parts = [Route.through([self.start])]
+        for piece in pieces:
+            parts += [self._travel(parts[-1].points[-1], piece.points[0]), piece]
+        if self.goal:
+            parts.append(self._travel(parts[-1].points[-1], self.goal))
+        return Route.chain(parts)
+
     def report(self, share: float, stage: str) -> None:
         """Tell the user how far planning has come, and heed a cancel."""
         stop_if_cancelled(self.cancel)
-        self.progress(share, stage)
+        if self.progress:
+            self.progress(share, stage)
+
+    def _travel(self, origin: Point, to: Point) -> Route:
+        cspace = self.coverage_grid.cspace
+        way = cspace.router.route(origin, to)
+        if way is None:
+            a, b = cspace.frame.to_metres(np.array([origin, to]))
+            raise AlgorithmError(
+                f"the algorithm {self.settings.algorithm!r} gave a piece that the robot "
+                f"can't get to: no way leads from {describe(a)} to {describe(b)}"
+            )
+        return Route.through(way)

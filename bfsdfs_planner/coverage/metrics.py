@@ -1,14 +1,16 @@
 """Figures about a finished path."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from ..cspace.paths import WORKING, Route
+from ..cspace.paths import Route
 from ..model.geometry import step_lengths, turn_angles
-from ..settings import Settings
+from ..model.path import tool_is_on
+from ..model.robot import Robot
 from .grid import CoverageGrid
+from .left_out import LeftOut, parts_left_out
 
 LEAST_TURN = 0.52  # radians; a smaller change of heading is not counted as a turn
 
@@ -29,27 +31,32 @@ class Metrics:
     missed_area: float | None = None
     unreachable_area: float | None = None  # closed rooms, and the strip along the walls
     target_found: bool | None = None
+    floor_coverage: float | None = None  # share of all free floor, in reach or not
+    free_area: float | None = None  # all free floor, keep-out areas included
+    left_out: tuple[LeftOut, ...] = ()  # the largest parts not covered, largest first
 
     def as_dict(self) -> dict[str, Any]:
-        """The figures that apply to this plan."""
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        """The figures that apply to this plan, as numbers and text."""
+        figures = {each.name: getattr(self, each.name) for each in fields(self)}
+        figures["left_out"] = "; ".join(map(str, self.left_out)) or None
+        return {name: value for name, value in figures.items() if value is not None}
 
 
-def measure(poses: np.ndarray, settings: Settings, **others: Any) -> Metrics:
+def measure(poses: np.ndarray, robot: Robot, **others: Any) -> Metrics:
     angles = turn_angles(poses)
     length, rotation = float(step_lengths(poses).sum()), float(angles.sum())
     return Metrics(
         length=length,
         turns=int((angles > LEAST_TURN).sum()),
         rotation=rotation,
-        estimated_time=length / settings.max_speed + rotation / settings.max_turn_rate,
+        estimated_time=robot.driving_time(length, rotation),
         **others,
     )
 
 
-def measure_coverage(route: Route, coverage_grid: CoverageGrid) -> dict[str, float]:
+def measure_coverage(route: Route, coverage_grid: CoverageGrid) -> dict[str, Any]:
     """Add the route's working steps to the grid, and return the figures of coverage."""
-    working = route.purposes & WORKING > 0
+    working = tool_is_on(route.purposes)
     starts, ends = route.points[:-1][working], route.points[1:][working]
     coverage_grid.add(starts, ends)
     once = coverage_grid.swath_area(starts, ends)
@@ -64,4 +71,7 @@ def measure_coverage(route: Route, coverage_grid: CoverageGrid) -> dict[str, flo
         "reachable_area": coverage_grid.coverable_area,
         "missed_area": coverage_grid.missed_area,
         "unreachable_area": coverage_grid.unreachable_area,
+        "floor_coverage": coverage_grid.floor_coverage,
+        "free_area": coverage_grid.free_area,
+        "left_out": parts_left_out(coverage_grid),
     }

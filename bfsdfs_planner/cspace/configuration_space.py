@@ -8,14 +8,18 @@ from scipy import ndimage
 
 from .._kernels import Cancel, CollisionChecker, Router, clearance_field
 from ..errors import InvalidSetting
-from ..model.gridmap import INSCRIBED, OCCUPIED, UNKNOWN, GridMap, project
+from ..model.geometry import XY
+from ..model.gridmap import FREE, INSCRIBED, OCCUPIED, UNKNOWN, GridMap, project, resample
 from ..settings import Settings
 from ..support.limits import MAX_CLEARANCE
+from .obstacles import forbidden, wall_value
 
 Cell = tuple[int, int]  # column, row
 
 WALL_COST_RANGE = 1.0  # metres beyond the clearance over which a wall's cost fades to nothing
+MASK_COST = 2.0  # the least weight of a keep-out mask's costs, in the units of wall_cost
 MAX_CAP = 127  # cells; the most that a clearance field can hold
+SPARE_CELLS = 3  # how far past the clearance a field is exact
 
 
 class ConfigurationSpace:
@@ -23,7 +27,7 @@ class ConfigurationSpace:
 
     All grids here have a ring of blocked cells round the map, and all points are in the cells
     of `frame`. `traversable` marks the cell centres that keep the clearance; `regions` numbers the
-    connected parts of those from 1.
+    connected parts of those from 1. `kept_out` marks what a keep-out mask forbids.
     """
 
     DEPENDS_ON = (
@@ -35,34 +39,39 @@ class ConfigurationSpace:
     )
 
     def __init__(self, grid_map: GridMap, settings: Settings, keepout: GridMap | None) -> None:
-        self.grid_map = grid_map
+        self.grid_map, self._settings, self._keepout = grid_map, settings, keepout
         self.frame = grid_map.frame.shifted(-1, -1)
         self.resolution = grid_map.resolution
-        self.radius = settings.robot_radius / self.resolution
-        self._margin = settings.safety_margin / self.resolution
-        self._is_costmap = settings.map_type == "costmap"
-        self._allow_unknown = settings.allow_unknown
-        if self.radius + self._margin > MAX_CLEARANCE:
+        self.radius = settings.robot.radius / self.resolution
+        margin = settings.robot.safety_margin / self.resolution
+        self.body_clearance = self.radius + margin
+        if self.body_clearance > MAX_CLEARANCE:
             raise InvalidSetting(
-                f"robot_radius plus safety_margin is {self.radius + self._margin:.0f} of this "
+                f"robot_radius plus safety_margin is {self.body_clearance:.0f} of this "
                 f"map's cells; the limit is {MAX_CLEARANCE}: use a coarser map"
             )
-        self._kept_out = None if keepout is None else self._carry_over(keepout, settings)
+        self._is_costmap = settings.map_type == "costmap"
+        self._wall_value = wall_value(grid_map, settings)
+        self.clearance = margin if self._is_costmap else self.body_clearance
+        self.kept_out = None if keepout is None else self._forbidden_by(keepout)
 
-        free = self._cells_below(INSCRIBED if self._is_costmap else settings.occupied_threshold)
-        self.clearance = self._margin if self._is_costmap else self.radius + self._margin
-        if self._is_costmap and self._kept_out is not None:
-            # A costmap holds the radius round its obstacles, but knows nothing of our mask.
-            allowed = np.pad(~self._kept_out, 1, constant_values=True)
-            free &= _keeps(_field(np.pad(allowed, 1), self.radius), self.radius)[1:-1, 1:-1]
-        self.field = _field(free, self.clearance)
+        self.field = distance_field(self._drivable_cells(), self.clearance)
         self.checker = CollisionChecker(self.field, self.clearance)
-        self.traversable = _keeps(self.field, self.clearance)
+        self.traversable = self.field >= field_value(self.clearance)
         labels, count = ndimage.label(self.traversable)
         self.regions = labels.astype(np.min_scalar_type(count))
+        self._variants: dict[str, tuple[object, ConfigurationSpace]] = {}
 
     def region_at(self, cell: Cell) -> int:
         return int(self.regions[cell[1], cell[0]])
+
+    def floor(self) -> np.ndarray:
+        """The map's free floor, whether or not the robot fits or may go there."""
+        return self._cells_below(self._wall_value)
+
+    def walls(self) -> np.ndarray:
+        """What the map knows to be an obstacle, and the ring round the map."""
+        return np.pad(self.grid_map.cells >= self._wall_value, 1, constant_values=True)
 
     @cached_property
     def router(self) -> Router:
@@ -71,17 +80,60 @@ class ConfigurationSpace:
     @cached_property
     def body_checker(self) -> CollisionChecker:
         """Distances to what the robot's body can hit. A costmap's 99 is not that."""
-        needed = self.radius + self._margin
-        field = _field(self._cells_below(OCCUPIED), needed) if self._is_costmap else self.field
-        return CollisionChecker(field, needed + 1)
+        field = self.field
+        if self._is_costmap:
+            floor = self.floor() if self.kept_out is None else self.floor() & ~self.kept_out
+            field = distance_field(floor, self.body_clearance)
+        return CollisionChecker(field, self.body_clearance + 1)
+
+    @cached_property
+    def without_keepout(self) -> "ConfigurationSpace":
+        return ConfigurationSpace(self.grid_map, self._settings, None)
+
+    def subdivided(self, parts: int) -> "ConfigurationSpace":
+        """The same on cells that are split into parts x parts. The last one made is kept."""
+        made = self._variants.get("subdivided")
+        if made is None or made[0] != parts:
+            made = self._variants["subdivided"] = parts, self._on(self.grid_map.subdivided(parts))
+        return made[1]
+
+    def with_floor_under(self, point: XY) -> "ConfigurationSpace":
+        """The same with the unknown cells free that the robot's body touches at that point."""
+        x, y = point[0] - 1, point[1] - 1  # the map's own cells have no ring
+        height, width = self.grid_map.cells.shape
+        dx = (np.abs(np.arange(width) - x) - 0.5).clip(0)
+        dy = (np.abs(np.arange(height) - y) - 0.5).clip(0)
+        window = np.ix_(dy <= self.radius, dx <= self.radius)
+        is_under = np.hypot(dy[window[0]], dx[window[1]]) <= self.radius
+        freed = is_under & (self.grid_map.cells[window] == UNKNOWN)
+        if not freed.any():
+            return self
+        made = self._variants.get("floor under")
+        if made is None or made[0] != point:
+            cells = self.grid_map.cells.copy()
+            cells[window] = np.where(freed, FREE, cells[window])
+            grid_map = GridMap(cells, self.resolution, self.grid_map.origin)
+            made = self._variants["floor under"] = point, self._on(grid_map)
+        return made[1]
+
+    def costs(self, wall_cost: float) -> tuple[np.ndarray | None, float]:
+        """A penalty from 0 to 100 a cell, or None; a metre costs 1 + weight * penalty / 100."""
+        if self._mask_costs is None:
+            return (self.penalty if wall_cost else None), wall_cost
+        weight = max(wall_cost, MASK_COST)
+        if not wall_cost:
+            return self._mask_costs, weight
+        scaled = np.rint(self.penalty * np.float32(wall_cost / weight)).astype(np.uint8)
+        return np.maximum(scaled, self._mask_costs), weight
 
     @cached_property
     def penalty(self) -> np.ndarray:
         """0 to 100 a cell: its nearness to a wall or, where that is more, its costmap value."""
-        fade = min(max(WALL_COST_RANGE / self.resolution, 3), MAX_CAP - 3 - self.clearance)
+        fade = max(WALL_COST_RANGE / self.resolution, SPARE_CELLS)
+        fade = min(fade, MAX_CAP - SPARE_CELLS - self.clearance)
         beyond = np.sqrt(np.arange(2**16)) / 2 - self.clearance
         by_field = np.rint(100 * (1 - beyond / fade).clip(0, 1)).astype(np.uint8)
-        field = _field(self.field > 0, self.clearance + fade)
+        field = distance_field(self.field > 0, self.clearance + fade)
         penalty = np.empty(field.shape, dtype=np.uint8)
         for row, distances in enumerate(field):  # by rows: indexing copies at 8 bytes a cell
             penalty[row] = by_field[distances]
@@ -90,24 +142,43 @@ class ConfigurationSpace:
             np.maximum(inner, self.grid_map.cells.clip(0).view(np.uint8), out=inner)
         return penalty
 
-    def _carry_over(self, keepout: GridMap, settings: Settings) -> np.ndarray:
-        mask = keepout.cells >= settings.occupied_threshold
-        return project(
-            mask, keepout.frame, self.grid_map.frame, self.grid_map.cells.shape, grow=True
-        )
+    @cached_property
+    def _mask_costs(self) -> np.ndarray | None:
+        """As in Nav2's keepout filter, a mask's values under 100 are costs. None if it has none."""
+        mask = self._keepout
+        if mask is None or not ((mask.cells > FREE) & (mask.cells < OCCUPIED)).any():
+            return None
+        return resample(mask, self.frame, self.field.shape).clip(0).view(np.uint8)
+
+    def _on(self, grid_map: GridMap) -> "ConfigurationSpace":
+        return ConfigurationSpace(grid_map, self._settings, self._keepout)
+
+    def _forbidden_by(self, keepout: GridMap) -> np.ndarray:
+        frame, shape = self.grid_map.frame, self.grid_map.cells.shape
+        return np.pad(project(forbidden(keepout), keepout.frame, frame, shape, grow=True), 1)
+
+    def _drivable_cells(self) -> np.ndarray:
+        free = self._cells_below(INSCRIBED if self._is_costmap else self._wall_value)
+        if self.kept_out is None:
+            return free
+        if self._is_costmap:
+            # A costmap holds the radius round its obstacles, but knows nothing of our mask.
+            to_mask = distance_field(np.pad(~self.kept_out, 1), self.radius)[1:-1, 1:-1]
+            return free & (to_mask >= field_value(self.radius))
+        return free & ~self.kept_out
 
     def _cells_below(self, threshold: int) -> np.ndarray:
         free = self.grid_map.cells < threshold
-        if not self._allow_unknown:
+        if not self._settings.allow_unknown:
             free &= self.grid_map.cells != UNKNOWN
-        if self._kept_out is not None:
-            free &= ~self._kept_out
         return np.pad(free, 1)
 
 
-def _field(free: np.ndarray, clearance: float) -> np.ndarray:
-    return clearance_field(free, min(math.ceil(clearance) + 3, MAX_CAP))
+def distance_field(free: np.ndarray, clearance: float) -> np.ndarray:
+    """Each cell's distance to a blocked one, in half cells, squared. It stops past `clearance`."""
+    return clearance_field(free, min(math.ceil(clearance) + SPARE_CELLS, MAX_CAP))
 
 
-def _keeps(field: np.ndarray, clearance: float) -> np.ndarray:
-    return field >= max(math.ceil(4 * (clearance - 1e-6) ** 2), 1)
+def field_value(clearance: float) -> int:
+    """The least value of a distance field at which a cell has that clearance."""
+    return max(math.ceil(4 * (clearance - 1e-6) ** 2), 1)

@@ -2,46 +2,109 @@
 
 import math
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from .._kernels import Cancel, Router
 from ..errors import GoalOccupied, GoalOutsideMap, NoValidPath, StartOccupied, StartOutsideMap
-from ..model.geometry import XY, Point, describe
+from ..model.geometry import XY, Point, describe, step_lengths
 from .configuration_space import Cell, ConfigurationSpace
+from .masks import edge_cells
 
 LEAD_OUT_RANGE = 2.0  # metres, beyond the robot's own size, in which to look for a way out
+LEAD_OUT_SLACKS = (1e-6, 0.25)  # cells of clearance that a way out may lose: if possible, none
+NEXT_CELL = 1.5  # cells; the centres round a point are no farther from it
 SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0))
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`way` leads from the exact point to `cell`; `cramped` if that point is too near a wall."""
+    """`way` leads from the exact point to `cell`; `cramped` if that point lacks the clearance."""
 
     way: list[XY]
     cell: Cell
     cramped: bool = False
 
 
-def find_start(cspace: ConfigurationSpace, start: Point) -> Endpoint:
+def place_robot(cspace: ConfigurationSpace, start: Point) -> tuple[ConfigurationSpace, Endpoint]:
+    """The space to plan in, and the way into it from the start.
+
+    A scanner can't see the floor under its own robot, so a young map has it unknown. Where that
+    is all that keeps the robot from the known floor, it counts as free.
+    """
+    try:
+        return cspace, _find_start(cspace, start)
+    except StartOccupied as refusal:
+        cleared = cspace.with_floor_under(_locate(cspace, start)[0])
+        if cleared is cspace:
+            raise
+        with suppress(StartOccupied):
+            first = _find_start(cleared, start)
+            region = cleared.regions == cleared.region_at(first.cell)
+            if (region & cspace.traversable).any():
+                return cleared, first
+        raise refusal
+
+
+def is_kept_out(cspace: ConfigurationSpace, point: XY) -> bool:
+    """Whether a point of the map, given in cells, is in a keep-out area."""
+    column, row = _cell_of(point)
+    return cspace.kept_out is not None and bool(cspace.kept_out[row, column])
+
+
+def _find_start(cspace: ConfigurationSpace, start: Point) -> Endpoint:
     point, cell = _locate(cspace, start)
     if cell is None:
         raise StartOutsideMap(f"the start {describe(start)} is outside the map; {_extent(cspace)}")
     if _fits(cspace, point):
-        for near in [cell] if cspace.region_at(cell) else _traversable_near(cspace, point, 1.5):
-            if near == cell or cspace.checker.is_clear(point, near):
+        if cspace.region_at(cell):
+            return Endpoint([point, cell], cell)
+        for near in _traversable_near(cspace, point, NEXT_CELL):
+            if cspace.checker.is_clear(point, near):
                 return Endpoint([point, near], near)
+    if is_kept_out(cspace, point):
+        return _leave_keepout(cspace, start)
     if not cspace.body_checker.is_clear(point, point, 0):
         raise StartOccupied(
             f"the start {describe(start)} is in a blocked or unknown cell; move it to free floor"
         )
-    for slack in (1e-6, 0.25):
+    for slack in LEAD_OUT_SLACKS:
         if way := _lead_out(cspace, point, cell, slack):
-            return Endpoint(way, (int(way[-1][0]), int(way[-1][1])), cramped=True)
+            return Endpoint(way, _cell_of(way[-1]), cramped=True)
     raise StartOccupied(
         f"the robot does not fit at or near the start {describe(start)}; "
         "move it, or lower robot_radius or safety_margin"
     )
+
+
+def _leave_keepout(cspace: ConfigurationSpace, start: Point) -> Endpoint:
+    """The shortest way, round any real obstacles, to where the robot is clear of the mask."""
+    unmasked = cspace.without_keepout
+    first = _find_start(unmasked, start)
+    region = unmasked.regions == unmasked.region_at(first.cell)
+    # A route can begin at the exact start only if the robot fits there and at its cell's centre.
+    is_direct = not first.cramped and _cell_of(first.way[0]) == first.cell
+    origin = first.way[0] if is_direct else first.cell
+    router = Router(unmasked.checker, region, Cancel())
+
+    exits = edge_cells(cspace.traversable & region)
+    gaps = np.hypot(*(exits - origin).T)
+    best, shortest = None, math.inf
+    for index in np.argsort(gaps, kind="stable"):
+        if gaps[index] >= shortest:
+            break  # no way is shorter than the straight line
+        route = router.route(origin, exits[index])
+        if route is not None and (length := step_lengths(route).sum()) < shortest:
+            best, shortest = route, length
+    if best is None:
+        raise StartOccupied(
+            f"the start {describe(start)} is in a keep-out area, and no way leads out of it"
+        )
+    way = [] if is_direct else first.way[:-1]
+    way += [(x, y) for x, y in best.tolist()]
+    return Endpoint(way, _cell_of(way[-1]), cramped=True)
 
 
 def find_goal(cspace: ConfigurationSpace, goal: Point, region: int, tolerance: float) -> Endpoint:
@@ -55,7 +118,7 @@ def find_goal(cspace: ConfigurationSpace, goal: Point, region: int, tolerance: f
             return Endpoint([point, cell], cell)
         raise _cut_off(goal)
     if fits:
-        for near in _traversable_near(cspace, point, 1.5):
+        for near in _traversable_near(cspace, point, NEXT_CELL):
             if cspace.region_at(near) == region and cspace.checker.is_clear(point, near):
                 return Endpoint([point, near], near)
 
@@ -90,7 +153,11 @@ def _locate(cspace: ConfigurationSpace, metres: Point) -> tuple[XY, Cell | None]
     height, width = cspace.traversable.shape
     if not (0.5 - 1e-9 <= x < width - 1.5 - 1e-9 and 0.5 - 1e-9 <= y < height - 1.5 - 1e-9):
         return (x, y), None
-    return (x, y), (int(x + 0.5 + 1e-9), int(y + 0.5 + 1e-9))
+    return (x, y), _cell_of((x, y))
+
+
+def _cell_of(point: XY) -> Cell:
+    return int(point[0] + 0.5 + 1e-9), int(point[1] + 0.5 + 1e-9)
 
 
 def _fits(cspace: ConfigurationSpace, point: XY) -> bool:

@@ -17,12 +17,15 @@ class Graph(ABC):
     """Nodes are whole numbers. Each stands on one cell of the floor: its place."""
 
     node_size = 1  # cells, along the shorter side
+    node_count: int
 
-    def __init__(self, cspace: ConfigurationSpace, moves: int, wall_cost: float) -> None:
-        self.cspace, self.moves, self.wall_cost = cspace, moves, wall_cost
+    def __init__(self, cspace: ConfigurationSpace, moves: int, wall_cost: float | None) -> None:
+        """`wall_cost` is None for an algorithm that takes no costs into account."""
+        self.cspace, self.moves = cspace, moves
+        self.penalty, self.weight = (None, 0.0) if wall_cost is None else cspace.costs(wall_cost)
         self.searcher = self.new_searcher()
-        if wall_cost:
-            self.searcher.weigh(self._per_node(cspace.penalty), wall_cost)
+        if self.penalty is not None:
+            self.searcher.weigh(self._per_node(self.penalty), self.weight)
 
     @abstractmethod
     def new_searcher(self) -> Searcher:
@@ -43,6 +46,10 @@ class Graph(ABC):
 
 class CellGraph(Graph):
     """One node a map cell."""
+
+    def __init__(self, cspace: ConfigurationSpace, moves: int, wall_cost: float | None) -> None:
+        self.node_count = int(np.count_nonzero(cspace.traversable))
+        super().__init__(cspace, moves, wall_cost)
 
     def new_searcher(self) -> Searcher:
         return Searcher.on_grid(self.cspace.traversable, self.moves)
@@ -72,7 +79,12 @@ class TileGraph(Graph):
     """
 
     def __init__(
-        self, cspace: ConfigurationSpace, columns: int, rows: int, moves: int, wall_cost: float
+        self,
+        cspace: ConfigurationSpace,
+        columns: int,
+        rows: int,
+        moves: int,
+        wall_cost: float | None,
     ) -> None:
         self.node_size = min(columns, rows)
         height, width = cspace.traversable.shape
@@ -83,7 +95,7 @@ class TileGraph(Graph):
         labels, count = ndimage.label(apart)
         labels = np.delete(labels, row_cuts + np.arange(len(row_cuts)), axis=0)
         labels = np.delete(labels, column_cuts + np.arange(len(column_cuts)), axis=1)
-        self._labels = np.ascontiguousarray(labels)
+        self._labels, self.node_count = np.ascontiguousarray(labels), count
         self._places = tile_anchors(self._labels, count, columns, rows)
 
         north = _touching(labels[row_cuts - 1], labels[row_cuts])
@@ -102,6 +114,15 @@ class TileGraph(Graph):
 
     def new_searcher(self) -> Searcher:
         return Searcher.on_table(self._first, self._to, self._places)
+
+    def are_linked(self, nodes: np.ndarray) -> np.ndarray:
+        """For each node of a walk but the last, whether a link leads from it to the next."""
+        first, stop = self._first[nodes[:-1]], self._first[nodes[:-1] + 1]
+        linked = np.zeros(len(first), dtype=bool)
+        for move in range((stop - first).max(initial=0)):
+            link = first + move
+            linked |= (link < stop) & (self._to.take(link, mode="clip") == nodes[1:])
+        return linked
 
     def node_at(self, cell: Cell) -> int:
         return int(self._labels[cell[1], cell[0]]) - 1

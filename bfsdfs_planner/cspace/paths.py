@@ -9,25 +9,27 @@ from numpy.typing import ArrayLike
 from .._kernels import CollisionChecker, corners, spaced_poses
 from ..errors import InvalidSetting, NoValidPath
 from ..model.geometry import XY, nearest_cell
+from ..model.path import Purpose
 from ..support.limits import MAX_POSES
 from .configuration_space import ConfigurationSpace
 from .endpoints import Endpoint
 
-# What a step of a route is for. The flags combine.
-TRAVEL, WORKING, PRIMARY, CRAMPED = 0, 1, 2, 4
+# An exact end that lies within the first number of cells of its cell's centre skips that centre,
+# and joins the route the second number of cells farther on.
+HOOK, REJOIN = 0.99, 2
 
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """A polyline in a floor's cells, with flags for each step."""
+    """A polyline in the cells of a configuration space, with a `Purpose` for each segment."""
 
     points: np.ndarray
     purposes: np.ndarray
 
     @staticmethod
-    def through(points: ArrayLike, kind: int = TRAVEL) -> "Route":
+    def through(points: ArrayLike, purpose: int = Purpose.TRAVEL) -> "Route":
         points = np.asarray(points, dtype=float)
-        return Route(points, np.full(len(points) - 1, kind, dtype=np.uint8))
+        return Route(points, np.full(len(points) - 1, purpose, dtype=np.uint8))
 
     @staticmethod
     def chain(routes: "list[Route]") -> "Route":
@@ -40,7 +42,7 @@ class Route:
         return Route(self.points[first : last + 1], self.purposes[first:last])
 
     def corners(self) -> "Route":
-        """The same route with only the points where it turns or its flags change."""
+        """The same route with only the points where it turns or its purpose changes."""
         return Route(*corners(self.points, self.purposes))
 
     def subdivided(self, spacing: float) -> "Route":
@@ -51,25 +53,20 @@ class Route:
 def spaced(
     points: np.ndarray, purposes: np.ndarray, spacing: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Poses at most `spacing` apart that face the way they go, and each new step's flags."""
+    """Poses at most `spacing` apart that face the way they go, and each new segment's purpose."""
     poses, parts = spaced_poses(points, spacing, MAX_POSES)
     if poses is None:
         raise InvalidSetting(f"the plan would have over {MAX_POSES:,} poses; raise pose_spacing")
     return poses, purposes.repeat(parts)
 
 
-def way_between(cspace: ConfigurationSpace, a: ArrayLike, b: ArrayLike) -> np.ndarray:
-    way = cspace.router.route(a, b)
-    if way is None:
-        raise NoValidPath("the algorithm gave a step that the robot cannot make")
-    return way
-
-
 def made_safe(cspace: ConfigurationSpace, route: Route) -> Route:
     """Replace each step that passes too near an obstacle with the short way round."""
     parts, done = [], 0
     for step in cspace.checker.unsafe_segments(route.points, strict=True).tolist():
-        way = way_between(cspace, route.points[step], route.points[step + 1])
+        way = cspace.router.route(route.points[step], route.points[step + 1])
+        if way is None:
+            raise NoValidPath("the algorithm gave a step that the robot cannot make")
         parts += [route.part(done, step), Route.through(way, route.purposes[step])]
         done = step + 1
     return Route.chain([*parts, route.part(done, len(route.purposes))])
@@ -79,21 +76,25 @@ def with_ends(
     cspace: ConfigurationSpace, route: Route, first: Endpoint, last: Endpoint | None
 ) -> Route:
     """Lead from the exact start into the route, and from it to any exact goal."""
-    parts = [Route.through(first.way, CRAMPED if first.cramped else TRAVEL), route]
+    parts = [Route.through(first.way, _purpose_of(first)), route]
     if last:
-        parts.append(Route.through(last.way[::-1], CRAMPED if last.cramped else TRAVEL))
+        parts.append(Route.through(last.way[::-1], _purpose_of(last)))
     return _without_hook(cspace, _without_hook(cspace, Route.chain(parts).corners(), 0), -1)
+
+
+def _purpose_of(end: Endpoint) -> Purpose:
+    return Purpose.LEAD_OUT if end.cramped else Purpose.TRAVEL
 
 
 def _without_hook(cspace: ConfigurationSpace, route: Route, end: int) -> Route:
     """Skip the centre of the first or last cell: going by it would only make the robot spin."""
     inward = -1 if end else 1
-    if len(route.points) < 3 or route.purposes[end] != TRAVEL:
+    if len(route.points) < 3 or route.purposes[end] != Purpose.TRAVEL:
         return route
     tip, centre, beyond = route.points[end::inward][:3]
-    if math.dist(tip, centre) > 0.99 or (centre % 1).any():
+    if math.dist(tip, centre) > HOOK or (centre % 1).any():
         return route
-    rejoin = centre + (beyond - centre) * min(2 / math.dist(beyond, centre), 1)
+    rejoin = centre + (beyond - centre) * min(REJOIN / math.dist(beyond, centre), 1)
     if not cspace.checker.is_clear(tip, rejoin):
         return route
     points, purposes = route.points.copy(), route.purposes.copy()
@@ -118,6 +119,6 @@ def until_seen(route: Route, checker: CollisionChecker, target: XY, reach: float
     for step in np.flatnonzero(np.hypot(*(nearest - target).T) <= reach + 1e-6):
         for eye in (starts[step], nearest[step]):
             if np.hypot(*(eye - target)) <= reach + 1e-6 and can_see(checker, eye, target):
-                purposes = np.append(fine.purposes, np.uint8(TRAVEL))[: step + 1]
+                purposes = np.append(fine.purposes, np.uint8(Purpose.TRAVEL))[: step + 1]
                 return Route(np.vstack([starts[: step + 1], eye]), purposes)
     return None

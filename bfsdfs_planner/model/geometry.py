@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import InvalidInput, InvalidZone
-from ..support.limits import MAX_ZONE_CORNERS
+from ..errors import InvalidInput
 
 Point = Sequence[float] | np.ndarray
 XY = tuple[float, float]
@@ -52,6 +51,22 @@ def checked_point(point: Point, name: str) -> tuple[float, ...]:
     return numbers
 
 
+def checked_points(poses: ArrayLike) -> np.ndarray:
+    """The x and y of one or more poses, as an array [n, 2]."""
+    try:
+        rows = np.asarray(poses, dtype=float)
+    except (TypeError, ValueError):
+        rows = np.empty(0)
+    if (
+        rows.ndim != 2
+        or not len(rows)
+        or rows.shape[1] not in (2, 3)
+        or not np.isfinite(rows).all()
+    ):
+        raise InvalidInput("poses must be rows of x, y or x, y, yaw in finite numbers")
+    return rows[:, :2]
+
+
 def describe(point: Point) -> str:
     return f"({point[0]:.6g}, {point[1]:.6g})"
 
@@ -91,39 +106,6 @@ def runs(flags: ArrayLike) -> np.ndarray:
     return np.flatnonzero(np.diff(np.r_[0, np.asarray(flags, dtype=np.int8), 0])).reshape(-1, 2)
 
 
-def checked_polygon(corners: ArrayLike) -> np.ndarray:
-    """The corners of a simple polygon, without repeats; else InvalidZone."""
-    try:
-        polygon = np.array(corners, dtype=float)
-    except (TypeError, ValueError):
-        raise InvalidZone("a zone is a list of x, y corners") from None
-    if len(polygon.shape) != 2 or polygon.shape[1] != 2 or not np.isfinite(polygon).all():
-        cause = "the zone is empty" if polygon.size == 0 else "the zone is malformed"
-        raise InvalidZone(f"{cause}: give at least three x, y corners in finite numbers")
-    if len(polygon) > MAX_ZONE_CORNERS:
-        raise InvalidZone(f"the zone has {len(polygon)} corners; the limit is {MAX_ZONE_CORNERS}")
-    polygon = polygon[(polygon != np.roll(polygon, 1, axis=0)).any(axis=1)]
-    if len(polygon) < 3 or np.linalg.matrix_rank(polygon - polygon[0], tol=1e-9) < 2:
-        raise InvalidZone("the zone is empty: give at least three corners that are not in line")
-    if _touches_itself(polygon):
-        raise InvalidZone("the zone crosses itself: give its corners in order round its edge")
-    return polygon
-
-
-def _touches_itself(polygon: np.ndarray) -> bool:
-    a, b = polygon, np.roll(polygon, -1, axis=0)
-
-    def side(points: np.ndarray) -> np.ndarray:
-        edge, offset = (b - a)[:, None], points[None] - a[:, None]
-        return np.sign(edge[..., 0] * offset[..., 1] - edge[..., 1] * offset[..., 0])
-
-    straddles = side(a) * side(b) <= 0
-    overlaps = (np.minimum(a, b)[:, None] <= np.maximum(a, b)[None]).all(axis=2)
-    meet = np.triu(straddles & straddles.T & overlaps & overlaps.T, 2)
-    meet[0, -1] = False
-    return bool(meet.any())
-
-
 def fill_polygon(polygon: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Which cell centres lie inside a polygon that is given in cells."""
     crossings = np.zeros((shape[0], shape[1] + 1), dtype=bool)
@@ -133,3 +115,11 @@ def fill_polygon(polygon: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         x = ax + (crossed - ay) / (by - ay) * (bx - ax)
         crossings[crossed, np.ceil(x.clip(0, shape[1])).astype(int)] ^= True
     return np.logical_xor.accumulate(crossings, axis=1)[:, :-1]
+
+
+def fill_polygons(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """Which cell centres lie inside any of the polygons."""
+    union = np.zeros(shape, dtype=bool)
+    for polygon in polygons:
+        union |= fill_polygon(polygon, shape)
+    return union

@@ -91,6 +91,19 @@ def project(
     return result
 
 
+def resample(grid_map: GridMap, onto: Frame, shape: tuple[int, ...]) -> np.ndarray:
+    """The map's value at the centre of each cell of another grid; unknown off the map."""
+    padded = np.pad(grid_map.cells, 1, constant_values=UNKNOWN)
+    result = np.empty(shape, dtype=np.int8)
+    centres = np.column_stack([np.arange(shape[1]), np.zeros(shape[1])])
+    for row in range(shape[0]):
+        centres[:, 1] = row
+        there = grid_map.frame.to_cells(onto.to_metres(centres))
+        columns, rows = (nearest_cell(there.clip(-1, grid_map.cells.shape[::-1])) + 1).T
+        result[row] = padded[rows, columns]
+    return result
+
+
 def _checked_frame(resolution: float, origin: Sequence[float]) -> Frame:
     try:
         size = float(resolution)

@@ -7,39 +7,22 @@ from typing import Any
 import numpy as np
 
 from ..coverage.metrics import Metrics, measure
-from ..cspace.paths import CRAMPED, PRIMARY, WORKING
 from ..model.gridmap import GridMap
+from ..model.path import Path
 from ..model.search_tree import SearchTree
 from ..settings import Settings
 from ..support import colours
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    """Poses x, y, yaw in the map's frame. A segment is the step from one pose to the next."""
+class Plan(Path):
+    """A path, with the settings that it was planned by and the figures about it."""
 
-    poses: np.ndarray
-    purposes: np.ndarray = field(repr=False)
     settings: Settings = field(repr=False)
     figures: dict[str, Any] = field(repr=False)  # what only the planning itself can tell
     tree: SearchTree | None = None  # if a trace was asked for
     covered: GridMap | None = None  # 100 where the floor is covered once this plan is driven
     uncovered: GridMap | None = None  # 100 where the plan misses floor, 50 where none can reach
-
-    @property
-    def working(self) -> np.ndarray:
-        """For each segment, whether the tool is on."""
-        return self.purposes & WORKING > 0
-
-    @property
-    def primary(self) -> np.ndarray:
-        """For each segment, whether it is on a branching walk's primary path."""
-        return self.purposes & PRIMARY > 0
-
-    @property
-    def cramped(self) -> np.ndarray:
-        """For each segment, whether it leads the robot out from a start too near a wall."""
-        return self.purposes & CRAMPED > 0
 
     def strokes(self) -> dict[str, tuple[str, np.ndarray]]:
         """The segments by their use: a label, a colour and a mask, in the order to draw them."""
@@ -59,4 +42,4 @@ class Plan:
 
     @cached_property
     def metrics(self) -> Metrics:
-        return measure(self.poses, self.settings, **self.figures)
+        return measure(self.poses, self.settings.robot, **self.figures)

@@ -11,27 +11,34 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import Cancel, straighten
-from ..coverage.grid import CoverageGrid, check_tool_squares
+from ..coverage.grid import CoverageGrid
 from ..coverage.job import CoverageJob, Progress
 from ..coverage.metrics import measure_coverage
+from ..coverage.resolution import fine_enough
 from ..cspace.configuration_space import ConfigurationSpace
-from ..cspace.endpoints import Endpoint, find_goal, find_start
+from ..cspace.endpoints import Endpoint, find_goal, place_robot
 from ..cspace.graph import CellGraph, Graph, TileGraph, cells_across
 from ..cspace.paths import Route, made_safe, spaced, until_seen, with_ends
-from ..errors import InvalidInput, InvalidSetting, NoViapointsGiven
-from ..model.geometry import Point, checked_point, checked_polygon
+from ..cspace.safety import unsafe_segments
+from ..errors import InvalidInput, NoViapointsGiven
+from ..model.geometry import Point, checked_point, checked_points
 from ..model.gridmap import GridMap
+from ..model.path import Path
+from ..model.zones import Zone, checked_zones
 from ..search.query import Query
 from ..settings import Settings
-from ..support.limits import MAX_CELLS
-from ..support.registry import find_algorithm
+from ..support.registry import Algorithm, find_algorithm
 from .plan import Plan
+from .results import check_safety, checked_nodes, checked_route
+
+GRAPHS_KEPT = 2  # so that swapping back to the last algorithm costs nothing
 
 
 class Planner:
     """Prepares a map once, then plans on it. Calls from several threads take turns.
 
-    `keepout` is a mask at any resolution and origin; its occupied cells count as blocked.
+    `keepout` is a Nav2 keep-out mask at any resolution and origin: 100 is forbidden, and less is
+    a cost for the searches that weigh costs.
     """
 
     def __init__(
@@ -39,8 +46,7 @@ class Planner:
     ) -> None:
         self.grid_map, self.settings, self.keepout = grid_map, settings or Settings(), keepout
         self.cspace = ConfigurationSpace(grid_map, self.settings, keepout)
-        self._graphs: dict[tuple[int, int, int, float], Graph] = {}
-        self._split: dict[int, Planner] = {}  # the last one made by _finer, by its parts a cell
+        self._graphs: dict[tuple, Graph] = {}
         self._lock = threading.RLock()
 
     def with_settings(self, settings: Settings) -> "Planner":
@@ -62,20 +68,13 @@ class Planner:
         algorithm = find_algorithm(self.settings.algorithm, "search")
         start, goal = checked_point(start, "start"), checked_point(goal, "goal")
         with self._lock:
-            first = find_start(self.cspace, start)
-            last = self._find_goal(goal, first)
-            graph = self._graph()
-            query = Query(graph, cancel or Cancel(), trace)
-            nodes = algorithm.run(query, graph.node_at(first.cell), graph.node_at(last.cell))
-            points = graph.places(nodes)
-            if isinstance(graph, TileGraph):
-                ends = np.vstack([first.cell, points[1:-1], last.cell])
-                points = made_safe(self.cspace, Route.through(ends)).points
-            if self.settings.smooth:
-                penalty = self.cspace.penalty if graph.wall_cost else None
-                points = straighten(self.cspace.checker, points, penalty, graph.wall_cost)
-        route = with_ends(self.cspace, Route.through(points), first, last)
-        return self._finish(route, start, goal, began, query.expanded, tree=query.tree())
+            cspace, first = place_robot(self.cspace, start)
+            last = self._find_goal(cspace, goal, first)
+            query = Query(self._graph(cspace, algorithm), cancel or Cancel(), trace)
+            route = self._search(algorithm, query, first, last)
+        poses, purposes = self._poses(cspace, with_ends(cspace, route, first, last), start, goal)
+        figures = _effort(query.expanded, began)
+        return Plan(poses, purposes, self.settings, figures, tree=query.tree())
 
     def plan_through(
         self, start: Point, goals: Sequence[Point], *, cancel: Cancel | None = None
@@ -96,7 +95,7 @@ class Planner:
         goal: Point | None = None,
         *,
         target: Point | None = None,
-        zone: ArrayLike | None = None,
+        zone: Zone | None = None,
         covered: GridMap | None = None,
         trace: bool = False,
         cancel: Cancel | None = None,
@@ -104,102 +103,119 @@ class Planner:
     ) -> Plan:
         """Plan to cover the floor that can be reached from the start, and end at any goal.
 
-        The tool works only inside `zone`, and skips what is 100 in `covered`. The plan is made
-        without knowing `target`, then cut short where that is found. `progress` is called with
-        the share done and the stage's name.
+        The tool works only inside `zone`, which is a polygon or a list of them, and skips what is
+        100 in `covered`. The plan is made without knowing `target`, then cut short where that is
+        found. `progress` is called with the share done and the stage's name.
         """
         began, cancel = time.perf_counter(), cancel or Cancel()
         algorithm = find_algorithm(self.settings.algorithm, "coverage")
-        if finer := self._finer():
-            return finer.cover(
-                start, goal, target=target, zone=zone, covered=covered,
-                trace=trace, cancel=cancel, progress=progress,
-            )  # fmt: skip
         start = checked_point(start, "start")
         goal = None if goal is None else checked_point(goal, "goal")
         target = None if target is None else self._checked_target(target)
-        with self._lock:
-            first = find_start(self.cspace, start)
-            last = None if goal is None else self._find_goal(goal, first)
-            if last is None and self.settings.return_to_start:
-                goal, last = start, first
-            coverage_grid = self._coverage_grid(first, zone, covered, cancel)
-            job = CoverageJob(
-                self.settings, coverage_grid, first.cell, last.cell if last else None,
-                lambda: Query(self._graph(), cancel, trace), cancel, progress or (lambda *_: None),
-            )  # fmt: skip
-            route = with_ends(self.cspace, algorithm.run(job), first, last)
 
-        figures: dict[str, Any] = {}
-        if target is not None:
-            reach = self.settings.sensing_reach / self.cspace.resolution
-            cut = until_seen(
-                route, self.cspace.body_checker, tuple(self.cspace.frame.to_cells(target)), reach
+        with self._lock:
+            grid, first = self._floor_to_cover(start, zone, covered, cancel)
+            cspace = grid.cspace
+            goal, last = self._where_to_end(cspace, start, first, goal)
+            job = CoverageJob(
+                settings=self.settings,
+                coverage_grid=grid,
+                start=first.cell,
+                goal=last.cell if last else None,
+                new_query=lambda: Query(self._graph(cspace, algorithm), cancel, trace),
+                cancel=cancel,
+                progress=progress,
             )
-            figures["target_found"] = cut is not None
-            if cut is not None:
-                route, goal = cut.corners(), None
-        figures |= measure_coverage(route, coverage_grid)
-        return self._finish(
-            route, start, goal, began, job.expanded, figures,
+            route = checked_route(algorithm, algorithm.run(job), job)
+        route = with_ends(cspace, route, first, last)
+        route, found = self._stop_at_target(cspace, route, target)
+        poses, purposes = self._poses(cspace, route, start, None if found else goal)
+
+        figures = measure_coverage(route, grid) | {"target_found": found}
+        return Plan(
+            poses,
+            purposes,
+            self.settings,
             tree=job.query.tree() if job.searched else None,
-            covered=coverage_grid.covered_grid(), uncovered=coverage_grid.uncovered_grid(),
-        )  # fmt: skip
+            covered=grid.covered_grid(),
+            uncovered=grid.uncovered_grid(),
+            figures=figures | _effort(job.expanded, began),
+        )
 
     def coverage_grid(
         self,
         start: Point,
         *,
-        zone: ArrayLike | None = None,
+        zone: Zone | None = None,
         covered: GridMap | None = None,
         cancel: Cancel | None = None,
     ) -> CoverageGrid:
         """The floor that a coverage job from this start has to do."""
-        if finer := self._finer():
-            return finer.coverage_grid(start, zone=zone, covered=covered, cancel=cancel)
-        first = find_start(self.cspace, checked_point(start, "start"))
-        return self._coverage_grid(first, zone, covered, cancel or Cancel())
+        start = checked_point(start, "start")
+        return self._floor_to_cover(start, zone, covered, cancel or Cancel())[0]
 
-    def blocks(self, plan: Plan) -> bool:
+    def unsafe_segments(self, poses: ArrayLike, *, ends_cramped: bool = False) -> np.ndarray:
+        """For each step from one pose to the next, in metres, whether it is unsafe on this map.
+
+        The robot is taken to stand at the first pose, so a way out from there is safe although it
+        lacks the clearance. With `ends_cramped`, so is the way back in to the last pose.
+        """
+        points = self.cspace.frame.to_cells(checked_points(poses))
+        unsafe = unsafe_segments(self.cspace, points)
+        if ends_cramped and unsafe.any():
+            unsafe &= unsafe_segments(self.cspace, points[::-1])[::-1]
+        return unsafe
+
+    def blocks(self, path: Path) -> bool:
         """Whether a plan, which may be from another map, is unsafe on this one."""
-        cells = self.cspace.frame.to_cells(np.vstack([plan.poses, plan.poses[-1]])[:, :2])
-        cramped = np.append(plan.cramped, plan.cramped[-1:].any())
-        unsafe = self.cspace.checker.unsafe_segments(cells)
-        return any(
-            not (
-                cramped[step] and self.cspace.body_checker.is_clear(cells[step], cells[step + 1], 0)
-            )
-            for step in unsafe
-        )
+        poses = path.poses if len(path.poses) > 1 else path.poses[[0, 0]]
+        return bool(self.unsafe_segments(poses, ends_cramped=bool(path.cramped[-1:].any())).any())
 
-    def _coverage_grid(
-        self, first: Endpoint, zone: ArrayLike | None, covered: GridMap | None, cancel: Cancel
-    ) -> CoverageGrid:
-        polygon = None if zone is None else checked_polygon(zone)
-        region = self.cspace.region_at(first.cell)
-        return CoverageGrid(self.cspace, region, self.settings.tool_width, polygon, covered, cancel)
+    def _search(self, algorithm: Algorithm, query: Query, first: Endpoint, last: Endpoint) -> Route:
+        """The checked and, if asked, smoothed route from one end's cell to the other's."""
+        graph, cspace = query.graph, query.graph.cspace
+        start, goal = graph.node_at(first.cell), graph.node_at(last.cell)
+        nodes = checked_nodes(algorithm, algorithm.run(query, start, goal), graph, start, goal)
+        points = graph.places(nodes)
+        if isinstance(graph, TileGraph):
+            ends = np.vstack([first.cell, points[1:-1], last.cell])
+            points = made_safe(cspace, Route.through(ends)).points
+        check_safety(algorithm, cspace, points)
+        if self.settings.smooth:
+            points = straighten(cspace.checker, points, graph.penalty, graph.weight)
+        return Route.through(points)
 
-    def _finer(self) -> "Planner | None":
-        """A planner on smaller cells, if the algorithm needs them for a tool this narrow."""
-        wanted = find_algorithm(self.settings.algorithm).least_tool_cells
-        width = (self.settings.tool_width - self.settings.overlap) / self.cspace.resolution
-        # With overlap, floor is planned for one width and scored for another; that takes two cells.
-        if not wanted or width > (1.999 if self.settings.overlap else 0.999):
-            return None
-        parts = math.ceil(wanted / width)
-        check_tool_squares(self.cspace.traversable, width)
-        if self.grid_map.cells.size * parts**2 > MAX_CELLS:
-            raise InvalidSetting("the tool is too narrow for a map this large; raise tool_width")
-        with self._lock:
-            if parts not in self._split:
-                self._split.clear()
-                split = self.grid_map.subdivided(parts)
-                self._split[parts] = Planner(split, self.settings, keepout=self.keepout)
-            return self._split[parts].with_settings(self.settings)
+    def _floor_to_cover(
+        self, start: Point, zone: Zone | None, covered: GridMap | None, cancel: Cancel
+    ) -> tuple[CoverageGrid, Endpoint]:
+        zones = [] if zone is None else checked_zones(zone)
+        cspace, first = place_robot(fine_enough(self.cspace, self.settings, zones), start)
+        region, width = cspace.region_at(first.cell), self.settings.tool_width
+        return CoverageGrid(
+            cspace, region, width, zones=zones, covered=covered, cancel=cancel
+        ), first
 
-    def _find_goal(self, goal: Point, first: Endpoint) -> Endpoint:
-        region = self.cspace.region_at(first.cell)
-        return find_goal(self.cspace, goal, region, self.settings.goal_tolerance)
+    def _where_to_end(
+        self, cspace: ConfigurationSpace, start: Point, first: Endpoint, goal: Point | None
+    ) -> tuple[Point | None, Endpoint | None]:
+        if goal is not None:
+            return goal, self._find_goal(cspace, goal, first)
+        if self.settings.return_to_start:
+            return start, first
+        return None, None
+
+    def _stop_at_target(
+        self, cspace: ConfigurationSpace, route: Route, target: Point | None
+    ) -> tuple[Route, bool | None]:
+        """The route as far as it is driven, and whether the target, if any, is found on it."""
+        if target is None:
+            return route, None
+        reach = self.settings.sensing_reach / cspace.resolution
+        cut = until_seen(route, cspace.body_checker, tuple(cspace.frame.to_cells(target)), reach)
+        return (route, False) if cut is None else (cut.corners(), True)
+
+    def _find_goal(self, cspace: ConfigurationSpace, goal: Point, first: Endpoint) -> Endpoint:
+        return find_goal(cspace, goal, cspace.region_at(first.cell), self.settings.goal_tolerance)
 
     def _checked_target(self, target: Point) -> Point:
         target = checked_point(target, "target")[:2]
@@ -207,41 +223,39 @@ class Planner:
             raise InvalidInput(f"the target {target} is outside the map")
         return target
 
-    def _graph(self) -> Graph:
-        settings, algorithm = self.settings, find_algorithm(self.settings.algorithm)
+    def _graph(self, cspace: ConfigurationSpace, algorithm: Algorithm) -> Graph:
+        settings = self.settings
         default = settings.tool_width if algorithm.kind == "coverage" else 0
-        columns = cells_across(settings.cell_size_x or default, self.cspace.resolution)
-        rows = cells_across(settings.cell_size_y or default, self.cspace.resolution)
-        key = (columns, rows, settings.moves, settings.wall_cost if algorithm.weighted else 0)
+        columns = cells_across(settings.cell_size_x or default, cspace.resolution)
+        rows = cells_across(settings.cell_size_y or default, cspace.resolution)
+        has_costs = algorithm.weighted and (settings.wall_cost > 0 or self.keepout is not None)
+        moves, wall_cost = settings.moves, settings.wall_cost if has_costs else None
+        key = (cspace, columns, rows, moves, wall_cost)
         if key not in self._graphs:
-            if len(self._graphs) > 1:  # two are kept, so that swapping back costs nothing
+            if len(self._graphs) == GRAPHS_KEPT:
                 del self._graphs[next(iter(self._graphs))]
-            is_fine = columns == rows == 1
-            self._graphs[key] = (
-                CellGraph(self.cspace, *key[2:]) if is_fine else TileGraph(self.cspace, *key)
-            )
+            if columns == rows == 1:
+                self._graphs[key] = CellGraph(cspace, moves, wall_cost)
+            else:
+                self._graphs[key] = TileGraph(cspace, columns, rows, moves, wall_cost)
         return self._graphs[key]
 
-    def _finish(
-        self,
-        route: Route,
-        start: Point,
-        goal: Point | None,
-        began: float,
-        expanded: int,
-        figures: dict[str, Any] | None = None,
-        **extras: Any,
-    ) -> Plan:
+    def _poses(
+        self, cspace: ConfigurationSpace, route: Route, start: Point, goal: Point | None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Turn cells into poses. The ends are set exactly, free of the round trip's rounding."""
-        points = self.cspace.frame.to_metres(route.points)
+        points = cspace.frame.to_metres(route.points)
         points[0] = start[:2]
-        if goal is not None and math.dist(points[-1], goal[:2]) < 2e-6 * self.cspace.resolution:
+        if goal is not None and math.dist(points[-1], goal[:2]) < 2e-6 * cspace.resolution:
             points[-1] = goal[:2]
-        spacing = self.settings.pose_spacing or self.cspace.resolution
+        spacing = self.settings.pose_spacing or cspace.resolution
         poses, purposes = spaced(points, route.purposes, spacing)
         if len(poses) == 1 and len(start) == 3:
             poses[0, 2] = start[2]
         if goal is not None and len(goal) == 3:
             poses[-1, 2] = goal[2]
-        timing = {"nodes_expanded": expanded, "planning_time": time.perf_counter() - began}
-        return Plan(poses, purposes, self.settings, timing | (figures or {}), **extras)
+        return poses, purposes
+
+
+def _effort(expanded: int, began: float) -> dict[str, Any]:
+    return {"nodes_expanded": expanded, "planning_time": time.perf_counter() - began}

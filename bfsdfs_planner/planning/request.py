@@ -3,14 +3,18 @@
 import json
 import threading
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from .._kernels import Cancel
 from ..model.geometry import XY, Point
 from ..model.gridmap import GridMap
+from ..model.zones import polygons_in
 from ..settings import Settings
 from ..support.registry import find_algorithm
 from .plan import Plan
 from .planner import Planner
+
+Polygon = tuple[XY, ...]
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,12 @@ class Request:
 
     settings: Settings
     goal: tuple[float, ...] | None = None
-    zone: tuple[XY, ...] | None = None
+    zone: Polygon | tuple[Polygon, ...] | None = None
+
+    @property
+    def zones(self) -> tuple[Polygon, ...]:
+        """The zone's polygons, whether one or several were given; none for the whole floor."""
+        return () if self.zone is None else tuple(polygons_in(self.zone))
 
     @property
     def is_coverage(self) -> bool:
@@ -37,12 +46,12 @@ class Request:
     @staticmethod
     def from_json(text: str) -> "Request":
         fields = json.loads(text)
-        goal, zone = fields["goal"], fields["zone"]
-        return Request(
-            Settings(**fields["settings"]),
-            None if goal is None else tuple(goal),
-            None if zone is None else tuple((x, y) for x, y in zone),
-        )
+        goal, zone = _as_tuples(fields["goal"]), _as_tuples(fields["zone"])
+        return Request(Settings(**fields["settings"]), goal, zone)
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 @dataclass(frozen=True)

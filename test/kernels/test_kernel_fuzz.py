@@ -48,6 +48,8 @@ class Nonsense:
 def on_grid(n):
     searcher = k.Searcher.on_grid(n.grid(np.uint8, 1), n.whole(8))
     searcher.weigh(n.grid(np.uint8, 100).ravel(), n.number(100))
+    searcher.cost(n.whole(n.free.size), n.whole(n.free.size))
+    searcher.estimate(n.whole(n.free.size), n.whole(n.free.size))
     searcher.take(searcher.neighbours(n.whole(n.free.size)))
     searcher.search(n.whole(4) % 5, n.whole(n.free.size), n.whole(n.free.size), k.Cancel(), True)
 
@@ -75,6 +77,12 @@ def lines(n):
     k.corners(n.points(4), np.zeros(3 + n.rarely(), dtype=np.uint8))
     k.spaced_poses(n.points(), n.number(), 1000)
     k.tile_anchors(n.grid(np.int32, 3), n.whole(4), n.whole(9), n.whole(9))
+
+
+def bottlenecks(n):
+    region = n.grid(np.uint8, 1)
+    region[2:] = 0
+    k.find_bottlenecks(n.grid(np.uint16, n.whole(9) % 9), region, [(n.whole(3), n.whole(3))])
 
 
 def edges(n):
@@ -112,7 +120,8 @@ def polish(n):
     router.route(*n.points(2))
     counter = k.CoverageCounter(router.checker, n.grid(np.uint16, 65535), n.number())
     counter.mark(n.whole(3) % 4, n.points(3), n.points(3), k.Cancel())
-    counter.confine(n.points())
+    for _ in range(1 + n.rarely() + n.rarely()):
+        counter.add_zone(n.points())
     counter.stays_in_zone(n.points())
     points = n.points()
     polisher = k.Polisher(
@@ -126,7 +135,7 @@ def polish(n):
 
 def test_nonsense_is_handled_or_refused(fuzz_rounds):
     entries, outcomes = (
-        (on_grid, on_table, jump_search, lines, edges, lanes, tour, polish),
+        (on_grid, on_table, jump_search, bottlenecks, lines, edges, lanes, tour, polish),
         Counter(),
     )
     for seed in range(fuzz_rounds):

@@ -48,7 +48,7 @@ cdef class CoverageCounter:
     cdef uint16_t[:, ::1] left
     cdef uint16_t[:, :, ::1] passes
     cdef vector[pair[int, uint16_t]] tried
-    cdef Line zone
+    cdef vector[Line] zones
     cdef bint counting
     cdef readonly object missing
     cdef readonly int64_t remaining
@@ -66,24 +66,15 @@ cdef class CoverageCounter:
                 for x in range(checker.width):
                     self.remaining += count_bits(wanted[y, x])
 
-    def confine(self, const double[:, ::1] zone not None):
-        """From now on, the tool is off along any segment that leaves this polygon."""
-        if zone.shape[0] < 3 or zone.shape[1] != 2:
+    def add_zone(self, const double[:, ::1] corners not None):
+        """From now on, the tool is off along any segment that leaves the zones added."""
+        if corners.shape[0] < 3 or corners.shape[1] != 2:
             raise ValueError("a zone needs three x, y corners")
-        self.zone = [point(zone[i, 0], zone[i, 1]) for i in range(zone.shape[0])]
+        cdef Line zone = [point(corners[i, 0], corners[i, 1]) for i in range(corners.shape[0])]
+        self.zones.push_back(zone)
 
-    cdef bint may_work(self, Point a, Point b) nogil:
-        """Whether the segment begins inside the zone, if there is one, and crosses no side."""
-        cdef bint inside = self.zone.empty()
-        cdef Point p, q
-        cdef size_t i
-        for i in range(self.zone.size()):
-            p, q = self.zone[i], self.zone[i - 1 if i else self.zone.size() - 1]
-            if is_left(a, p, q) != is_left(b, p, q) and is_left(p, a, b) != is_left(q, a, b):
-                return False
-            if (p.y <= a.y) != (q.y <= a.y) and is_left(a, p, q) == (q.y > p.y):
-                inside = not inside
-        return inside
+    cdef inline bint may_work(self, Point a, Point b) nogil:
+        return self.zones.empty() or is_within_any(self.zones, a, b)
 
     def stays_in_zone(self, points):
         cdef Line line = to_line(points)

@@ -3,10 +3,10 @@
 # A change replaces the corners between two that stay. Its cost is length plus turning, less the
 # price of the floor that only it covers. Lanes may grow, shrink or go, but they never tilt.
 
-cpdef enum Step:
-    LINK  # from one piece to the next
-    EDGE  # along a wall, or out to a patch
-    LANE
+cdef enum:  # as in model.path.Purpose
+    TRAVEL = 0  # from one piece to the next
+    WORK = 1  # along a wall, or out to a patch
+    LANE = 2
 
 cdef struct Corner:
     Point at
@@ -55,7 +55,7 @@ cdef class Polisher:
         for i in range(<int>line.size()):
             if not router.checker.holds(line[i]):
                 raise ValueError("a point is off the map")
-            self.route.push_back(corner_at(line[i], steps[i] if i < len(steps) else LINK))
+            self.route.push_back(corner_at(line[i], steps[i] if i < len(steps) else TRAVEL))
         counter.keep_counts()
         with nogil:
             counter.mark_line(line.data(), line.size(), ADD)
@@ -192,7 +192,7 @@ cdef class Polisher:
         if not self.router.checker.drivable(a, b):
             return False
         self.open(i - 1, i + corners)
-        self.begin(EDGE)
+        self.begin(WORK)
         self.weigh(0)
         return self.close()
 
@@ -267,10 +267,10 @@ cdef class Polisher:
             tip = spot if k & 1 else moved(spot, spot, foot, short_of)
             half = 2 if k < 2 else 6 if k < 4 or a.step == LANE else 1e6
             half *= self.counter.reach / length
-            self.begin(a.step if share > half else EDGE)
+            self.begin(a.step if share > half else WORK)
             if share > half:
-                self.via(between(a.at, b.at, share - half), EDGE)
-            self.via(tip, EDGE)
+                self.via(between(a.at, b.at, share - half), WORK)
+            self.via(tip, WORK)
             if share + half < 1:
                 self.via(between(a.at, b.at, share + half), a.step)
             self.weigh(0)
@@ -292,15 +292,15 @@ cdef class Polisher:
         cdef bint has_foot = min(
             distance(foot, self.route[self.first].at), distance(foot, self.route[self.last].at)
         ) >= self.shortest
-        self.begin(step if has_foot else EDGE)
+        self.begin(step if has_foot else WORK)
         for k in range(not has_foot, <int>way.size()):
-            self.via(way[k], EDGE)
+            self.via(way[k], WORK)
         for k in range(<int>way.size() - 2, -has_foot, -1):
-            self.via(way[k], EDGE if k else step)
+            self.via(way[k], WORK if k else step)
         self.weigh(0)
 
     def corners(self):
-        """The route as it stands: its corners, and the `Step` from each to the next."""
+        """The route as it stands: its corners, and the purpose of the step from each to the next."""
         self.draw(self.route)
         steps = [self.route[i].step for i in range(<int>self.route.size() - 1)]
         return from_line(self.line), np.array(steps, dtype=np.uint8)

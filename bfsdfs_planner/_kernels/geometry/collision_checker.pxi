@@ -12,6 +12,7 @@ cdef class CollisionChecker:
     cdef const uint16_t[:, ::1] field
     cdef readonly double clearance
     cdef double line_clearance
+    cdef int fitting  # the least value of the field at which the robot fits
     cdef int width, height
 
     def __cinit__(self, const uint16_t[:, ::1] field not None, double clearance):
@@ -20,6 +21,7 @@ cdef class CollisionChecker:
             raise ValueError("the clearance must be from 0 to 127 cells")
         self.field, self.clearance = field, clearance
         self.line_clearance = max(clearance - DIP, GRAZE)
+        self.fitting = max(<int>ceil(4 * (clearance - 1e-6) ** 2), 1)
         self.height, self.width = field.shape[0], field.shape[1]
 
     cdef inline bint holds(self, Point p) nogil:
@@ -77,6 +79,26 @@ cdef class CollisionChecker:
                 return need >= GRAZE or self.cast_ray(a, b) >= 1 - 1e-9
             along += max(free_distance - need, STRIDE)
 
+    cdef inline bint is_grid_run(self, Point a, Point b) nogil:
+        """Whether the line is a run of one grid move, over and beside cells where the robot fits.
+
+        Such a line is safe, and this is far quicker to find out than by `keeps`.
+        """
+        if not (self.holds(a) and self.holds(b)):
+            return False
+        cdef int x = <int>a.x, y = <int>a.y, dx = <int>b.x - x, dy = <int>b.y - y
+        if a.x != x or a.y != y or b.x != x + dx or b.y != y + dy:
+            return False
+        if dx and dy and iabs(dx) != iabs(dy):
+            return False
+        cdef int across = (dx > 0) - (dx < 0), up = ((dy > 0) - (dy < 0)) * self.width
+        cdef const uint16_t* at = &self.field[y, x]
+        for _ in range(max(iabs(dx), iabs(dy))):
+            if min(at[0], at[across], at[up]) < self.fitting:
+                return False
+            at += across + up
+        return at[0] >= self.fitting
+
     cdef inline bint drivable(self, Point a, Point b) nogil:
         return self.keeps(a, b, self.line_clearance)
 
@@ -124,6 +146,8 @@ cdef class CollisionChecker:
         cdef int i
         with nogil:
             for i in range(<int>line.size() - 1):
+                if not strict and self.is_grid_run(line[i], line[i + 1]):
+                    continue
                 if not self.keeps(line[i], line[i + 1], need):
                     unsafe.push_back(i)
         return from_ints(unsafe.data(), unsafe.size())

@@ -110,6 +110,12 @@ cdef inline int row_of(Links links, int node) nogil:
         return node // links.width
 
 
+cdef inline uint32_t estimate_between(Links links, int node, int goal) nogil:
+    cdef int dx = column_of(links, node) - column_of(links, goal)
+    cdef int dy = row_of(links, node) - row_of(links, goal)
+    return estimate(links, dx, dy)
+
+
 cdef inline uint32_t step_cost(
     Links links, const Costs* costs, int node, int move, int child
 ) nogil:
@@ -161,7 +167,7 @@ cdef int cheapest_first(Links links, Work* work, int goal, const Costs* given) n
     cdef int node = work.found[0], first, move, child, seen, dx, dy
     cdef vector[Entry] entries
     cdef Ring ring
-    cost = guide & estimate(links, column_of(links, node) - goal_x, row_of(links, node) - goal_y)
+    cost = guide & estimate_between(links, node, goal)
     ring_begin(&ring, &entries, widest_gap(costs), cost)
     ring_push(&ring, cost, node)
     spent[node] = 0

@@ -152,6 +152,29 @@ cdef class Searcher:
             near = [self.to[move] for move in range(self.first[node], self.first[node + 1])]
         return [child for child in near if child != node and self.mark[child] < TAKEN]
 
+    def cost(self, int node, int child):
+        """The cost of the move from a node to a neighbour, in the units of the searches here."""
+        self.check(node)
+        self.check(child)
+        if not self.moves:
+            return step_cost(self.as_table(), &self.costs, node, 0, child)
+        is_diagonal = iabs(node - child) not in (1, self.width)
+        level = self.penalty[child] if self.costs.penalty else 0
+        return self.costs.step[<int>is_diagonal][<int>level]
+
+    def estimate(self, int node, int goal):
+        """The least that it can cost to get from the node to the goal, in the same units."""
+        self.check(node)
+        self.check(goal)
+        cdef Four four
+        cdef Eight eight
+        four.width = eight.width = self.width
+        if self.moves == 4:
+            return estimate_between(four, node, goal)
+        if self.moves == 8:
+            return estimate_between(eight, node, goal)
+        return estimate_between(self.as_table(), node, goal)
+
     def take(self, nodes):
         """Keep all later searches off these nodes."""
         cdef int node

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._kernels import Method
-from ...cspace.paths import PRIMARY, TRAVEL, WORKING, Route, made_safe, way_between
+from ...cspace.paths import Route, made_safe
 from ...model.geometry import nearest_cell, runs
+from ...model.path import Purpose, tool_is_on
 from ...search.query import Query
 from ..job import CoverageJob
 
@@ -24,42 +26,37 @@ def cover_by_walk(branching: Branching, job: CoverageJob) -> Route:
     walk = branching(query, primary, method)
     job.report(0.7, "joining")
 
-    points = np.vstack([job.start, graph.places(walk), *([job.goal] if job.goal else [])])
-    purposes = [WORKING, *_purposes(walk, primary), *([WORKING] if job.goal else [])]
-    route = made_safe(graph.cspace, Route(points, np.array(purposes, dtype=np.uint8)))
+    points: list[ArrayLike] = [[job.start], graph.places(walk)]
+    purposes = [Purpose.WORK, *_purposes(walk, primary)]
+    if job.goal:
+        points.append([job.goal])
+        purposes.append(Purpose.WORK)
+    route = made_safe(graph.cspace, Route(np.vstack(points), np.array(purposes, dtype=np.uint8)))
     return _what_is_left(route, job) if job.coverage_grid.is_partial else route
 
 
 def _purposes(walk: list[int], primary: list[int]) -> list[int]:
     """The tool works the first time that a link is driven, either way."""
-    on_primary = {frozenset(link) for link in pairwise(primary)}
-    driven: set[frozenset[int]] = set()
+    travel, work = Purpose.TRAVEL.value, Purpose.WORK.value
+    next_time = {frozenset(link): Purpose.PRIMARY.value for link in pairwise(primary)}
     purposes = []
     for link in map(frozenset, pairwise(walk)):
-        purposes.append(
-            TRAVEL if link in driven else WORKING | (PRIMARY if link in on_primary else 0)
-        )
-        driven.add(link)
+        purposes.append(next_time.get(link, work))
+        next_time[link] = travel
     return purposes
 
 
 def _what_is_left(route: Route, job: CoverageJob) -> Route:
     """Keep the steps that do wanted work, and go the short way from each stretch to the next."""
-    coverage_grid, cspace = job.coverage_grid, job.coverage_grid.cspace
-    useful = route.purposes & WORKING > 0
+    coverage_grid = job.coverage_grid
+    useful = tool_is_on(route.purposes)
     if coverage_grid.zone is not None:
         route = route.subdivided(1.0)
         columns, rows = nearest_cell(route.points).T
         inside = coverage_grid.traversable[rows, columns]
-        useful = (route.purposes & WORKING > 0) & inside[:-1] & inside[1:]
+        useful = tool_is_on(route.purposes) & inside[:-1] & inside[1:]
     starts, ends = route.points[:-1][useful], route.points[1:][useful]
     middles = nearest_cell((starts + ends) / 2)
     useful[useful] = coverage_grid.missing[middles[:, 1], middles[:, 0]] > 0
 
-    parts = [Route.through([job.start])]
-    for first, last in runs(useful):
-        parts.append(Route.through(way_between(cspace, parts[-1].points[-1], route.points[first])))
-        parts.append(route.part(first, last))
-    if job.goal:
-        parts.append(Route.through(way_between(cspace, parts[-1].points[-1], job.goal)))
-    return Route.chain(parts)
+    return job.join(route.part(first, last) for first, last in runs(useful))

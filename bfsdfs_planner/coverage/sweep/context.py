@@ -18,7 +18,7 @@ class SweepContext:
         self.width = (settings.tool_width - settings.overlap) / cspace.resolution
         self.reach = self.width / 2
         check_tool_squares(coverage_grid.traversable, self.width)
-        self.turning = settings.max_speed / settings.max_turn_rate / cspace.resolution  # a radian
+        self.turning = settings.robot.turn_cost / cspace.resolution  # a radian
         self.price = PRICE * (self.width + self.turning) / self.width**2  # a cell² left undone
         self.edge_price = self.price
         # A tool under three cells wide is measured less finely, so it aims higher.
@@ -33,8 +33,8 @@ class SweepContext:
 
     def new_counter(self) -> CoverageCounter:
         counter = CoverageCounter(self.router.checker, self.wanted, self.reach)
-        if self.coverage_grid.border is not None:
-            counter.confine(self.coverage_grid.border)
+        for border in self.coverage_grid.borders:
+            counter.add_zone(border)
         return counter
 
     def mark(self, counter: CoverageCounter, mode: Marking, steps: np.ndarray) -> np.ndarray:

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from ..._kernels import CoverageCounter, Marking, Step, straighten_edge, trace_edges
+from ..._kernels import CoverageCounter, Marking, straighten_edge, trace_edges
 from ...cspace.paths import Route
+from ...model.path import Purpose
 from .context import SweepContext, steps_of
 from .pieces import cut, worth_driving
 
@@ -24,7 +25,7 @@ def edge_pieces(context: SweepContext) -> tuple[list[np.ndarray], list[Route]]:
         return outlines, []
     pieces = []
     for outline in outlines:
-        edge = Route.through(outline, Step.EDGE).subdivided(LONGEST_STEP * context.width)
+        edge = Route.through(outline, Purpose.WORK).subdivided(LONGEST_STEP * context.width)
         pieces += cut(context, edge, SHORTEST_PIECE * context.width)
     return outlines, worth_driving(context, pieces)
 

@@ -1,16 +1,18 @@
 """Stage 4: polish the route, patch what it misses, and say where the tool is on."""
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from ..._kernels import SAMPLES_PER_CELL, CoverageCounter, Polisher, Step
-from ...cspace.paths import WORKING, Route
-from ...model.geometry import distances_along, nearest_cell, runs
+from ..._kernels import SAMPLES_PER_CELL, CoverageCounter, Polisher
+from ...cspace.masks import cells_in, edge_cells
+from ...cspace.paths import Route
+from ...model.geometry import distances_along, fill_polygon, nearest_cell, runs
+from ...model.path import Purpose
 from ..grid import count_samples
 from .context import SweepContext
 
 ROUNDS, RISE = 16, 1.5  # the price rises by this factor a round
+ZONE_MAY_MISS, ZONE_RISE = 0.01, 3  # of each of several zones; and the rise for one that has more
 LANE_END = 3  # tool widths at each end of a lane that polishing may change
 SHORTEST_TRIP = 4  # tool widths; for less, switching the tool off isn't worth it
 
@@ -32,9 +34,27 @@ def finish(context: SweepContext, tour: Route) -> Route:
         if counter.remaining <= context.may_miss or not context.job.settings.edge_pass:
             break
         price *= RISE
-        polisher.patch(*_gaps(context, counter, price), price, context.may_miss)
+        polisher.patch(*_gaps(context, counter.missing, price), price, context.may_miss)
         polisher.polish(price, 2)
-    return _with_tool(context, counter, *polisher.result(context.may_miss - counter.remaining))
+    if len(context.coverage_grid.borders) > 1 and context.job.settings.edge_pass:
+        _finish_each_zone(context, counter, polisher)
+        spare = 0
+    else:
+        spare = context.may_miss - counter.remaining
+    return _with_tool(context, counter, *polisher.result(spare))
+
+
+def _finish_each_zone(context: SweepContext, counter: CoverageCounter, polisher: Polisher) -> None:
+    """Patch each zone with too much left: what a large job may miss can be a whole small zone."""
+    for border in context.coverage_grid.borders:
+        zone = fill_polygon(border, counter.missing.shape)
+        may_miss = ZONE_MAY_MISS * count_samples(context.coverage_grid.coverable[zone]).sum()
+        price = context.edge_price
+        for _ in range(ROUNDS):
+            if count_samples(counter.missing[zone]).sum() <= may_miss:
+                break
+            price *= ZONE_RISE
+            polisher.patch(*_gaps(context, counter.missing * zone, price), price, 0)
 
 
 def _polisher(context: SweepContext, counter: CoverageCounter, route: Route) -> Polisher:
@@ -48,20 +68,19 @@ def _with_lane_ends(route: Route, end: float) -> Route:
     """Add a corner near each end of the long lanes, so that a trial there is a small one."""
     steps = np.diff(route.points, axis=0)
     sizes = np.hypot(*steps.T)
-    long = np.flatnonzero((route.purposes == Step.LANE) & (sizes > 3 * end))
+    long = np.flatnonzero((route.purposes == Purpose.LANE) & (sizes > 3 * end))
     inset = steps[long] * (end / sizes[long])[:, None]
     added = np.stack([route.points[long] + inset, route.points[long + 1] - inset], axis=1)
     points = np.insert(route.points, long.repeat(2) + 1, added.reshape(-1, 2), axis=0)
-    return Route(points, np.insert(route.purposes, long.repeat(2), Step.LANE))
+    return Route(points, np.insert(route.purposes, long.repeat(2), Purpose.LANE))
 
 
 def _gaps(
-    context: SweepContext, counter: CoverageCounter, price: float
+    context: SweepContext, missing: np.ndarray, price: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """A place to stand for each gap that may be worth a detour, and its samples, largest first."""
-    cells = np.argwhere(counter.missing)
-    samples = count_samples(counter.missing[cells[:, 0], cells[:, 1]])
-    cells = cells[:, ::-1]
+    cells = cells_in(missing)
+    samples = count_samples(missing[cells[:, 1], cells[:, 0]])
     # Gaps are gathered by squares as wide as the tool, so that a long one gets several detours.
     squares = (cells // max(context.width, 1)).astype(np.int64)
     _, gap = np.unique((squares[:, 0] << 32) | squares[:, 1], return_inverse=True)
@@ -72,7 +91,7 @@ def _gaps(
     spots = nearest_cell(middles[order])
     traversable = context.coverage_grid.traversable
     off = ~traversable[spots[:, 1], spots[:, 0]]
-    rim = np.argwhere(traversable & ~ndimage.binary_erosion(traversable))[:, ::-1]
+    rim = edge_cells(traversable)
     spots[off] = rim[cKDTree(rim).query(middles[order][off])[1]]
     return spots, sizes[order].astype(np.int64)
 
@@ -85,4 +104,4 @@ def _with_tool(
         is_between_work = first > 0 and last < len(working)
         if is_between_work and along[last] - along[first] < SHORTEST_TRIP * context.width:
             working[first:last] = counter.stays_in_zone(points[first : last + 1])
-    return Route(points, working * np.uint8(WORKING))
+    return Route(points, working * np.uint8(Purpose.WORK))

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from ..._kernels import SAMPLES_PER_CELL, LaneLayer, Marking, Step
+from ..._kernels import SAMPLES_PER_CELL, LaneLayer, Marking
 from ...cspace.paths import Route
 from ...model.geometry import nearest_cell
+from ...model.path import Purpose
 from ..grid import count_samples
 from .context import SweepContext, lengths, steps_of
 
@@ -30,7 +31,7 @@ def lay_lanes(context: SweepContext, outlines: list[np.ndarray], edges: list[Rou
         # Without an edge pass, new lanes for what is left would run along the walls after all.
         relaid = planner.relay(lanes[short], takes_new_work=context.job.settings.edge_pass)
         lanes = np.concatenate([lanes[~short], relaid])
-    return [Route.through(lane, Step.LANE) for lane in lanes]
+    return [Route.through(lane, Purpose.LANE) for lane in lanes]
 
 
 class _LanePlanner:

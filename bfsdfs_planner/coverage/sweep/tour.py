@@ -4,10 +4,11 @@ import numpy as np
 from scipy.sparse import csgraph, csr_matrix
 from scipy.spatial import cKDTree
 
-from ..._kernels import Step, order_pieces
+from ..._kernels import order_pieces
 from ...cspace.paths import Route
 from ...errors import NoValidPath
 from ...model.geometry import step_lengths
+from ...model.path import Purpose
 from ...search.query import stop_if_cancelled
 from .context import SweepContext
 
@@ -17,7 +18,7 @@ SHAKES = 4  # tries to shake the tour out of a local optimum, for each end
 
 
 def drive_in_order(context: SweepContext, pieces: list[Route]) -> Route:
-    """A route over all pieces, whose purposes are the kernel's `Step`s."""
+    """A route over all pieces, with the links between them as travel."""
     job = context.job
     places = np.vstack([job.start, job.goal or job.start, *(p.points[[0, -1]] for p in pieces)])
     inner = np.vstack([places[:2], *(piece.points[[1, -2]] for piece in pieces)])
@@ -38,7 +39,7 @@ def drive_in_order(context: SweepContext, pieces: list[Route]) -> Route:
         if link is None:
             stop_if_cancelled(job.cancel)
             raise NoValidPath("two parts of the sweep could not be joined")
-        parts.append(Route.through(link, Step.LINK))
+        parts.append(Route.through(link, Purpose.TRAVEL))
         if node > 1:
             piece, way = pieces[node // 2 - 1], -1 if node % 2 else 1
             parts.append(Route(piece.points[::way], piece.purposes[::way]))
