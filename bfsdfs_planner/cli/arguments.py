@@ -50,7 +50,8 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
     add("--keepout", metavar="MASK.yaml", help="a Nav2 keep-out mask")
     if name != "plan":
         add("--target", **xy, help="stop where this is found; a text grid's F by default")
-        add("--zone", type=float, nargs="+", metavar="X Y", help="cover only this polygon")
+        zones = "cover only this polygon; repeat the flag for several"
+        add("--zone", type=float, nargs="+", action="append", metavar="X Y", help=zones)
         add("--covered", metavar="GRID.yaml", help="skip the floor that is occupied in this map")
     if name == "cover":
         add("--save-covered", type=_path, metavar="GRID.yaml", help="for a later --covered")

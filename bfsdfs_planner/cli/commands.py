@@ -28,7 +28,7 @@ class Invocation:
         self.settings = Settings(
             **{name: given[name] for name in Settings.declared() if name in given}
         )
-        self.zone = None if arguments.zone is None else _polygon(arguments.zone)
+        self.zones = arguments.zone and checked_zones([_corners(each) for each in arguments.zone])
         self.scene = load_scene(arguments.map)
         masks = [name and load_scene(name) for name in (arguments.keepout, arguments.covered)]
         self.keepout, self.covered = (mask.grid_map if mask else None for mask in masks)
@@ -57,7 +57,7 @@ class Invocation:
         goal, target = self.ends(algorithms)
         prepared = Planner(self.scene.grid_map, every_settings[0], keepout=self.keepout)
         plans = [self._plan(prepared.with_settings(each), goal, target) for each in every_settings]
-        self.outputs.write(plans, self.scene.grid_map, goal, target, self.zone, self.keepout)
+        self.outputs.write(plans, self.scene.grid_map, goal, target, self.zones, self.keepout)
         return plans
 
     def _plan(self, planner: Planner, goal: Point | None, target: Point | None) -> Plan:
@@ -69,7 +69,7 @@ class Invocation:
                 self.start,
                 goal,
                 target=target,
-                zone=self.zone,
+                zone=self.zones,
                 covered=self.covered,
                 progress=progress,
             )
@@ -85,31 +85,33 @@ def plan_one(arguments: Namespace) -> None:
 
 def compare(arguments: Namespace) -> None:
     invocation = Invocation(arguments)
-    names = arguments.algorithms
+    names, refusals = arguments.algorithms, {}
     if not names:
         has_goal = arguments.goal or invocation.scene.goal
         names = algorithm_names("search" if has_goal else "coverage")
-        names = [name for name in names if _accepts(invocation.settings, name)]
-    print(table(invocation.run(names)))
+        refusals = {name: why for name in names if (why := _refusal(invocation.settings, name))}
+    print(table(invocation.run([name for name in names if name not in refusals])))
+    for why in refusals.values():
+        print(f"Not compared: {why}")
     invocation.outputs.announce()
 
 
 COMMANDS = {"demo": plan_one, "plan": plan_one, "cover": plan_one, "compare": compare}
 
 
-def _accepts(settings: Settings, algorithm: str) -> bool:
+def _refusal(settings: Settings, algorithm: str) -> str:
+    """Why the algorithm can't run with these settings; empty if it can."""
     try:
         replace(settings, algorithm=algorithm)
     except InvalidInput as refusal:
-        print(f"Left out: {refusal}")
-        return False
-    return True
+        return str(refusal)
+    return ""
 
 
-def _polygon(numbers: list[float]) -> np.ndarray:
+def _corners(numbers: list[float]) -> np.ndarray:
     if len(numbers) % 2:
         raise InvalidZone(f"--zone has {len(numbers)} numbers; give an X and a Y for each corner")
-    return checked_zones(np.reshape(numbers, (-1, 2)))[0]
+    return np.reshape(numbers, (-1, 2))
 
 
 @contextmanager

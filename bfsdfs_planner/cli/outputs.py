@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ..coverage.left_out import LeftOut
 from ..errors import InvalidInput
 from ..maps import Scene
 from ..maps.map_server import map_files
@@ -21,6 +22,7 @@ COLUMNS = (
     ("turns", "turns", "{}"),
     ("estimated_time", "driving", "{:.0f} s"),
     ("coverage", "covered", "{:.1%}"),
+    ("floor_coverage", "of all floor", "{:.1%}"),
     ("overlap", "overlap", "{:.0%}"),
     ("missed_area", "missed", "{:.2f} m²"),
     ("unreachable_area", "out of reach", "{:.2f} m²"),
@@ -28,11 +30,15 @@ COLUMNS = (
     ("nodes_expanded", "expanded", "{:,}"),
     ("planning_time", "planning", "{:.4f} s"),
 )
+PARTS_FOR_EACH_PLAN = 3  # of those left out, under a table
 
 
 def summary(plan: Plan) -> str:
     shown = {"algorithm": plan.settings.algorithm, **_shown(plan)}
-    return "\n".join(f"{heading:<13}{value}" for heading, value in shown.items())
+    if "covered" in shown:
+        shown["covered"] += f" of the floor in reach, {shown.pop('of all floor')} of all free floor"
+    lines = [f"{heading:<13}{value}" for heading, value in shown.items()]
+    return "\n".join([*lines, *_left_out([plan])])
 
 
 def table(plans: list[Plan]) -> str:
@@ -42,10 +48,26 @@ def table(plans: list[Plan]) -> str:
     for plan, row in zip(plans, shown, strict=True):
         rows.append([plan.settings.algorithm, *(row.get(heading, "-") for heading in headings)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
+    lines = [
         "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
         for name, *cells in rows
-    )
+    ]
+    if "covered" in headings:
+        lines.append('"covered" is the share of the floor that is in reach of the tool.')
+    return "\n".join([*lines, *_left_out(plans)])
+
+
+def _left_out(plans: list[Plan]) -> list[str]:
+    """The largest parts that are not covered. One that several plans share is listed once."""
+    algorithms_of: dict[LeftOut, list[str]] = {}
+    for plan in plans:
+        for part in plan.metrics.left_out[: None if len(plans) == 1 else PARTS_FOR_EACH_PLAN]:
+            algorithms_of.setdefault(part, []).append(plan.settings.algorithm)
+    lines = ["The largest parts left out:"] if algorithms_of else []
+    for part in sorted(algorithms_of, key=lambda part: -part.area):
+        by = f" ({', '.join(algorithms_of[part])})" if len(plans) > 1 else ""
+        lines.append(f"  {part}{by}")
+    return lines
 
 
 def _shown(plan: Plan) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """What plans are drawn on: the map, in metres, with a panel for each plan and a legend."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -13,13 +14,17 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
 from ..coverage.grid import MISSED, OUT_OF_REACH
+from ..cspace.obstacles import forbidden, wall_value
 from ..model.geometry import Point
 from ..model.gridmap import INSCRIBED, UNKNOWN, GridMap, project
+from ..model.zones import Zone, polygons_in
 from ..planning.plan import Plan
 from ..support import colours
 
 PANEL_INCHES = {1: 7.0, 2: 5.0}  # the longer side, by panels in a row; else 4
 MOST_PIXELS = 2000  # a side; larger maps are thinned, with their walls kept
+PARTS_IN_TITLE = 2  # of those left out
+NOTE_POINTS, NOTE_LETTERS_AN_INCH, NOTE_LINE_INCHES = 8, 16, 0.14  # the small print of a title
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Backdrop:
     grid_map: GridMap
     goal: Point | None = None
     target: Point | None = None
-    zone: np.ndarray | None = None
+    zone: Zone | None = None
     keepout: GridMap | None = None
 
 
@@ -42,12 +47,18 @@ class Sheet:
         rows = math.ceil(len(plans) / columns)
         extent = self._high - self._low
         width, height = (extent / extent.max() * PANEL_INCHES.get(columns, 4.0)).clip(2)
+        notes = [
+            _notes(plan, int(max(width, 6 / columns) * NOTE_LETTERS_AN_INCH)) for plan in plans
+        ]
+        self._note_lines = max(map(len, notes))
+        height += self._note_lines * NOTE_LINE_INCHES + (0.4 if self._note_lines else 0)
         size = (max(columns * (width + 0.7), 6.5), rows * (height + 0.9) + 0.6)
         self.figure = Figure(figsize=size, dpi=dpi)
         self.canvas = FigureCanvasAgg(self.figure)
         self.panels = [self.figure.add_subplot(rows, columns, i + 1) for i in range(len(plans))]
-        for panel, plan in zip(self.panels, plans, strict=True):
+        for panel, plan, lines in zip(self.panels, plans, notes, strict=True):
             self._draw_map(panel, plan)
+            self._write_title(panel, plan, lines)
 
     def explain(
         self, label: str, colour: str, marker: str = "", line: Literal["", "-", ":"] = ""
@@ -81,6 +92,10 @@ class Sheet:
             if not plan.metrics.target_found:
                 layers["missed"] = (colours.MISSED, cells == MISSED)
             self.paint(panel, plan.uncovered, layers)
+        for part in plan.metrics.left_out:
+            if part.cause_place is not None:
+                panel.plot(*part.cause_place, "X", color=colours.GOAL, ms=9, mec="white", zorder=5)
+                self.explain("way blocked", colours.GOAL, "X")
 
     def pins(self, panel: Axes, plan: Plan) -> list[Line2D]:
         """Mark the start, the goal and the fire."""
@@ -113,19 +128,36 @@ class Sheet:
         grid_map, keepout, settings = self.backdrop.grid_map, self.backdrop.keepout, plan.settings
         layers = {"unknown": (colours.UNKNOWN, grid_map.cells == UNKNOWN)}
         if keepout is not None:
-            mask = keepout.cells >= settings.occupied_threshold
+            mask = forbidden(keepout)
             kept_out = project(mask, keepout.frame, grid_map.frame, grid_map.cells.shape, grow=True)
             layers["keep-out"] = (colours.KEEP_OUT, kept_out)
-        blocked = INSCRIBED if settings.map_type == "costmap" else settings.occupied_threshold
+        blocked = INSCRIBED if settings.map_type == "costmap" else wall_value(grid_map, settings)
         layers["obstacle"] = (colours.OBSTACLE, grid_map.cells >= blocked)
         self.paint(panel, grid_map, layers)
         if self.backdrop.zone is not None:
-            panel.fill(*self.backdrop.zone.T, fill=False, ec=colours.ZONE, lw=2, zorder=4)
+            for polygon in polygons_in(self.backdrop.zone):
+                panel.fill(*np.transpose(polygon), fill=False, ec=colours.ZONE, lw=2, zorder=4)
             self.explain("zone", colours.ZONE, line="-")
-        title = f"{settings.algorithm}: {plan.length:.1f} m"
-        if plan.metrics.coverage is not None:
-            title += f", {plan.metrics.coverage:.1%} covered"
-        panel.set(title=title, xlabel="x (m)", ylabel="y (m)", aspect="equal")
+        panel.set(xlabel="x (m)", ylabel="y (m)", aspect="equal", anchor="N")
+
+    def _write_title(self, panel: Axes, plan: Plan, notes: list[str]) -> None:
+        title, metrics = f"{plan.settings.algorithm}: {plan.length:.1f} m", plan.metrics
+        if metrics.coverage is not None and metrics.floor_coverage is not None:
+            gap = " " if len(self.panels) == 1 else "\n"
+            title += f"\ncovers {metrics.coverage:.1%} of the floor in reach,{gap}"
+            title += f"{metrics.floor_coverage:.1%} of all free floor"
+        notes_height = self._note_lines * NOTE_LINE_INCHES * 72  # points
+        panel.set_title(title, pad=6 + notes_height)
+        panel.annotate(
+            "\n".join(notes), (0.5, 1), (0, 2 + notes_height), "axes fraction", "offset points",
+            ha="center", va="top", fontsize=NOTE_POINTS,
+        )  # fmt: skip
+
+
+def _notes(plan: Plan, letters: int) -> list[str]:
+    """The lines under a title, which name the largest parts left out."""
+    parts = plan.metrics.left_out[:PARTS_IN_TITLE]
+    return [line for part in parts for line in textwrap.wrap(f"Left out: {part}", letters)]
 
 
 def _known_bounds(grid_map: GridMap, plans: Sequence[Plan]) -> tuple[np.ndarray, np.ndarray]:

@@ -3,14 +3,18 @@
 import csv
 import json
 import os
+import re
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from bfsdfs_planner import algorithm_names, colours, load_map, save_map
+from bfsdfs_planner import GridMap, algorithm_names, load_map, save_map
 from bfsdfs_planner.cli import main
+from bfsdfs_planner.support import colours
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +70,51 @@ def test_a_zone_then_the_rest():
     rest = plan_in("rest.json")
     assert np.array(rest["poses"])[:-1, 0][rest["working"]].mean() > 1.9
     assert (load_map("c.yaml").cells[6:-6, 6:-6] == 100).mean() > 0.99
+
+
+def test_every_zone_is_covered_and_drawn():
+    zones = "--zone 0 0 1 0 1 2 0 2 --zone 2 0 3 0 3 2 2 2"
+    assert bfsdfs(f"cover room {zones} --save-covered c.yaml --image z.png") == 0
+    covered = load_map("c.yaml").cells[6:-6] == 100
+    assert covered[:, 6:22].mean() > 0.97 and covered[:, 42:-6].mean() > 0.97
+    assert not covered[:, 30:34].any()
+    with Image.open("z.png") as image:
+        rows, columns = where(image, colours.ZONE).T
+        columns = columns[rows < 0.8 * image.height]  # above the legend
+        assert columns.min() < 0.3 * image.width and columns.max() > 0.7 * image.width
+
+
+@pytest.mark.parametrize("command", ["cover", "compare"])
+def test_a_room_that_is_cut_off_is_named_with_its_cause(command, capsys):
+    cells = np.zeros((40, 81), dtype=np.int8)
+    cells[:11, 40] = cells[29:, 40] = 100  # a wall with a door of 0.9 m
+    cells[20, 40] = -1
+    save_map(GridMap(cells), "m.yaml")
+    assert bfsdfs(f"{command} m.yaml --start 1 1 --image a.svg --output a.json") == 0
+    text = capsys.readouterr().out
+    assert re.search(r"(99|100)\.\d%\D+3\d\.\d%", text)
+    assert re.search(r"[34]\.\d\d m² at .* unknown cells at \(?2\.0\d, 1\.0\d", text)
+    with open("a.svg") as picture, open("a.json") as data:
+        title, figures = picture.read(), data.read()
+    assert re.search(r"3\d\.\d% of all free floor", title) and "Left out: " in title
+    assert "floor_coverage" in figures and "unknown cells" in figures
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_is_no_error(unbuffered):
+    reading, writing = os.pipe()
+    os.close(reading)
+    line = "compare tutorial_bfs --wall-cost 1 --output a.json"
+    ran = subprocess.run(
+        [sys.executable, "-m", "bfsdfs_planner", *line.split()],
+        env=os.environ | {"PYTHONUNBUFFERED": unbuffered, "PYTHONPATH": os.pathsep.join(sys.path)},
+        stdout=writing,
+        stderr=subprocess.PIPE,
+        check=False,
+    )
+    os.close(writing)
+    assert (ran.returncode, ran.stderr) == (0, b"")
+    assert "jps" not in [row["algorithm"] for row in plan_in("a.json")]
 
 
 def test_compare_makes_one_table_and_one_picture(capsys):
