@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
-from bfsdfs_planner import Settings, algorithm_names, limits
+from bfsdfs_planner import Settings, algorithm_names
 from bfsdfs_planner.control.follower import FollowerOptions
 from bfsdfs_planner.mission.mission import MissionOptions
 from bfsdfs_planner.ros import declared
 from bfsdfs_planner.sim.simulator import SimulatorOptions
+from bfsdfs_planner.support import limits
 from bfsdfs_planner.support.options import Options
 from bfsdfs_planner.support.registry import find_algorithm
 
