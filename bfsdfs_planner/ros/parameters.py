@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -19,25 +21,28 @@ from ..support.options import Option, Options
 from ..support.registry import algorithm_names
 
 T = TypeVar("T", bound=Options)
+OnChange = Callable[[set[str]], None]
+
+_groups_of: "WeakKeyDictionary[Node, list[Parameters[Any]]]" = WeakKeyDictionary()
 
 
 class Parameters(Generic[T]):
-    """`value` holds the parameters as one checked object.
+    """`value` holds a group of parameters as one checked object. A node may have several groups.
 
-    `on_change` gets the names that were set, after `value` has changed. The parameters named in
-    `fixed` can only be set at start-up.
+    `on_change` gets the names that were set, after `value` has changed. It may refuse them with a
+    PlanningError. The parameters named in `fixed` can only be set at start-up.
     """
 
     def __init__(
         self,
         node: Node,
         options: type[T],
-        on_change: Callable[[set[str]], None] = lambda names: None,
+        on_change: OnChange = lambda names: None,
         fixed: Collection[str] = (),
     ) -> None:
-        self._on_change, self._declared = on_change, options.declared()
+        self.on_change, self.declared = on_change, options.declared()
         values = {}
-        for name, option in self._declared.items():
+        for name, option in self.declared.items():
             default = None if option.default == () else option.default
             try:
                 given = node.declare_parameter(
@@ -47,19 +52,30 @@ class Parameters(Generic[T]):
                 raise InvalidSetting(f"{name} must be {option.allowed}") from None
             values[name] = option.default if given.value is None else given.value
         self.value: T = options(**values)
-        node.add_on_set_parameters_callback(self._set)
+        if node not in _groups_of:
+            _groups_of[node] = []
+            node.add_on_set_parameters_callback(partial(_set, _groups_of[node]))
+        _groups_of[node].append(self)
 
-    def _set(self, parameters: list[Parameter]) -> SetParametersResult:
-        ours = {each.name: each.value for each in parameters if each.name in self._declared}
-        if ours:
-            before = self.value
-            try:
-                self.value = replace(before, **ours)
-                self._on_change(set(ours))
-            except PlanningError as error:
-                self.value = before
-                return SetParametersResult(successful=False, reason=str(error))
-        return SetParametersResult(successful=True)
+
+def _set(groups: list[Parameters[Any]], parameters: list[Parameter]) -> SetParametersResult:
+    """All or nothing: every group checks its new values before any group takes them."""
+    before = {group: group.value for group in groups}
+    checked, listeners = {}, dict[OnChange, set[str]]()
+    try:
+        for group in groups:
+            if new := {each.name: each.value for each in parameters if each.name in group.declared}:
+                checked[group] = replace(group.value, **new)
+                listeners.setdefault(group.on_change, set()).update(new)
+        for group, value in checked.items():
+            group.value = value
+        for on_change, names in listeners.items():  # groups that share one call it once
+            on_change(names)
+    except PlanningError as error:
+        for group, value in before.items():
+            group.value = value
+        return SetParametersResult(successful=False, reason=str(error))
+    return SetParametersResult(successful=True)
 
 
 def _describe(name: str, option: Option, read_only: bool) -> ParameterDescriptor:
