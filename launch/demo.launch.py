@@ -2,37 +2,42 @@
 
 from launch import LaunchDescription
 
-from bfsdfs_planner import Settings, load_scene
-from bfsdfs_planner.planning.request import Request
+from bfsdfs_planner import load_scene
+from bfsdfs_planner.ros.demo import REPLAY_TIME, farthest, places_in_reach
 from bfsdfs_planner.ros.launching import Arguments, describe, is_true, package_node, rviz
 
 
 def demo(given: Arguments) -> list:
     scene, speed = load_scene(given["map"]), float(given["speed"])
-    is_search = not Request(Settings(algorithm=given["algorithm"])).is_coverage
-    goal = scene.goal if is_search or scene.is_text_grid else None
-    fire = scene.target if is_true(given, "fire") or scene.is_text_grid else None
+    start = scene.some_start()
+    places = places_in_reach(scene.grid_map, start)
     given["use_sim_time"] = str(speed != 1)
+    planner = {
+        "algorithm": given["algorithm"],
+        "goal": scene.goal or farthest(places, start),
+        "replay_rate": len(places) / REPLAY_TIME,
+        "rewind": True,
+    }
     simulator = {
-        "start": scene.some_start(),
-        "target": fire,
+        "start": start,
+        "target": scene.target if is_true(given, "fire") or scene.is_text_grid else None,
         "speed": 0.0 if speed == 1 else speed,
         "faults": given["faults"],
     }
     return [
         package_node("mock_map_publisher", given, map=given["map"]),
-        package_node("planner", given, algorithm=given["algorithm"], goal=goal),
+        package_node("planner", given, **planner),
         package_node("robot_simulator", {**given, "use_sim_time": "false"}, **simulator),
         package_node("path_follower", given),
         package_node("mission", given, autostart=True, progress_file="none"),
-        *rviz(given),
+        *(rviz(given) if is_true(given, "rviz") else [package_node("view", given)]),
     ]
 
 
 def generate_launch_description() -> LaunchDescription:
     return describe(
         demo,
-        algorithm=("bfs", "The first algorithm; change it with `ros2 param set`"),
+        algorithm=("bfs", "The first algorithm; swap it in RViz's menu, or with `ros2 param set`"),
         map=("house", "A map file, or the name of a bundled map"),
         rviz=("true", "Whether to start RViz"),
         speed=("1", "How many times faster than real time the robot drives"),

@@ -5,15 +5,33 @@ Nothing moves until `mission/start` is called.
 
 from launch import LaunchDescription
 
-from bfsdfs_planner.ros.launching import common_arguments, describe, package_node
+from bfsdfs_planner.ros.launching import (
+    Arguments,
+    common_arguments,
+    describe,
+    package_node,
+    remapped,
+    rviz,
+    topic_arguments,
+)
+
+TOPICS = ("cmd_vel", "scan", "map")
+
+
+def robot(given: Arguments) -> list:
+    remappings = remapped(given, *TOPICS)
+    return [
+        package_node("planner", given, remappings, algorithm=given["algorithm"]),
+        package_node("mission", given, remappings),
+        package_node("path_follower", given, remappings),
+        *rviz(given, remappings),
+    ]
 
 
 def generate_launch_description() -> LaunchDescription:
     return describe(
-        lambda given: [
-            package_node("planner", given, algorithm=given["algorithm"]),
-            package_node("mission", given),
-            package_node("path_follower", given),
-        ],
+        robot,
         **common_arguments("robot.yaml"),
+        **topic_arguments(*TOPICS),
+        rviz=("false", "Whether to start RViz"),
     )

@@ -18,6 +18,11 @@ class PlannerOptions(BaseFrame):
     goal: tuple[float, ...] = option((), "[x, y] or [x, y, yaw]; a later goal_pose replaces it")
     show_explored: bool = option(False, "Mark the nodes that the search expanded")
     replay_rate: float = option(0.0, "Replay the expansion at this many nodes a second", (0, 1e9))
+    rewind: bool = option(
+        False,
+        "For a simulated robot: setting any parameter but goal first puts it back, through "
+        "initialpose, where its trip began",
+    )
     time_limit: float = option(5.0, "Seconds after which a Nav2 action times out", (0.001, 3600))
     navigation_map: str = option("", "The topic that Nav2 actions plan on, if it is not `map`")
     navigation_map_type: str = option(

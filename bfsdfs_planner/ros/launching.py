@@ -1,5 +1,6 @@
 """What the launch files share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,11 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.validate_topic_name import validate_topic_name
 
 PACKAGE = "bfsdfs_planner"
+NODE_NAMES = {"planner": PACKAGE, "open_rviz": "rviz"}  # others are named as their executables
 Arguments = dict[str, str]
 
 
@@ -65,7 +69,7 @@ def package_node(
     return Node(
         package=PACKAGE,
         executable=executable,
-        name=PACKAGE if executable == "planner" else executable,
+        name=NODE_NAMES.get(executable, executable),
         namespace=given.get("namespace", ""),
         parameters=[*([str(Path(file).expanduser())] if file else []), overrides],
         remappings=[("/tf", "tf"), ("/tf_static", "tf_static"), *(remappings or {}).items()],
@@ -84,19 +88,30 @@ def beside_nav2(given: Arguments) -> list[Node]:
     ]  # fmt: skip
 
 
-def rviz(given: Arguments) -> list[Any]:
+def topic_arguments(*topics: str) -> dict[str, tuple[str, str]]:
+    return {topic: (topic, f"The robot's {topic} topic") for topic in topics}
+
+
+def remapped(given: Arguments, *topics: str) -> dict[str, str]:
+    """Remappings from arguments that are named as the topics are."""
+    for topic in topics:
+        try:
+            validate_topic_name(given[topic])
+        except InvalidTopicNameException:
+            raise ValueError(f"{topic} must be a topic's name, not {given[topic]!r}") from None
+    remappings = {topic: given[topic] for topic in topics}
+    if "map" in topics:
+        remappings["map_updates"] = f"{given['map']}_updates"
+    return remappings
+
+
+def rviz(given: Arguments, remappings: dict[str, str] | None = None) -> list[Any]:
+    """RViz, and the node that gives it the caption and the menu."""
     if not is_true(given, "rviz"):
         return []
     try:
         get_package_share_directory("rviz2")
     except PackageNotFoundError:
-        return [LogInfo(msg="RViz is not installed, so the demo runs without it")]
-    clock = {"use_sim_time": is_true(given, "use_sim_time")}
-    return [
-        Node(
-            package="rviz2",
-            executable="rviz2",
-            arguments=["-d", config("demo.rviz")],
-            parameters=[clock],
-        )
-    ]
+        package = f"ros-{os.environ['ROS_DISTRO']}-rviz2"
+        return [LogInfo(msg=f"RViz is not installed; to see the view: sudo apt install {package}")]
+    return [package_node("view", given, remappings), package_node("open_rviz", given, remappings)]

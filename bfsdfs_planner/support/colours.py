@@ -9,12 +9,17 @@ PATH = "#1746d1"
 BRANCH = "#5aa2f0"
 TRAVEL = "#8a8f98"
 EXPLORED = "#cfe6fb"
+EXPLORED_LAST = "#5cc8b4"
 FRONTIER = "#35b8c4"
+WAITING = "#ff6d00"  # the frontier in RViz, where explored nodes shade toward FRONTIER's hue
 MISSED = "#f0329b"
 OUT_OF_REACH = "#f6e7b4"
 UNKNOWN = "#c9cdd2"
 KEEP_OUT = "#f2b8b5"
 ZONE = "#00897b"
+PAPER = "#f4f5f7"
+TEXT = "#16202b"
+BUTTON = "#c4d7f5"
 
 
 def rgb(colour: str) -> tuple[float, float, float]:

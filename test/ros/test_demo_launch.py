@@ -40,7 +40,9 @@ class TestDemo(ProbeCase):
         with open(config("demo.rviz")) as file:
             manager = yaml.safe_load(file)["Visualization Manager"]
         node = self.probe.node
-        for entry in manager["Displays"] + manager["Tools"][1:]:
+        for entry in manager["Displays"] + manager["Tools"]:
+            if "Topic" not in entry:
+                continue
             topic, is_display = entry["Topic"], entry in manager["Displays"]
             find = (
                 node.get_publishers_info_by_topic

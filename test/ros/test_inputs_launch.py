@@ -1,9 +1,11 @@
 """A planner that starts with nothing: what it waits for, and where its start comes from."""
 
 import math
+import pathlib
 import subprocess
 
 import pytest
+from ament_index_python.packages import get_package_prefix
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, TransformStamped
@@ -23,17 +25,21 @@ def generate_test_description():
     return under_test(included("planner.launch.py", algorithm="astar", use_sim_time="true"))
 
 
+def link(parent, child, second, x=0.0, y=0.0, yaw=0.0):
+    header = Header(frame_id=parent, stamp=Time(sec=second))
+    transform = TransformStamped(header=header, child_frame_id=child)
+    transform.transform.translation.x, transform.transform.translation.y = x, y
+    transform.transform.rotation = quaternion(yaw)
+    return transform
+
+
 class TestInputs(ProbeCase):
-    def robot_at(self, x, y, second, pause=0.3):
+    def robot_at(self, x, y, second):
         self.probe.send("/clock", Clock(clock=Time(sec=second)))
-        self.probe.idle(pause)
-        transform = TransformStamped(
-            header=Header(frame_id="map", stamp=Time(sec=second)), child_frame_id="base_link"
-        )
-        transform.transform.translation.x, transform.transform.translation.y = x, y
-        transform.transform.rotation = quaternion(math.pi / 2)
-        self.probe.send("/tf", TFMessage(transforms=[transform]))
-        self.probe.idle(pause)
+        self.probe.idle(0.15)
+        links = [link("map", "odom", second, x, y, math.pi / 2), link("odom", "base_link", second)]
+        self.probe.send("/tf", TFMessage(transforms=links))
+        self.probe.idle(0.15)
 
     def test_from_nothing_to_a_start_from_tf(self):
         probe = self.probe
@@ -73,35 +79,27 @@ class TestInputs(ProbeCase):
         plans_between((0.6, 0.6), (1.5, 1.5))
         assert plans[-1].header.stamp.sec == 5
 
-        probe.send("initialpose", initial_pose(1.0, 1.0))  # as AMCL would, TF follows it
-        self.robot_at(1.0, 1.0, second=6, pause=0.02)
-        plans_between((1, 1), (1.5, 1.5))
+        # AMCL answers an estimate at its next scan, not quite there, and dated a second ahead.
+        plans.clear()
+        probe.send("initialpose", initial_pose(1.0, 1.0))
+        probe.idle(0.6)
+        probe.send("/tf", TFMessage(transforms=[link("map", "odom", 6, 1.06, 1.0)]))
+        plans_between((1.06, 1), (1.5, 1.5))
+        assert len(plans) == 1
 
         text = serialize_message(stamped(1, 1)).replace(b"map", b"\xff\xfe\xfd")
         probe.publisher(PoseStamped, "goal_pose").publish(text)
-        probe.idle(0.3)
+        probe.idle(0.1)
         assert probe.call("bfsdfs_planner/replan").message
 
     def test_a_bad_parameter_at_start_up_is_one_line_and_status_2(self):
+        folder = pathlib.Path(get_package_prefix("bfsdfs_planner"), "lib", "bfsdfs_planner")
         for executable, parameter, cause in (
             ("planner", "algorithm:=best", "choose from bfs"),
             ("planner", "robot_radius:=-1.0", "robot_radius must be"),
             ("mock_map_publisher", "map:=nowhere.yaml", "No such file"),
         ):
-            command = [
-                "ros2",
-                "run",
-                "bfsdfs_planner",
-                executable,
-                "--ros-args",
-                "-r",
-                "__ns:=/bad",
-                "-p",
-                parameter,
-            ]
+            command = [folder / executable, "--ros-args", "-r", "__ns:=/bad", "-p", parameter]
             ran = subprocess.run(command, capture_output=True, text=True, timeout=30, check=False)
-            assert (ran.returncode, cause in ran.stderr, "Traceback" in ran.stderr) == (
-                2,
-                True,
-                False,
-            )
+            assert (ran.returncode, cause in ran.stderr) == (2, True)
+            assert "Traceback" not in ran.stderr

@@ -44,6 +44,15 @@ def test_markers_read_back(name):
     assert markers[2].text == "x"
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_a_colour_for_each_point_reads_back(name):
+    rows = np.random.default_rng(0).random((3, 7))
+    shapes = [(Marker(ns=name, text="x"), rows), (Marker(ns=name), rows[:, :3])]
+    coloured, plain = deserialize_message(marker_bytes(shapes), MarkerArray).markers
+    assert [[c.r, c.g, c.b, c.a] for c in coloured.colors] == pytest.approx(rows[:, 3:])
+    assert (coloured.points, coloured.text, plain.colors) == (plain.points, "x", [])
+
+
 def test_a_grid_reads_back():
     grid_map = GridMap([[0, -1, 100], [5, 0, 0]], 0.05, (1, -2, 0))
     assert from_grid(to_grid(grid_map, Header())) == grid_map

@@ -1,5 +1,6 @@
 """The planner against the mock publisher, in a namespace."""
 
+import json
 import math
 import struct
 import unittest
@@ -15,7 +16,8 @@ from nav_msgs.msg import OccupancyGrid, Path
 from nav_msgs.srv import GetPlan
 from probe import Probe, ProbeCase, included, stamped, under_test
 from rcl_interfaces.srv import DescribeParameters
-from std_msgs.msg import Header
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
 from bfsdfs_planner import GridMap, Planner, Settings, load_map
@@ -42,12 +44,20 @@ def house_with(box):
     return GridMap(cells, HOUSE.resolution, HOUSE.origin)
 
 
+def poses_of(serialised):
+    """Reads a Path in the frame `map`. rclpy would take a second for a long one."""
+    count = struct.unpack_from("I", serialised, 20)[0]
+    rows = np.ndarray((count, 7), "f8", serialised, 44 if count else 0, strides=(72, 8))
+    return np.column_stack([rows[:, :2], 2 * np.arctan2(rows[:, 5], rows[:, 6])])
+
+
 class TestPlanner(ProbeCase):
     @classmethod
     def make_probe(cls):
         probe = Probe("one")
-        cls.plans = probe.listen(Path, f"{NODE}/plan")
-        cls.markers = probe.listen(MarkerArray, f"{NODE}/markers")
+        cls.plans = probe.listen(Path, f"{NODE}/plan", raw=True)
+        cls.ids = probe.listen(String, f"{NODE}/plan_id")
+        cls.markers = probe.listen(MarkerArray, f"{NODE}/markers", raw=True)
         cls.reports = probe.listen(DiagnosticArray, "diagnostics", 100)
         return probe
 
@@ -63,12 +73,22 @@ class TestPlanner(ProbeCase):
             pose_spacing=0,
         )
         self.probe.wait(lambda: self.probe.call(f"{NODE}/replan").message.endswith("272 poses"))
-        self.probe.idle(0.2)
+        shown = self.hand_over()["id"]
+        self.probe.wait(lambda: self.ids and self.ids[-1].data == shown)
+        self.probe.idle(0.05)
         del self.plans[:], self.reports[:], self.markers[:]
 
     def set(self, **values):
         result = self.probe.set(NODE, **values)
         assert result.successful, result.reason
+
+    def hand_over(self):
+        answer = self.probe.call(f"{NODE}/hand_over")
+        assert answer.success, answer.message
+        return json.loads(answer.message)
+
+    def path_is_cleared(self):
+        return self.probe.wait(lambda: self.plans and not len(poses_of(self.plans[-1])))
 
     def send_map(self, grid_map):
         self.probe.send("map", to_grid(grid_map, self.now()))
@@ -78,7 +98,7 @@ class TestPlanner(ProbeCase):
 
     def next_plan(self, is_wanted=lambda poses: True):
         def arrived():
-            poses = from_path(self.plans.pop(0)) if self.plans else ()
+            poses = poses_of(self.plans.pop(0)) if self.plans else ()
             return len(poses) and is_wanted(poses) and [poses]
 
         return self.probe.wait(arrived)[0]
@@ -89,9 +109,12 @@ class TestPlanner(ProbeCase):
         )[-1]
 
     def marker(self, name):
-        return self.probe.wait(
-            lambda: self.markers and [m for m in self.markers[-1].markers if m.ns == name]
-        )[0]
+        def found():
+            if self.markers and isinstance(self.markers[-1], bytes):
+                self.markers[-1] = deserialize_message(self.markers[-1], MarkerArray)
+            return self.markers and [m for m in self.markers[-1].markers if m.ns == name]
+
+        return self.probe.wait(found)[0]
 
     def test_each_algorithm_is_swapped_in_live(self):
         for algorithm in SEARCHES + COVERAGE:
@@ -107,6 +130,39 @@ class TestPlanner(ProbeCase):
         late = self.probe.listen(Path, f"/one/{NODE}/plan")
         self.probe.wait(lambda: late)
         assert (late[0].header.frame_id, len(late[0].poses)) == ("map", 272)
+        self.probe.node.destroy_subscription(list(self.probe.node.subscriptions)[-1])
+
+    def test_the_plan_that_is_shown_is_handed_over(self):
+        first = self.hand_over()
+        assert (first["poses"][0][:2], first["poses"][-1][:2]) == (START, GOAL)
+        assert first == self.hand_over()
+        assert not self.plans
+        self.set(algorithm="sweep")
+        handed, shown = self.hand_over(), self.next_plan()
+        corners = np.array(handed["poses"])
+        assert len(corners) == len(handed["working"]) + 1 < len(shown) / 4
+        assert set(map(tuple, corners[:, :2])) < set(map(tuple, shown[:, :2]))
+        self.probe.wait(lambda: self.ids[-1].data == handed["id"] != first["id"])
+        self.set(goal=[-5.0, 0.0])
+        refused = self.probe.call(f"{NODE}/hand_over")
+        assert (refused.success, "outside the map" in refused.message) == (False, True)
+        self.probe.wait(lambda: self.ids[-1].data == "")
+
+    def test_a_start_near_a_wall_and_harmless_maps_give_one_plan(self):
+        self.set(start=[1.5, 0.23])
+        first = self.hand_over()
+        for step in range(4):
+            self.send_map(house_with((9.5, 0.1, 10, 0.2 + step / 10)))
+            self.probe.idle(0.25)
+        assert (self.hand_over(), len(self.plans)) == (first, 1)
+
+    def test_a_refused_set_of_parameters_changes_nothing(self):
+        before = self.probe.call(f"{NODE}/request").message
+        for values in ({"goal": [5.0, 5.0], "overlap": 5.0}, {"algorithm": "dfs", "goal": [1.0]}):
+            assert not self.probe.set(NODE, **values).successful
+            assert self.probe.call(f"{NODE}/request").message == before
+        assert self.hand_over()["poses"][-1][:2] == GOAL
+        assert not self.plans
 
     def test_a_clicked_goal_keeps_its_heading(self):
         self.probe.send("goal_pose", stamped(5.0, 5.0, 1.0))
@@ -116,7 +172,7 @@ class TestPlanner(ProbeCase):
         uncovered = self.probe.listen(OccupancyGrid, f"{NODE}/uncovered")
         self.probe.call(f"{NODE}/clear_goal")
         assert self.reported("waiting for a goal")
-        self.probe.wait(lambda: self.plans and not self.plans[-1].poses)
+        assert self.path_is_cleared()
         self.set(algorithm="branch_queue")
         assert len(self.next_plan()) > 5000
         assert self.marker("primary path").color != self.marker("branches").color
@@ -140,19 +196,20 @@ class TestPlanner(ProbeCase):
         self.probe.send("goal_pose", stamped(1, 1, frame="nowhere"))
         assert self.reported("TF does not lead from map to nowhere")
         self.probe.wait(lambda: self.plans)
-        assert not any(plan.poses for plan in self.plans)
+        assert not any(len(poses_of(plan)) for plan in self.plans)
 
     def test_an_unreachable_goal(self):
         self.send_map(house_with((7.1, 5.6, 9, 5.9)))
         assert values_of(self.reported("no way"))["error"] == "NoValidPath"
-        self.probe.wait(lambda: self.plans and not self.plans[-1].poses)
+        assert self.path_is_cleared()
         self.send_map(HOUSE)
         assert len(self.next_plan()) == 272
 
     def test_only_a_map_that_blocks_the_plan_changes_it(self):
         for grid_map in (HOUSE, house_with((9.5, 0.1, 10, 0.5))):
             self.send_map(grid_map)
-            self.probe.idle(0.5)
+            self.probe.idle(0.2)
+            self.hand_over()  # which waits for any planning
         assert not self.plans
         shut = house_with((3.5, 4.1, 4.9, 4.4))
         grown = GridMap(np.pad(shut.cells, 20, constant_values=-1), 0.05, (-1.3, -1.3, 0))
@@ -216,9 +273,15 @@ class TestPlanner(ProbeCase):
             colour = self.marker(name).color
             assert getattr(colour, strongest) == max(colour.r, colour.g, colour.b) > 0.5
         assert (self.marker("goal").pose.position.x, everything > 10_000) == (8, True)
-        self.set(replay_rate=everything / 2)
-        self.probe.wait(lambda: 0 < len(self.marker("explored").points) < everything)
-        self.probe.wait(lambda: len(self.marker("explored").points) == everything)
+        self.set(goal=[2.5, 1.0])
+        self.probe.wait(lambda: self.marker("goal").pose.position.x == 2.5)
+        everything = len(self.marker("explored").points)
+        self.set(replay_rate=2 * everything)
+        for _ in range(2):  # the second time for a viewer who comes late
+            self.probe.wait(lambda: 0 < len(self.marker("explored").points) < everything)
+            assert self.marker("frontier").points
+            self.probe.wait(lambda: len(self.marker("explored").points) == everything)
+            self.probe.listen(MarkerArray, f"{NODE}/markers", raw=True)
 
     def test_a_zone_by_topic_and_by_clicks(self):
         self.set(algorithm="sweep", goal=[])
@@ -254,24 +317,14 @@ class TestPlanner(ProbeCase):
         assert not self.plans
 
     def test_it_answers_while_it_builds_100_000_poses(self):
-        self.probe.node.destroy_subscription(
-            next(s for s in self.probe.node.subscriptions if s.msg_type is Path)
-        )
-        long = self.probe.listen(Path, f"{NODE}/plan", 10, raw=True)
         self.probe.client(f"{NODE}/request")
         replan = self.probe.client(f"{NODE}/replan")
         self.set(algorithm="sweep", pose_spacing=0.002)
         replanned = replan.call_async(replan.srv_type.Request())
+        handed = self.probe.client(f"{NODE}/hand_over").call_async(replan.srv_type.Request())
         assert self.probe.call(f"{NODE}/request").success
-        assert not replanned.done()
-        self.probe.wait(lambda: long)
-        assert struct.unpack_from("I", long[-1], 20)[0] > 100_000
-        self.set(pose_spacing=0, algorithm="bfs")
-        self.probe.call(f"{NODE}/replan")
-        self.probe.node.destroy_subscription(
-            next(s for s in self.probe.node.subscriptions if s.raw)
-        )
-        type(self).plans = self.probe.listen(Path, f"{NODE}/plan")
+        assert not (replanned.done() or handed.done())
+        assert len(self.next_plan()) > 100_000
 
 
 @launch_testing.post_shutdown_test()

@@ -1,4 +1,4 @@
-"""Two robots in namespaces of their own, in real time; one of them takes TwistStamped."""
+"""Two robots in namespaces of their own, in real time; one has other topics, and TwistStamped."""
 
 import tempfile
 import unittest
@@ -10,6 +10,7 @@ from probe import RobotProbe, included, under_test
 from bfsdfs_planner.ros.launching import config, package_node
 
 FOLDER = tempfile.TemporaryDirectory()
+TOPICS = {"cmd_vel": "base/command", "scan": "lidar/scan", "map": "slam/map"}
 
 
 @pytest.mark.launch_test
@@ -19,12 +20,12 @@ def generate_test_description():
         Path(config("robot.yaml")).read_text().replace("cmd_vel: false", "cmd_vel: true")
     )
     actions = []
-    for name, file in (("left", config("robot.yaml")), ("right", str(stamped))):
+    for name, file, topics in (("left", config("robot.yaml"), {}), ("right", str(stamped), TOPICS)):
         given = {"namespace": name, "params_file": file}
         actions += [
-            package_node("mock_map_publisher", given, map="room"),
-            package_node("robot_simulator", given, start=[1.5, 1.0]),
-            included("robot.launch.py", **given),
+            package_node("mock_map_publisher", given, topics, map="room"),
+            package_node("robot_simulator", given, topics, start=[1.5, 1.0]),
+            included("robot.launch.py", **given, **topics),
         ]
     return under_test(*actions)
 
@@ -32,14 +33,15 @@ def generate_test_description():
 class TestTwoRobots(unittest.TestCase):
     def test_each_drives_to_its_own_goal(self):
         self.addCleanup(FOLDER.cleanup)
-        goals = {RobotProbe("left"): [2.5, 0.6], RobotProbe("right"): [2.5, 1.4]}
+        goals = {RobotProbe("left"): [1.9, 0.9], RobotProbe("right"): [1.9, 1.1]}
         for probe, goal in goals.items():
             self.addCleanup(probe.close)
             probe.start(goal=goal)
         for probe, goal in goals.items():
             assert probe.outcome() == "complete"
-            probe.idle(0.5)
+            probe.idle(0.2)
             assert probe.position == pytest.approx(goal, abs=0.04)
         topics = dict(probe.node.get_topic_names_and_types())
-        assert topics["/right/cmd_vel"] == ["geometry_msgs/msg/TwistStamped"]
+        assert topics["/right/base/command"] == ["geometry_msgs/msg/TwistStamped"]
+        assert not {f"/right/{name}" for name in [*TOPICS, "map_updates"]} & set(topics)
         assert {name for name in topics if name.count("/") == 1} == {"/rosout", "/parameter_events"}

@@ -46,11 +46,12 @@ class PlannerNode(BaseNode):
 
             self.actions = Nav2Actions(self, self.inputs, self.outputs)
         self.every(0.1, self._tick)
-        self.every(1.0, self._repeat)
+        self.every(1.0, self.outputs.repeat)
         self.replanner.ask()
 
     def close(self) -> None:
         self._closing.set()
+        self.inputs.close()
         self.replanner.close()
         self._service_thread.shutdown(cancel_futures=True)
         if self.actions:
@@ -63,16 +64,15 @@ class PlannerNode(BaseNode):
             zone = self.inputs.zone(frame)
         except TFError:
             zone = None
-        self.outputs.show(outcome, frame, zone, self.inputs.options.replay_rate)
+        settings = outcome.plan.settings if isinstance(outcome, Answer) else self.inputs.settings
+        self.outputs.show(outcome, frame, zone, settings.algorithm, self.inputs.options)
 
     def _tick(self) -> None:
         """TF sends no word when it begins to know a frame, so ask again while it might help."""
         if isinstance(self.outputs.outcome, Waiting | TFError) and self.replanner.is_idle:
             self.replanner.ask()
+        self.outputs.tell_refused([self.inputs.map.problem, self.inputs.mask.problem])
         self.outputs.replay()
-
-    def _repeat(self) -> None:
-        self.outputs.repeat([self.inputs.map.problem, self.inputs.mask.problem])
 
     async def _replan(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         outcome = await self.result_of(self.replanner.ask())

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Callable
 
-from geometry_msgs.msg import PointStamped, PolygonStamped, PoseStamped, PoseWithCovarianceStamped
+from geometry_msgs.msg import PointStamped, PolygonStamped, PoseStamped
 
-from ...errors import TFError
 from ...model.geometry import XY, Point, checked_point
 from ...planning.replanner import Waiting
 from ...planning.request import Request, World
@@ -16,42 +15,30 @@ from ..parameters import Parameters
 from ..runtime import BaseNode
 from ..topics.frames import Frames
 from ..topics.map_input import GridInput, world_of
+from .planner_start import Placed, Start, placed_point
 
 CLOSING_CLICK = 0.25  # metres; a click this near the zone's first corner closes it
 
 
-class Placed:
-    """Points in some frame. They are pinned to the map once, so they don't move with the robot."""
-
-    def __init__(self, points: list[tuple[float, ...]], frame: str = "") -> None:
-        self._where = points, frame
-
-    def within(self, frame: str, frames: Frames) -> list[tuple[float, ...]]:
-        points, given = self._where
-        self._where = [frames.bring(point, given, frame) for point in points], frame
-        return self._where[0]
-
-
 class PlannerInputs:
-    """The keeper's `Source`. Callbacks only replace whole values, so any thread may read them."""
+    """The replanner's `Source`. Callbacks replace whole values, so any thread may read them."""
 
     def __init__(
         self, node: BaseNode, on_request: Callable[[], object], on_map: Callable[[], None]
     ) -> None:
         self._on_request = on_request
         self.frames = Frames(node)
-        self._settings = Parameters(node, Settings, lambda _: self._changed())
-        self._options = Parameters(node, PlannerOptions, self._on_options, fixed=["navigation_map"])
-        self._start = _placed(self.options.start)
-        self._goal = _placed(self.options.goal)
+        self._settings = Parameters(node, Settings, self._on_parameters)
+        self._options = Parameters(
+            node, PlannerOptions, self._on_parameters, fixed=["navigation_map", "rewind"]
+        )
+        self._start = Start(node, self.frames, lambda: self.options, self._changed)
+        self._goal = placed_point(self.options.goal)
         self._zone: Placed | None = None
         self._clicks: list[tuple[float, ...]] = []
-        self._relocating = node.every(0.5, self._on_relocated)
-        self._relocating.cancel()
         self.map = GridInput(node, "map", on_map)
         self.mask = GridInput(node, "keepout_filter_mask", self._changed)
         node.create_subscription(PoseStamped, "goal_pose", self._on_goal, 10)
-        node.create_subscription(PoseWithCovarianceStamped, "initialpose", self._on_start, 10)
         node.create_subscription(PolygonStamped, "~/zone", self._on_zone, 10)
         node.create_subscription(PointStamped, "clicked_point", self._on_click, 100)
 
@@ -71,15 +58,7 @@ class PlannerInputs:
         return world_of(self.map, self.mask, self.frames)
 
     def start(self, frame: str) -> Point:
-        try:
-            return self.frames.locate(self.options.base_frame, frame)
-        except TFError:
-            if start := self._start:
-                return start.within(frame, self.frames)[0]
-        raise Waiting(
-            f"waiting for a start: TF {frame} -> {self.options.base_frame}, initialpose, "
-            "or the start parameter"
-        )
+        return self._start.now(frame)
 
     def current_request(self, frame: str) -> Request:
         """What the user wants, whether or not it can be planned yet."""
@@ -88,7 +67,7 @@ class PlannerInputs:
         return Request(self.settings, point, zone)
 
     def request(self, frame: str) -> tuple[Point, Request]:
-        start, request = self.start(frame), self.current_request(frame)
+        start, request = self._start.settled(frame), self.current_request(frame)
         if request.goal is None and not request.is_coverage:
             raise Waiting("waiting for a goal: goal_pose, or the goal parameter")
         return start, request
@@ -105,29 +84,25 @@ class PlannerInputs:
         self._goal = None
         self._changed()
 
+    def close(self) -> None:
+        self._start.close()
+
     def _changed(self) -> None:
         self._on_request()
 
-    def _on_options(self, names: set[str]) -> None:
+    def _on_parameters(self, names: set[str]) -> None:
         if "start" in names:
-            self._start = _placed(self.options.start)
+            self._start.given = placed_point(self.options.start)
         if "goal" in names:
-            self._goal = _placed(self.options.goal)
+            self._goal = placed_point(self.options.goal)
+            self._start.begin_trip()
+        elif self.options.rewind:
+            self._start.rewind()
         self._changed()
 
     def _on_goal(self, message: PoseStamped) -> None:
         self._goal = Placed([from_pose(message.pose)], frame_of(message))
-        self._changed()
-
-    def _on_start(self, message: PoseWithCovarianceStamped) -> None:
-        self._start = Placed([from_pose(message.pose.pose)], frame_of(message))
-        if self.frames.knows(self.options.base_frame, frame_of(message)):
-            self._relocating.reset()  # TF comes first, and needs a moment to show the new place
-        else:
-            self._changed()
-
-    def _on_relocated(self) -> None:
-        self._relocating.cancel()
+        self._start.begin_trip()
         self._changed()
 
     def _on_zone(self, message: PolygonStamped) -> None:
@@ -146,7 +121,3 @@ class PlannerInputs:
         self._clicks = [*self._clicks, click]
         self._zone = Placed(self._clicks, frame_of(message))
         self._changed()
-
-
-def _placed(point: tuple[float, ...]) -> Placed | None:
-    return Placed([point]) if point else None

@@ -1,7 +1,5 @@
 """What the planner node publishes."""
 
-import threading
-import time
 import traceback
 from collections.abc import Sequence
 
@@ -15,10 +13,12 @@ from ...errors import PlanningError
 from ...model.geometry import XY
 from ...model.gridmap import GridMap
 from ...planning.replanner import Answer, Outcome, Waiting
+from ..declared import PlannerOptions
 from ..messages.convert import to_grid, to_status
-from ..messages.serialise import path_bytes, publish_bytes
+from ..messages.serialise import path_bytes
 from ..runtime import LATCHED, BaseNode
-from ..rviz.markers import plan_markers
+from ..rviz.plan_drawing import PlanDrawing
+from ..rviz.replay import Replay
 
 
 def in_words(outcome: Outcome) -> str:
@@ -40,56 +40,46 @@ class PlannerOutputs:
         self._node = node
         self._plan = node.create_publisher(Path, "~/plan", LATCHED)
         self._plan_id = node.create_publisher(String, "~/plan_id", LATCHED)
-        self._markers = node.create_publisher(MarkerArray, "~/markers", LATCHED)
         self._uncovered = node.create_publisher(OccupancyGrid, "~/uncovered", LATCHED)
         self._diagnostics = node.create_publisher(DiagnosticArray, "diagnostics", 10)
         self.outcome: Outcome | None = None
         self._statuses: dict[str, DiagnosticStatus] = {}
+        self._problems: list[str] = []
         self._zone: Sequence[XY] | None = None
+        self._algorithm = ""
         self._shows_uncovered = False
-        self._replay: tuple[Answer, float, float] | None = None  # what, since when, how fast
-        self._drawing = threading.Lock()
+        self._replay = Replay(node.create_publisher(MarkerArray, "~/markers", LATCHED))
 
     def show(
-        self, outcome: Outcome, frame: str, zone: Sequence[XY] | None, replay_rate: float
+        self,
+        outcome: Outcome,
+        frame: str,
+        zone: Sequence[XY] | None,
+        algorithm: str,
+        options: PlannerOptions,
     ) -> None:
         before, self.outcome = self.outcome, outcome
         answer = outcome if isinstance(outcome, Answer) else None
-        if not answer and (repr(outcome), zone) == (repr(before), self._zone):
+        shown = (repr(before), self._zone, self._algorithm)
+        if not answer and (repr(outcome), zone, algorithm) == shown:
             return
+        self._zone, self._algorithm = zone, algorithm
         header = self._node.header(frame)
         if answer or isinstance(before, Answer) or not isinstance(outcome, Waiting):
-            publish_bytes(
-                self._plan, path_bytes(answer.plan.poses if answer else np.empty((0, 3)), header)
-            )
+            poses = answer.plan.poses if answer else np.empty((0, 3))
+            self._plan.publish(path_bytes(poses, header))
         self._plan_id.publish(String(data=answer.id if answer else ""))
         self.tell("plan", outcome)
-        with self._drawing:
-            self._zone = zone
-            self._replay = (
-                (answer, time.monotonic(), replay_rate) if answer and replay_rate else None
-            )
-            self._markers.publish(plan_markers(header, answer, zone, 0 if self._replay else 2**62))
+        # After a replay, a coverage plan's nodes would hide the floor that is covered.
+        nodes_stay = options.show_explored or not (answer and answer.request.is_coverage)
+        self._replay.begin(PlanDrawing(header, answer, zone), options.replay_rate, nodes_stay)
         uncovered = answer.plan.uncovered if answer else None
         if uncovered or self._shows_uncovered:  # RViz refuses an empty grid, so one cell clears it
             self._uncovered.publish(to_grid(uncovered or GridMap([[0]]), header))
         self._shows_uncovered = uncovered is not None
 
     def replay(self) -> None:
-        """Show as much of the search as is due by now."""
-        if not self._drawing.acquire(blocking=False):
-            return
-        try:
-            if self._replay:
-                answer, began, rate = self._replay
-                due = int((time.monotonic() - began) * rate)
-                self._markers.publish(
-                    plan_markers(self._node.header(answer.frame), answer, self._zone, due)
-                )
-                if not answer.plan.tree or due >= len(answer.plan.tree.points):
-                    self._replay = None
-        finally:
-            self._drawing.release()
+        self._replay.advance()
 
     def tell(self, subject: str, outcome: Outcome) -> None:
         """Log an outcome, and report it on `diagnostics`."""
@@ -108,15 +98,23 @@ class PlannerOutputs:
                 if isinstance(outcome, PlanningError)
                 else "".join(traceback.format_exception(outcome))
             )
+        if subject == "plan":
+            values["algorithm"] = self._algorithm
         self._statuses = {**self._statuses, subject: self._status(subject, level, text, values)}
-        self._send(list(self._statuses.values()))
+        self.repeat()
 
-    def repeat(self, problems: Sequence[str]) -> None:
-        """Report again, with any inputs that were refused."""
+    def tell_refused(self, problems: Sequence[str]) -> None:
+        """Report why inputs were refused, until good ones come."""
+        before, self._problems = self._problems, [text for text in problems if text]
+        if self._problems != before:
+            self.repeat()
+
+    def repeat(self) -> None:
         refused = [
-            self._status("input", DiagnosticStatus.ERROR, text, {}) for text in problems if text
+            self._status("input", DiagnosticStatus.ERROR, text, {}) for text in self._problems
         ]
-        self._send([*self._statuses.values(), *refused])
+        statuses = [*self._statuses.values(), *refused]
+        self._diagnostics.publish(DiagnosticArray(header=self._node.header(""), status=statuses))
 
     def _status(
         self, subject: str, level: bytes, text: str, values: dict[str, object]
@@ -124,6 +122,3 @@ class PlannerOutputs:
         status = to_status(f"{self._node.get_name()}: {subject}", level, text, values)
         status.hardware_id = self._node.get_namespace()
         return status
-
-    def _send(self, statuses: list[DiagnosticStatus]) -> None:
-        self._diagnostics.publish(DiagnosticArray(header=self._node.header(""), status=statuses))

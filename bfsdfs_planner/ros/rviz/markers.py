@@ -1,20 +1,16 @@
-"""What RViz shows of a plan."""
+"""Markers in our colours."""
 
-from collections.abc import Sequence
+import unicodedata
 
-import numpy as np
+from geometry_msgs.msg import Point as Corner
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
-from ...cspace.paths import Route
-from ...model.geometry import XY, Point
-from ...planning.replanner import Answer
+from ...model.geometry import Point
 from ...support import colours
 from ..messages.convert import to_pose
-from ..messages.serialise import marker_bytes
 
-MOST_EXPLORED = 200_000  # more are thinned
-Shape = tuple[Marker, np.ndarray | None]
+TEXT_LEVEL = 0.5  # metres above the floor, and so in front of the robot
 
 
 def marker(header: Header, name: str, shape: int, colour: str, size: float) -> Marker:
@@ -32,37 +28,24 @@ def ball(header: Header, name: str, colour: str, at: Point, size: float = 0.25) 
     return made
 
 
-def plan_markers(
-    header: Header, answer: Answer | None, zone: Sequence[XY] | None, explored: int
-) -> bytes:
-    """A serialised MarkerArray that replaces all before it, with that many nodes explored."""
-    shapes: list[Shape] = [(Marker(header=header, action=Marker.DELETEALL), None)]
-    if zone and (np.abs(zone) < 1e9).all():
-        outline = marker(header, "zone", Marker.LINE_STRIP, colours.ZONE, 0.05)
-        corners = marker(header, "zone corners", Marker.POINTS, colours.ZONE, 0.15)
-        ring = _raised(np.array([*zone, zone[0]]), 0.04)
-        shapes += [(outline, ring), (corners, ring[:-1])]
-    if answer:
-        plan = answer.plan
-        shapes.append((ball(header, "start", colours.START, plan.poses[0]), None))
-        if answer.request.goal:
-            shapes.append((ball(header, "goal", colours.GOAL, plan.poses[-1]), None))
-        for layer, (name, (colour, chosen)) in enumerate(plan.strokes().items()):
-            route = Route(plan.poses[:, :2], chosen.astype(np.uint8)).corners()
-            ends = np.stack([route.points[:-1], route.points[1:]], axis=1)[route.purposes > 0]
-            if len(ends):
-                lines = marker(
-                    header, name, Marker.LINE_LIST, colour, 0.06 if "primary" in name else 0.03
-                )
-                shapes.append((lines, _raised(ends.reshape(-1, 2), 0.02 + 0.005 * layer)))
-        if plan.tree and explored and len(plan.tree.points):
-            thinned = plan.tree.points[: explored : len(plan.tree.points) // MOST_EXPLORED + 1]
-            dots = marker(
-                header, "explored", Marker.POINTS, colours.FRONTIER, 0.6 * plan.tree.node_size
-            )
-            shapes.append((dots, _raised(thinned, 0.01)))
-    return marker_bytes(shapes)
+def text(header: Header, name: str, colour: str, at: Point, height: float, words: str) -> Marker:
+    """Words centred on a point. RViz draws text byte by byte, so it is reduced to ASCII."""
+    made = marker(header, name, Marker.TEXT_VIEW_FACING, colour, height)
+    made.text = unicodedata.normalize("NFKD", words).encode("ascii", "ignore").decode()
+    made.scale.x = 0.6 * height  # RViz takes this for the width of a space
+    made.pose = to_pose(at[0], at[1], 0.0)
+    made.pose.position.z = TEXT_LEVEL
+    return made
 
 
-def _raised(points: np.ndarray, height: float) -> np.ndarray:
-    return np.column_stack([points, np.full(len(points), height)])
+def plate(
+    header: Header, name: str, colour: str, at: Point, width: float, height: float, level: float
+) -> Marker:
+    """A rectangle centred on a point. It is a wide line, as RViz lights and so tints a solid."""
+    made = marker(header, name, Marker.LINE_LIST, colour, height)
+    made.points = [Corner(x=at[0] + side * width / 2, y=at[1], z=level) for side in (-1, 1)]
+    return made
+
+
+def delete_all(header: Header) -> Marker:
+    return Marker(header=header, action=Marker.DELETEALL)

@@ -1,0 +1,65 @@
+"""Opens RViz on our view, fitted to the map. RViz takes its camera only from its config file."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import rclpy
+import yaml
+from ament_index_python.packages import get_package_prefix, get_package_share_directory
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+
+from ...planning.request import World
+from ..declared import BaseFrame
+from ..parameters import Parameters
+from ..topics.map_input import GridInput
+from .layout import Layout
+
+PATIENCE = 10.0  # seconds to wait for a map; after that RViz opens on the origin
+
+
+def fitted_config(world: World | None, base_frame: str) -> dict[str, Any]:
+    template = Path(get_package_share_directory("bfsdfs_planner"), "config", "demo.rviz")
+    config = yaml.safe_load(template.read_text())
+    manager = config["Visualization Manager"]
+    for display in manager["Displays"]:
+        if "Frames" in display:
+            display["Frames"][base_frame] = display["Frames"].pop("base_link")
+    if world:
+        layout = Layout.around(world.grid_map)
+        x, y = layout.centre
+        manager["Global Options"]["Fixed Frame"] = world.frame
+        manager["Views"]["Current"] |= {"Scale": layout.scale, "X": x, "Y": y}
+    return config
+
+
+def _write_config(node: Node) -> Path:
+    base_frame = Parameters(node, BaseFrame).value.base_frame
+    grid, deadline = GridInput(node, "map", lambda: None), time.monotonic() + PATIENCE
+    while grid.latest is None and time.monotonic() < deadline:
+        rclpy.spin_once(node, timeout_sec=0.1)
+    if grid.latest is None:
+        node.get_logger().warning(f"no map came on {grid.topic}, so the view is not fitted to it")
+    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
+    file = home / "bfsdfs_planner" / node.get_namespace().lstrip("/") / "view.rviz"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(yaml.safe_dump(fitted_config(grid.latest, base_frame), sort_keys=False))
+    return file
+
+
+def main() -> int:
+    rclpy.init()
+    node = Node("rviz")
+    try:
+        file = _write_config(node)
+    except (KeyboardInterrupt, ExternalShutdownException):
+        return 0
+    finally:
+        node.destroy_node()
+        rclpy.try_shutdown()
+    # RViz takes this process's place, with the same namespace, remappings and clock.
+    rviz = Path(get_package_prefix("rviz2"), "lib", "rviz2", "rviz2")
+    os.execv(rviz, [str(rviz), "-d", str(file), *sys.argv[1:]])
