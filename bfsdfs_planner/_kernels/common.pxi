@@ -1,4 +1,6 @@
 # What every kernel shares: points, polylines and the cancel flag.
+#
+# Needs no other file.
 
 from libc.math cimport INFINITY, M_PI, M_SQRT2, atan2, ceil, cos, fabs, sin, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
@@ -29,7 +31,7 @@ cdef extern from "<algorithm>" namespace "std" nogil:
     void sort[Iterator](Iterator first, Iterator last)
 
 cdef enum:
-    CHECK_EVERY = 4095  # a mask: the cancel flag is looked at once in 4096 nodes
+    CHECK_EVERY = 4096  # nodes between two looks at the cancel flag
 
 
 cdef class Cancel:
@@ -42,6 +44,11 @@ cdef class Cancel:
 
     def is_set(self):
         return self.flag != 0
+
+
+cdef inline int clamp(double value, int stop) nogil:
+    """The value as an index from 0 to `stop`."""
+    return <int>min(max(value, 0.0), <double>stop)
 
 
 cdef struct Point:
@@ -68,7 +75,8 @@ cdef inline double distance(Point a, Point b) nogil:
 cdef inline double share_along(Point p, Point a, Point b) nogil:
     """How far from a to b, 0 to 1, the segment's nearest point to p lies."""
     cdef double dx = b.x - a.x, dy = b.y - a.y
-    return min(max(((p.x - a.x) * dx + (p.y - a.y) * dy) / (dx * dx + dy * dy + 1e-30), 0.0), 1.0)
+    cdef double share = ((p.x - a.x) * dx + (p.y - a.y) * dy) / (dx * dx + dy * dy + 1e-30)
+    return min(max(share, 0.0), 1.0)
 
 
 cdef inline bint is_left(Point p, Point a, Point b) nogil:
@@ -131,5 +139,6 @@ cdef check_padded(grid):
     grid = np.asarray(grid)
     if grid.ndim != 2 or min(grid.shape) < 3 or grid.size >= 2**30:
         raise ValueError("a grid must be at least 3 x 3, and under 2**30 cells")
-    if grid[0].any() or grid[len(grid) - 1].any() or grid[:, :: grid.shape[1] - 1].any():
+    last_row, last_column = grid.shape[0] - 1, grid.shape[1] - 1
+    if grid[0].any() or grid[last_row].any() or grid[:, 0].any() or grid[:, last_column].any():
         raise ValueError("a grid must be padded with a ring of zeros")

@@ -1,9 +1,16 @@
 """Boolean grids with a ring of False round them: growing, and finding the edge.
 
-Shifted slices do this ten times as fast as SciPy's general morphology.
+Shifted slices do this much faster than SciPy's general morphology.
 """
 
 import numpy as np
+
+
+def padded(mask: np.ndarray, ring: bool) -> np.ndarray:
+    """The mask with a ring of one cell round it."""
+    result = np.full((mask.shape[0] + 2, mask.shape[1] + 2), ring)
+    result[1:-1, 1:-1] = mask
+    return result
 
 
 def interior(mask: np.ndarray) -> np.ndarray:
@@ -18,7 +25,7 @@ def interior(mask: np.ndarray) -> np.ndarray:
 
 def cells_in(mask: np.ndarray) -> np.ndarray:
     """The column and row of each cell of the mask, row by row."""
-    rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(mask.astype(bool, copy=False)), mask.shape[1])
     return np.column_stack([columns, rows])
 
 

@@ -29,7 +29,9 @@ class Route:
     @staticmethod
     def through(points: ArrayLike, purpose: int = Purpose.TRAVEL) -> "Route":
         points = np.asarray(points, dtype=float)
-        return Route(points, np.full(len(points) - 1, purpose, dtype=np.uint8))
+        purposes = np.empty(len(points) - 1, dtype=np.uint8)
+        purposes.fill(int(purpose))  # as a plain int, which numpy takes far faster than an enum
+        return Route(points, purposes)
 
     @staticmethod
     def chain(routes: "list[Route]") -> "Route":
@@ -40,6 +42,9 @@ class Route:
     def part(self, first: int, last: int) -> "Route":
         """From one point to another, both included."""
         return Route(self.points[first : last + 1], self.purposes[first:last])
+
+    def reversed(self) -> "Route":
+        return Route(self.points[::-1], self.purposes[::-1])
 
     def corners(self) -> "Route":
         """The same route with only the points where it turns or its purpose changes."""
@@ -89,12 +94,13 @@ def _purpose_of(end: Endpoint) -> Purpose:
 def _without_hook(cspace: ConfigurationSpace, route: Route, end: int) -> Route:
     """Skip the centre of the first or last cell: going by it would only make the robot spin."""
     inward = -1 if end else 1
-    if len(route.points) < 3 or route.purposes[end] != Purpose.TRAVEL:
+    if len(route.points) < 3 or int(route.purposes[end]) != Purpose.TRAVEL:
         return route
-    tip, centre, beyond = route.points[end::inward][:3]
-    if math.dist(tip, centre) > HOOK or (centre % 1).any():
+    tip, centre, beyond = route.points[end::inward][:3].tolist()
+    if math.dist(tip, centre) > HOOK or centre[0] % 1 or centre[1] % 1:
         return route
-    rejoin = centre + (beyond - centre) * min(REJOIN / math.dist(beyond, centre), 1)
+    share = min(REJOIN / math.dist(beyond, centre), 1)
+    rejoin = [near + (far - near) * share for near, far in zip(centre, beyond, strict=True)]
     if not cspace.checker.is_clear(tip, rejoin):
         return route
     points, purposes = route.points.copy(), route.purposes.copy()

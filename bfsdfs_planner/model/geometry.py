@@ -88,17 +88,23 @@ def placed(pose: Point, points: ArrayLike) -> np.ndarray:
 
 
 def step_lengths(points: np.ndarray) -> np.ndarray:
-    return np.hypot(*np.diff(points[:, :2], axis=0).T)
+    return np.hypot(np.diff(points[:, 0]), np.diff(points[:, 1]))
 
 
 def distances_along(points: np.ndarray) -> np.ndarray:
     return np.r_[0.0, np.cumsum(step_lengths(points))]
 
 
+def headings(steps: np.ndarray) -> np.ndarray:
+    """The direction of each step dx, dy."""
+    return np.arctan2(steps[:, 1], steps[:, 0])
+
+
 def turn_angles(points: np.ndarray) -> np.ndarray:
     """The size of each change of direction along a polyline."""
-    steps = np.diff(points[:, :2], axis=0)[step_lengths(points) > 1e-9]
-    return np.abs(wrap(np.diff(np.arctan2(steps[:, 1], steps[:, 0]))))
+    dx, dy = np.diff(points[:, 0]), np.diff(points[:, 1])
+    moves = dx**2 + dy**2 > 1e-18
+    return np.abs(wrap(np.diff(np.arctan2(dy[moves], dx[moves]))))
 
 
 def runs(flags: ArrayLike) -> np.ndarray:
@@ -123,3 +129,8 @@ def fill_polygons(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndar
     for polygon in polygons:
         union |= fill_polygon(polygon, shape)
     return union
+
+
+def holds(polygon: np.ndarray, point: np.ndarray) -> bool:
+    """Whether the point lies inside the polygon."""
+    return bool(fill_polygon(polygon - point, (1, 1))[0, 0])

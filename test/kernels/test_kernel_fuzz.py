@@ -130,7 +130,7 @@ def polish(n):
     polisher.patch(n.points(3), n.chance.integers(-5, 900, 3), n.number(50), 0)
     polisher.polish(n.number(), 2)
     polisher.corners()
-    polisher.result(n.whole(50))
+    polisher.result(n.number(), n.whole(9), n.whole(50))
 
 
 def test_nonsense_is_handled_or_refused(fuzz_rounds):

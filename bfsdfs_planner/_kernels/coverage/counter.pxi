@@ -1,10 +1,13 @@
 # Which floor a tool covers. A cell is 15 sample points, held as the bits of one number.
 #
 # No two samples share a row or a column, so a lane's edge is measured to a fifteenth of a cell.
+#
+# Needs common.pxi, CollisionChecker, and is_within_any from polygons.pxi.
 
 cdef enum:
     SAMPLES = 15
     WHOLE = 32767  # every sample's bit
+    EYES = 3  # points to each side, along a segment, from which a hidden cell is looked for
 
 cpdef enum Marking:
     COVER  # clear the samples in reach
@@ -18,7 +21,7 @@ WHOLE_CELL = WHOLE
 cdef float SAMPLE_X[16]
 cdef float SAMPLE_Y[16]
 cdef uint16_t SAMPLE_BIT[16]
-for _sample in range(SAMPLES):
+for _sample in range(SAMPLES):  # a lattice: each next sample is one column on, and four rows up
     SAMPLE_X[_sample] = (_sample - 7) / 15.0
     SAMPLE_Y[_sample] = ((4 * _sample + 9) % 15 - 7) / 15.0
     SAMPLE_BIT[_sample] = 1 << _sample
@@ -53,7 +56,10 @@ cdef class CoverageCounter:
     cdef readonly object missing
     cdef readonly int64_t remaining
 
-    def __cinit__(self, CollisionChecker checker not None, const uint16_t[:, ::1] wanted not None, double reach):
+    def __cinit__(
+        self, CollisionChecker checker not None, const uint16_t[:, ::1] wanted not None,
+        double reach,
+    ):
         if wanted.shape[0] != checker.height or wanted.shape[1] != checker.width:
             raise ValueError("the wanted floor must have the map's shape")
         if not 0 < reach < 1e5:
@@ -88,6 +94,7 @@ cdef class CoverageCounter:
 
     cdef int64_t mark_segment(self, Point a, Point b, Marking mode) nogil:
         """Apply `mode` to what the tool reaches from a to b; return how many samples changed."""
+        # A cell whose centre is within `inner` is wholly in reach; beyond `outer`, wholly out.
         cdef double length = distance(a, b), outer = self.reach + HALF_DIAGONAL
         cdef double inner = max(self.reach - HALF_DIAGONAL, 0.0)
         cdef double ux = 1, uy = 0, along, across, gap, low = 0, high = length
@@ -99,21 +106,21 @@ cdef class CoverageCounter:
             self.reach < self.checker.clearance and self.checker.keeps(a, b, self.reach)
         )
         cdef const uint16_t* open_ = &self.wanted[0, 0]
-        if mode <= TRY:
+        if mode == COVER or mode == TRY:
             open_ = &self.left[0, 0]
         cdef int x, y, width = self.checker.width, height = self.checker.height
+        cdef int first_row = clamp(ceil(min(a.y, b.y) - outer), height)
+        cdef int stop_row = clamp(max(a.y, b.y) + outer + 1, height)
+        cdef int first_column, stop_column
         cdef int64_t changed = 0
         cdef uint16_t bits
-        for y in range(
-            clamp(ceil(min(a.y, b.y) - outer), height), clamp(max(a.y, b.y) + outer + 1, height)
-        ):
+        for y in range(first_row, stop_row):
             if fabs(uy) > 1e-9:  # the part of the segment that can reach this row
                 low = min(max((y - outer - a.y) / uy, 0.0), length)
                 high = min(max((y + outer - a.y) / uy, 0.0), length)
-            for x in range(
-                clamp(ceil(a.x + min(low * ux, high * ux) - outer), width),
-                clamp(a.x + max(low * ux, high * ux) + outer + 1, width),
-            ):
+            first_column = clamp(ceil(a.x + min(low * ux, high * ux) - outer), width)
+            stop_column = clamp(a.x + max(low * ux, high * ux) + outer + 1, width)
+            for x in range(first_column, stop_column):
                 bits = open_[y * width + x]
                 if not bits:
                     continue
@@ -137,12 +144,13 @@ cdef class CoverageCounter:
         cdef int i
         eye = between(a, b, share)
         cdef double gap = distance(cell, eye)
-        if 4 * gap * gap < self.checker.field[y, x] or self.checker.cast_ray(eye, cell) >= 1:
+        cdef bint is_in_the_open = 4 * gap * gap < self.checker.field[y, x]  # no wall is as near
+        if is_in_the_open or self.checker.cast_ray(eye, cell) >= 1:
             return True
         if length < 1 or gap >= self.reach:
             return False
-        step = sqrt(self.reach * self.reach - gap * gap) / length / 3
-        for i in range(-3, 4):
+        step = sqrt(self.reach * self.reach - gap * gap) / length / EYES
+        for i in range(-EYES, EYES + 1):
             eye = between(a, b, min(max(share + i * step, 0.0), 1.0))
             if i and self.checker.cast_ray(eye, cell) >= 1:
                 return True
@@ -157,7 +165,7 @@ cdef class CoverageCounter:
             self.tried.push_back(pair[int, uint16_t](cell, before))
         elif mode != COVER:
             passes = &self.passes[0, 0, 0] + 16 * <int64_t>cell
-            step = 1 if mode == ADD else 65535
+            step = 1 if mode == ADD else 65535  # which is -1 in 16 bits
             after = 0
             for i in range(16):
                 passes[i] += step * (bits & SAMPLE_BIT[i] != 0)
@@ -199,7 +207,3 @@ cdef class CoverageCounter:
                 out[i] = self.mark_segment(a[i], b[i], mode)
             self.tried.clear()
         return gains
-
-
-cdef inline int clamp(double value, int stop) nogil:
-    return <int>min(max(value, 0.0), <double>stop)

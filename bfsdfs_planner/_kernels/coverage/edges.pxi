@@ -1,7 +1,15 @@
 # The edges of the area where the robot fits: tracing them, and straightening them.
+#
+# Needs common.pxi, is_corner from polyline.pxi, and Router.
 
 cdef enum:
     LOOK_BACK = 40  # corners that one straight line may replace
+
+cdef double MOST_INSIDE = 1.5  # cells that a line may run on the wall's side of the chain
+cdef double SHORTEST_LINE = 0.5  # cells
+# Longer lines are not tried once one loses floor worth this much turning, and its length so often.
+cdef double HOPELESS_TURNING = 4 * M_PI
+cdef double HOPELESS_LENGTHS = 4
 
 
 def trace_edges(const uint8_t[:, ::1] traversable not None):
@@ -23,18 +31,19 @@ def trace_edges(const uint8_t[:, ::1] traversable not None):
 cdef void follow_edge(
     const uint8_t[:, ::1] traversable, uint8_t[:, ::1] traced, int x, int y, Line& chain
 ) nogil:
+    """Walk with the right hand on the wall, until a cell is passed eastward a second time."""
     cdef int dx = 1, dy = 0
     chain.clear()
     chain.push_back(point(x, y))
     while not (dx == 1 and traced[y, x]):
         if dx == 1:
             traced[y, x] = True
-        if not traversable[y + dy, x + dx]:
+        if not traversable[y + dy, x + dx]:  # blocked ahead: turn left
             dx, dy = -dy, dx
             continue
         x, y = x + dx, y + dy
         chain.push_back(point(x, y))
-        if traversable[y - dx, x + dy]:
+        if traversable[y - dx, x + dy]:  # the wall has ended: turn right, round it
             dx, dy = dy, -dx
             x, y = x + dx, y + dy
             chain.push_back(point(x, y))
@@ -50,7 +59,7 @@ cdef double floor_given_up(Line& chain, int first, int last, double reach) nogil
         share = share_along(p, a, b)
         gap = distance(p, between(a, b, share))
         if 0 < share < 1 and is_left(p, a, b):
-            if gap > 1.5:  # the line runs that far on the wall's side of the chain
+            if gap > MOST_INSIDE:
                 return INFINITY
         else:
             lost += min(gap, 2 * reach)
@@ -81,9 +90,11 @@ def straighten_edge(Router router not None, points, double reach, double turning
                 step = distance(chain[corner[i]], chain[corner[j]])
                 if back:
                     cost = floor_given_up(chain, corner[i], corner[j], reach)
-                    if cost * price > 4 * M_PI * turning + 4 * step:
+                    if cost * price > HOPELESS_TURNING * turning + HOPELESS_LENGTHS * step:
                         break
-                    if step < 0.5 or not router.checker.drivable(chain[corner[i]], chain[corner[j]]):
+                    if step < SHORTEST_LINE:
+                        continue
+                    if not router.checker.drivable(chain[corner[i]], chain[corner[j]]):
                         continue
                     step += price * cost
                 facing[state] = heading(chain[corner[i]], chain[corner[j]])

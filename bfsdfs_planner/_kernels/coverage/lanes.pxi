@@ -3,21 +3,32 @@
 # The floor is resampled in thin rows along that direction. A lane takes charge of a band of up to
 # BAND rows. Along a band, one recurrence picks where the lane starts and stops; across the bands,
 # another picks where the lanes lie. Both weigh driving against the price of floor left undone.
+#
+# Needs common.pxi, Router, and CoverageCounter and its samples from counter.pxi.
 
 cdef enum:
-    BAND = 12
+    BAND = 12  # rows to the tool's width
+    NOT_LOOKED_AT = 2  # in `passable`, beside False and True
 
-cdef uint16_t NEAREST_SAMPLE[16][16]
+cdef double LONGEST_COLUMN = 3  # cells; for a narrow tool, a column is half of its reach
+cdef double LEAST_SAVING = 1e-3  # cells; it keeps rounding from deciding between two bands
+
+
+def _nearest_sample(x, y):
+    """The sample nearest to a point of a cell, given that the pattern repeats in every cell."""
+    gaps = []
+    for sample in range(SAMPLES):
+        dx = (SAMPLE_X[sample] - x + 1.5) % 1 - 0.5
+        dy = (SAMPLE_Y[sample] - y + 1.5) % 1 - 0.5
+        gaps.append(dx**2 + dy**2)
+    return gaps.index(min(gaps))
+
+
+cdef uint16_t NEAREST_SAMPLE[16][16]  # its bit, for each of 16 x 16 parts of a cell
 for _row in range(16):
     for _column in range(16):
-        NEAREST_SAMPLE[_row][_column] = 1 << min([
-            (
-                ((SAMPLE_X[_sample] - (_column - 7.5) / 16 + 1.5) % 1 - 0.5) ** 2
-                + ((SAMPLE_Y[_sample] - (_row - 7.5) / 16 + 1.5) % 1 - 0.5) ** 2,
-                _sample,
-            )
-            for _sample in range(SAMPLES)
-        ])[1]
+        _nearest = _nearest_sample((_column - 7.5) / 16, (_row - 7.5) / 16)
+        NEAREST_SAMPLE[_row][_column] = 1 << _nearest
 
 
 cdef class LaneLayer:
@@ -32,13 +43,14 @@ cdef class LaneLayer:
     cdef vector[uint8_t] passable  # [row, column]: whether a lane can lie on the row's lower edge
 
     def __cinit__(
-        self, Router router not None, CoverageCounter counter not None, double turnaround, double price
+        self, Router router not None, CoverageCounter counter not None, double turnaround,
+        double price,
     ):
         cdef double reach = counter.reach
         if not (0.1 <= reach < 1e4 and 0 <= turnaround < 1e12 and 0 <= price < 1e12):
             raise ValueError("the reach must be at least 0.1, and the costs from 0 up")
         self.router, self.counter, self.turnaround, self.price = router, counter, turnaround, price
-        self.row_step, self.column_step = 2 * reach / BAND, min(reach / 2, 3.0)
+        self.row_step, self.column_step = 2 * reach / BAND, min(reach / 2, LONGEST_COLUMN)
 
     def lay(self, const uint16_t[:, ::1] need not None, int left, int bottom, double angle):
         """Lanes [n, 2, 2] and their cost, for sample bits whose first cell is left, bottom."""
@@ -90,7 +102,7 @@ cdef class LaneLayer:
         cdef float price = self.price * self.row_step * self.column_step
         cdef Point p
         self.below.assign((self.rows + 1) * self.columns, 0)
-        self.passable.assign((self.rows + 1) * self.columns, 2)  # 2: not looked at yet
+        self.passable.assign((self.rows + 1) * self.columns, NOT_LOOKED_AT)
         for row in range(self.rows):
             for column in range(self.columns):
                 at = row * self.columns + column
@@ -104,7 +116,7 @@ cdef class LaneLayer:
 
     cdef inline bint can_pass(self, int row, int column) nogil:
         cdef uint8_t* known = &self.passable[row * self.columns + column]
-        if known[0] == 2:
+        if known[0] == NOT_LOOKED_AT:
             known[0] = self.look(row, column)
         return known[0]
 
@@ -115,14 +127,14 @@ cdef class LaneLayer:
         cdef Point a = self.place(row, column - 0.5), b = self.place(row, column + 0.5)
         if not (self.router.traversable[cell] and self.counter.may_work(a, b)):
             return False
-        return (&self.router.checker.field[0, 0])[cell] >= ample * ample or (
-            self.router.fits_at(p) and self.router.checker.drivable(a, b)
-        )
+        if (&self.router.checker.field[0, 0])[cell] >= ample * ample:
+            return True
+        return self.router.fits_at(p) and self.router.checker.drivable(a, b)
 
     cdef void price_bands(self, int top, float* costs) nogil:
         """For each height, the least cost of the band that ends under row `top`."""
-        cdef float off[BAND]
-        cdef float on[BAND]
+        cdef float off[BAND]  # the least cost so far, if no lane runs in this column
+        cdef float on[BAND]  # and if one does
         cdef float need, was_off, step, turnaround = self.turnaround
         cdef int column, k
         cdef const float* above
@@ -154,7 +166,7 @@ cdef class LaneLayer:
             self.price_bands(top, costs)
             best[top] = INFINITY
             for k in range(BAND):
-                if best[top - k - 1] + costs[k] < best[top] - 1e-3:
+                if best[top - k - 1] + costs[k] < best[top] - LEAST_SAVING:
                     best[top], height[top] = best[top - k - 1] + costs[k], k + 1
         top = self.rows
         while top > BAND:
@@ -169,7 +181,9 @@ cdef class LaneLayer:
         cdef double off = 0, on = INFINITY, was_off
         cdef int column, last, row = top - BAND // 2
         for column in range(self.columns):
-            starts[column], stops[column], was_off = off + self.turnaround < on, on < off, off
+            starts[column] = off + self.turnaround < on
+            stops[column] = on < off
+            was_off = off
             off = min(off, on) + self.below[top * self.columns + column]
             off -= self.below[(top - height) * self.columns + column]
             on = min(on, was_off + self.turnaround) + self.column_step
@@ -179,7 +193,8 @@ cdef class LaneLayer:
         column = self.columns
         while column > 0:
             if stops[column]:
-                last = column = column - 1
+                column -= 1
+                last = column
                 while not starts[column]:
                     column -= 1
                 if last > column:

@@ -2,11 +2,32 @@
 #
 # A change replaces the corners between two that stay. Its cost is length plus turning, less the
 # price of the floor that only it covers. Lanes may grow, shrink or go, but they never tilt.
+#
+# Needs common.pxi, Router and CoverageCounter.
 
 cdef enum:  # as in model.path.Purpose
     TRAVEL = 0  # from one piece to the next
     WORK = 1  # along a wall, or out to a patch
     LANE = 2
+
+cdef enum:
+    MOST_SKIPPED = 6  # corners that one shortcut may skip
+    STEPS_TRIED = 3  # the nearest steps from which a detour to a gap is tried
+
+# Lengths, in reaches of the tool.
+cdef double LEAST_PAYOFF = 0.01  # a change must save this much
+cdef double DROP_BONUS = 0.1  # a corner fewer is worth this much
+cdef double SHORTEST_STEP = 0.05  # that a change may make, but no more than the next in cells
+cdef double SHORTEST_STEP_CELLS = 0.3
+cdef double CORNER_SLIDES[4]
+CORNER_SLIDES[:] = [-0.4, -0.1, 0.4, 0.1]  # sideways; twice as far along a step
+cdef double STEP_SLIDES[4]
+STEP_SLIDES[:] = [-0.6, -0.15, 0.6, 0.15]
+cdef double SHORTCUT_RANGE = 10  # a shortcut skips only corners this near
+cdef double BEHIND_A_WALL = 4  # a step from which a gap is hidden counts as this much farther
+cdef double SWERVES[3]
+SWERVES[:] = [2, 6, 1e6]  # half the length of a swerve: short, long, and the whole step
+cdef double STOP_SHORT = 0.7  # of a gap, since the tool reaches the rest of the way
 
 cdef struct Corner:
     Point at
@@ -42,16 +63,17 @@ cdef class Polisher:
     cdef int64_t at_stake  # the most samples that a trial could cover
 
     def __cinit__(
-        self, Router router not None, CoverageCounter counter not None, points, steps, double turning
+        self, Router router not None, CoverageCounter counter not None, points, steps,
+        double turning,
     ):
         cdef Line line = to_line(points)
         cdef int i
         if line.size() != len(steps) + 1 or counter.checker is not router.checker:
-            raise ValueError("there must be one kind for each step, and one map for all")
+            raise ValueError("there must be one purpose for each step, and one map for all")
         if counter.reach < 0.1:
             raise ValueError("the reach must be at least a tenth of a cell")
         self.router, self.counter, self.turning = router, counter, turning
-        self.shortest = min(0.05 * counter.reach, 0.3)
+        self.shortest = min(SHORTEST_STEP * counter.reach, SHORTEST_STEP_CELLS)
         for i in range(<int>line.size()):
             if not router.checker.holds(line[i]):
                 raise ValueError("a point is off the map")
@@ -66,7 +88,7 @@ cdef class Polisher:
         self.best.assign(self.route.begin() + first, self.route.begin() + last + 1)
         self.draw(self.best)
         cdef int64_t lost = self.counter.mark_line(self.line.data(), self.line.size(), REMOVE)
-        self.least = self.effort() - self.price * lost - 0.01 * self.counter.reach
+        self.least = self.effort() - self.price * lost - LEAST_PAYOFF * self.counter.reach
         self.improved = False
 
     cdef bint close(self) nogil:
@@ -139,9 +161,9 @@ cdef class Polisher:
         self.open(i - 1, i + 1)
         if a.step != LANE and v.step != LANE:
             self.begin(max(a.step, v.step))
-            self.weigh(0.1 * self.counter.reach)
+            self.weigh(DROP_BONUS * self.counter.reach)
         for k in range(4):
-            by = self.counter.reach * (0.1 if k & 1 else 0.4) * (1 if k & 2 else -1)
+            by = self.counter.reach * CORNER_SLIDES[k]
             if v.step != LANE:
                 self.slide(moved(v.at, a.at, v.at, 2 * by), a.step, v.step)
             if a.step != LANE:
@@ -159,7 +181,7 @@ cdef class Polisher:
         """Drop the step from corner i, make its two corners one, or slide it as a whole."""
         cdef Corner a = self.route[i - 1], v = self.route[i], w = self.route[i + 1]
         cdef Point b = self.route[i + 2].at
-        cdef double by, crossing
+        cdef double by
         cdef int k
         if v.step == LANE and (a.step == LANE or w.step == LANE):
             return False
@@ -168,13 +190,14 @@ cdef class Polisher:
             self.begin(max(a.step, w.step))
             self.weigh(0)
             self.slide(between(v.at, w.at, 0.5), a.step, w.step)
-        crossing = (v.at.x - a.at.x) * (b.y - w.at.y) - (v.at.y - a.at.y) * (b.x - w.at.x)
-        if fabs(crossing) > 1e-6:
-            by = ((b.x - a.at.x) * (b.y - w.at.y) - (b.y - a.at.y) * (b.x - w.at.x)) / crossing
+        if fabs(slant(a.at, v.at, w.at, b)) > 1e-6:  # extend the two outer steps until they meet
+            by = meeting_share(a.at, v.at, w.at, b)
             if 0 < by < 1e3:
                 self.slide(between(a.at, v.at, by), a.step, w.step)
-        for k in range(4 if v.step != LANE else 0):
-            by = self.counter.reach * (0.15 if k & 1 else 0.6) * (1 if k & 2 else -1)
+        if v.step == LANE:
+            return self.close()
+        for k in range(4):
+            by = self.counter.reach * STEP_SLIDES[k]
             self.begin(a.step)
             self.via(moved(v.at, a.at, v.at, by), v.step)
             self.via(moved(w.at, b, w.at, by), w.step)
@@ -184,7 +207,7 @@ cdef class Polisher:
     cdef bint cut_short(self, int i, int corners) nogil:
         """Skip several corners from i on: a loop or a spur that others have made needless."""
         cdef Point a = self.route[i - 1].at, b = self.route[i + corners].at
-        cdef double near = 10 * self.counter.reach
+        cdef double near = SHORTCUT_RANGE * self.counter.reach
         cdef int k
         for k in range(i - 1, i + corners):
             if self.route[k].step == LANE or distance(a, self.route[k + 1].at) > near:
@@ -200,7 +223,8 @@ cdef class Polisher:
         """Rework the corners until none changes. `price` is in cells of driving for a cell²."""
         cdef int i, corners, left
         cdef bint changed
-        self.price, self.at_stake = price / SAMPLES, 1 << 30
+        self.price = price / SAMPLES
+        self.at_stake = 1 << 30  # no trial is ruled out before its floor is counted
         with nogil:
             for i in range(<int>self.route.size()):
                 self.route[i].settled = False
@@ -212,7 +236,7 @@ cdef class Polisher:
                         left = self.route.size() - 1 - i
                         changed = left > 1 and self.rework_step(i)
                         changed = changed or self.rework_corner(i)
-                        for corners in range(3, min(left, 6) + 1):
+                        for corners in range(3, min(left, MOST_SKIPPED) + 1):
                             changed = changed or self.cut_short(i, corners)
                     i += 1
 
@@ -229,13 +253,13 @@ cdef class Polisher:
                 if self.router.cancel.flag or self.counter.remaining <= allowed:
                     break
                 self.steps_near(goals[spot], steps)
-                for i in range(min(<int>steps.size(), 3)):
+                for i in range(min(<int>steps.size(), STEPS_TRIED)):
                     if self.detour(steps[i].second, goals[spot], samples[spot]):
                         break
 
     cdef void steps_near(self, Point spot, vector[pair[double, int]]& steps) nogil:
         """Steps by their distance, with those behind a wall counted as farther."""
-        cdef double gap, least = INFINITY
+        cdef double gap, least = INFINITY, penalty = BEHIND_A_WALL * self.counter.reach
         cdef Point a, b, foot
         cdef int i
         steps.clear()
@@ -243,41 +267,48 @@ cdef class Polisher:
             a, b = self.route[i].at, self.route[i + 1].at
             foot = between(a, b, share_along(spot, a, b))
             gap = distance(spot, foot)
-            if gap < least + 4 * self.counter.reach:
+            if gap < least + penalty:
                 least = min(least, gap)
                 steps.push_back(pair[double, int](gap, i))
         for i in range(<int>steps.size()):
             a, b = self.route[steps[i].second].at, self.route[steps[i].second + 1].at
-            if steps[i].first > least + 4 * self.counter.reach:
+            if steps[i].first > least + penalty:
                 steps[i].first = INFINITY
             elif not self.router.checker.drivable(spot, between(a, b, share_along(spot, a, b))):
-                steps[i].first += 4 * self.counter.reach
+                steps[i].first += penalty
         sort(steps.begin(), steps.end())
 
     cdef bint detour(self, int i, Point spot, int64_t samples) nogil:
+        """Try to reach a spot from step i: by a swerve or, failing that, by a spur."""
         cdef Corner a = self.route[i], b = self.route[i + 1]
         cdef double share = share_along(spot, a.at, b.at), length = distance(a.at, b.at), half
-        cdef Point foot = between(a.at, b.at, share), tip
-        cdef double short_of = min(0.7 * self.counter.reach, distance(spot, foot) / 2)
+        cdef Point foot = between(a.at, b.at, share)
+        cdef double short_of = min(STOP_SHORT * self.counter.reach, distance(spot, foot) / 2)
         cdef int64_t before = self.counter.remaining
         cdef int k
         self.open(i, i + 1)
         self.at_stake = self.counter.remaining - before + 2 * samples
-        for k in range(6):  # a swerve: short, long or the whole step; to the spot, or part way
-            tip = spot if k & 1 else moved(spot, spot, foot, short_of)
-            half = 2 if k < 2 else 6 if k < 4 or a.step == LANE else 1e6
-            half *= self.counter.reach / length
-            self.begin(a.step if share > half else WORK)
-            if share > half:
-                self.via(between(a.at, b.at, share - half), WORK)
-            self.via(tip, WORK)
-            if share + half < 1:
-                self.via(between(a.at, b.at, share + half), a.step)
-            self.weigh(0)
+        for k in range(2 if a.step == LANE else 3):  # a lane never swerves as a whole
+            half = SWERVES[k] * (self.counter.reach / length)
+            self.swerve(moved(spot, spot, foot, short_of), share - half, share + half)
+            self.swerve(spot, share - half, share + half)
         if not self.improved:
             half = min(self.counter.reach / length, 0.25)
             self.out_and_back(between(a.at, b.at, min(max(share, half), 1 - half)), spot, samples)
         return self.close()
+
+    cdef void swerve(self, Point tip, double leave, double rejoin) nogil:
+        """Try leaving the open step at one share of it, and rejoining it at another by the tip."""
+        cdef Corner a = self.route[self.first], b = self.route[self.last]
+        if leave > 0:
+            self.begin(a.step)
+            self.via(between(a.at, b.at, leave), WORK)
+        else:
+            self.begin(WORK)
+        self.via(tip, WORK)
+        if rejoin < 1:
+            self.via(between(a.at, b.at, rejoin), a.step)
+        self.weigh(0)
 
     cdef void out_and_back(self, Point foot, Point spot, int64_t samples) nogil:
         """Try a spur from a point of the open step to the spot, round whatever is in the way."""
@@ -293,24 +324,30 @@ cdef class Polisher:
             distance(foot, self.route[self.first].at), distance(foot, self.route[self.last].at)
         ) >= self.shortest
         self.begin(step if has_foot else WORK)
-        for k in range(not has_foot, <int>way.size()):
+        if has_foot:
+            self.via(way[0], WORK)
+        for k in range(1, <int>way.size()):
             self.via(way[k], WORK)
-        for k in range(<int>way.size() - 2, -has_foot, -1):
-            self.via(way[k], WORK if k else step)
+        for k in range(<int>way.size() - 2, 0, -1):
+            self.via(way[k], WORK)
+        if has_foot:
+            self.via(way[0], step)
         self.weigh(0)
 
     def corners(self):
-        """The route as it stands: its corners, and the purpose of the step from each to the next."""
+        """The route as it stands: its corners, and the purpose of each step."""
         self.draw(self.route)
         steps = [self.route[i].step for i in range(<int>self.route.size() - 1)]
         return from_line(self.line), np.array(steps, dtype=np.uint8)
 
-    def result(self, int64_t spare):
-        """The corners, and for each step whether the tool has work there.
+    def result(self, double longest, int64_t crumb, int64_t spare):
+        """The route in steps of at most `longest` but for lanes, and whether each has work to do.
 
-        A step that finds only crumbs of new floor is travel, while `spare` samples may be lost.
+        A step that finds only `crumb` new samples is travel, while `spare` samples may be lost.
         """
-        cdef int64_t gain, crumb = <int64_t>(0.1 * self.counter.reach**2 * SAMPLES)
+        if not longest >= 0.1:
+            raise ValueError("a step must be allowed at least a tenth of a cell")
+        cdef int64_t gain
         cdef int i, j, parts
         cdef Point a, b
         cdef vector[int32_t] working
@@ -323,7 +360,7 @@ cdef class Polisher:
                     working.push_back(self.counter.may_work(a, b))
                     continue
                 self.counter.mark_segment(a, b, REMOVE)
-                parts = <int>(distance(a, b) / (4 * self.counter.reach)) + 1
+                parts = <int>(distance(a, b) / longest) + 1
                 for j in range(1, parts + 1):
                     self.line.push_back(between(a, b, <double>j / parts))
                     gain = self.counter.gain(&self.line.back() - 1, 2)

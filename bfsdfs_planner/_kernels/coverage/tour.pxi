@@ -3,12 +3,19 @@
 # Node 0 is the start, node 1 the finish, and nodes 2p and 2p + 1 are the ends of piece p. A tour
 # lists the nodes; its links join places 0-1, 2-3 and so on. It is improved by exchanges of up to
 # DEPTH links, which include 2-opt and Or-opt, and shaken by double bridges among close links.
+#
+# Needs common.pxi and Router.
 
 cdef enum:
     DEPTH = 5
     NEAR = 6  # the links that are tried from each node
+    WIDE_DEPTH = 3  # from this many links cut, only half as many are tried
+    SHAKE_STEPS = 24  # of the random walk that looks for four close links
 
 cdef double NO_WAY = 1e9
+cdef double LANDMARK_STRETCH = 1.1  # a long way round is taken to be this much over its lower bound
+cdef double LOOK_FARTHER = 1.5  # times the limit; it saves most repeats with a higher limit
+cdef double LEAST_GAIN = 1e-3  # cells; an exchange that saves less is not made
 
 
 cdef class LinkCosts:
@@ -37,8 +44,12 @@ cdef class LinkCosts:
             cost += self.turning * (M_PI - turn(facing, self.outward[b]))
         return cost
 
+    cdef inline bint is_free(self, int a, int b) nogil:
+        """With no goal, the tour may end anywhere, so a link to the finish costs nothing."""
+        return self.open_ended and (a == 1 or b == 1)
+
     cdef inline bint may_cost_under(self, int a, int b, double limit) nogil:
-        if self.open_ended and (a == 1 or b == 1):
+        if self.is_free(a, b):
             return True
         return distance(self.places[a], self.places[b]) < limit
 
@@ -57,9 +68,9 @@ cdef class LinkCosts:
         """The link's cost; or, if that is over the limit, any value over the limit."""
         if a > b:
             a, b = b, a
-        if self.open_ended and (a == 1 or b == 1):
+        if self.is_free(a, b):
             return 0
-        cdef double length = distance(self.places[a], self.places[b]), straight
+        cdef double length = distance(self.places[a], self.places[b]), straight, detour
         if length > limit:
             return length
         cdef double* known = &self.known[(<int64_t>a << 32) | b]
@@ -71,17 +82,18 @@ cdef class LinkCosts:
         if straight > limit:
             known[0] = -straight
         elif self.rough_length(a, b) > self.near:  # finding every long way would take too long
-            known[0] = straight + (
-                0 if self.router.checker.drivable(self.places[a], self.places[b])
-                else 1.1 * self.rough_length(a, b) - length + M_PI * self.turning
-            )
-        # Looking half as far again saves most repeats of the search with a higher limit.
+            known[0] = straight
+            if not self.router.checker.drivable(self.places[a], self.places[b]):
+                detour = LANDMARK_STRETCH * self.rough_length(a, b) - length
+                known[0] += detour + M_PI * self.turning
         elif self.router.join(
-            self.places[a], self.places[b], 1.5 * limit - straight + length, self.way
+            self.places[a], self.places[b], LOOK_FARTHER * limit - straight + length, self.way
         ):
             known[0] = self.along(a, b, self.way) + 1e-9
+        elif limit < NO_WAY:
+            known[0] = -min(LOOK_FARTHER * limit + 1e-6, NO_WAY)
         else:
-            known[0] = -min(1.5 * limit + 1e-6, NO_WAY) if limit < NO_WAY else NO_WAY
+            known[0] = NO_WAY
         return fabs(known[0])
 
 
@@ -96,9 +108,11 @@ cdef class Tour:
     cdef uint64_t seed
 
     cdef inline int linked(self, int node) nogil:
+        """The node at the other end of this one's link."""
         return self.order[self.place[node] ^ 1]
 
     cdef int pick(self, int count) nogil:
+        """A repeatable random number under `count`, by a linear congruential generator."""
         self.seed = self.seed * 6364136223846793005ULL + 1442695040888963407ULL
         return (self.seed >> 33) % count
 
@@ -113,7 +127,7 @@ cdef class Tour:
             bound = self.links.near
             for i in range(candidates.shape[1]):
                 other = candidates[node, i]
-                if other >> 1 != node >> 1 and not (self.links.open_ended and 1 in (node, other)):
+                if other // 2 != node // 2 and not self.links.is_free(node, other):
                     cost = self.links.cost(node, other, bound)
                     if cost <= bound:
                         ranked.push_back(pair[double, int](cost, other))
@@ -124,25 +138,32 @@ cdef class Tour:
                 self.near_cost[node * NEAR + i] = ranked[i].first
                 self.near[node * NEAR + i] = ranked[i].second
 
+    cdef int nearest_unplaced(self, int origin) nogil:
+        """As the crow flies, among the nodes that are not in the tour yet."""
+        cdef int node, nearest = -1
+        cdef double gap, least = INFINITY
+        for node in range(2, self.size):
+            if self.place[node] < 0:
+                gap = distance(self.links.places[origin], self.links.places[node])
+                if gap < least:
+                    nearest, least = node, gap
+        return nearest
+
     cdef void go_to_nearest(self) nogil:
         """The first tour: always on to the cheapest piece not yet driven."""
         cdef int at = 0, node, chosen, i
-        cdef double least, gap
         self.place.assign(self.size, -1)
         self.place[0], self.place[1] = 0, self.size - 1
         self.order.assign(self.size, 1)
         self.order[0] = 0
         for at in range(1, self.size - 1, 2):
-            chosen, least = -1, INFINITY
+            chosen = -1
             for i in range(NEAR - 1, -1, -1):
                 node = self.near[self.order[at - 1] * NEAR + i]
                 if node >= 0 and self.place[node] < 0:
                     chosen = node
-            for node in range(2, self.size if chosen < 0 else 0):
-                if self.place[node] < 0:
-                    gap = distance(self.links.places[self.order[at - 1]], self.links.places[node])
-                    if gap < least:
-                        chosen, least = node, gap
+            if chosen < 0:
+                chosen = self.nearest_unplaced(self.order[at - 1])
             self.order[at], self.order[at + 1] = chosen, chosen ^ 1
             self.place[chosen], self.place[chosen ^ 1] = at, at + 1
         self.link_cost.resize(self.size)
@@ -150,6 +171,7 @@ cdef class Tour:
             self.link_cost[node] = self.links.cost(node, self.linked(node), INFINITY)
 
     cdef void rank_ends(self, int count, int* by_place, int* rank) nogil:
+        """Sort the ends by their place in the tour: `rank` is the inverse of `by_place`."""
         cdef int i, j
         for i in range(count):
             rank[i] = 0
@@ -198,7 +220,7 @@ cdef class Tour:
         """Add a link from the last end, cut one more, and close or go deeper; return the saving."""
         cdef int last = self.ends[count - 1], i, j, node
         cdef double kept, saved
-        for i in range(NEAR if count < 6 else NEAR // 2):
+        for i in range(NEAR if count < 2 * WIDE_DEPTH else NEAR // 2):
             node, kept = self.near[last * NEAR + i], gain - self.near_cost[last * NEAR + i]
             if kept <= 1e-6:
                 break
@@ -213,7 +235,7 @@ cdef class Tour:
                 if self.links.may_cost_under(self.ends[0], self.ends[count + 1], kept):
                     if self.rejoin(count + 2, False):
                         saved = kept - self.links.cost(self.ends[0], self.ends[count + 1], kept)
-                        if saved > 1e-3:
+                        if saved > LEAST_GAIN:
                             self.rejoin(count + 2, True)
                             return saved
                 if count + 2 < 2 * DEPTH:
@@ -239,9 +261,12 @@ cdef class Tour:
         cdef int rank[2 * DEPTH]
         cdef int count = 0, node = self.pick(self.size), i, step, other
         cdef double added = 0
-        for step in range(24):
+        for step in range(SHAKE_STEPS):
             other = self.near[node * NEAR + self.pick(NEAR)]
-            node = other if other >= 0 and step % 3 else self.linked(node) ^ self.pick(2)
+            if other >= 0 and step % 3 != 0:
+                node = other
+            else:  # along the tour, to either end of the next piece
+                node = self.linked(node) ^ self.pick(2)
             if self.link_cost[node] > self.links.near or 1 in (node, self.linked(node)):
                 return 0
             for i in range(count):
@@ -283,7 +308,8 @@ cdef class Tour:
         for i in range(self.size):
             self.wake(i)
         self.improve()
-        self.best, self.best_cost, self.low, self.high = self.order, self.link_cost, self.size, -1
+        self.best, self.best_cost = self.order, self.link_cost
+        self.low, self.high = self.size, -1
         for i in range(shakes):
             if self.links.router.cancel.flag:
                 return

@@ -1,4 +1,6 @@
 # The exact distance from each cell's centre to the nearest blocked square, up to a cap.
+#
+# Needs common.pxi.
 
 
 def clearance_field(const uint8_t[:, ::1] free, int cap):

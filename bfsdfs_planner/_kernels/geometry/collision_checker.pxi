@@ -1,9 +1,12 @@
 # Questions about points and lines between the cell centres: does the robot fit, can it see?
+#
+# Needs common.pxi, and a field as clearance.pxi makes it.
 
 cdef double DIP = 0.2  # cells that a line may lose of its clearance, between its ends
 cdef double GRAZE = 0.15  # cells that even a robot with no size keeps from a corner
 cdef double STRIDE = 0.2  # the shortest step along a line; with DIP, under a quarter cell is lost
-cdef double HALF_DIAGONAL = 0.7072
+cdef double TOLERANCE = 0.25  # cells of clearance that a safe path may lack
+cdef double HALF_DIAGONAL = 0.7072  # of a cell, rounded up
 
 
 cdef class CollisionChecker:
@@ -25,6 +28,7 @@ cdef class CollisionChecker:
         self.height, self.width = field.shape[0], field.shape[1]
 
     cdef inline bint holds(self, Point p) nogil:
+        """Whether p is on the map, which ends at the ring of blocked cells."""
         return 0.5 - 1e-9 <= p.x < self.width - 1.5 and 0.5 - 1e-9 <= p.y < self.height - 1.5
 
     cdef inline int cell(self, Point p) nogil:
@@ -48,10 +52,12 @@ cdef class CollisionChecker:
         cdef const uint16_t* low = &self.field[y, x]
         cdef const uint16_t* high = low + self.width
         # Interpolating a squared distance overshoots it by u(1 - u) + v(1 - v) at most.
-        cdef double bound = 0.25 * (
-            (1 - v) * ((1 - u) * low[0] + u * low[1]) + v * ((1 - u) * high[0] + u * high[1])
-        ) - u * (1 - u) - v * (1 - v)
-        return sqrt(bound) if bound >= enough * enough else self.exact_distance_at(p, enough)
+        cdef double below = (1 - u) * low[0] + u * low[1], above = (1 - u) * high[0] + u * high[1]
+        cdef double squared = 0.25 * ((1 - v) * below + v * above)  # the field is in half cells
+        cdef double bound = squared - u * (1 - u) - v * (1 - v)
+        if bound >= enough * enough:
+            return sqrt(bound)
+        return self.exact_distance_at(p, enough)
 
     cdef double exact_distance_at(self, Point p, double cap) nogil:
         cdef int x, y
@@ -73,7 +79,9 @@ cdef class CollisionChecker:
         while True:
             p = between(a, b, along / length) if along < length else b
             free_distance = self.distance_at(p, need)
-            if free_distance < need - 1e-9 or (free_distance == 0 and not self.is_free(self.cell(p))):
+            if free_distance < need - 1e-9:
+                return False
+            if free_distance == 0 and not self.is_free(self.cell(p)):
                 return False
             if along >= length:  # with less than GRAZE, a corner could lie between two samples
                 return need >= GRAZE or self.cast_ray(a, b) >= 1 - 1e-9
@@ -140,7 +148,7 @@ cdef class CollisionChecker:
 
     def unsafe_segments(self, points, bint strict=False):
         """The steps that lose over a quarter cell of clearance or, if strict, over DIP."""
-        cdef double need = self.line_clearance if strict else max(self.clearance - 0.25, 0.0)
+        cdef double need = self.line_clearance if strict else max(self.clearance - TOLERANCE, 0.0)
         cdef Line line = to_line(points)
         cdef vector[int32_t] unsafe
         cdef int i

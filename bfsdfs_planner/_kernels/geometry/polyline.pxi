@@ -1,4 +1,6 @@
 # Loops over polylines: finding the corners, pulling straight, and spacing the poses.
+#
+# Needs common.pxi, and CollisionChecker from collision_checker.pxi.
 
 
 cdef inline bint is_corner(Point a, Point b, Point c) nogil:
@@ -7,11 +9,11 @@ cdef inline bint is_corner(Point a, Point b, Point c) nogil:
 
 
 def corners(points, const uint8_t[::1] purposes not None):
-    """Drop repeated points and those in line. `purposes` has a value a step; its changes are kept."""
+    """Drop repeated points and those in line. A point where the purpose changes is kept."""
     cdef Line line = to_line(points), kept
     cdef int i, last = -1
     if <Py_ssize_t>line.size() != purposes.shape[0] + 1:
-        raise ValueError("there must be one kind for each step")
+        raise ValueError("there must be one purpose for each step")
     kept_purposes = np.empty(purposes.shape[0], dtype=np.uint8)
     cdef uint8_t[::1] out = kept_purposes
     with nogil:
@@ -62,6 +64,8 @@ def spaced_poses(points, double spacing, int64_t limit):
     return poses, parts
 
 
+cdef double SHORTCUT_COST = 1.01  # the most that a shortcut may cost, over the way that it skips
+
 cdef struct Weights:
     const uint8_t* penalty  # NULL where every cell costs the same
     double per_point
@@ -79,6 +83,8 @@ cdef void pull_straight(CollisionChecker checker, Weights weights, Line& line) n
     """From each point kept, skip as far ahead as a safe line that costs no more can go."""
     cdef int count = line.size(), kept = 0, at = 0, good, bad, ahead, i
     cdef vector[double] spent
+    cdef double cost
+    cdef bint is_shortcut
     if weights.penalty:
         spent.push_back(0)
         for i in range(count - 1):
@@ -87,11 +93,11 @@ cdef void pull_straight(CollisionChecker checker, Weights weights, Line& line) n
         good, bad = at + 1, count
         while bad - good > 1:  # double the jump until one fails, then bisect
             ahead = min(2 * good - at, count - 1) if bad == count else (good + bad) // 2
-            if checker.drivable(line[at], line[ahead]) and (
-                not weights.penalty
-                or weighted_length(checker, weights, line[at], line[ahead])
-                <= 1.01 * (spent[ahead] - spent[at])
-            ):
+            is_shortcut = checker.drivable(line[at], line[ahead])
+            if is_shortcut and weights.penalty:
+                cost = weighted_length(checker, weights, line[at], line[ahead])
+                is_shortcut = cost <= SHORTCUT_COST * (spent[ahead] - spent[at])
+            if is_shortcut:
                 good = ahead
             else:
                 bad = ahead
@@ -101,7 +107,9 @@ cdef void pull_straight(CollisionChecker checker, Weights weights, Line& line) n
     line.resize(min(kept + 1, count))
 
 
-def straighten(CollisionChecker checker not None, points, const uint8_t[:, ::1] penalty, double wall_cost):
+def straighten(
+    CollisionChecker checker not None, points, const uint8_t[:, ::1] penalty, double wall_cost
+):
     """A safe polyline with fewer corners. `penalty`, 0 to 100 a cell, may be None."""
     cdef Line line = to_line(points)
     cdef Weights weights
@@ -117,5 +125,5 @@ def straighten(CollisionChecker checker not None, points, const uint8_t[:, ::1] 
             raise ValueError("a point is off the map")
     with nogil:
         pull_straight(checker, weights, line)
-        pull_straight(checker, weights, line)
+        pull_straight(checker, weights, line)  # the first pass can bring more corners into view
     return from_line(line)

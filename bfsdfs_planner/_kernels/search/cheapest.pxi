@@ -3,6 +3,9 @@
 # Costs are whole numbers. They may wrap round 32 bits, because only differences are compared and
 # all open nodes lie within two steps' cost of the cheapest. A bucket is not sorted, so now and
 # then a node is expanded too early; it is then reopened, which keeps the answer exact.
+#
+# Needs common.pxi and graphs.pxi. search/dijkstra.py and search/astar.py are the same in plain
+# Python.
 
 cdef enum:
     STRAIGHT = 80782  # 114243 / 80782 is the square root of 2 to ten places
@@ -13,9 +16,10 @@ cdef enum:
 # For each set of open sides, a bit a move: the sides, and the diagonals between two open ones.
 cdef uint32_t PAST_NO_CORNER[16]
 for _sides in range(16):
-    PAST_NO_CORNER[_sides] = 15 + sum([
-        16 << _diagonal for _diagonal, _pair in enumerate((5, 9, 6, 10)) if _sides & _pair == _pair
-    ])
+    PAST_NO_CORNER[_sides] = 0b1111
+    for _move, _both_sides in ((4, 0b0101), (5, 0b1001), (6, 0b0110), (7, 0b1010)):
+        if _sides & _both_sides == _both_sides:
+            PAST_NO_CORNER[_sides] |= 1 << _move
 
 cdef struct Entry:
     int32_t node
@@ -78,7 +82,8 @@ cdef inline int ring_pop(Ring* ring) nogil:
     cdef int slot = ring.head[ring.at]
     cdef Entry entry = ring.entries[0][slot]
     ring.head[ring.at] = entry.next
-    ring.filled[word] ^= <uint64_t>(entry.next < 0) << (ring.at & 63)
+    cdef uint64_t is_emptied = entry.next < 0
+    ring.filled[word] ^= is_emptied << (ring.at & 63)
     ring.entries[0][slot].next = ring.unused
     ring.unused = slot
     ring.size -= 1
@@ -137,7 +142,7 @@ cdef inline uint32_t worthwhile_moves(
 
     There is no branch here: the processor would guess it wrong for every other neighbour.
     """
-    cdef uint32_t better = 0, open_ = 0
+    cdef uint32_t better = 0, open_ = 0, cost, is_cheaper, is_new
     cdef int move, child, seen
     for move in range(min(degree(links, node) - first, 32)):
         if Links is Table:
@@ -146,10 +151,10 @@ cdef inline uint32_t worthwhile_moves(
             child = node + DX[move] + DY[move] * links.width
         seen = mark[child]
         open_ |= <uint32_t>(seen < TAKEN) << move
-        better |= (
-            (spent[node] + step_cost(links, costs, node, move, child) - spent[child]) >> 31
-            | <uint32_t>(seen == 0)
-        ) << move
+        cost = spent[node] + step_cost(links, costs, node, move, child)
+        is_cheaper = (cost - spent[child]) >> 31  # the sign of the difference
+        is_new = seen == 0
+        better |= (is_cheaper | is_new) << move
     if Links is Eight:
         better &= PAST_NO_CORNER[open_ & 15]
     return better & open_
@@ -162,7 +167,9 @@ cdef int cheapest_first(Links links, Work* work, int goal, const Costs* given) n
     cdef int count = 1
     cdef uint8_t* mark = work.mark
     cdef uint32_t* spent = work.spare
-    cdef uint32_t guide = 0xFFFFFFFFU if costs.guided else 0, moves, cost, so_far
+    # A mask that keeps the estimate for A*, and makes it 0 for Dijkstra.
+    cdef uint32_t guide = 0xFFFFFFFFU if costs.guided else 0
+    cdef uint32_t moves, cost, so_far
     cdef int goal_x = column_of(links, goal), goal_y = row_of(links, goal), goal_bucket = -1
     cdef int node = work.found[0], first, move, child, seen, dx, dy
     cdef vector[Entry] entries
@@ -178,7 +185,8 @@ cdef int cheapest_first(Links links, Work* work, int goal, const Costs* given) n
         if goal_bucket >= 0:  # only what shares the goal's bucket can still beat it
             if ring.at != goal_bucket:
                 break
-            if <int32_t>(spent[node] + (guide & estimate(links, dx, dy)) - spent[goal]) >= 0:
+            cost = spent[node] + (guide & estimate(links, dx, dy))
+            if <int32_t>(cost - spent[goal]) >= 0:
                 continue
         seen = mark[node]
         if seen & CLOSED:
@@ -195,7 +203,7 @@ cdef int cheapest_first(Links links, Work* work, int goal, const Costs* given) n
             moves = worthwhile_moves(links, mark, spent, costs, node, first)
             while moves:
                 move = first + lowest_bit(moves)
-                moves &= moves - 1
+                moves &= moves - 1  # that bit is done
                 if Links is Table:
                     child = neighbour(links, mark, node, move)
                     cost = estimate(
@@ -205,11 +213,12 @@ cdef int cheapest_first(Links links, Work* work, int goal, const Costs* given) n
                     child = node + DX[move] + DY[move] * links.width
                     cost = estimate(links, dx + DX[move], dy + DY[move])
                 seen = mark[child]
-                found[count] = child
+                found[count] = child  # it stays in the list only if it is new
                 count += seen == 0
                 adopt(links, mark, node, move, child)
                 mark[child] |= seen & EXPANDED
-                spent[child] = so_far = spent[node] + step_cost(links, costs, node, move, child)
+                so_far = spent[node] + step_cost(links, costs, node, move, child)
+                spent[child] = so_far
                 ring_push(&ring, so_far + (guide & cost), child)
     work.count = count
     return goal if goal_bucket >= 0 else -1

@@ -1,12 +1,14 @@
 # The three shapes of graph. Each search is written once, and compiled for each shape.
+#
+# Needs common.pxi.
 
 # A node's mark. 0 is available; 1 to 8 is the move by which a search reached it.
 cdef enum:
-    MOVE = 15
-    ROOT = 15
+    MOVE = 15  # the bits that hold the move
+    ROOT = 15  # in place of a move: the start
     CLOSED = 16
     EXPANDED = 32  # stays when a closed node is reopened
-    TAKEN = 64
+    TAKEN = 64  # by a branching walk
     BLOCKED = 128
 
 cdef struct Four:
@@ -51,8 +53,9 @@ cdef inline int neighbour(Links links, const uint8_t* mark, int node, int move) 
     if Links is Table:
         return links.to[links.first[node] + move]
     else:
-        if move >= 4 and (mark[node + DX[move]] | mark[node + DY[move] * links.width]) & BLOCKED:
-            return node
+        if move >= 4:  # a diagonal needs both cells beside it
+            if (mark[node + DX[move]] | mark[node + DY[move] * links.width]) & BLOCKED:
+                return node
         return node + DX[move] + DY[move] * links.width
 
 
@@ -74,9 +77,18 @@ cdef inline int parent_of(Links links, const uint8_t* mark, int node) nogil:
         return node - DX[move] - DY[move] * links.width
 
 
+cdef inline bint is_cancelled(Work* work, int expanded) nogil:
+    return expanded % CHECK_EVERY == 0 and work.cancelled[0]
+
+
+cdef inline void note_found(Work* work, int node) nogil:
+    work.found[work.count] = node
+    work.count += 1
+
+
 cdef inline bint note_expansion(Work* work, int node) nogil:
     """Count a node as expanded. False once the search has been cancelled."""
     work.expanded += 1
     if work.order:
         work.order.push_back(node)
-    return work.expanded & CHECK_EVERY or not work.cancelled[0]
+    return not is_cancelled(work, work.expanded)

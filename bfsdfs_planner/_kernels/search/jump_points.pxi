@@ -3,6 +3,12 @@
 # A straight run must stop at a blocked cell, or where a wall beside it ends. Those stops are
 # worked out once, as a bit a cell for each direction, so a run is scanned 64 cells at a time.
 # Diagonal runs put nothing on the heap: they only start straight runs.
+#
+# Needs common.pxi.
+
+cdef double TIE_SCALE = 1e7  # costs that agree to this many parts of a cell are equal
+cdef double CLOSE_MARGIN = 32  # cells: a first try allows twice the direct way, plus this
+cdef double CLOSE_SHARE = 0.25  # of the map's side; a first try is made only if it is shorter
 
 ctypedef pair[int64_t, int] Ranked
 
@@ -52,6 +58,7 @@ cdef class JumpPointSearch:
         self.height, self.width = free.shape
 
     cdef inline void run_straight(self, int x, int y, int move, int parent, double cost) nogil:
+        """Run from x, y to the next stop or the goal, and push that cell unless it is blocked."""
         cdef int bit, steps, to_goal
         if move < 2:
             bit = x * self.height + (y if move == 0 else self.height - 1 - y) + 1
@@ -79,7 +86,11 @@ cdef class JumpPointSearch:
     cdef inline void run_diagonal(
         self, int x, int y, int dx, int dy, int parent, double cost
     ) nogil:
-        while self.traversable[y, x + dx] and self.traversable[y + dy, x] and self.traversable[y + dy, x + dx]:
+        while (
+            self.traversable[y, x + dx]
+            and self.traversable[y + dy, x]
+            and self.traversable[y + dy, x + dx]
+        ):
             x, y, cost = x + dx, y + dy, cost + M_SQRT2
             if cost + octile(x - self.goal_x, y - self.goal_y) > self.limit:
                 return
@@ -95,7 +106,7 @@ cdef class JumpPointSearch:
         if total <= self.limit:
             jump.x, jump.y, jump.move, jump.parent, jump.cost = x, y, move, parent, cost
             # Totals are rounded so that equal ones tie, and the newest jump then goes first.
-            self.open.push(Ranked(-<int64_t>(total * 1e7 + 0.5), self.jumps.size()))
+            self.open.push(Ranked(-<int64_t>(total * TIE_SCALE + 0.5), self.jumps.size()))
             self.jumps.push_back(jump)
 
     cdef void expand(self, int index) nogil:
@@ -108,7 +119,8 @@ cdef class JumpPointSearch:
             return
         dx, dy = DX[at.move], DY[at.move]
         self.run_straight(at.x, at.y, at.move, index, at.cost)
-        for move in range(2 if dy else 0, 4 if dy else 2):  # to each side, if a wall just ended
+        cdef int first_side = 2 if dy else 0
+        for move in range(first_side, first_side + 2):  # to each side, if a wall just ended
             if self.traversable[at.y + DY[move], at.x + DX[move]]:
                 if not self.traversable[at.y + DY[move] - dy, at.x + DX[move] - dx]:
                     self.run_straight(at.x, at.y, move, index, at.cost)
@@ -119,11 +131,11 @@ cdef class JumpPointSearch:
     ) nogil:
         """Append the corners of a shortest path, unless there is none within `limit` cells."""
         cdef size_t before = path.size()
-        cdef double near = 32 + 2 * octile(
+        cdef double near = CLOSE_MARGIN + 2 * octile(
             start % self.width - goal % self.width, start // self.width - goal // self.width
         )
         # A close goal is first looked for close by, or diagonal runs would cross the whole map.
-        if near < min(limit, max(self.width, self.height) / 4.0):
+        if near < min(limit, CLOSE_SHARE * max(self.width, self.height)):
             self.find_within(start, goal, near, cancelled, path)
         if path.size() == before:
             self.find_within(start, goal, limit, cancelled, path)
@@ -181,7 +193,8 @@ cdef class JumpPointSearch:
         cdef Jump at
         cdef int index
         for index in (start, goal):
-            if not 0 <= index < self.width * self.height or not (&self.traversable[0, 0])[index]:
+            is_on_grid = 0 <= index < self.width * self.height
+            if not (is_on_grid and self.traversable[index // self.width, index % self.width]):
                 raise ValueError(f"{index} is no node of this graph")
         with nogil:
             self.find(start, goal, INFINITY, &cancel.flag, line)

@@ -1,4 +1,9 @@
 # The short, safe way between any two points where the robot can stand.
+#
+# Needs common.pxi, CollisionChecker, pull_straight from polyline.pxi, and JumpPointSearch.
+
+cdef double GRID_STRETCH = 1.083  # the most by which eight moves overstate a straight line
+cdef double TO_CENTRES = 2  # cells, for a grid path's running between centres and not exact ends
 
 
 cdef class Router:
@@ -11,7 +16,8 @@ cdef class Router:
     cdef readonly int64_t expanded
 
     def __cinit__(self, CollisionChecker checker not None, traversable, Cancel cancel not None):
-        self.checker, self.jump_search, self.cancel = checker, JumpPointSearch(traversable), cancel
+        self.checker, self.cancel = checker, cancel
+        self.jump_search = JumpPointSearch(traversable)
         if self.jump_search.height != checker.height or self.jump_search.width != checker.width:
             raise ValueError("the traversable cells must have the map's shape")
         self.traversable = &self.jump_search.traversable[0, 0]
@@ -31,8 +37,8 @@ cdef class Router:
             return True
         if not (self.traversable[start] and self.traversable[goal]):
             return False
-        # Eight moves overstate a straight line by 8.3% at most.
-        self.jump_search.find(start, goal, limit * 1.083 + 2, &self.cancel.flag, way)
+        limit = limit * GRID_STRETCH + TO_CENTRES
+        self.jump_search.find(start, goal, limit, &self.cancel.flag, way)
         self.expanded += self.jump_search.expanded.size()
         if way.size() == 1:
             return False

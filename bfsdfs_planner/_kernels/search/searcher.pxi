@@ -1,4 +1,6 @@
 # A graph and the memory for searching it. No search clears or allocates the whole map.
+#
+# Needs common.pxi, graphs.pxi, and the searches of unweighted.pxi and cheapest.pxi.
 
 cpdef enum Method:
     BFS, DFS, DFS_RECURSIVE, DIJKSTRA, ASTAR
@@ -8,6 +10,7 @@ cdef int run_search(
     Links links, Work* work, Method method, int goal, Costs* costs,
     vector[int32_t]& path, vector[int32_t]& parents,
 ) nogil:
+    """Search from `work.found[0]`, fill in the path and any trace, and clear the marks."""
     cdef int node, i
     if method == BFS:
         node = breadth_first(links, work, goal)
@@ -22,7 +25,7 @@ cdef int run_search(
         path.push_back(node)
         node = parent_of(links, work.mark, node)
     reverse(path.begin(), path.end())
-    if work.order:
+    if work.order:  # the trace goes on with the frontier: what was found, but not expanded
         for i in range(work.expanded):
             work.mark[work.order[0][i]] |= EXPANDED
         for i in range(work.count):
@@ -47,15 +50,19 @@ cdef class Searcher:
     cdef const uint8_t[::1] penalty
     cdef Line places
     cdef Costs costs
-    cdef int size, moves, width
+    cdef readonly int size
+    cdef int width
+    cdef int moves  # 4 or 8 on a grid; 0 on a table
 
     @staticmethod
     def on_grid(const uint8_t[:, ::1] traversable not None, int moves):
         """The nodes are the grid's cells, numbered row by row."""
         check_padded(traversable)
         cdef Searcher self = Searcher()
-        self.allocate((np.asarray(traversable).ravel() == 0).view(np.uint8) * np.uint8(BLOCKED))
-        self.moves, self.width = 8 if moves == 8 else 4, traversable.shape[1]
+        is_blocked = np.asarray(traversable).ravel() == 0
+        self.allocate(is_blocked.view(np.uint8) * np.uint8(BLOCKED))
+        self.moves = 8 if moves == 8 else 4
+        self.width = traversable.shape[1]
         self.costs.longest = M_SQRT2
         return self
 
@@ -123,8 +130,11 @@ cdef class Searcher:
         cdef Eight eight
         cdef Table table
         work.mark, work.found, work.spare = &self.mark[0], &self.found[0], &self.spare[0]
-        work.order, work.cancelled = &order if trace else NULL, &cancel.flag
-        work.found[0], work.mark[start], work.count, work.expanded = start, ROOT, 1, 0
+        work.order = &order if trace else NULL
+        work.cancelled = &cancel.flag
+        work.count = work.expanded = 0
+        work.mark[start] = ROOT
+        note_found(&work, start)
         four.width = eight.width = self.width
         if not self.moves:
             table = self.as_table()

@@ -1,29 +1,34 @@
 # The searches that count steps. Each returns the node that it ended on, or -1.
+#
+# Needs common.pxi and graphs.pxi. search/bfs.py and search/dfs.py are the same in plain Python.
 
 
 cdef int breadth_first(Links links, Work* work, int goal) nogil:
     """`found` is the queue. With no goal, ends on the first node found at the greatest depth."""
     cdef uint8_t* mark = work.mark
     cdef int32_t* queue = work.found
-    cdef int head = 0, tail = 1, level = 0, level_end = 1, node = -1, move, child, i
-    while head < tail and node != goal or head == 0:
-        if head == level_end:
-            level, level_end = head, tail
+    cdef int head = 0, tail = 1, node = -1, move, child
+    cdef int depth_begin = 0, depth_end = 1  # the part of the queue that is at the head's depth
+    while head < tail:
+        if head == depth_end:
+            depth_begin, depth_end = head, tail
         node = queue[head]
         head += 1
+        if node == goal:
+            break
         for move in range(degree(links, node)):
             child = neighbour(links, mark, node, move)
             if mark[child] == 0:
                 adopt(links, mark, node, move, child)
                 queue[tail] = child
                 tail += 1
-        if not head & CHECK_EVERY and work.cancelled[0]:
+        if is_cancelled(work, head):
             break
     work.count, work.expanded = tail, head
     if work.order:
         work.order.assign(queue, queue + head)
     if goal < 0:
-        return queue[level]
+        return queue[depth_begin]
     return goal if node == goal else -1
 
 
@@ -44,8 +49,8 @@ cdef int depth_first(Links links, Work* work, int goal) nogil:
             child = neighbour(links, mark, node, move)
             if mark[child] == 0:
                 adopt(links, mark, node, move, child)
-                work.found[work.count] = stack[size] = child
-                work.count += 1
+                note_found(work, child)
+                stack[size] = child
                 size += 1
     return -1
 
@@ -60,11 +65,11 @@ cdef int depth_first_recursive(Links links, Work* work, int goal) nogil:
             child = neighbour(links, mark, node, move)
             if mark[child] == 0:
                 adopt(links, mark, node, move, child)
-                work.found[work.count] = node = child
-                work.count += 1
+                note_found(work, child)
+                node = child
                 if not note_expansion(work, node):
                     return -1
                 break
-        else:
+        else:  # a dead end
             node = parent_of(links, mark, node)
     return node

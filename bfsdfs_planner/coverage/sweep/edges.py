@@ -11,7 +11,8 @@ from .pieces import cut, worth_driving
 
 SHORTEST_PIECE, LONGEST_STEP = 1, 6  # tool widths
 EDGE_SHARE = 1.1  # of the floor that may be missed; polishing wins back part of it
-ROUNDS, RISE = 5, 1.5
+ROUNDS = 5  # of straightening, at most
+RISE = 1.5  # the factor by which the price of missed floor rises each round
 
 
 def edge_pieces(context: SweepContext) -> tuple[list[np.ndarray], list[Route]]:

@@ -11,16 +11,24 @@ from ...model.path import Purpose
 from ..grid import count_samples
 from .context import SweepContext
 
-ROUNDS, RISE = 16, 1.5  # the price rises by this factor a round
-ZONE_MAY_MISS, ZONE_RISE = 0.01, 3  # of each of several zones; and the rise for one that has more
-LANE_END = 3  # tool widths at each end of a lane that polishing may change
-SHORTEST_TRIP = 4  # tool widths; for less, switching the tool off isn't worth it
+ROUNDS = 16  # of patching, at most
+RISE = 1.5  # the factor by which the price of missed floor rises each round
+DRAFT_PASSES, FIRST_PASSES, LATER_PASSES = 1, 3, 2  # of polishing over the whole route
+ZONE_MAY_MISS = 0.01  # of each of several zones
+ZONE_RISE = 3  # as RISE, for a zone that misses more
+LEAST_DETOUR = 0.5  # radians; a gap that is worth less turning than this is not looked at
+CRUMB = 0.1  # of the tool's reach, squared; less new floor than this is not worth the tool
+
+# In tool widths.
+LANE_END = 3  # at each end of a lane, the part that polishing may change
+TOOL_STEP = 2  # the stretch of a link for which the tool is switched on or off as a whole
+SHORTEST_TRIP = 4  # for less, switching the tool off isn't worth it
 
 
 def polished(context: SweepContext, draft: Route) -> Route:
     """The draft with its corners slid or dropped wherever that pays."""
     polisher = _polisher(context, context.new_counter(), draft)
-    polisher.polish(context.edge_price, 1)
+    polisher.polish(context.edge_price, DRAFT_PASSES)
     return Route(*polisher.corners()).corners()
 
 
@@ -28,20 +36,22 @@ def finish(context: SweepContext, tour: Route) -> Route:
     """Raise the price of missed floor until little enough is missed."""
     counter, price = context.new_counter(), context.edge_price
     polisher = _polisher(context, counter, tour)
-    polisher.polish(price, 3)
+    polisher.polish(price, FIRST_PASSES)
     for done in range(ROUNDS):
         context.job.report(0.9 + 0.1 * done / ROUNDS, "patching and polishing")
         if counter.remaining <= context.may_miss or not context.job.settings.edge_pass:
             break
         price *= RISE
         polisher.patch(*_gaps(context, counter.missing, price), price, context.may_miss)
-        polisher.polish(price, 2)
+        polisher.polish(price, LATER_PASSES)
     if len(context.coverage_grid.borders) > 1 and context.job.settings.edge_pass:
         _finish_each_zone(context, counter, polisher)
         spare = 0
     else:
         spare = context.may_miss - counter.remaining
-    return _with_tool(context, counter, *polisher.result(spare))
+    crumb = int(CRUMB * context.reach**2 * SAMPLES_PER_CELL)
+    points, working = polisher.result(TOOL_STEP * context.width, crumb, spare)
+    return _with_tool(context, counter, points, working)
 
 
 def _finish_each_zone(context: SweepContext, counter: CoverageCounter, polisher: Polisher) -> None:
@@ -83,11 +93,12 @@ def _gaps(
     samples = count_samples(missing[cells[:, 1], cells[:, 0]])
     # Gaps are gathered by squares as wide as the tool, so that a long one gets several detours.
     squares = (cells // max(context.width, 1)).astype(np.int64)
-    _, gap = np.unique((squares[:, 0] << 32) | squares[:, 1], return_inverse=True)
+    square_numbers = squares[:, 0] * len(missing) + squares[:, 1]
+    _, gap = np.unique(square_numbers, return_inverse=True)
     sizes = np.bincount(gap, samples)
     middles = np.column_stack([np.bincount(gap, samples * axis) / sizes for axis in cells.T])
     order = np.argsort(-sizes, kind="stable")
-    order = order[sizes[order] / SAMPLES_PER_CELL * price > context.turning / 2]
+    order = order[sizes[order] / SAMPLES_PER_CELL * price > LEAST_DETOUR * context.turning]
     spots = nearest_cell(middles[order])
     traversable = context.coverage_grid.traversable
     off = ~traversable[spots[:, 1], spots[:, 0]]
@@ -99,6 +110,7 @@ def _gaps(
 def _with_tool(
     context: SweepContext, counter: CoverageCounter, points: np.ndarray, working: np.ndarray
 ) -> Route:
+    """The finished route. The tool stays on over short trips between two stretches of work."""
     along = distances_along(points)
     for first, last in runs(~working):
         is_between_work = first > 0 and last < len(working)

@@ -7,13 +7,21 @@ from scipy import ndimage
 
 from ..._kernels import SAMPLES_PER_CELL, LaneLayer, Marking
 from ...cspace.paths import Route
-from ...model.geometry import nearest_cell
+from ...model.geometry import headings, nearest_cell
 from ...model.path import Purpose
 from ..grid import count_samples
 from .context import SweepContext, lengths, steps_of
 
 # Lanes under each of these lengths, in tool widths, are lifted in turn and laid again.
 RELAY_UNDER = (48, 24, 12, 6)
+CRUMB = SAMPLES_PER_CELL // 3  # a cell that misses no more samples than this is not bare
+
+# Finding the main directions of the walls.
+MOST_DIRECTIONS = 3
+LONG_WALL_POWER = 1.5  # a wall weighs its length to this power, so that long ones decide
+LEAST_WEIGHT = 0.1  # of all walls, for any direction but the first
+SAME_DIRECTION = math.radians(2.5)  # walls this near to a peak give its exact direction
+OTHER_DIRECTION = math.radians(5)  # only walls farther from it can make another peak
 
 
 def lay_lanes(context: SweepContext, outlines: list[np.ndarray], edges: list[Route]) -> list[Route]:
@@ -35,6 +43,8 @@ def lay_lanes(context: SweepContext, outlines: list[np.ndarray], edges: list[Rou
 
 
 class _LanePlanner:
+    """Keeps count of the floor that the edges and the lanes so far leave bare."""
+
     def __init__(self, context: SweepContext, walls: np.ndarray, edges: np.ndarray) -> None:
         self.context = context
         self.counter = context.new_counter()
@@ -43,12 +53,12 @@ class _LanePlanner:
         self.layer = LaneLayer(context.router, self.counter, self.turnaround, context.price)
         self.wall_low, self.wall_high = walls.min(axis=1), walls.max(axis=1)
         self.wall_lengths = lengths(walls)
-        self.wall_angles = np.arctan2(*(walls[:, 1] - walls[:, 0]).T[::-1])
+        self.wall_angles = headings(walls[:, 1] - walls[:, 0])
 
     def relay(self, old: np.ndarray, takes_new_work: bool) -> np.ndarray:
         """Lift these lanes; give each patch that they leave bare the cheaper of old and new."""
         self.context.mark(self.counter, Marking.REMOVE, old)
-        crumb = SAMPLES_PER_CELL // 3 if self.context.reach > 1 else 0
+        crumb = CRUMB if self.context.reach > 1 else 0
         bare = count_samples(self.counter.missing) > crumb
         self.context.mark(self.counter, Marking.ADD, old)
         patches, _ = ndimage.label(bare)
@@ -111,17 +121,18 @@ def _patch_under(lanes: np.ndarray, patches: np.ndarray) -> np.ndarray:
 def _main_directions(angles: np.ndarray, sizes: np.ndarray) -> list[float]:
     """The peaks, within a quarter turn, of wall length by direction."""
     found: list[float] = []
-    weights = sizes**1.5
-    enough = 0.1 * weights.sum()
-    while len(found) < 3 and weights.sum() > 0:
+    weights = sizes**LONG_WALL_POWER
+    enough = LEAST_WEIGHT * weights.sum()
+    while len(found) < MOST_DIRECTIONS and weights.sum() > 0:
         degrees = np.bincount(np.rint(np.degrees(angles)).astype(int) % 90, weights, 90)
-        peak = math.radians((2 * degrees + np.roll(degrees, 1) + np.roll(degrees, -1)).argmax())
+        smoothed = 2 * degrees + np.roll(degrees, 1) + np.roll(degrees, -1)
+        peak = math.radians(smoothed.argmax())
         off = (angles - peak + math.pi / 4) % (math.pi / 2) - math.pi / 4
-        close = np.flatnonzero((np.abs(off) < math.radians(2.5)) & (weights > 0))
+        close = np.flatnonzero((np.abs(off) < SAME_DIRECTION) & (weights > 0))
         if found and weights[close].sum() < enough:
             break
         close = close[np.argsort(off[close], kind="stable")]
         running = np.cumsum(weights[close])
         found.append(peak + off[close[np.searchsorted(running, running[-1] / 2)]])  # the median
-        weights = weights * (np.abs(off) > math.radians(5))
+        weights = weights * (np.abs(off) > OTHER_DIRECTION)
     return found or [0.0]

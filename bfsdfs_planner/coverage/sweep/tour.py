@@ -7,13 +7,15 @@ from scipy.spatial import cKDTree
 from ..._kernels import order_pieces
 from ...cspace.paths import Route
 from ...errors import NoValidPath
-from ...model.geometry import step_lengths
+from ...model.geometry import headings, step_lengths
 from ...model.path import Purpose
 from ...search.query import stop_if_cancelled
 from .context import SweepContext
 
 CANDIDATES = 24  # the nearest ends, as the crow flies, that a link from each end is costed to
-LANDMARKS = 24
+LANDMARKS = 24  # ends from which all distances are measured, to estimate the long links
+NEAR_WIDTHS, NEAR_RADIANS = 15, 5  # a link that costs more than these together is a long one
+FINISH = 1  # the start is end 0 and the finish end 1; then come two for each piece
 SHAKES = 4  # tries to shake the tour out of a local optimum, for each end
 
 
@@ -22,27 +24,33 @@ def drive_in_order(context: SweepContext, pieces: list[Route]) -> Route:
     job = context.job
     places = np.vstack([job.start, job.goal or job.start, *(p.points[[0, -1]] for p in pieces)])
     inner = np.vstack([places[:2], *(piece.points[[1, -2]] for piece in pieces)])
-    outward = np.arctan2(*(places - inner).T[::-1])
+    outward = headings(places - inner)
     _, candidates = cKDTree(places).query(places, min(CANDIDATES, len(places)))
     order = order_pieces(
-        context.router, places, outward, candidates.astype(np.int32),
-        _to_landmarks(context, places, candidates, pieces), job.goal is None,
-        context.turning, 15 * context.width + 5 * context.turning, SHAKES * len(places),
-    )  # fmt: skip
+        context.router,
+        places,
+        outward=outward,
+        candidates=candidates.astype(np.int32),
+        landmarks=_to_landmarks(context, places, candidates, pieces),
+        open_ended=job.goal is None,
+        turning=context.turning,
+        near=NEAR_WIDTHS * context.width + NEAR_RADIANS * context.turning,
+        shakes=SHAKES * len(places),
+    )
     stop_if_cancelled(job.cancel)
 
     parts = [Route.through([job.start])]
     for node in order[1::2].tolist():
-        if node == 1 and job.goal is None:
+        if node == FINISH and job.goal is None:
             break
         link = context.router.route(parts[-1].points[-1], places[node])
         if link is None:
             stop_if_cancelled(job.cancel)
             raise NoValidPath("two parts of the sweep could not be joined")
         parts.append(Route.through(link, Purpose.TRAVEL))
-        if node > 1:
-            piece, way = pieces[node // 2 - 1], -1 if node % 2 else 1
-            parts.append(Route(piece.points[::way], piece.purposes[::way]))
+        if node != FINISH:
+            piece, enters_at_its_end = pieces[node // 2 - 1], node % 2 == 1
+            parts.append(piece.reversed() if enters_at_its_end else piece)
     return Route.chain(parts).corners()
 
 
