@@ -17,13 +17,13 @@ class Graph(ABC):
     """Nodes are whole numbers. Each stands on one cell of the floor: its place."""
 
     node_size = 1  # cells, along the shorter side
-    node_count: int
 
     def __init__(self, cspace: ConfigurationSpace, moves: int, wall_cost: float | None) -> None:
         """`wall_cost` is None for an algorithm that takes no costs into account."""
         self.cspace, self.moves = cspace, moves
         self.penalty, self.weight = (None, 0.0) if wall_cost is None else cspace.costs(wall_cost)
         self.searcher = self.new_searcher()
+        self.node_limit = self.searcher.size  # every node is less than this
         if self.penalty is not None:
             self.searcher.weigh(self._per_node(self.penalty), self.weight)
 
@@ -47,9 +47,9 @@ class Graph(ABC):
 class CellGraph(Graph):
     """One node a map cell."""
 
-    def __init__(self, cspace: ConfigurationSpace, moves: int, wall_cost: float | None) -> None:
-        self.node_count = int(np.count_nonzero(cspace.traversable))
-        super().__init__(cspace, moves, wall_cost)
+    @cached_property
+    def node_count(self) -> int:
+        return int(np.count_nonzero(self.cspace.traversable))
 
     def new_searcher(self) -> Searcher:
         return Searcher.on_grid(self.cspace.traversable, self.moves)
@@ -95,7 +95,7 @@ class TileGraph(Graph):
         labels, count = ndimage.label(apart)
         labels = np.delete(labels, row_cuts + np.arange(len(row_cuts)), axis=0)
         labels = np.delete(labels, column_cuts + np.arange(len(column_cuts)), axis=1)
-        self._labels, self.node_count = np.ascontiguousarray(labels), count
+        self._labels = np.ascontiguousarray(labels)
         self._places = tile_anchors(self._labels, count, columns, rows)
 
         north = _touching(labels[row_cuts - 1], labels[row_cuts])

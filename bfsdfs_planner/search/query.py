@@ -7,7 +7,10 @@ from ..cspace.graph import CellGraph, Graph
 from ..errors import Cancelled, NoValidPath
 from ..model.search_tree import SearchTree
 
-FARTHEST = -1
+FARTHEST = -1  # as a goal: whichever node lies the most steps away
+NO_WAY = "no way over the available nodes leads to the goal"
+
+CameFrom = dict[int, int | None]  # each node found, and the node that it was found from
 
 
 def stop_if_cancelled(cancel: Cancel) -> None:
@@ -30,6 +33,38 @@ class Query:
         """The available nodes one move away: +y, -y, +x, -x, then any diagonals."""
         return self._searcher.neighbours(node)
 
+    def cost(self, node: int, neighbour: int) -> int:
+        """The cost of the move to a neighbour: a whole number, so that equal sums tie exactly."""
+        return self._searcher.cost(node, neighbour)
+
+    def estimate(self, node: int, goal: int) -> int:
+        """What the way to the goal would cost if nothing were in it. It is never too high."""
+        return self._searcher.estimate(node, goal)
+
+    def expand(self, node: int, parent: int | None) -> None:
+        """Record an expansion for the metrics and the animation, and heed a cancel."""
+        stop_if_cancelled(self.cancel)
+        self.expanded += 1
+        if self.trace:
+            self.order.append(node)
+            self.parents.append(-1 if parent is None else parent)
+
+    def path_to(self, goal: int, came_from: CameFrom) -> list[int]:
+        """End a search: follow `came_from` back from the goal, and return the path."""
+        if goal not in came_from:
+            raise NoValidPath(NO_WAY)
+        if self.trace:
+            expanded = set(self.order)
+            self.frontier = {
+                node: parent
+                for node, parent in came_from.items()
+                if node not in expanded and parent is not None
+            }
+        path = [goal]
+        while (parent := came_from[path[-1]]) is not None:
+            path.append(parent)
+        return path[::-1]
+
     def search(self, method: Method, start: int, goal: int) -> np.ndarray:
         """The nodes from start to goal, by a compiled search over the available nodes."""
         return self._record(*self._searcher.search(method, start, goal, self.cancel, self.trace))
@@ -51,14 +86,6 @@ class Query:
 
     def is_available(self, node: int) -> bool:
         return self._searcher.is_available(node)
-
-    def expand(self, node: int, parent: int | None) -> None:
-        """For searches written in Python: record an expansion, and heed a cancel."""
-        stop_if_cancelled(self.cancel)
-        self.expanded += 1
-        if self.trace:
-            self.order.append(node)
-            self.parents.append(-1 if parent is None else parent)
 
     def tree(self) -> SearchTree | None:
         """What was traced. Of several searches, a node's parent is its first expansion."""
@@ -84,5 +111,5 @@ class Query:
             self.parents += parents[:expanded]
             self.frontier = dict(zip(nodes[expanded:], parents[expanded:], strict=True))
         if not len(path):
-            raise NoValidPath("no way over the available nodes leads to the goal")
+            raise NoValidPath(NO_WAY)
         return path

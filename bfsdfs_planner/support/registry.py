@@ -19,9 +19,9 @@ class Algorithm:
     kind: Kind
     run: Callable[..., Any]
     summary: str
-    counts: Literal["steps", "metres"] = "steps"
+    counts: Literal["steps", "metres"] = "steps"  # by default, four moves a node or eight
     least_tool_cells: int = 0  # if the tool is too narrow for the cells, split them to make it this
-    weighted: bool = False  # it heeds wall_cost
+    weighted: bool = False  # it heeds wall_cost, and a keep-out mask's costs
     check: Callable[[Any], None] | None = None  # raises InvalidSetting for settings it can't meet
 
 
@@ -39,11 +39,13 @@ def algorithm_names(kind: Kind | None = None) -> list[str]:
 
 
 def find_algorithm(name: str, kind: Kind | None = None) -> Algorithm:
-    names = algorithm_names(kind)
-    if name not in names:
+    _load_plugins()
+    algorithm = _ALGORITHMS.get(name)
+    if algorithm is None or kind not in (None, algorithm.kind):
         wanted = f"a {kind} algorithm" if kind else "an algorithm"
-        raise InvalidPlanner(f"{name!r} is not {wanted}; choose from {', '.join(names)}")
-    return _ALGORITHMS[name]
+        choices = ", ".join(algorithm_names(kind))
+        raise InvalidPlanner(f"{name!r} is not {wanted}; choose from {choices}")
+    return algorithm
 
 
 @cache

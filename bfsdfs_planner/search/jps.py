@@ -1,32 +1,11 @@
-"""The searches from a start to a goal. Their loops are in `_kernels`."""
+"""Jump point search: A* that skips along open rows. Its loops are in `_kernels/search`."""
 
 import numpy as np
 
-from .._kernels import Method
 from ..cspace.graph import CellGraph
 from ..errors import InvalidSetting
 from ..settings import Settings
 from .query import Query
-
-
-def bfs(query: Query, start: int, goal: int) -> np.ndarray:
-    return query.search(Method.BFS, start, goal)
-
-
-def dfs(query: Query, start: int, goal: int) -> np.ndarray:
-    return query.search(Method.DFS, start, goal)
-
-
-def dfs_recursive(query: Query, start: int, goal: int) -> np.ndarray:
-    return query.search(Method.DFS_RECURSIVE, start, goal)
-
-
-def dijkstra(query: Query, start: int, goal: int) -> np.ndarray:
-    return query.search(Method.DIJKSTRA, start, goal)
-
-
-def astar(query: Query, start: int, goal: int) -> np.ndarray:
-    return query.search(Method.ASTAR, start, goal)
 
 
 def jps(query: Query, start: int, goal: int) -> np.ndarray:
