@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.path import Path as Polygon
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
@@ -93,9 +94,13 @@ def along(poses, step, chosen=None):
 
 def room_along(grid_map, poses):
     """The distance in metres to the nearest blocked square, at close points along the poses."""
+    return room_at(grid_map, to_cells(grid_map, along(poses, grid_map.resolution / 8)))
+
+
+def room_at(grid_map, points):
+    """The same for points that are given in cells."""
     blocked = np.pad((grid_map.cells >= 65) | (grid_map.cells < 0), 1, constant_values=True)
     centres = np.argwhere(blocked)[:, ::-1] - 0.5
-    points = to_cells(grid_map, along(poses, grid_map.resolution / 8))
     nearest = centres[cKDTree(centres).query(points, k=8)[1]]
     gaps = np.maximum(np.abs(nearest - points[:, None]) - 0.5, 0)
     return np.hypot(gaps[..., 0], gaps[..., 1]).min(axis=1) * grid_map.resolution
@@ -108,6 +113,34 @@ def share_near(poses, chosen, points, reach):
 
 def share_swept(plan, points):
     return share_near(plan.poses, plan.working, points, plan.settings.tool_width / 2 + 1e-3)
+
+
+def share_of_reach(plan, grid_map, start, zone=None):
+    """What a plan covers of the floor that its tool can reach from the start's part of the map."""
+    settings, resolution = plan.settings, grid_map.resolution
+    reach = settings.tool_width / 2
+    rows, columns = np.nonzero(grid_map.cells == 0)
+    centres = np.column_stack([columns, rows]) + 0.5
+    fits = np.zeros(grid_map.cells.shape, dtype=bool)
+    fits[rows, columns] = (
+        room_at(grid_map, centres) >= settings.robot_radius + settings.safety_margin
+    )
+    parts, _ = ndimage.label(fits)
+    column, row = to_cells(grid_map, np.array([start]))[0].astype(int)
+    places = centres[parts[rows, columns] == parts[row, column]]
+    floor = centres + np.random.default_rng(0).uniform(-0.5, 0.5, (3, *centres.shape))
+    floor = floor.reshape(-1, 2)
+    if zone is not None:
+        polygon = Polygon(to_cells(grid_map, np.array(zone)))
+        floor = floor[polygon.contains_points(floor)]
+        for corner in [(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)]:
+            places = places[polygon.contains_points(places + corner)]
+
+    gaps, nearest = cKDTree(places).query(floor)
+    floor, eyes = floor[gaps * resolution <= reach], places[nearest[gaps * resolution <= reach]]
+    sight = (eyes + np.linspace(0, 1, 40)[:, None, None] * (floor - eyes)).astype(int)
+    is_seen = (grid_map.cells[sight[..., 1], sight[..., 0]] == 0).all(axis=0)
+    return share_swept(plan, to_metres(grid_map, floor[is_seen]))
 
 
 def share_of_room(poses, working=None):

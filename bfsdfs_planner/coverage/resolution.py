@@ -30,6 +30,9 @@ def fine_enough(
             f"the tool is too narrow for a map this large: its cells would have to be split into "
             f"more than {MAX_CELLS:,}; raise tool_width, lower overlap, or crop the map"
         )
+    # An odd number keeps each old centre as a centre, and so each passage that only just fits.
+    if parts % 2 == 0 and cspace.grid_map.cells.size * (parts + 1) ** 2 <= MAX_CELLS:
+        parts += 1
     to_cover = cspace.traversable
     if zones:
         borders = [cspace.frame.to_cells(zone) for zone in zones]

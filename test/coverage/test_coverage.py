@@ -21,6 +21,7 @@ from checks import (
     room_along,
     rooms,
     run,
+    share_of_reach,
     share_swept,
     two_points,
 )
@@ -49,6 +50,7 @@ def test_sweep_covers_99_per_cent(seed, tool_width):
     plan = planner_for(grid_map, tool_width=tool_width).cover(start)
     assert_valid(plan, grid_map, start)
     assert plan.metrics.coverage >= 0.99
+    assert share_of_reach(plan, grid_map, start) >= 0.99
 
 
 @pytest.mark.parametrize(
@@ -61,6 +63,7 @@ def test_a_tool_of_two_cells_covers_99_per_cent(seed, overlap):
     grid_map = cluttered(seed)
     start, _ = two_points(grid_map, Settings(**SMALL), seed)
     plan = planner_for(grid_map, tool_width=0.1, overlap=overlap).cover(start)
+    assert share_of_reach(plan, grid_map, start) >= 0.99
     assert plan.metrics.coverage >= 0.99
 
 
@@ -106,6 +109,7 @@ def test_without_an_edge_pass_nothing_runs_along_the_short_walls():
         plan = planner_for(rooms(8, 3), edge_pass=edge_pass, pose_spacing=100).cover((0.3, 0.3))
         assert (np.abs(np.sin(long_legs(plan, 1.5))) > 0.99).any() == edge_pass
         assert plan.metrics.coverage > 0.97
+        assert share_of_reach(plan, rooms(8, 3), (0.3, 0.3)) > 0.97
 
 
 @pytest.mark.parametrize("algorithm", COVERAGE)
@@ -134,6 +138,7 @@ def test_lanes_stop_at_a_notch_in_the_zone(edge_pass):
     planner = planner_for(rooms(8, 6), sweep_angle=0, edge_pass=edge_pass)
     plan = planner.cover((0.5, 0.5), zone=zone)
     assert plan.metrics.coverage > (0.99 if edge_pass else 0.97)
+    assert share_of_reach(plan, rooms(8, 6), (0.5, 0.5), zone) > (0.99 if edge_pass else 0.97)
     assert plan.metrics.turns < 70
 
 
@@ -147,11 +152,13 @@ def test_sweep_covers_a_slanted_zone_and_stays_in_it(seed):
     plan = planner.cover(start, zone=zone)
     assert_valid(plan, grid_map, start)
     assert plan.metrics.coverage >= 0.99
+    assert share_of_reach(plan, grid_map, start, zone) >= 0.99
     assert Polygon(zone).contains_points(along(plan.poses, 0.01, plan.working)).all()
 
 
 def test_a_zone_smaller_than_the_tool_is_driven_to():
     plan = planner_for(rooms(6, 4), tool_width=1).cover((1, 1), zone=[(5, 3), (5.3, 3), (5, 3.3)])
+    assert share_swept(plan, np.array([(5, 3), (5.3, 3), (5, 3.3)])) == 1
     assert plan.metrics.coverage == 1
 
 
@@ -202,6 +209,22 @@ def test_with_nothing_left_the_robot_stays(algorithm):
     done = GridMap(np.full((60, 80), 100))
     plan = planner_for(rooms(4, 3), algorithm).cover((1.025, 1.025), covered=done)
     assert (plan.length, plan.metrics.coverage) == (0, 1)
+
+
+def test_the_last_patch_of_a_large_job_is_not_dropped():
+    done = GridMap(np.full((200, 300), 100))
+    done.cells[150:155, 250:255] = 0
+    plan = planner_for(rooms(15, 10)).cover((1, 1), covered=done)
+    assert share_swept(plan, points_in(12.5, 7.5, 12.75, 7.75)) > 0.6
+
+
+@pytest.mark.parametrize("algorithm", COVERAGE)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_coverage_figure_is_true(seed, algorithm):
+    grid_map = cluttered(seed)
+    start, _ = two_points(grid_map, Settings(**SMALL), seed)
+    plan = planner_for(grid_map, algorithm).cover(start)
+    assert plan.metrics.coverage == pytest.approx(share_of_reach(plan, grid_map, start), abs=0.01)
 
 
 def test_progress_rises_and_a_cancel_stops_the_sweep():
