@@ -6,9 +6,9 @@ import numpy as np
 
 from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, Cancel, CoverageCounter, Marking
 from ..cspace.configuration_space import ConfigurationSpace
-from ..cspace.masks import cells_in, interior
+from ..cspace.masks import cells_in, grown, interior
 from ..errors import InvalidSetting, InvalidZone, NoValidPath
-from ..model.geometry import fill_polygon, fill_polygons
+from ..model.geometry import fill_polygon, fill_polygons, holds, nearest_cell
 from ..model.gridmap import OCCUPIED, GridMap, project
 from ..model.zones import zone_name
 from ..search.query import stop_if_cancelled
@@ -67,7 +67,8 @@ class CoverageGrid:
             self.earlier = project(covered.cells == OCCUPIED, covered.frame, cspace.frame, shape)
         self.coverable = self._in_reach(self.reach, cancel)
         self._counter = CoverageCounter(cspace.checker, self.coverable * ~self.earlier, self.reach)
-        self.coverable_area = self.area(count_samples(self.coverable).sum())
+        done = count_samples(self.coverable[self.earlier]).sum()
+        self.coverable_area = self.area(self._counter.remaining + done)
 
     def wanted(self, reach: float, cancel: Cancel) -> np.ndarray:
         """The samples that a tool of another reach, in cells, would have to cover."""
@@ -80,6 +81,17 @@ class CoverageGrid:
     def add(self, starts: np.ndarray, ends: np.ndarray) -> None:
         """Count the floor along segments, given in cells, as covered."""
         self._counter.mark(Marking.COVER, starts, ends, Cancel())
+
+    def first_outside_zone(self, points: np.ndarray) -> np.ndarray | None:
+        """The first of the points that is in no zone, nor in a cell next to one."""
+        if self.zone is None:
+            return None
+        columns, rows = nearest_cell(points).T
+        is_near = grown(self.zone, 1, np.ones_like(self.zone))[rows, columns]
+        for point in points[~is_near]:  # it may be in a tip too thin to hold any cell's centre
+            if not any(holds(border, point) for border in self.borders):
+                return point
+        return None
 
     def swath_area(self, starts: np.ndarray, ends: np.ndarray) -> float:
         """All the floor that the tool passes over along segments, each part counted once."""
@@ -142,9 +154,9 @@ class CoverageGrid:
     def mostly_missing(self) -> np.ndarray:
         """The cells in which most of the floor in reach is still to do."""
         mostly = self.missing > 0
-        mostly[mostly] = 2 * count_samples(self.missing[mostly]) > count_samples(
-            self.coverable[mostly]
-        )
+        cells = np.flatnonzero(mostly)
+        missing, coverable = self.missing.take(cells), self.coverable.take(cells)
+        mostly.put(cells, 2 * count_samples(missing) > count_samples(coverable))
         return mostly
 
     def _free(self) -> np.ndarray:

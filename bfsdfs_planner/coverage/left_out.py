@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 from scipy import ndimage
 
-from .._kernels import SAMPLES_PER_CELL, find_bottlenecks
+from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, find_bottlenecks
 from ..cspace.configuration_space import ConfigurationSpace, distance_field, field_value
 from ..cspace.masks import cells_in, grown
 from ..model.geometry import XY, describe
@@ -75,13 +75,13 @@ def parts_left_out(grid: CoverageGrid, limit: int = MOST_PARTS) -> tuple[LeftOut
     cut_off, cut_off_cells = _largest(out_of_reach & ~beside_robot, smallest, limit)
     parts += _with_causes(grid, cut_off)
 
-    in_reach = floor & (grid.coverable > 0)
-    unreached = SAMPLES_PER_CELL - count_samples(grid.coverable[in_reach])
+    partly_in_reach = floor & (grid.coverable > 0) & (grid.coverable != WHOLE_CELL)
+    unreached = SAMPLES_PER_CELL - count_samples(grid.coverable[partly_in_reach])
     strip = unreached.sum() + (np.count_nonzero(out_of_reach) - cut_off_cells) * SAMPLES_PER_CELL
     if strip:
         along_walls = out_of_reach & beside_robot
         if not along_walls.any():
-            along_walls = floor & ~kept_out & (count_samples(grid.coverable) < SAMPLES_PER_CELL)
+            along_walls = out_of_reach | partly_in_reach
         example = np.unravel_index(along_walls.argmax(), floor.shape)[::-1]
         parts.append(LeftOut(grid.area(strip), _place(cspace, np.array(example)), Cause.WALL_STRIP))
     return tuple(sorted(parts, key=lambda part: -part.area)[:limit])
@@ -112,7 +112,7 @@ def _with_causes(grid: CoverageGrid, parts: list[np.ndarray]) -> list[LeftOut]:
         room = cspace.field[cells[:, 1], cells[:, 0]]
         places.append(_middle(cells[room == room.max()]))
     walls = cspace.walls()
-    unknown = ~walls & ~cspace.floor()
+    unknown = ~(walls | cspace.floor())
     to_walls = distance_field(~walls, cspace.body_clearance)
     wide_enough = field_value(cspace.body_clearance)
 

@@ -12,6 +12,7 @@ from ..model.geometry import XY
 from ..model.gridmap import FREE, INSCRIBED, OCCUPIED, UNKNOWN, GridMap, project, resample
 from ..settings import Settings
 from ..support.limits import MAX_CLEARANCE
+from .masks import padded
 from .obstacles import forbidden, wall_value
 
 Cell = tuple[int, int]  # column, row
@@ -71,7 +72,7 @@ class ConfigurationSpace:
 
     def walls(self) -> np.ndarray:
         """What the map knows to be an obstacle, and the ring round the map."""
-        return np.pad(self.grid_map.cells >= self._wall_value, 1, constant_values=True)
+        return padded(self.grid_map.cells >= self._wall_value, True)
 
     @cached_property
     def router(self) -> Router:
@@ -171,7 +172,7 @@ class ConfigurationSpace:
         free = self.grid_map.cells < threshold
         if not self._settings.allow_unknown:
             free &= self.grid_map.cells != UNKNOWN
-        return np.pad(free, 1)
+        return padded(free, False)
 
 
 def distance_field(free: np.ndarray, clearance: float) -> np.ndarray:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import InvalidZone
 from ..support.limits import MAX_ZONE_CORNERS
-from .geometry import describe, fill_polygon, step_lengths
+from .geometry import describe, holds, step_lengths
 
 Zone = ArrayLike | Sequence[ArrayLike]  # one polygon of x, y corners, or several
 
@@ -119,7 +119,7 @@ def _is_negligible(loop: np.ndarray, main: np.ndarray) -> bool:
         return False
     perimeter = step_lengths(np.vstack([loop, loop[0]])).sum()
     is_tiny = 2 * abs(area) <= SMALL_LOOP_WIDTH * perimeter
-    is_inside = fill_polygon(main - loop.mean(axis=0), (1, 1))[0, 0]
+    is_inside = holds(main, loop.mean(axis=0))
     turns_the_same_way = area * main_area > 0
     return bool(is_tiny or (is_inside and turns_the_same_way))
 

@@ -180,10 +180,11 @@ class Planner:
         if isinstance(graph, TileGraph):
             ends = np.vstack([first.cell, points[1:-1], last.cell])
             points = made_safe(cspace, Route.through(ends)).points
-        check_safety(algorithm, cspace, points)
+        route = Route.through(points).corners()
+        check_safety(algorithm, cspace, route.points)
         if self.settings.smooth:
-            points = straighten(cspace.checker, points, graph.penalty, graph.weight)
-        return Route.through(points)
+            return Route.through(straighten(cspace.checker, points, graph.penalty, graph.weight))
+        return route
 
     def _floor_to_cover(
         self, start: Point, zone: Zone | None, covered: GridMap | None, cancel: Cancel

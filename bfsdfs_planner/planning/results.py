@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from ..coverage.grid import CoverageGrid
 from ..coverage.job import CoverageJob
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.graph import Graph, TileGraph
 from ..cspace.paths import Route
-from ..cspace.safety import too_near
 from ..errors import AlgorithmError
 from ..model.geometry import describe
-from ..model.path import Purpose
+from ..model.path import Purpose, tool_is_on
 from ..support.registry import Algorithm
 
 _ALLOWED = [purpose.value for purpose in Purpose if purpose is not Purpose.LEAD_OUT]
@@ -26,9 +26,9 @@ def checked_nodes(
         raise _fault(algorithm, f"{result!r:.60}, which is not a list of nodes")
     if nodes[0] != start or nodes[-1] != goal:
         raise _fault(algorithm, "a path that does not run from the start to the goal")
+    if nodes.min() < 0 or nodes.max() >= graph.node_limit:
+        raise _fault(algorithm, "a number that is no node of the graph")
     if isinstance(graph, TileGraph):
-        if nodes.min() < 0 or nodes.max() >= graph.node_count:
-            raise _fault(algorithm, "a number that is no node of the graph")
         # The planner finds the way between linked tiles. Any other step must be safe as it is.
         for step in np.flatnonzero(~graph.are_linked(nodes)):
             check_safety(algorithm, graph.cspace, graph.places(nodes[step : step + 2]))
@@ -51,18 +51,28 @@ def checked_route(algorithm: Algorithm, result: Any, job: CoverageJob) -> Route:
         raise _fault(algorithm, "a route that does not end at job.goal")
     route = Route(np.asarray(points, dtype=float), purposes.astype(np.uint8))
     check_safety(algorithm, job.coverage_grid.cspace, route.points)
+    if job.coverage_grid.zone is not None:
+        _check_zone(algorithm, job.coverage_grid, route)
     return route
+
+
+def _check_zone(algorithm: Algorithm, grid: CoverageGrid, route: Route) -> None:
+    fine = route.subdivided(1.0)
+    middles = (fine.points[:-1] + fine.points[1:]) / 2
+    stray = grid.first_outside_zone(middles[tool_is_on(fine.purposes)])
+    if stray is not None:
+        place = describe(grid.cspace.frame.to_metres(stray))
+        raise _fault(algorithm, f"a route that has the tool on outside the zone, at {place}")
 
 
 def check_safety(algorithm: Algorithm, cspace: ConfigurationSpace, points: np.ndarray) -> None:
     """Refuse a polyline, in cells, that takes the robot too near an obstacle or off the map."""
     try:
-        unsafe = too_near(cspace, points)
+        unsafe = cspace.checker.unsafe_segments(points)
     except ValueError:
         raise _fault(algorithm, "a point that is far off the map") from None
-    if unsafe.any():
-        step = unsafe.argmax()
-        a, b = cspace.frame.to_metres(points[step : step + 2])
+    if len(unsafe):
+        a, b = cspace.frame.to_metres(points[unsafe[0] : unsafe[0] + 2])
         raise _fault(
             algorithm,
             f"an unsafe step from {describe(a)} to {describe(b)}: "

@@ -191,3 +191,9 @@ def test_a_bad_coverage_algorithm_is_named(result, cause, plug_in):
     plug_in("coverage", result)
     with pytest.raises(bp.AlgorithmError, match=f"'mine'.*{cause}"):
         Planner(rooms(4, 3, (2, 0, 2.1, 2)), Settings("mine")).cover((1, 1), (3, 1))
+
+
+def test_work_outside_the_zone_is_refused(plug_in):
+    plug_in("coverage", lambda job: Route.through([job.start, job.goal], Purpose.WORK))
+    with pytest.raises(bp.AlgorithmError, match=r"'mine'.*outside the zone"):
+        Planner(rooms(4, 3), Settings("mine")).cover((1, 1), (3, 1), zone=[(0, 0), (2, 0), (2, 3)])

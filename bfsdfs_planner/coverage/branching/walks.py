@@ -1,7 +1,6 @@
 """What the branching algorithms share: the primary path, and turning a walk into a route."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,27 +22,31 @@ def cover_by_walk(branching: Branching, job: CoverageJob) -> Route:
     goal = graph.node_at(job.goal) if job.goal else query.farthest(start)
     primary = query.search(method, start, goal).tolist()
     job.report(0.2, "branching")
-    walk = branching(query, primary, method)
+    walk = np.array(branching(query, primary, method))
     job.report(0.7, "joining")
 
     points: list[ArrayLike] = [[job.start], graph.places(walk)]
-    purposes = [Purpose.WORK, *_purposes(walk, primary)]
+    purposes: list[ArrayLike] = [[Purpose.WORK], _purposes(walk, primary)]
     if job.goal:
         points.append([job.goal])
-        purposes.append(Purpose.WORK)
-    route = made_safe(graph.cspace, Route(np.vstack(points), np.array(purposes, dtype=np.uint8)))
+        purposes.append([Purpose.WORK])
+    route = made_safe(graph.cspace, Route(np.vstack(points), np.hstack(purposes).astype(np.uint8)))
     return _what_is_left(route, job) if job.coverage_grid.is_partial else route
 
 
-def _purposes(walk: list[int], primary: list[int]) -> list[int]:
+def _purposes(walk: np.ndarray, primary: list[int]) -> np.ndarray:
     """The tool works the first time that a link is driven, either way."""
-    travel, work = Purpose.TRAVEL.value, Purpose.WORK.value
-    next_time = {frozenset(link): Purpose.PRIMARY.value for link in pairwise(primary)}
-    purposes = []
-    for link in map(frozenset, pairwise(walk)):
-        purposes.append(next_time.get(link, work))
-        next_time[link] = travel
+    links, first_times = np.unique(_links(walk), return_index=True)
+    is_primary = np.isin(links, _links(np.array(primary)))
+    purposes = np.full(len(walk) - 1, Purpose.TRAVEL)
+    purposes[first_times] = np.where(is_primary, Purpose.PRIMARY, Purpose.WORK)
     return purposes
+
+
+def _links(nodes: np.ndarray) -> np.ndarray:
+    """A number for each step of a walk, which is the same for both directions of a link."""
+    low, high = np.minimum(nodes[:-1], nodes[1:]), np.maximum(nodes[:-1], nodes[1:])
+    return low.astype(np.int64) * 2**32 + high
 
 
 def _what_is_left(route: Route, job: CoverageJob) -> Route:
