@@ -17,61 +17,96 @@ class Settings(Options):
     algorithm: str = option("bfs", "The search or coverage algorithm")
     connectivity: str = option(
         "auto",
-        "Moves from a node; auto is four for what counts steps and eight for what counts metres",
+        "Whether a node has four neighbours, or eight with the diagonals. With auto, dijkstra, "
+        "astar and jps use eight, and the breadth-first and depth-first algorithms use four",
         choices=("auto", "four", "eight"),
     )
     branch_search: str = option(
-        "bfs", "The search inside the branching algorithms", choices=("bfs", "dfs")
+        "bfs",
+        "The search with which branch_queue and branch_stack find their primary path, and "
+        "branch_queue its branches",
+        choices=("bfs", "dfs"),
     )
-    robot_radius: float = option(0.22, "The radius of a circle round the robot", (0, 100))
+    robot_radius: float = option(
+        0.22, "The radius of a circle round the robot's centre that holds its whole body", (0, 100)
+    )
     safety_margin: float = option(
-        0.05, "Kept from obstacles on top of the radius, as room for the follower's error", (0, 100)
+        0.05,
+        "The gap that a plan leaves between the robot's body and any obstacle, to allow for "
+        "errors in localisation and steering",
+        (0, 100),
     )
     tool_width: float = option(
-        0.3, "The width that one pass covers. It never reaches through a wall", (0.001, 1000)
+        0.3, "The width of floor that the brush, blade or sensor covers in one pass", (0.001, 1000)
     )
     sensing_range: float = option(
         0.0,
-        "A target is found this near, along a clear line; 0 is half the tool's width",
+        "The distance from which the robot detects a target, if no wall is in between. "
+        "0 means half of tool_width",
         (0, 1000),
     )
     pose_spacing: float = option(
-        0.0, "The largest gap between poses; 0 is one map cell. Corners are kept", (0, 1e6)
+        0.0,
+        "The largest distance between two poses of a plan; every corner has a pose as well. "
+        "0 means one map cell",
+        (0, 1e6),
     )
     map_type: str = option(
         "occupancy",
-        "In a costmap, 99 and above is blocked, and the robot's radius is already in it",
+        "Use costmap for a Nav2 costmap, whose obstacles are already inflated by the robot's "
+        "radius. Cells of 99 and 100 are then blocked, and only safety_margin is added",
         choices=("occupancy", "costmap"),
     )
     cell_size_x: float = option(
-        0.0, "A graph node's length; 0 is a map cell, or the tool's width for coverage", (0, 1000)
+        0.0,
+        "The size along x of one node of the search graph. 0 means one map cell for a search, "
+        "and tool_width for branch_queue and branch_stack",
+        (0, 1000),
     )
     cell_size_y: float = option(
-        0.0, "A graph node's width; 0 is a map cell, or the tool's width for coverage", (0, 1000)
+        0.0, "The size along y of one node, in the same way as cell_size_x", (0, 1000)
     )
-    occupied_threshold: int = option(65, "A cell at or above this is blocked", (1, 100))
-    allow_unknown: bool = option(False, "Whether unknown cells may be driven on")
+    occupied_threshold: int = option(
+        65, "A map cell whose occupancy, in per cent, is at least this is an obstacle", (1, 100)
+    )
+    allow_unknown: bool = option(False, "Whether the robot may drive on unknown cells")
     goal_tolerance: float = option(
-        0.25, "How far a goal that the robot can't stand on may be moved to one it can", (0, 100)
+        0.25,
+        "If the robot does not fit at the goal, the goal moves to the nearest place where it "
+        "does, up to this far away",
+        (0, 100),
     )
-    smooth: bool = option(False, "Pull a search's path straight where that is safe")
+    smooth: bool = option(
+        False, "Whether to replace the zigzags of a search's path by straight lines, where safe"
+    )
     wall_cost: float = option(
         0.0,
-        "For dijkstra and astar: a metre beside a wall, or at a costmap's highest cost, "
-        "counts as 1 + wall_cost metres",
+        "How strongly dijkstra and astar keep away from walls. A metre right beside a wall, or at "
+        "a costmap's highest cost, counts as 1 + wall_cost metres. A wall's extra cost fades out "
+        "over a metre",
         (0, 100),
     )
     sweep_angle: float | str = option(
         "auto",
-        "The direction of sweep's lanes in the map's frame; auto picks one for each region",
+        "The direction of sweep's lanes, in radians from the x axis of the map's frame. With auto, "
+        "each part of the floor gets the direction that covers it soonest",
         (-math.tau, math.tau),
         ("auto",),
     )
-    overlap: float = option(0.0, "How far sweep's neighbouring passes overlap", (0, 1000))
-    edge_pass: bool = option(True, "Whether sweep drives along the walls and round obstacles")
-    return_to_start: bool = option(False, "End a coverage plan that has no goal where it began")
-    max_speed: float = option(0.3, "The robot's top speed in m/s", (0.01, 10))
-    max_turn_rate: float = option(0.52, "The robot's fastest turn in rad/s", (0.01, 10))
+    overlap: float = option(
+        0.0,
+        "The width by which sweep's neighbouring passes overlap, so that errors in steering leave "
+        "no strip between them",
+        (0, 1000),
+    )
+    edge_pass: bool = option(
+        True, "Whether sweep drives along the walls and round obstacles, as well as in lanes"
+    )
+    return_to_start: bool = option(
+        False, "Whether a coverage plan that has no goal ends where it began"
+    )
+    max_speed: float = option(0.3, "The robot's top speed, in m/s", (0.01, 10))
+    max_turn_rate: float = option(0.52, "The robot's top turning speed, in rad/s", (0.01, 10))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -95,7 +130,7 @@ class Settings(Options):
 
     @property
     def moves(self) -> int:
-        """Four or eight."""
+        """How many neighbours a node has: four or eight."""
         if self.connectivity == "auto":
             return 8 if find_algorithm(self.algorithm).counts == "metres" else 4
         return 8 if self.connectivity == "eight" else 4

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import runpy
 import subprocess
 import sys
 
@@ -21,12 +22,14 @@ from checks import (
     room_along,
     rooms,
     run,
+    share_of_reach,
     share_swept,
     two_points,
 )
 
 import bfsdfs_planner as bp
 from bfsdfs_planner import GridMap, Planner, Settings
+from bfsdfs_planner.support import registry
 
 EVERY = SEARCHES + COVERAGE
 
@@ -297,11 +300,15 @@ def test_requests_past_the_limits(settings, cause):
         run(rooms(5, 5), (1, 1), (4, 4), **settings)
 
 
-def test_an_algorithm_is_added_from_outside_as_the_docs_say(tmp_path):
+def plug_in_from_the_docs(name, folder):
     page = (ROOT / "docs" / "architecture.md").read_text()
-    (tmp_path / "greedy.py").write_text(
-        re.search(r"```python\n(# greedy\.py.*?)```", page, re.S).group(1)
-    )
+    file = folder / f"{name}.py"
+    file.write_text(re.search(rf"```python\n(# {name}\.py.*?)```", page, re.S).group(1))
+    return page, file
+
+
+def test_an_algorithm_is_added_from_outside_as_the_docs_say(tmp_path):
+    page, _ = plug_in_from_the_docs("greedy", tmp_path)
     group, line = re.search(r'entry-points\."(.*)"\]\n(.*)', page).groups()
     installed = tmp_path / "greedy-1.0.dist-info"
     installed.mkdir()
@@ -319,3 +326,13 @@ def test_an_algorithm_is_added_from_outside_as_the_docs_say(tmp_path):
     path = os.pathsep.join([str(tmp_path), *sys.path])
     table = subprocess.check_output(command, env={**os.environ, "PYTHONPATH": path}, text=True)
     assert re.search(r"^greedy +1\d\.\d\d m", table, re.M)
+
+
+def test_the_coverage_plug_in_of_the_docs_covers_a_floor(tmp_path, monkeypatch):
+    _, file = plug_in_from_the_docs("mower", tmp_path)
+    monkeypatch.setattr(registry, "_ALGORITHMS", dict(registry._ALGORITHMS))
+    bp.register(runpy.run_path(str(file))["MOWER"])
+    grid_map = rooms(6, 4, (2, 1, 3, 2))
+    plan = Planner(grid_map, Settings(algorithm="mower")).cover((1, 1), (5, 3))
+    assert_valid(plan, grid_map, (1, 1), (5, 3))
+    assert share_of_reach(plan, grid_map, (1, 1)) > 0.85

@@ -1,5 +1,7 @@
 """The tutorials' expected answers, and their exercises."""
 
+import re
+
 import numpy as np
 import pytest
 from checks import POINT, ROOT, cells_of, grid, run
@@ -111,3 +113,18 @@ def test_the_frontier_holds_what_dfs_pushed_and_never_took():
     planner = Planner(grid("...", "..."), Settings(algorithm="dfs", **POINT))
     tree = planner.plan((0.5, 0.5), (2.5, 0.5), trace=True).tree
     assert (tree.frontier(len(tree.points)) - 0.5).tolist() == [[0, 1], [1, 1]]
+
+
+def test_the_cheapest_searches_tie_in_the_tutorials_comparison():
+    page = (ROOT / "docs" / "tutorial.md").read_text()
+    ends = re.search(r"compare house --start (\S+) (\S+) --goal (\S+) (\S+)", page).groups()
+    start, goal = np.array(ends, dtype=float).reshape(2, 2)
+    house = load_scene("house").grid_map
+    bfs, dijkstra, astar, jps = (
+        run(house, start, goal, algorithm=name).metrics
+        for name in ("bfs", "dijkstra", "astar", "jps")
+    )
+    assert [astar.length, jps.length] == pytest.approx([dijkstra.length] * 2)
+    assert f"{dijkstra.length:.2f} m" in page
+    assert f"{bfs.length:.2f} m" in page
+    assert jps.nodes_expanded < astar.nodes_expanded < dijkstra.nodes_expanded / 2
