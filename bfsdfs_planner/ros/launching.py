@@ -8,6 +8,7 @@ from typing import Any
 from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from rclpy.exceptions import InvalidTopicNameException
@@ -93,16 +94,18 @@ def topic_arguments(*topics: str) -> dict[str, tuple[str, str]]:
 
 
 def remapped(given: Arguments, *topics: str) -> dict[str, str]:
-    """Remappings from arguments that are named as the topics are."""
-    for topic in topics:
+    """Remappings from arguments that are named as the topics are. `map` must be among them."""
+    remappings = {topic: given[topic] or topic for topic in topics}
+    # An included launch file inherits its parent's arguments, and in Nav2's, `map` is a file.
+    if remappings["map"].lower().endswith((".yaml", ".yml")):
+        get_logger(PACKAGE).warning(f"map names a topic here, so {given['map']} is not loaded")
+        remappings["map"] = "map"
+    for topic, name in remappings.items():
         try:
-            validate_topic_name(given[topic])
+            validate_topic_name(name)
         except InvalidTopicNameException:
-            raise ValueError(f"{topic} must be a topic's name, not {given[topic]!r}") from None
-    remappings = {topic: given[topic] for topic in topics}
-    if "map" in topics:
-        remappings["map_updates"] = f"{given['map']}_updates"
-    return remappings
+            raise ValueError(f"{topic} must be a topic's name, not {name!r}") from None
+    return {**remappings, "map_updates": f"{remappings['map']}_updates"}
 
 
 def rviz(given: Arguments, remappings: dict[str, str] | None = None) -> list[Any]:

@@ -22,23 +22,25 @@ from bfsdfs_planner.ros.rviz.opener import fitted_config
 @pytest.mark.parametrize("origin", [(0, 0, 0), (-300, 5000, 0.7)])
 def test_the_camera_takes_in_the_known_map_and_the_text(shape, origin):
     grid_map = GridMap(np.pad(np.zeros(shape), 100, constant_values=-1), 0.1, origin)
-    manager = fitted_config(World(grid_map, "site"), "chassis")["Visualization Manager"]
+    manager = fitted_config(World(grid_map, "site"), "wheels")["Visualization Manager"]
     camera, layout = manager["Views"]["Current"], Layout.around(grid_map)
     known = grid_map.frame.to_metres(np.argwhere(grid_map.cells == 0)[:, ::-1])
     points = np.vstack([known, layout.above(0, LINES_ABOVE), layout.below(1)])
     pixels = np.abs(points - (camera["X"], camera["Y"])) * camera["Scale"]
     assert 0.45 < (pixels / VIEWPORT).max() < 0.5
     assert manager["Global Options"]["Fixed Frame"] == "site"
-    assert any("chassis" in display.get("Frames", ()) for display in manager["Displays"])
+    assert any(
+        set(display.get("Frames", ())) == {"site", "wheels"} for display in manager["Displays"]
+    )
 
 
 def test_the_caption_gives_the_figures_or_the_cause():
     figures = {"algorithm": "dfs", "length": "1234.5", "nodes_expanded": "20000"}
-    assert caption.plan_line("", figures) == "dfs: 1,234.50 m, 20,000 nodes expanded"
-    assert "covers 99.4% of the floor in reach, 60.0% of all" in caption.plan_line(
-        "", figures | {"coverage": "0.994", "floor_coverage": "0.6"}
-    )
-    assert caption.plan_line("no way", {"algorithm": "bfs"}) == "bfs: no way"
+    assert caption.plan_lines("", figures, True) == ["dfs: 1,234.50 m, 20,000 nodes expanded"]
+    assert caption.plan_lines("", figures, False) == ["Planning ..."]
+    figures |= {"coverage": "0.994", "floor_coverage": "0.6"}
+    assert "99.4% of the floor in reach, and 60.0% of" in caption.plan_lines("", figures, True)[1]
+    assert caption.plan_lines("no way", {"algorithm": "bfs"}, False) == ["bfs: no way"]
     running = {"state": "running", "progress": "0.25", "time_left": "65.2"}
     assert caption.mission_line("", running) == "Mission: running, 25% done, 1:05 left"
     assert caption.mission_line("stuck", {"state": "failed"}) == "Mission: failed: stuck"
@@ -97,6 +99,8 @@ def test_without_rviz_one_line_says_what_to_install(monkeypatch, tmp_path):
     assert line.msg[0].text.endswith("sudo apt install ros-kilted-rviz2")
 
 
-def test_a_map_file_is_not_taken_for_the_maps_topic():
-    with pytest.raises(ValueError, match="map must be a topic's name"):
-        launching.remapped({"map": "house.yaml"}, "map")
+def test_only_a_topics_name_is_taken_for_one():
+    for inherited in ("/maps/house.yaml", ""):
+        assert launching.remapped({"map": inherited}, "map")["map"] == "map"
+    with pytest.raises(ValueError, match="scan must be a topic's name"):
+        launching.remapped({"map": "map", "scan": "front lidar"}, "map", "scan")

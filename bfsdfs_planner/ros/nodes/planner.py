@@ -1,6 +1,6 @@
 """The planner node."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
@@ -23,9 +23,7 @@ from .planner_outputs import PlannerOutputs, in_words
 class PlannerNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("bfsdfs_planner")
-        self.inputs = PlannerInputs(
-            self, lambda: self.replanner.ask(), lambda: self.replanner.map_changed()
-        )
+        self.inputs = PlannerInputs(self, self._ask, lambda: self.replanner.map_changed())
         self.outputs = PlannerOutputs(self)
         self.replanner: Replanner = Replanner(self.inputs, self._show)
         self._service_thread, self._service_planners = ThreadPoolExecutor(1), PlannerCache()
@@ -57,6 +55,10 @@ class PlannerNode(BaseNode):
         if self.actions:
             self.actions.close()
 
+    def _ask(self) -> "Future[Outcome]":
+        self.outputs.withdraw()
+        return self.replanner.ask()
+
     def _show(self, outcome: Outcome) -> None:
         world = self.inputs.map.latest
         frame = outcome.frame if isinstance(outcome, Answer) else world.frame if world else "map"
@@ -75,7 +77,7 @@ class PlannerNode(BaseNode):
         self.outputs.replay()
 
     async def _replan(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        outcome = await self.result_of(self.replanner.ask())
+        outcome = await self.result_of(self._ask())
         response.success, response.message = isinstance(outcome, Answer), in_words(outcome)
         return response
 

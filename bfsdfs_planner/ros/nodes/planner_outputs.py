@@ -78,6 +78,10 @@ class PlannerOutputs:
             self._uncovered.publish(to_grid(uncovered or GridMap([[0]]), header))
         self._shows_uncovered = uncovered is not None
 
+    def withdraw(self) -> None:
+        """Say that the plan is being replaced, so that a robot that follows each plan stops."""
+        self._plan_id.publish(String())
+
     def replay(self) -> None:
         self._replay.advance()
 

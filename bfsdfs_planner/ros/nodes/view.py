@@ -6,7 +6,7 @@ from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import OccupancyGrid
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
 from ...model.gridmap import GridMap
@@ -26,6 +26,7 @@ class ViewNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("view")
         self._plan = DiagnosticStatus(message="not heard from yet")
+        self._has_plan = False
         self._mission: DiagnosticStatus | None = None
         self._refusal, self._refused_at = "", 0.0
         self._grids: dict[str, GridMap] = {}
@@ -41,6 +42,7 @@ class ViewNode(BaseNode):
             self.create_subscription(OccupancyGrid, topic, partial(self._on_grid, topic), LATCHED)
         self.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, 10)
         self.create_subscription(DiagnosticStatus, "mission/status", self._on_mission, LATCHED)
+        self.create_subscription(String, "bfsdfs_planner/plan_id", self._on_plan_id, LATCHED)
         self.every(0.2, self._draw)
 
     def close(self) -> None:
@@ -56,6 +58,9 @@ class ViewNode(BaseNode):
         for status in message.status:
             if status.name == "bfsdfs_planner: plan":
                 self._plan = status
+
+    def _on_plan_id(self, message: String) -> None:
+        self._has_plan = bool(message.data)
 
     def _on_mission(self, status: DiagnosticStatus) -> None:
         self._mission = status
@@ -83,7 +88,7 @@ class ViewNode(BaseNode):
             self._floor.publish(_floor_grid(header, world.grid_map, self._grids))
 
     def _lines(self) -> list[str]:
-        paragraphs = [caption.plan_line(self._plan.message, values_of(self._plan))]
+        paragraphs = caption.plan_lines(self._plan.message, values_of(self._plan), self._has_plan)
         if self._mission:
             paragraphs.append(caption.mission_line(self._mission.message, values_of(self._mission)))
         if self._refusal and time.monotonic() < self._refused_at + REFUSAL_TIME:

@@ -9,18 +9,19 @@ COLUMNS = 90
 STATES_WITH_A_CAUSE = ("failed", "incomplete")
 
 
-def plan_line(message: str, values: Mapping[str, str]) -> str:
+def plan_lines(message: str, values: Mapping[str, str], is_current: bool) -> list[str]:
+    """A plan is no longer current once another has been asked for."""
     algorithm = values.get("algorithm", "Planner")
     if "length" not in values:
-        return f"{algorithm}: {message}"
-    parts = [f"{float(values['length']):,.2f} m"]
-    if expanded := int(values["nodes_expanded"]):
-        parts.append(f"{expanded:,} nodes expanded")
+        return [f"{algorithm}: {message}"]
+    if not is_current:
+        return ["Planning ..."]
+    length, expanded = float(values["length"]), int(values["nodes_expanded"])
+    lines = [f"{algorithm}: {length:,.2f} m, {expanded:,} nodes expanded"]
     if "coverage" in values:
-        parts.append(f"covers {float(values['coverage']):.1%} of the floor in reach")
-    if "floor_coverage" in values:
-        parts.append(f"{float(values['floor_coverage']):.1%} of all")
-    return f"{algorithm}: {', '.join(parts)}"
+        in_reach, of_all = float(values["coverage"]), float(values["floor_coverage"])
+        lines.append(f"Covers {in_reach:.1%} of the floor in reach, and {of_all:.1%} of all floor")
+    return lines
 
 
 def mission_line(message: str, values: Mapping[str, str]) -> str:

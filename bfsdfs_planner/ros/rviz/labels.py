@@ -32,7 +32,7 @@ def markers(header: Header, layout: Layout, lines: list[str], legend: Legend) ->
         x, y = layout.below(0, across=0.13 * (index - (len(legend) - 1) / 2))
         under, width = (x, y - 0.5 * layout.line), 4 * layout.line
         made.append(text(header, "legend", colours.TEXT, (x, y), 0.6 * layout.line, label))
-        made.append(plate(header, "legend", colour, under, width, 0.25 * layout.line, 0.02))
+        made.append(plate(header, "legend", colour, under, width, 0.25 * layout.line, 0.06))
     made.append(text(header, "hint", colours.TEXT, layout.below(1), 0.7 * layout.line, HINT))
     for index, each in enumerate(made):
         each.id = index
@@ -42,8 +42,10 @@ def markers(header: Header, layout: Layout, lines: list[str], legend: Legend) ->
 def _paper(header: Header, layout: Layout) -> list[Marker]:
     """A light ground for the text, which would be hard to read on a map's unknown margin."""
     x, width = layout.centre[0], VIEWPORT[0] / layout.scale
-    above, below = (LINES_ABOVE + 0.5) * layout.line, (LINES_BELOW + 0.5) * layout.line
+    above = min(layout.margin_above, (LINES_ABOVE + 1) * layout.line)
+    below = min(layout.margin_below, (LINES_BELOW + 1) * layout.line)
     return [
-        plate(header, "paper", colours.PAPER, (x, y), width, height, 0.002)
+        plate(header, "paper", colours.PAPER, (x, y), width, height, 0.02)
         for y, height in ((layout.top + above / 2, above), (layout.bottom - below / 2, below))
+        if height > layout.line / 4
     ]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...model.geometry import XY
 from ...model.gridmap import UNKNOWN, GridMap
@@ -20,6 +21,8 @@ class Layout:
     bottom: float
     right: float
     top: float
+    margin_below: float  # how far the map's unknown cells reach beyond
+    margin_above: float
 
     @staticmethod
     def around(grid_map: GridMap) -> "Layout":
@@ -27,9 +30,10 @@ class Layout:
         if not known.any():
             known = ~known
         columns, rows = np.flatnonzero(known.any(axis=0)), np.flatnonzero(known.any(axis=1))
-        xs, ys = (columns[0] - 0.5, columns[-1] + 0.5), (rows[0] - 0.5, rows[-1] + 0.5)
-        corners = grid_map.frame.to_metres([(x, y) for x in xs for y in ys])
-        return Layout(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
+        left, bottom, right, top = _bounds(grid_map, columns[[0, -1]], rows[[0, -1]])
+        height, width = known.shape
+        _, lowest, _, highest = _bounds(grid_map, (0, width - 1), (0, height - 1))
+        return Layout(left, bottom, right, top, bottom - lowest, highest - top)
 
     @property
     def scale(self) -> float:
@@ -56,3 +60,10 @@ class Layout:
         """`across` runs from -0.5 at the viewport's left edge to 0.5 at its right."""
         x = self.centre[0] + across * VIEWPORT[0] / self.scale
         return x, self.bottom - (1.5 * line + 0.8) * self.line
+
+
+def _bounds(grid_map: GridMap, columns: ArrayLike, rows: ArrayLike) -> list[float]:
+    """Left, bottom, right and top in metres, round the first and last column and row."""
+    xs, ys = np.add(columns, (-0.5, 0.5)), np.add(rows, (-0.5, 0.5))
+    corners = grid_map.frame.to_metres([(x, y) for x in xs for y in ys])
+    return [*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist()]

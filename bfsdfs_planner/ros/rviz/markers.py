@@ -2,7 +2,6 @@
 
 import unicodedata
 
-from geometry_msgs.msg import Point as Corner
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
@@ -41,9 +40,11 @@ def text(header: Header, name: str, colour: str, at: Point, height: float, words
 def plate(
     header: Header, name: str, colour: str, at: Point, width: float, height: float, level: float
 ) -> Marker:
-    """A rectangle centred on a point. It is a wide line, as RViz lights and so tints a solid."""
-    made = marker(header, name, Marker.LINE_LIST, colour, height)
-    made.points = [Corner(x=at[0] + side * width / 2, y=at[1], z=level) for side in (-1, 1)]
+    """A flat rectangle centred on a point, at a level above the floor."""
+    made = marker(header, name, Marker.CUBE, colour, 0.001)
+    made.scale.x, made.scale.y = width, height
+    made.pose = to_pose(at[0], at[1], 0.0)
+    made.pose.position.z = level
     return made
 
 

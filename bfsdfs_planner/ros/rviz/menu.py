@@ -10,13 +10,13 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
-from visualization_msgs.msg import InteractiveMarker, InteractiveMarkerControl, Marker
+from visualization_msgs.msg import InteractiveMarker, InteractiveMarkerControl
 
 from ...support import colours
 from ...support.registry import algorithm_names
 from ..messages.convert import to_pose
 from .layout import Layout
-from .markers import marker
+from .markers import plate
 
 NAME = "menu"
 COMMANDS = {
@@ -93,10 +93,9 @@ class Menu:
 
 
 def _button(frame: str, layout: Layout) -> InteractiveMarker:
-    plate = marker(Header(), NAME, Marker.CUBE, colours.BUTTON, 0.05)
-    plate.scale.x, plate.scale.y = 11 * layout.line, 1.1 * layout.line
+    face = plate(Header(), NAME, colours.BUTTON, (0, 0), 11 * layout.line, 1.1 * layout.line, 0.06)
     control = InteractiveMarkerControl(
-        interaction_mode=InteractiveMarkerControl.MENU, always_visible=True, markers=[plate]
+        interaction_mode=InteractiveMarkerControl.MENU, always_visible=True, markers=[face]
     )
     return InteractiveMarker(
         header=Header(frame_id=frame),

@@ -18,26 +18,26 @@ from ..parameters import Parameters
 from ..topics.map_input import GridInput
 from .layout import Layout
 
-PATIENCE = 10.0  # seconds to wait for a map; after that RViz opens on the origin
+PATIENCE = 10.0  # seconds to wait for a map; after that RViz opens as the file has it
 
 
-def fitted_config(world: World | None, base_frame: str) -> dict[str, Any]:
+def fitted_config(world: World | None, odom_frame: str = "odom") -> dict[str, Any]:
     template = Path(get_package_share_directory("bfsdfs_planner"), "config", "demo.rviz")
     config = yaml.safe_load(template.read_text())
     manager = config["Visualization Manager"]
-    for display in manager["Displays"]:
-        if "Frames" in display:
-            display["Frames"][base_frame] = display["Frames"].pop("base_link")
     if world:
         layout = Layout.around(world.grid_map)
         x, y = layout.centre
         manager["Global Options"]["Fixed Frame"] = world.frame
         manager["Views"]["Current"] |= {"Scale": layout.scale, "X": x, "Y": y}
+        for display in manager["Displays"]:
+            if "Frames" in display:  # only the robot's own frames are shown
+                display["Frames"] = {frame: {"Value": False} for frame in (world.frame, odom_frame)}
     return config
 
 
 def _write_config(node: Node) -> Path:
-    base_frame = Parameters(node, BaseFrame).value.base_frame
+    odom_frame = Parameters(node, BaseFrame).value.odom_frame
     grid, deadline = GridInput(node, "map", lambda: None), time.monotonic() + PATIENCE
     while grid.latest is None and time.monotonic() < deadline:
         rclpy.spin_once(node, timeout_sec=0.1)
@@ -46,7 +46,7 @@ def _write_config(node: Node) -> Path:
     home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
     file = home / "bfsdfs_planner" / node.get_namespace().lstrip("/") / "view.rviz"
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(yaml.safe_dump(fitted_config(grid.latest, base_frame), sort_keys=False))
+    file.write_text(yaml.safe_dump(fitted_config(grid.latest, odom_frame), sort_keys=False))
     return file
 
 

@@ -16,6 +16,7 @@ from ..messages.serialise import Shape, marker_bytes
 from .markers import ball, delete_all, marker
 
 MOST_DOTS = 40_000  # a larger search is drawn with fewer, larger dots
+LEVEL = 0.02  # metres between layers; from above, RViz cannot tell nearer ones apart
 HOUSE_SIZE = 12.0  # metres; a plan that spans more is drawn bolder, as it is seen from farther off
 
 
@@ -46,14 +47,14 @@ class SearchDrawing:
         self._order, places = self._thinned(tree.points)
         first, last = np.array([colours.rgb(colours.EXPLORED), colours.rgb(colours.EXPLORED_LAST)])
         shades = first + np.outer(self._order / len(tree.points), last - first)
-        self._dots = np.column_stack([_raised(places, 0.005), shades, np.ones(len(places))])
+        self._dots = np.column_stack([_raised(places, LEVEL), shades, np.ones(len(places))])
 
     def shapes(self, expanded: int) -> list[Shape]:
         explored = self._dots[: np.searchsorted(self._order, expanded)]
         shapes: list[Shape] = [(self._squares("explored", colours.EXPLORED), explored)]
         waiting = self._tree.frontier(expanded)
         if len(waiting):
-            frontier = _raised(self._thinned(waiting)[1], 0.01)
+            frontier = _raised(self._thinned(waiting)[1], 2 * LEVEL)
             shapes.append((self._squares("frontier", colours.WAITING), frontier))
         return shapes
 
@@ -74,7 +75,7 @@ class SearchDrawing:
 def _zone(header: Header, zone: Sequence[XY] | None) -> list[Shape]:
     if not zone or not (np.abs(zone) < 1e9).all():
         return []
-    ring = _raised(np.array([*zone, zone[0]]), 0.04)
+    ring = _raised(np.array([*zone, zone[0]]), 7 * LEVEL)
     return [
         (marker(header, "zone", Marker.LINE_STRIP, colours.ZONE, 0.05), ring),
         (marker(header, "zone corners", Marker.POINTS, colours.ZONE, 0.15), ring[:-1]),
@@ -99,7 +100,7 @@ def _path(header: Header, answer: Answer) -> list[Shape]:
         if len(segments):
             size = 2 * width if "primary" in name else width
             lines = marker(header, name, Marker.LINE_LIST, colour, size)
-            shapes.append((lines, _raised(segments.reshape(-1, 2), 0.02 + 0.005 * layer)))
+            shapes.append((lines, _raised(segments.reshape(-1, 2), (4 + layer) * LEVEL)))
     return shapes
 
 
