@@ -1,10 +1,11 @@
-"""Nav2's own servers, driving the simulated robot in real time."""
+"""Nav2's own servers, driving the simulated robot in simulated time."""
 
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from checks import share_of_room
+from checks import points_in, share_near
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Point32, Polygon, PolygonStamped
 from nav2_msgs.action import (
     ComputePathThroughPoses,
     ComputePathToPose,
@@ -15,9 +16,12 @@ from nav2_msgs.srv import ClearEntireCostmap
 from nav_msgs.msg import Path
 from probe import ProbeCase, RobotProbe, included, stamped, under_test
 from scipy.spatial import cKDTree
+from std_msgs.msg import Header
 
 from bfsdfs_planner.ros.messages.convert import from_path
+from bfsdfs_planner.ros.nav2.plugins import ControllerPlugins
 
+SPEED = 5
 TO_POSE, THROUGH_POSES = (
     f"bfsdfs_planner/compute_path_{name}" for name in ("to_pose", "through_poses")
 )
@@ -25,7 +29,7 @@ TO_POSE, THROUGH_POSES = (
 
 @pytest.mark.launch_test
 def generate_test_description():
-    return under_test(included("nav2_demo.launch.py", map="room", rviz="false"))
+    return under_test(included("nav2_demo.launch.py", map="room", rviz="false", speed=str(SPEED)))
 
 
 class TestNav2(ProbeCase):
@@ -38,11 +42,12 @@ class TestNav2(ProbeCase):
         probe.set(
             "bfsdfs_planner", algorithm="astar", time_limit=5, return_to_start=False, pose_spacing=0
         )
+        probe.call("bfsdfs_planner/clear_zone")
         probe.set("robot_simulator", obstacles=[])
         probe.put(0.5, 0.5)
         for name in ("global", "local"):
             probe.call(f"{name}_costmap/clear_entirely_{name}_costmap", ClearEntireCostmap)
-        probe.idle(1.5)
+        probe.idle(0.6)  # for the cleared costmap to be published
 
     def tearDown(self):
         assert self.probe.collisions[-1].data == 0
@@ -52,15 +57,25 @@ class TestNav2(ProbeCase):
         assert answer.status == GoalStatus.STATUS_SUCCEEDED
         assert np.hypot(*(self.probe.position - goal)) < 0.3
 
-    def cover(self, **settings):
-        """The robot must go everywhere that the plan does, and cover 95% of what that covers."""
+    def cover(self, right, top, **settings):
+        """Cover a corner of the room, and return the share of it that the plan covers.
+
+        The robot must go everywhere that the plan does, and cover 95% of what that covers.
+        """
+        corners = [
+            Point32(x=x, y=y) for x, y in ((0.0, 0.0), (right, 0.0), (right, top), (0.0, top))
+        ]
+        zone = PolygonStamped(header=Header(frame_id="map"), polygon=Polygon(points=corners))
+        self.probe.send("bfsdfs_planner/zone", zone)
         courses = self.probe.listen(Path, "mission/path")
         self.probe.start(**settings)
         assert self.probe.outcome(600) in ("complete", "incomplete")
         course = from_path(courses[-1])
         assert cKDTree(np.array(self.probe.track)[:, :2]).query(course[:, :2])[0].max() < 0.1
-        assert self.probe.swept() > 0.95 * share_of_room(course)
-        return course
+        floor, track = points_in(0.18, 0.18, right, top), np.array(self.probe.track)
+        planned = share_near(course, None, floor, 0.15)
+        assert share_near(track, track[:-1, 3] > 0, floor, 0.15) > 0.95 * planned
+        return planned
 
     def test_the_navigator_drives_our_paths(self):
         reports = self.probe.listen(DiagnosticArray, "diagnostics", 100)
@@ -90,6 +105,11 @@ class TestNav2(ProbeCase):
         assert self.probe.outcome() == "complete"
         assert self.probe.position == pytest.approx((2.5, 0.5), abs=0.06)
         assert len(courses) > 1
+
+    def test_a_missing_plugin_is_named(self):
+        plugins = ControllerPlugins(self.probe.node, "Coverage", "absent_checker")
+        self.probe.wait(lambda: plugins.refresh() or self.probe.idle(0.1) or plugins.problem)
+        assert "lacks absent_checker;" in plugins.problem
 
     def test_a_click_in_rviz_is_for_nav2_alone(self):
         listeners = self.probe.node.get_subscriptions_info_by_topic("/goal_pose")
@@ -123,9 +143,9 @@ class TestNav2(ProbeCase):
         assert len(path.poses) < 40
         assert from_path(path)[-1, :2] == pytest.approx((1.5, 1.0), abs=0.08)
 
-    def test_sweep_covers_the_room_and_returns(self):
-        assert share_of_room(self.cover(algorithm="sweep", return_to_start=True)) > 0.99
+    def test_sweep_covers_a_zone_and_returns(self):
+        assert self.cover(1.5, 1.0, algorithm="sweep", return_to_start=True) > 0.99
         assert self.probe.position == pytest.approx((0.5, 0.5), abs=0.07)
 
-    def test_branch_queue_covers_the_room(self):
-        assert share_of_room(self.cover(algorithm="branch_queue")) > 0.85  # it has no edge pass
+    def test_branch_queue_covers_a_zone(self):
+        assert self.cover(1.2, 0.9, algorithm="branch_queue") > 0.85  # it has no edge pass
