@@ -33,21 +33,26 @@ def generate_test_description():
 
 
 class TestNav2(ProbeCase):
-    make_probe = RobotProbe
+    @classmethod
+    def make_probe(cls):
+        probe = RobotProbe()
+        probe.wait_for_nav2()
+        return probe
 
     def setUp(self):
         probe = self.probe
-        probe.wait_for_nav2()
         probe.call("mission/cancel")
         probe.set(
             "bfsdfs_planner", algorithm="astar", time_limit=5, return_to_start=False, pose_spacing=0
         )
         probe.call("bfsdfs_planner/clear_zone")
         probe.set("robot_simulator", obstacles=[])
-        probe.put(0.5, 0.5)
-        for name in ("global", "local"):
-            probe.call(f"{name}_costmap/clear_entirely_{name}_costmap", ClearEntireCostmap)
-        probe.idle(0.6)  # for the cleared costmap to be published
+        if not np.allclose(probe.track[-1][:3], (0.5, 0.5, 0), atol=0.005):
+            probe.put(0.5, 0.5)
+            for name in ("global", "local"):
+                probe.call(f"{name}_costmap/clear_entirely_{name}_costmap", ClearEntireCostmap)
+            probe.idle(0.6)  # for the cleared costmap to be published
+        del probe.track[:-1]
 
     def tearDown(self):
         assert self.probe.collisions[-1].data == 0
@@ -79,10 +84,9 @@ class TestNav2(ProbeCase):
 
     def test_the_navigator_drives_our_paths(self):
         reports = self.probe.listen(DiagnosticArray, "diagnostics", 100)
-        for algorithm in ("bfs", "astar"):
-            self.probe.put(0.5, 0.5)
+        for algorithm, goal in (("bfs", (1.5, 1.0)), ("astar", (2.5, 1.4))):
             self.probe.set("bfsdfs_planner", algorithm=algorithm)
-            self.navigate((2.5, 1.4))
+            self.navigate(goal)
             ours = [s.message for r in reports for s in r.status if s.name.endswith("navigation")]
             assert ours[-1].startswith(algorithm)
 
