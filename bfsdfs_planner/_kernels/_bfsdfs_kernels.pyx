@@ -22,3 +22,6 @@ include "coverage/edges.pxi"
 include "coverage/lanes.pxi"
 include "coverage/tour.pxi"
 include "coverage/polish.pxi"
+
+include "control/scan_matching.pxi"
+include "control/surroundings.pxi"
