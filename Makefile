@@ -26,7 +26,7 @@ BIN := $(CURDIR)/$(VENV)/bin
 demo: build
 ifneq ($(ROS),)
 	@$(ENTER)
-	ros2 launch bfsdfs_planner demo.launch.py $(ARGS)
+	"$(BIN)/python" "$$(command -v ros2)" launch bfsdfs_planner demo.launch.py $(ARGS)
 else
 	@echo "ROS 2 is not installed, so the demo's plan is drawn to a picture instead."
 	"$(BIN)/bfsdfs" demo --algorithm bfs --image demo-route.png

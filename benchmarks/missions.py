@@ -1,46 +1,40 @@
 """Whole missions on the simulated robot, with the true track scored by judge.py."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from common import Case, cases, heading, judged, parser, print_machine, robot_settings, row
 from scipy.spatial import cKDTree
 
-from bfsdfs_planner import GridMap, Settings
+from bfsdfs_planner import Settings
 from bfsdfs_planner.cspace.paths import Route
-from bfsdfs_planner.mission.progress import ProgressFile
+from bfsdfs_planner.mission.course import Course
+from bfsdfs_planner.mission.progress.store import ProgressStore
 from bfsdfs_planner.model.geometry import step_lengths
-from bfsdfs_planner.planning.request import Request
-from bfsdfs_planner.sim.simulator import Simulator, SimulatorOptions
+from bfsdfs_planner.planning.request import Request, World
+from bfsdfs_planner.sim.options import SimulatorOptions
+from bfsdfs_planner.sim.simulator import Simulator
 from bfsdfs_planner.sim.trial import Trial
 
 MAPS = ["aws_small_house", "urjc_lab", "nav2_tb3_sandbox"]
 
 
-def new_trial(
-    grid_map: GridMap, robot: Simulator, file: ProgressFile | None, settings: Settings
-) -> Trial:
-    trial = Trial(grid_map, robot, file)
-    trial.follower.options = replace(trial.follower.options, safety_margin=settings.safety_margin)
-    return trial
-
-
-def drive(case: Case, settings: Settings, kill_after: float | None) -> tuple[Trial, np.ndarray]:
+def drive(case: Case, settings: Settings, kill_after: float | None) -> tuple[Trial, Course]:
     """The last trial, and its first course. A kill throws away all but the robot and the file."""
-    grid_map = case.load()
-    robot = Simulator(grid_map, case.start, SimulatorOptions(robot_radius=settings.robot_radius))
+    world = World(case.load())
+    options = SimulatorOptions(robot_radius=settings.robot_radius)
+    robot = Simulator(world.grid_map, case.start, options)
     with tempfile.TemporaryDirectory() as folder:
-        file = ProgressFile(Path(folder) / "progress.npz") if kill_after else None
-        trial = new_trial(grid_map, robot, file, settings)
+        store = ProgressStore(Path(folder) / "progress.npz") if kill_after else None
+        trial = Trial(world, robot, store)
         trial.mission.start(Request(settings))
         trial.step()
-        course = trial.mission.job.course
+        course = trial.mission.executor.course
         if kill_after:
             trial.run(kill_after)
             robot.advance(2.0)
-            before, trial = trial, new_trial(grid_map, robot, file, settings)
+            before, trial = trial, Trial(world, robot, store)
             trial.track[:0], trial.tool[:0] = before.track, before.tool
             trial.mission.start(Request(settings))
         trial.run()

@@ -5,18 +5,14 @@ import re
 import shlex
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from bfsdfs_planner import Planner, Settings, load_scene
+from bfsdfs_planner import Settings, load_scene
 from bfsdfs_planner.cli import main
-from bfsdfs_planner.mission.mission import State
-from bfsdfs_planner.planning.request import Request
+from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.render import Backdrop, picture
-from bfsdfs_planner.sim.simulator import Simulator, SimulatorOptions
-from bfsdfs_planner.sim.trial import Trial
+from bfsdfs_planner.sim.options import SimulatorOptions
+from bfsdfs_planner.sim.run import simulate
 
 DOCS = Path(__file__).resolve().parent
 
@@ -35,14 +31,9 @@ def commands() -> list[list[str]]:
 def record_mission() -> bytes:
     """The true track of the simulated robot, with its noise and delay, sweeping the house."""
     house, settings = load_scene("house"), Settings(algorithm="sweep", overlap=0.03)
-    trial = Trial(house.grid_map, Simulator(house.grid_map, house.start, SimulatorOptions()))
-    trial.mission.start(Request(settings))
-    assert trial.run() is State.COMPLETE
-    plan = Planner(house.grid_map, settings).cover(house.start)
-    poses, tool = np.array(trial.track[::4]), np.array(trial.tool[::4][:-1], dtype=np.uint8)
-    figures = plan.figures | {"coverage": trial.mission.job.coverage_grid.coverage}
-    track = replace(plan, poses=poses, purposes=tool, figures=figures)
-    return picture(Backdrop(house.grid_map), [track], "gif")
+    run = simulate(World(house.grid_map), Request(settings), house.start, SimulatorOptions())
+    assert run.report.outcome == "complete"
+    return picture(Backdrop(house.grid_map), [run.track], "gif")
 
 
 def draw_all() -> None:

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from bfsdfs_planner import Settings, algorithm_names
-from bfsdfs_planner.control.follower import FollowerOptions
-from bfsdfs_planner.mission.mission import MissionOptions
+from bfsdfs_planner.control.follower import FollowerOptions, RobotSettings
+from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.ros import declared
-from bfsdfs_planner.sim.simulator import SimulatorOptions
+from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.support import limits
 from bfsdfs_planner.support.options import Options
 from bfsdfs_planner.support.registry import find_algorithm
@@ -62,7 +62,7 @@ def tables() -> dict[str, str]:
         "settings": options(Settings),
         "planner": options(declared.PlannerOptions),
         "mission": options(MissionOptions, declared.WiringOptions),
-        "path_follower": options(FollowerOptions, declared.RobotOptions),
+        "path_follower": options(FollowerOptions, RobotSettings, declared.RobotOptions),
         "robot_simulator": options(SimulatorOptions, declared.ClockOptions, declared.RobotOptions),
         "mock_map_publisher": options(declared.MockMapOptions),
         "limits": table(["What", "At most"], [[name, f"{size:,}"] for name, size in sizes.items()]),

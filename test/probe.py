@@ -8,7 +8,7 @@ import launch_testing
 import numpy as np
 import rclpy
 from ament_index_python.packages import get_package_share_directory
-from checks import share_of_room
+from checks import points_in, share_near, share_of_room
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from launch import LaunchDescription
@@ -24,6 +24,7 @@ from std_srvs.srv import Trigger
 from bfsdfs_planner.ros.messages.convert import from_pose, to_pose, values_of
 from bfsdfs_planner.ros.runtime import LATCHED
 
+SIMULATOR_RATE = 40  # true poses a second
 PATIENCE = 30  # seconds; only a failing test waits this long
 
 
@@ -146,15 +147,28 @@ class RobotProbe(Probe):
     def position(self):
         return np.array(self.track[-1][:2])
 
-    def swept(self):
-        """The share of the bundled room that the tool has really covered."""
+    def swept(self, box=None):
+        """The share of a box, or of the bundled room, that the tool has really covered."""
         track = np.array(self.track)
+        if box:
+            return share_near(track, track[:-1, 3] > 0, points_in(*box), 0.15)
         return share_of_room(track, track[:-1, 3] > 0)
+
+    def pass_time(self, seconds):
+        """Wait for so many seconds of the simulator's time."""
+        steps = len(self.track) + seconds * SIMULATOR_RATE
+        self.wait(lambda: len(self.track) >= steps)
+
+    def stands_still(self):
+        self.pass_time(1.5)
+        where = self.track[-1][:3]
+        self.pass_time(1.5)
+        return self.track[-1][:3] == where
 
     def put(self, x, y, yaw=0.0):
         self.send("initialpose", initial_pose(x, y, yaw), listeners=2)
         self.wait(lambda: np.allclose(self.position, (x, y), atol=0.02))
-        self.idle(0.5)
+        self.pass_time(1)
         del self.track[:-1]
 
     def wait_for_nav2(self):

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from ..model.geometry import Pose, wrap
+from ..settings import Settings
 
 Velocity = tuple[float, float]  # m/s forward, rad/s to the left
 
@@ -24,6 +25,7 @@ class Drive(Enum):
 class Driver(Protocol):
     """Whatever moves the robot for a mission."""
 
+    def use(self, settings: Settings) -> None: ...
     def drive(self, poses: np.ndarray) -> None: ...
     def stop(self) -> None: ...
     def report(self) -> tuple[Drive, str]: ...

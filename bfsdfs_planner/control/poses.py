@@ -2,6 +2,9 @@
 
 import math
 
+import numpy as np
+
+from .._kernels import corners
 from ..model.geometry import Pose, wrap
 
 IDENTITY: Pose = (0.0, 0.0, 0.0)
@@ -24,3 +27,8 @@ def inverse(pose: Pose) -> Pose:
 def differ(a: Pose, b: Pose, metres: float, radians: float) -> bool:
     """Whether two poses are at least this far apart, in place or in heading."""
     return math.hypot(a[0] - b[0], a[1] - b[1]) >= metres or abs(wrap(a[2] - b[2])) >= radians
+
+
+def corners_of(poses: np.ndarray) -> np.ndarray:
+    """The x and y of a path's ends, and of the places where it turns."""
+    return corners(poses[:, :2], np.zeros(len(poses) - 1, dtype=np.uint8))[0]

@@ -1,50 +1,115 @@
-"""The map as a mission knows it: with the obstacles that it has run into."""
+"""What stands on the floor but not on the map, for planning round it."""
 
 import numpy as np
 
-from ..model.geometry import Point, placed
+from .._kernels import nearest_within
+from ..control.perception import Perception
+from ..control.poses import inverse
+from ..control.surroundings import View
+from ..model.geometry import Point, nearest_cell, placed
 from ..model.gridmap import OCCUPIED, GridMap
-from ..planning.request import World
-from .job import cells_under
 
-RANGE = 1.5  # metres round a blocked robot in which scan points are looked at
-STRANGE = 0.075  # metres; a point nearer than this to a mapped wall is that wall
+SAME_SPOT = 0.05  # metres between an echo and the mark that it confirms
+SAME_THING = 0.12  # metres; a new mark this near one that is in the way is part of it
+SEEN_THROUGH = 0.1  # metres that a ray must go past a mark to clear it
+STANDING = 1.0  # seconds in one place; what moves on sooner is not planned round
+PASSING = 5.0  # seconds after which a mark that was only glimpsed is dropped
+AROUND = 1.5  # metres round a blocked robot in which standing things are in the way
+
+MARK = np.dtype(
+    [
+        ("at", float, 2),  # in the map's frame
+        ("since", float),  # when it was first seen
+        ("seen", float),  # and when last
+        ("is_in_the_way", bool),  # it has held the robot up, so plans keep clear of it
+        ("is_felt", bool),  # the scanner never saw it, so the scanner can't clear it
+    ]
+)
 
 
 class Obstacles:
-    def __init__(self, world: World) -> None:
-        self._points = np.empty((0, 2))
-        self.set_world(world)
+    """A mark stays until the scanner sees through it. `cleared` counts those in the way."""
 
-    def __bool__(self) -> bool:
-        return bool(len(self._points))
+    def __init__(self) -> None:
+        self.cleared = 0
+        self._marks = np.empty(0, dtype=MARK)
+        self._view: View | None = None
 
-    def set_world(self, world: World) -> None:
-        self.mapped = self.world = world
-        if self:
-            grid = world.grid_map
-            cells = grid.cells.copy()
-            cells[cells_under(grid, self._points)] = OCCUPIED
-            self.world = World(
-                GridMap(cells, grid.resolution, grid.origin), world.frame, world.keepout
-            )
+    @property
+    def in_the_way(self) -> np.ndarray:
+        return self._marks[self._marks["is_in_the_way"]]
 
-    def clear(self) -> None:
-        self._points = np.empty((0, 2))
-        self.set_world(self.mapped)
+    @property
+    def standing(self) -> np.ndarray:
+        """The places of the marks that are worth showing."""
+        marks = self._marks
+        return marks["at"][marks["is_in_the_way"] | _is_standing(marks)]
 
-    def mark_seen(self, scan: np.ndarray, pose: Point, threshold: int) -> None:
-        """Add the scan's points near the robot that the map doesn't explain."""
-        grid = self.mapped.grid_map
-        ring = [(x, y) for x in (-STRANGE, 0, STRANGE) for y in (-STRANGE, 0, STRANGE)]
-        near = scan[np.hypot(*(scan - pose[:2]).T) < RANGE]
-        strange = [p for p in near if (grid.cells[cells_under(grid, p + ring)] < threshold).all()]
-        self._add(np.reshape(strange, (-1, 2)))
+    def watch(self, perception: Perception) -> None:
+        """Take in the newest scan, if there is one."""
+        view, echoes = perception.surroundings.view, perception.surroundings.newly_unmapped
+        is_new, self._view = view is not self._view, view
+        if not (view and is_new and len(self._marks) + len(echoes)):
+            return
+        marks, echoes = self._marks, placed(perception.correction, echoes)
+        is_seen = nearest_within(marks["at"], echoes, SAME_SPOT) >= 0
+        marks["seen"][is_seen] = view.time
+        beyond = view.beyond(placed(inverse(perception.correction), marks["at"]))
+        is_gone = (beyond > SEEN_THROUGH) & ~is_seen & ~marks["is_felt"]
+        self.cleared += int(np.count_nonzero(is_gone & marks["is_in_the_way"]))
+        is_lasting = marks["is_in_the_way"] | _is_standing(marks)
+        self._marks = marks = marks[~is_gone & (is_lasting | (view.time - marks["seen"] < PASSING))]
 
-    def mark_ahead(self, pose: Point, distance: float) -> None:
-        """For when the robot can't get on, and the scan doesn't say why."""
-        self._add(placed(pose, [(distance, aside) for aside in np.linspace(-0.1, 0.1, 11)]))
+        unmarked = echoes[nearest_within(echoes, marks["at"], SAME_SPOT * 0.6) < 0]
+        if len(unmarked):
+            new, known = _marks_at(unmarked, view.time), self.in_the_way
+            nearest = nearest_within(unmarked, known["at"], SAME_THING)
+            new["is_in_the_way"] = nearest >= 0
+            new["since"] = np.append(known["since"], view.time)[nearest]
+            self._marks = np.concatenate([marks, new])
 
-    def _add(self, points: np.ndarray) -> None:
-        self._points = np.vstack([self._points, points])
-        self.set_world(self.mapped)
+    def age_along(self, path: np.ndarray, radius: float, now: float) -> float:
+        """For how long the oldest thing within a radius of the path has stood there."""
+        marks = self._marks[nearest_within(self._marks["at"], path, radius) >= 0]
+        return float(now - marks["since"].min(initial=now))
+
+    def hold_up(self, pose: Point, path: np.ndarray, radius: float) -> None:
+        """The robot is blocked. What lies on its path, or stands near it, is in the way."""
+        marks = self._marks
+        is_near = np.hypot(*(marks["at"] - pose[:2]).T) < AROUND
+        is_on_path = nearest_within(marks["at"], path, radius) >= 0
+        marks["is_in_the_way"] |= is_on_path | (is_near & _is_standing(marks))
+
+    def add(self, points: np.ndarray, now: float, is_felt: bool) -> None:
+        """Put marks in the way that `watch` would not."""
+        new = _marks_at(points, now)
+        new["is_in_the_way"], new["is_felt"] = True, is_felt
+        nearest = nearest_within(points, self._marks["at"], SAME_THING)
+        new["since"] = np.append(self._marks["since"], now)[nearest]
+        self._marks = np.concatenate([self._marks, new])
+
+
+def with_obstacles(grid_map: GridMap, points: np.ndarray) -> GridMap:
+    """The map with the cells under the points occupied."""
+    cells = grid_map.cells.copy()
+    under = nearest_cell(grid_map.frame.to_cells(points))[:, ::-1]
+    rows, columns = under[((under >= 0) & (under < cells.shape)).all(axis=1)].T
+    cells[rows, columns] = OCCUPIED
+    return GridMap(cells, grid_map.resolution, grid_map.origin)
+
+
+def grid_of_points(points: np.ndarray) -> GridMap:
+    """A grid just large enough to show the points as occupied cells."""
+    low = points.min(axis=0) - SAME_SPOT
+    columns, rows = ((points.max(axis=0) - low) / SAME_SPOT).astype(int) + 2
+    return with_obstacles(GridMap(np.zeros((rows, columns), np.int8), SAME_SPOT, (*low, 0)), points)
+
+
+def _marks_at(points: np.ndarray, time: float) -> np.ndarray:
+    marks = np.zeros(len(points), dtype=MARK)
+    marks["at"], marks["since"], marks["seen"] = points, time, time
+    return marks
+
+
+def _is_standing(marks: np.ndarray) -> np.ndarray:
+    return marks["seen"] - marks["since"] >= STANDING

@@ -1,6 +1,5 @@
 """Running a node: start-up, signals, a clean exit, and waiting for other threads."""
 
-import ctypes
 import signal
 import sys
 import traceback
@@ -22,7 +21,6 @@ from ..errors import PlanningError
 
 T = TypeVar("T")
 
-M_MMAP_THRESHOLD = -3  # from malloc.h
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -67,14 +65,14 @@ class BaseNode(Node):
 
 
 def run(make_node: Callable[[], BaseNode]) -> int:
-    """Spin until SIGINT or SIGTERM. rclpy's own handlers would cut off our last messages."""
+    """Spin until a signal ends it. rclpy's own handlers would cut off our last messages."""
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    endings = [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks to outlive the terminal
+        endings.append(signal.SIGHUP)
+    for number in endings:
         signal.signal(number, lambda number, _: signals.append(number))
     sys.setswitchinterval(0.0005)  # so that callbacks don't wait long behind a planning thread
-    # Large arrays get pages of their own. In glibc's heaps, maps of ever-changing sizes would
-    # leave holes, and the node would grow.
-    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 128 * 1024)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
@@ -91,7 +89,7 @@ def run(make_node: Callable[[], BaseNode]) -> int:
             except Exception:  # no message may take a node down, even one that rclpy can't read
                 node.get_logger().error(traceback.format_exc(), throttle_duration_sec=1)
     finally:
-        for number in (signal.SIGINT, signal.SIGTERM):  # Ctrl-C arrives twice under launch
+        for number in endings:  # Ctrl-C arrives twice under launch
             signal.signal(number, signal.SIG_IGN)
         node.close()
         executor.shutdown(timeout_sec=1)

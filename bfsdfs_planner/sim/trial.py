@@ -5,14 +5,20 @@ from concurrent.futures import Executor, Future
 from typing import Any
 
 from ..control.follower import Follower, FollowerOptions
-from ..mission.mission import Mission, MissionOptions, State
-from ..mission.progress import ProgressFile
-from ..model.geometry import Pose, placed
-from ..model.gridmap import GridMap
+from ..control.perception import Perception
+from ..control.scan import Scan
+from ..mission.executor import Rig
+from ..mission.mission import Mission
+from ..mission.options import MissionOptions
+from ..mission.progress.shelf import Shelf
+from ..mission.progress.store import ProgressStore
+from ..mission.situation import State
+from ..model.geometry import Pose
 from ..planning.request import World
+from ..settings import Settings
 from .simulator import Simulator
 
-TICK = 0.05  # seconds; the scanner runs at half this rate
+TICK = 0.05  # seconds
 
 
 class _AtOnce(Executor):
@@ -30,39 +36,51 @@ class Trial:
 
     def __init__(
         self,
-        grid_map: GridMap,
+        world: World,
         robot: Simulator,
-        file: ProgressFile | None = None,
+        store: ProgressStore | None = None,
         options: MissionOptions | None = None,
     ) -> None:
-        shared = {
-            name: getattr(robot.options, name)
-            for name in ("robot_radius", "max_speed", "max_turn_rate")
-        }
-        self.robot, self.follower = robot, Follower(FollowerOptions(**shared))
-        self.mission = Mission(self.follower, _AtOnce(), options or MissionOptions(), file)
-        self.mission.set_world(World(grid_map))
+        self.robot, self.perception = robot, Perception()
+        self.follower = Follower(FollowerOptions(), self.perception)
+        rig = Rig(self.follower, self.perception, _AtOnce(), options or MissionOptions())
+        self.mission = Mission(rig, Shelf(store, _AtOnce()))
+        self.mission.has_detector = robot.options.has_detector
+        self.mission.set_world(world)
         self.track: list[Pose] = []
         self.tool: list[bool] = []
+        self.tool_works: list[bool] = []  # it was on, and had been for its delay
+        self._tool_on_for = 0.0
+        self._scan: Scan | None = None
+        self.follower.use(Settings(robot_radius=robot.options.robot_radius))
         self.step()
 
     def step(self) -> None:
-        robot, follower, mission = self.robot, self.follower, self.mission
-        pose = robot.measured_pose()
-        follower.locate(pose, robot.time)
-        if len(self.track) % 2 == 0:
-            points = robot.scan_points()
-            follower.see(points, robot.time)
-            mission.see(placed(pose, points))
+        robot, mission = self.robot, self.mission
+        self.sense()
         if target := robot.detection():
             mission.detect(target)
-        mission.tick(robot.time, pose)
-        robot.command(follower.command(robot.time))
+        mission.tick(robot.time)
+        robot.command(self.follower.command(robot.time))
         self.track.append(robot.pose)
         self.tool.append(mission.tool_on)
+        self.tool_works.append(
+            mission.tool_on and self._tool_on_for >= mission.rig.options.tool_delay - 1e-9
+        )
+        self._tool_on_for = self._tool_on_for + TICK if mission.tool_on else 0.0
         robot.advance(TICK)
 
-    def run(self, seconds: float = 1e5, until: Callable[[], bool] = lambda: False) -> State:
+    def sense(self) -> None:
+        """Pass on what a real robot would publish."""
+        robot, localisation = self.robot, self.robot.localisation
+        self.perception.add_odometry(localisation.odom_pose, robot.time)
+        self.perception.add_correction(localisation.correction, localisation.corrected_at)
+        scan = robot.scanner.scan
+        if scan and scan is not self._scan:
+            self._scan = scan
+            self.perception.add_scan(scan, robot.time)
+
+    def run(self, seconds: float = 1e6, until: Callable[[], object] = lambda: False) -> State:
         """Step while the mission is running, for at most so long."""
         end = self.robot.time + seconds
         while self.mission.state is State.RUNNING and self.robot.time < end and not until():

@@ -1,5 +1,6 @@
 """Writes files whole or not at all."""
 
+import glob
 import os
 import secrets
 from collections.abc import Mapping
@@ -26,7 +27,7 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
         for path, data in contents.items():
             check_writable(path)
             target = path.resolve()
-            draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+            draft = target.with_name(f"{_draft_stem(target)}{secrets.token_hex(8)}.tmp")
             with draft.open("xb") as file:
                 staged[draft] = target
                 file.write(data)
@@ -42,3 +43,14 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
     finally:
         for draft in staged:
             draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Remove the temporary files that a process left when it was killed while writing this one."""
+    target = path.resolve()
+    for draft in target.parent.glob(f"{glob.escape(_draft_stem(target))}{'?' * 16}.tmp"):
+        draft.unlink(missing_ok=True)
+
+
+def _draft_stem(target: Path) -> str:
+    return f".{target.name[:50]}."  # short enough that any name which fits has a draft that does

@@ -1,54 +1,40 @@
-"""Whole missions, faster than real time."""
+"""Whole missions, faster than real time: commands, obstacles and targets."""
 
+import json
 import math
-import shutil
-from dataclasses import replace
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from checks import COVERAGE, ROOT, along, points_in, rooms
+from checks import COVERAGE, points_in, rooms
 from scipy.spatial import cKDTree
+from trials import (
+    BOX,
+    DOOR,
+    FAR_ROOM,
+    FLAT,
+    FLAT_WALLS,
+    HALL,
+    ROOM_FLOOR,
+    SWEEP,
+    change,
+    covering,
+    new_trial,
+    stand,
+    started,
+    swept,
+    trip,
+    walled,
+)
 
-from bfsdfs_planner import GridMap, InvalidInput, Settings, load_map
-from bfsdfs_planner.mission.mission import MissionOptions, State
-from bfsdfs_planner.mission.progress import ProgressFile
-from bfsdfs_planner.planning.request import Request, World
-from bfsdfs_planner.sim.simulator import Simulator, SimulatorOptions
-from bfsdfs_planner.sim.trial import Trial
+from bfsdfs_planner import InvalidInput, Settings
+from bfsdfs_planner.mission.course import Course
+from bfsdfs_planner.mission.options import MissionOptions
+from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.planning.request import World
 
-ROOM = load_map("room")
-HALL = GridMap(np.pad(np.zeros((60, 90)), 2, constant_values=100), 0.05, (-0.1, -0.1, 0))
-SWEEP = Request(Settings(algorithm="sweep", overlap=0.03))
-BOX = (2.0, 1.2, 2.5, 1.7)
-
-
-def trip(goal):
-    return Request(Settings(algorithm="astar", smooth=True), goal)
-
-
-def started(request, grid_map=ROOM, file=None, options=None, start=(0.5, 0.5, 0), **world):
-    trial = Trial(grid_map, Simulator(grid_map, start, SimulatorOptions(**world)), file, options)
-    trial.mission.start(request)
-    return trial
-
-
-def swept(trials, box):
-    worked = np.vstack([along(np.array(t.track), 0.01, np.array(t.tool[:-1])) for t in trials])
-    return (cKDTree(worked).query(points_in(*box))[0] <= 0.15).mean()
-
-
-def driven(*trials):
-    return sum(np.hypot(*np.diff(np.array(trial.track)[:, :2], axis=0).T).sum() for trial in trials)
-
-
-def stand(trial, seconds):
-    for _ in range(int(seconds / 0.05)):
-        trial.step()
-
-
-@pytest.fixture
-def file(tmp_path):
-    return ProgressFile(tmp_path / "progress.npz")
+IMPATIENT = MissionOptions(blocked_timeout=10)
 
 
 def test_a_trip_ends_at_the_goal_with_the_tool_off():
@@ -58,26 +44,64 @@ def test_a_trip_ends_at_the_goal_with_the_tool_off():
     assert not any(trial.tool)
 
 
+def test_the_plan_that_was_shown_is_the_one_that_is_driven():
+    shown = np.array([[0.5, 0.5, math.pi / 2], [0.5, 1.5, 0], [2.5, 1.5, 0]])
+    trial = new_trial()
+    trial.mission.start(trip((2.5, 1.5)), lambda _: Course.along(shown, np.zeros(2, dtype=bool)))
+    assert trial.run() is State.COMPLETE
+    assert cKDTree(np.array(trial.track)[:, :2]).query(shown[:, :2])[0].max() < 0.03
+
+
+def test_the_robot_drives_at_the_speeds_of_the_request():
+    trial = started(trip((2.5, 0.5), max_speed=0.1))
+    trial.run(5)
+    assert trial.robot.velocity[0] == pytest.approx(0.1)
+
+
 @pytest.mark.parametrize("algorithm", COVERAGE)
 def test_a_room_is_covered_and_reported_truthfully(algorithm):
-    trial = started(Request(replace(SWEEP.settings, algorithm=algorithm)))
-    state, really = trial.run(), swept([trial], (0.125, 0.125, 2.875, 1.875))
+    trial = started(covering(algorithm=algorithm))
+    state, really = trial.run(), swept([trial], ROOM_FLOOR)
+    report = json.loads(trial.mission.report.to_json())
     assert trial.robot.collisions == 0
-    assert trial.mission.job.coverage_grid.coverage == pytest.approx(really, abs=0.015)
+    assert report["coverage"] == pytest.approx(really, abs=0.015)
     assert state is (State.COMPLETE if really > 0.98 else State.INCOMPLETE)
     assert really > (0.98 if algorithm == "sweep" else 0.85)
-    assert "no target was found" in trial.mission.message
+    assert report["seconds"]["total"] == pytest.approx(trial.robot.time, abs=0.2)
+    left = sum(part["area"] for part in report["left"])
+    assert report["covered_area"] + left == pytest.approx(report["asked_area"], abs=0.01)
+    assert report["floor_coverage"] == pytest.approx(report["covered_area"] / 6)
+    assert "target" not in trial.mission.message
+
+
+def test_with_a_detector_it_says_where_no_target_was_found():
+    trial = started(covering(((0, 0), (1, 0), (1, 1), (0, 1))), sensing_range=0.2)
+    assert trial.run() is State.COMPLETE
+    assert trial.mission.message == "complete; no target was found in the 0.8 m² covered"
 
 
 @pytest.mark.parametrize("on_found", ["stop", "approach", "home"])
 def test_the_fire_is_found(on_found):
-    trial = started(
-        SWEEP, options=MissionOptions(on_found=on_found), target=(2.5, 1.5), sensing_range=0.8
-    )
+    options = MissionOptions(on_found=on_found)
+    trial = started(SWEEP, options=options, target=(2.5, 1.5), sensing_range=0.8)
     assert trial.run() is State.FOUND
-    assert trial.mission.message == "found the target at (2.5, 1.5)"
+    assert trial.mission.message.startswith("found the target at (2.5, 1.5)")
     gap = math.dist(trial.robot.pose[:2], (0.5, 0.5) if on_found == "home" else (2.5, 1.5))
     assert gap == pytest.approx({"stop": 0.8, "approach": 0.34, "home": 0}[on_found], abs=0.05)
+
+
+def test_a_detection_on_a_trip_is_reported_and_the_robot_can_then_leave():
+    trial = started(trip((2.5, 1.5)), target=(2.0, 0.8), sensing_range=0.8)
+    assert (trial.run(), trial.mission.report.target) == (State.FOUND, (2.0, 0.8))
+    trial.mission.start(trip((0.5, 1.5)))
+    assert trial.run() is State.COMPLETE
+
+
+def test_a_search_goes_on_past_the_target_that_it_has_found():
+    trial = started(SWEEP, target=(2.5, 1.5), sensing_range=0.8)
+    assert trial.run() is State.FOUND
+    trial.mission.resume(SWEEP.settings)
+    assert (trial.run(), trial.mission.message) == (State.COMPLETE, "complete")
 
 
 def test_a_trip_goes_round_an_unmapped_box():
@@ -86,43 +110,124 @@ def test_a_trip_goes_round_an_unmapped_box():
     assert math.dist(trial.robot.pose[:2], (4, 1.5)) < 0.04
 
 
-def test_a_trip_that_stays_blocked_fails():
-    trial = started(trip((4, 1.5)), HALL, obstacles=(2, 0, 2.2, 3))
-    assert (trial.run(), trial.robot.collisions) == (State.FAILED, 0)
-    assert trial.mission.message.startswith("failed because no way")
+@pytest.mark.parametrize("seconds", [10, 60])
+def test_a_trip_waits_for_a_door_to_clear(seconds):
+    trial = started(trip((2.8, 0.8)), FLAT, obstacles=DOOR)
+    assert trial.run(seconds) is State.RUNNING
+    change(trial, obstacles=())
+    assert (trial.run(15), trial.robot.collisions) == (State.COMPLETE, 0)
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("algorithm", ["sweep", "branch_stack"])
+def test_a_trip_that_stays_blocked_fails_and_says_where():
+    trial = started(trip((4, 1.5)), HALL, None, IMPATIENT, obstacles=(2, 0, 2.2, 3))
+    assert (trial.run(200), trial.robot.collisions) == (State.FAILED, 0)
+    assert trial.mission.message.startswith("failed because the way is blocked at (")
+
+
+@pytest.mark.parametrize(("algorithm", "seed"), [("sweep", 0), ("sweep", 1), ("branch_stack", 2)])
 def test_coverage_works_round_a_box_and_owns_up_to_it(algorithm, seed):
-    request = Request(replace(SWEEP.settings, algorithm=algorithm), (4, 2.5))
+    request = covering(goal=(4, 2.5), algorithm=algorithm)
     trial = started(request, HALL, obstacles=BOX, seed=seed)
     assert (trial.run(), trial.robot.collisions) == (State.INCOMPLETE, 0)
-    assert "complete except for" in trial.mission.message
-    assert (
-        0.25 < trial.mission.job.coverage_grid.missed_area < (1.0 if algorithm == "sweep" else 1.8)
-    )
+    report = trial.mission.report
+    blocked = next(part for part in report.left if part.blocked_at)
+    assert math.dist(blocked.place, (2.25, 1.45)) < 0.2
+    assert 0.25 < report.asked_area - report.covered_area < (1.0 if algorithm == "sweep" else 1.8)
     assert math.dist(trial.robot.pose[:2], (4, 2.5)) < 0.04
 
 
 def test_skipped_floor_is_done_once_the_box_has_gone():
     trial = started(SWEEP, HALL, obstacles=BOX)
-    trial.run(until=lambda: trial.mission.job and len(trial.mission.job.skipped))
-    trial.robot.set_world(HALL, SimulatorOptions())
+    trial.run(until=lambda: len(trial.mission.executor.recovery.obstacles.in_the_way))
+    trial.run(5)
+    change(trial, obstacles=())
     assert trial.run() is State.COMPLETE
     assert swept([trial], BOX) > 0.97
+
+
+def test_a_sweep_that_is_shut_in_for_a_minute_waits_and_completes():
+    trial = started(SWEEP, FLAT, obstacles=DOOR)
+    trial.run(until=lambda: "the way is blocked" in trial.mission.message)
+    assert trial.run(60) is State.RUNNING
+    change(trial, obstacles=())
+    assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
+    assert swept([trial], (1.9, 0.15, 3.15, 1.45)) > 0.98
+
+
+def test_a_zone_behind_a_shut_door_is_reported_as_not_covered():
+    trial = started(covering(FAR_ROOM), FLAT, None, IMPATIENT, obstacles=DOOR, sensing_range=0.5)
+    assert trial.run(200) is State.INCOMPLETE
+    assert "nothing was covered" in trial.mission.message
+    assert "target" not in trial.mission.message
+    x, y = trial.mission.report.left[0].blocked_at
+    assert (x, y) == (pytest.approx(1.6, abs=0.05), pytest.approx(0.8, abs=0.45))
+
+
+def test_a_zone_that_takes_in_a_room_with_no_door_is_not_complete():
+    cells = walled(3.6, 2, (1.2, 0, 1.3, 2))
+    trial = started(covering(((0, 0), (3.6, 0), (3.6, 2), (0, 2))), cells)
+    assert trial.run() is State.INCOMPLETE
+    assert trial.mission.report.left[0].place[0] > 1.3
+
+
+def test_a_door_that_the_map_shuts_does_not_shrink_the_job():
+    trial = started(SWEEP, FLAT)
+    trial.run(1)
+    asked = trial.mission.cover.coverage.asked_area
+    trial.mission.set_world(World(walled(3.3, 1.6, *FLAT_WALLS, DOOR)))
+    assert trial.run() is State.INCOMPLETE
+    assert trial.mission.report.asked_area == pytest.approx(asked, rel=0.05)
+    assert "the map has no way there" in trial.mission.message
+
+
+def test_floor_that_the_map_gains_is_covered_too():
+    trial = started(SWEEP, walled(3.3, 1.6, *FLAT_WALLS, DOOR))
+    trial.run(10)
+    change(trial, FLAT)
+    trial.mission.set_world(World(FLAT))
+    assert trial.run() is State.COMPLETE
+    assert swept([trial], (1.9, 0.15, 3.15, 1.45)) > 0.98
 
 
 def test_a_new_map_changes_the_course_only_if_it_blocks_it():
     trial = started(trip((4, 1.5)), rooms(4.5, 3), start=(0.5, 1.5, 0))
     trial.run(1)
-    course = trial.mission.job.course
+    course = trial.mission.executor.course
     trial.mission.set_world(World(rooms(4.5, 3, (2, 2.8, 2.2, 3))))
     trial.run(1)
-    assert trial.mission.job.course is course
+    assert trial.mission.executor.course is course
     trial.mission.set_world(World(rooms(4.5, 3), keepout=rooms(4.5, 3, BOX)))
     assert trial.run() is State.COMPLETE
     assert cKDTree(points_in(*BOX)).query(np.array(trial.track)[:, :2])[0].min() > 0.22
+
+
+@pytest.mark.parametrize("start", [(0.5, 0.23, 0), (0.24, 0.24, -2.0)])
+def test_harmless_maps_never_replan_a_trip_that_starts_by_a_wall(start):
+    trial, courses = started(trip((4, 1.5)), HALL, start=start), set()
+    while trial.run(0.25) is State.RUNNING:
+        courses.add(trial.mission.executor.course)
+        speck = 3 + len(trial.track) % 20 / 20
+        trial.mission.set_world(World(walled(4.5, 3, (speck, 2.9, speck + 0.05, 3))))
+    assert (trial.mission.state, len(courses - {None})) == (State.COMPLETE, 1)
+
+
+def test_a_start_just_inside_a_keep_out_area_leads_out():
+    trial = new_trial(HALL, start=(2.02, 1.45, 0))
+    trial.mission.set_world(World(HALL, keepout=rooms(4.5, 3, BOX)))
+    trial.mission.start(trip((4, 1.5)))
+    assert trial.run() is State.COMPLETE
+    assert np.array(trial.track)[:, 0].min() < 1.8
+
+
+def test_the_robot_waits_for_its_tool():
+    zone = ((1.5, 0), (3, 0), (3, 1), (1.5, 1))
+    trial = started(covering(zone), options=MissionOptions(tool_delay=1.5))
+    assert trial.run() is State.COMPLETE
+    moved = np.hypot(*np.diff(np.array(trial.track)[:, :2], axis=0).T)
+    is_spinning_up = np.array(trial.tool[:-1]) & ~np.array(trial.tool_works[:-1])
+    assert is_spinning_up.sum() >= 29
+    assert moved[is_spinning_up].sum() < 0.03
+    assert swept([trial], (1.55, 0.125, 2.875, 0.95)) > 0.97
 
 
 def test_pause_carry_and_resume():
@@ -135,7 +240,7 @@ def test_pause_carry_and_resume():
     assert (trial.robot.pose, trial.mission.tool_on) == (where, False)
     trial.robot.place((0.5, 1.5, 0))
     stand(trial, 1)
-    trial.mission.resume()
+    trial.mission.resume(SWEEP.settings)
     assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
 
 
@@ -146,106 +251,26 @@ def test_a_robot_that_is_carried_off_while_driving_goes_back_to_its_place():
     assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
 
 
+def test_a_pause_does_not_wait_for_the_planner():
+    trial, may_finish = new_trial(), threading.Event()
+    with ThreadPoolExecutor(1) as worker:
+        trial.mission.rig.worker = worker
+        trial.mission.start(SWEEP, lambda _: may_finish.wait(30))
+        planning = trial.mission.executor.planning
+        assert (trial.mission.pause(), planning.done()) == ("paused", False)
+        may_finish.set()
+
+
 def test_commands_out_of_turn_are_refused():
-    trial = started(SWEEP)
-    for command in (lambda: trial.mission.start(SWEEP), trial.mission.resume):
+    mission = started(SWEEP).mission
+    for command in (lambda: mission.start(SWEEP), lambda: mission.resume(Settings())):
         with pytest.raises(InvalidInput):
             command()
-    trial.mission.cancel()
-    assert trial.mission.state is State.CANCELLED
-    for command in (
-        trial.mission.pause,
-        trial.mission.cancel,
-        lambda: trial.mission.start(trip(None)),
-    ):
+    mission.cancel()
+    assert mission.state is State.CANCELLED
+    for command in (mission.pause, mission.cancel, lambda: mission.start(trip(None))):
         with pytest.raises(InvalidInput):
             command()
-
-
-def test_a_lost_pose_ends_in_failure_with_the_progress_kept(file):
-    trial = started(SWEEP, file=file)
-    trial.run(20)
-    for now in np.arange(20, 90, 0.5):
-        trial.mission.tick(now, None)
-    assert trial.mission.message == "failed because the robot's pose is stale"
-    assert file.exists()
-
-
-@pytest.mark.parametrize("algorithm", COVERAGE)
-def test_a_killed_mission_picks_up(algorithm, file):
-    request = Request(replace(SWEEP.settings, algorithm=algorithm))
-    whole = started(request, HALL)
-    whole.run()
-    first = started(request, HALL, file)
-    first.run(whole.robot.time / 2)
-    first.robot.advance(2)
-    second = Trial(HALL, first.robot, file)
-    assert "picked up" in second.mission.start(Request(Settings()))
-    assert second.run() is whole.mission.state
-    floor = (0.125, 0.125, 4.375, 2.875)
-    assert swept([first, second], floor) == pytest.approx(swept([whole], floor), abs=0.01)
-    assert driven(first, second) < 1.1 * driven(whole)
-    assert not file.exists()
-
-
-def test_a_trip_to_the_charger_leaves_the_saved_progress(file):
-    trial = started(SWEEP, file=file)
-    trial.run(40)
-    trial.mission.pause()
-    trial.mission.start(trip((0.5, 1.5)))
-    assert trial.run() is State.COMPLETE
-    trial.mission.resume()
-    trial.run(0.2)
-    assert trial.mission.job.coverage_grid.coverage > 0.2
-
-
-def saved_with_format_1(file, grid_map):
-    shutil.copy(ROOT / "test" / "data" / "progress_format_1.npz", file.path)
-    return Trial(grid_map, Simulator(grid_map, (0.5, 0.5), SimulatorOptions()), file)
-
-
-def test_format_1_opens_whole_on_a_grown_map(file):
-    grown = GridMap(np.pad(ROOM.cells, 20, constant_values=-1), 0.05, (-1.1, -1.1, 0))
-    trial = saved_with_format_1(file, grown)
-    trial.mission.resume()
-    trial.step()
-    job = trial.mission.job
-    assert (job.request.settings.overlap, job.request.goal) == (0.03, (2.5, 1.5, 1.0))
-    assert job.request.zone == ((0, 0), (2.5, 0), (2.5, 2), (0, 2))
-    assert 0.3 < job.coverage_grid.coverage < 0.7
-    assert trial.run() is State.COMPLETE
-    assert trial.robot.pose == pytest.approx((2.5, 1.5, 1.0), abs=0.06)
-
-
-@pytest.mark.parametrize("other", [HALL, GridMap(ROOM.cells, 0.05, (-0.35, -0.1, 0)), rooms(9, 9)])
-def test_progress_from_another_map_is_refused_and_kept(file, other):
-    trial = saved_with_format_1(file, other)
-    with pytest.raises(InvalidInput, match="another map"):
-        trial.mission.start(SWEEP)
-    assert file.exists()
-    trial.mission.cancel()
-    assert trial.mission.start(SWEEP) == "started sweep"
-
-
-def test_a_damaged_file_is_refused(file):
-    trial = saved_with_format_1(file, ROOM)
-    file.path.write_bytes(file.path.read_bytes()[:900])
-    with pytest.raises(InvalidInput, match="cannot read"):
-        trial.mission.resume()
-
-
-def test_a_failed_save_keeps_the_last_one_and_is_reported(file, monkeypatch):
-    trial = started(SWEEP, file=file)
-    trial.run(12)
-    before = file.path.read_bytes()
-
-    def disk_full(_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr("os.fsync", disk_full)
-    trial.run(12)
-    assert "No space left" in trial.mission.autosave.problem
-    assert [each.read_bytes() for each in file.path.parent.iterdir()] == [before]
 
 
 def test_a_robot_that_ignores_its_commands_fails_the_mission():

@@ -11,7 +11,8 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from bfsdfs_planner import GridMap, InvalidInput
-from bfsdfs_planner.ros.messages.convert import from_grid, from_path, from_scan, to_grid
+from bfsdfs_planner.ros.messages.convert import from_grid, from_path, to_grid
+from bfsdfs_planner.ros.messages.scans import from_scan
 from bfsdfs_planner.ros.messages.serialise import marker_bytes, path_bytes
 
 NAMES = ["robot_é/map"[:length] for length in range(10)]  # every alignment
@@ -58,9 +59,26 @@ def test_a_grid_reads_back():
     assert from_grid(to_grid(grid_map, Header())) == grid_map
 
 
-def test_a_scan_keeps_only_what_was_hit():
+UPRIGHT = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
+
+
+def test_every_way_of_saying_no_echo_is_understood():
     ranges = [1.0, math.inf, -math.inf, math.nan, 0.0, 9.0]
     scan = LaserScan(angle_increment=math.pi / 2, range_min=0.1, range_max=8.0, ranges=ranges)
-    assert from_scan(scan) == pytest.approx(np.array([[1, 0], [-0.1, 0]]), abs=1e-6)
+    assert from_scan(scan, UPRIGHT, 0).ranges == pytest.approx([1, math.inf, 0.1] + [math.inf] * 3)
     with pytest.raises(InvalidInput):
-        from_scan(LaserScan(ranges=[math.nan]))
+        from_scan(LaserScan(ranges=[math.nan], range_max=8.0), UPRIGHT, 0)
+
+
+def test_a_scanner_may_be_upside_down_and_off_centre():
+    message = LaserScan(angle_increment=math.pi / 2, range_max=8.0, ranges=[1.0, 2.0])
+    scan = from_scan(message, UPRIGHT * (1, -1) + (0.1, 0), 0)
+    points = scan.eye + scan.directions * scan.ranges[:, None]
+    assert points == pytest.approx(np.array([[1.1, 0], [0.1, -2]]), abs=1e-6)
+
+
+@pytest.mark.parametrize(("now", "duration"), [(5.4, 0.4), (5.01, 0)])
+def test_a_scan_cannot_end_after_it_arrives(now, duration):
+    message = LaserScan(time_increment=0.2, range_max=8.0, ranges=[1.0, 1.0, 1.0])
+    message.header.stamp.sec = 5
+    assert from_scan(message, UPRIGHT, now).duration == pytest.approx(duration)

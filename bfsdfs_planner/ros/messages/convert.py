@@ -9,7 +9,6 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Pose, PoseStamped, Quaternion
 from nav_msgs.msg import OccupancyGrid, Path
-from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
 
 from ...errors import InvalidInput, InvalidMap
@@ -73,17 +72,6 @@ def to_path(poses: np.ndarray, header: Header) -> Path:
     """For services and actions. To publish, `wire.path_bytes` is far faster."""
     stamped = [PoseStamped(header=header, pose=to_pose(*pose)) for pose in poses.tolist()]
     return Path(header=header, poses=stamped)
-
-
-def from_scan(message: LaserScan) -> np.ndarray:
-    """The points that were hit, in the scanner's frame. -inf means too near to measure."""
-    ranges = np.array(message.ranges, dtype=float)
-    angles = message.angle_min + message.angle_increment * np.arange(len(ranges))
-    if not len(ranges) or np.isnan(ranges).all() or not np.isfinite(angles).all():
-        raise InvalidInput("the scan holds no measurement")
-    ranges[np.isneginf(ranges)] = message.range_min
-    hit = (ranges > 0) & (ranges >= message.range_min) & (ranges < message.range_max)
-    return ranges[hit, None] * np.column_stack([np.cos(angles[hit]), np.sin(angles[hit])])
 
 
 def to_status(name: str, level: bytes, message: str, values: Mapping[str, Any]) -> DiagnosticStatus:

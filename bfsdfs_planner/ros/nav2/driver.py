@@ -1,6 +1,5 @@
 """A mission's way to drive through Nav2's controller server."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,57 +9,107 @@ from nav2_msgs.action import FollowPath
 from rclpy.action import ActionClient
 
 from ...control.drive import Drive
+from ...control.guard import obstruction
+from ...control.poses import IDENTITY, compose, differ, inverse
+from ...model.geometry import Pose, placed, wrap
+from ...settings import Settings
 from ..messages.convert import to_path
 from ..runtime import BaseNode
+from ..topics.senses import Senses
 from .compat import error_of
+from .plugins import ControllerPlugins
+from .speeds import ControllerSpeeds
 
+ACTION = "follow_path"
 ANSWER_WITHIN = 3.0  # seconds without feedback, after which the server counts as gone
+RESEND_PERIOD = 0.5  # seconds
+DRIFT, DRIFT_TURN = 0.01, 0.03  # metres and radians of drift after which a piece is sent anew
+LAST_POSES = 3  # of a piece; so near its end it is not sent anew
 
 
 class Nav2Driver:
-    """Each piece is one FollowPath goal. An answer to any goal but the newest is ignored."""
+    """Each piece is one FollowPath goal. An answer to any goal but the newest is ignored.
 
-    def __init__(
-        self, node: BaseNode, frame: Callable[[], str], controller: str, goal_checker: str
-    ) -> None:
-        self._node, self._frame = node, frame
+    The goal is in the odom frame, so that the controller steers by the pose that scan matching
+    has refined, and not by the localiser's own.
+    """
+
+    def __init__(self, node: BaseNode, senses: Senses, controller: str, goal_checker: str) -> None:
+        self._node, self._senses = node, senses
         self._ids = {"controller_id": controller, "goal_checker_id": goal_checker}
-        self._client = ActionClient(node, FollowPath, "follow_path")
-        self._goal: Any = None  # what should be driven now
+        self._client = ActionClient(node, FollowPath, ACTION)
+        self._plugins = ControllerPlugins(node, controller, goal_checker)
+        self._speeds = ControllerSpeeds(node, controller)
+        self._robot = Settings().robot
+        self._piece = np.empty((0, 3))  # what should be driven now, in the map's frame
+        self._goal: Any = None  # that piece, if the server has been sent it
         self._handle: Any = None
-        self._is_sent, self._heard_at = False, 0.0
+        self._sent_with: Pose = IDENTITY  # the correction by which the goal was placed
+        self._sent_at = self._heard_at = 0.0
         self._report = (Drive.IDLE, "")
+
+    def use(self, settings: Settings) -> None:
+        self._robot = settings.robot
+        self._speeds.want(self._robot)
 
     def drive(self, poses: np.ndarray) -> None:
         self.stop()
-        self._goal = FollowPath.Goal(
-            path=to_path(poses, self._node.header(self._frame())), **self._ids
-        )
-        self._send()
+        self._piece = poses
+        self._steer(may_send=True)
 
     def stop(self) -> None:
-        if self._handle:
-            self._handle.cancel_goal_async()
-        self._goal = self._handle = None
-        self._is_sent, self._report = False, (Drive.IDLE, "")
+        self._withdraw()
+        self._piece, self._report = np.empty((0, 3)), (Drive.IDLE, "")
 
     def report(self) -> tuple[Drive, str]:
-        silence = abs(self._node.seconds() - self._heard_at)
-        if self._goal and not self._is_sent and silence > 0.5:
-            self._send()
-        elif self._report[0] is Drive.DRIVING and silence > ANSWER_WITHIN:
+        now = self._node.seconds()
+        if len(self._piece):
+            self._steer(may_send=abs(now - self._sent_at) > RESEND_PERIOD)
+        if self._report[0] is Drive.DRIVING and abs(now - self._heard_at) > ANSWER_WITHIN:
             return Drive.WAITING, "Nav2's controller_server does not answer"
         return self._report
 
-    def _send(self) -> None:
-        self._is_sent, self._heard_at = self._client.server_is_ready(), self._node.seconds()
-        if self._is_sent:
-            if self._report[0] is Drive.IDLE:
-                self._report = (Drive.DRIVING, "")
-            sent = self._client.send_goal_async(self._goal, self._on_feedback)
-            sent.add_done_callback(partial(self._on_answer, self._goal))
-        else:
+    def _steer(self, may_send: bool) -> None:
+        """Take the goal back while the way is not seen to be clear; else keep it up to date."""
+        perception = self._senses.perception
+        pose, correction = perception.odometry.pose, perception.correction
+        assert pose
+        on_map = compose(correction, pose)
+        nearest = int(np.hypot(*(self._piece[:, :2] - on_map[:2]).T).argmin())
+        self._piece = self._piece[max(min(nearest, len(self._piece) - 2), 0) :]
+        to_odom = inverse(correction)
+        points = placed(to_odom, self._piece[:, :2])
+        if why := obstruction(perception.surroundings, pose, points, self._robot):
+            self._withdraw()
+            self._report = (Drive.BLOCKED, why)
+            return
+        has_drifted = differ(compose(self._sent_with, pose), on_map, DRIFT, DRIFT_TURN)
+        if may_send and (not self._goal or (has_drifted and len(points) > LAST_POSES)):
+            self._sent_with = correction
+            self._send(np.column_stack([points, wrap(self._piece[:, 2] + to_odom[2])]))
+
+    def _send(self, poses: np.ndarray) -> None:
+        self._sent_at = self._node.seconds()
+        if not self._client.server_is_ready():
             self._report = (Drive.WAITING, "Nav2's follow_path action is not there")
+            return
+        if not self._speeds.are_set():
+            self._report = (Drive.WAITING, "Nav2's controller_server does not answer")
+            return
+        if not self._goal:
+            self._plugins.refresh()
+            self._heard_at = self._sent_at
+        if self._report[0] is not Drive.WAITING:
+            self._report = (Drive.DRIVING, "")
+        path = to_path(poses, self._node.header(self._senses.odom_frame))
+        self._goal = FollowPath.Goal(path=path, **self._ids)
+        sent = self._client.send_goal_async(self._goal, self._on_feedback)
+        sent.add_done_callback(partial(self._on_answer, self._goal))
+
+    def _withdraw(self) -> None:
+        if self._handle:
+            self._handle.cancel_goal_async()
+        self._goal = self._handle = None
 
     def _on_feedback(self, _: Any) -> None:
         self._heard_at = self._node.seconds()
@@ -68,27 +117,26 @@ class Nav2Driver:
     def _on_answer(self, goal: Any, answer: Any) -> None:
         handle = answer.result()
         if goal is not self._goal:
-            if handle.accepted:
+            if handle.accepted and not self._goal:  # a newer goal pre-empts it anyway
                 handle.cancel_goal_async()
         elif handle.accepted:
             self._handle, self._report = handle, (Drive.DRIVING, "")
             handle.get_result_async().add_done_callback(partial(self._on_result, goal))
         else:
-            self._is_sent = False
+            self._goal = None
             self._report = (Drive.WAITING, "Nav2's controller_server is not active")
 
     def _on_result(self, goal: Any, answer: Any) -> None:
         if goal is not self._goal:
             return
-        self._handle, outcome = None, answer.result()
-        error = error_of(outcome.result)
+        outcome = answer.result()
+        self._goal, self._handle, self._piece = None, None, np.empty((0, 3))
         if outcome.status == GoalStatus.STATUS_SUCCEEDED:
             self._report = (Drive.ARRIVED, "")
         elif outcome.status == GoalStatus.STATUS_CANCELED:
             self._report = (Drive.FAILED, "another node cancelled Nav2's FollowPath goal")
-        elif error == "INVALID_CONTROLLER":
-            names = " or ".join(self._ids.values())
-            why = f"controller_server lacks {names}; see config/nav2_additions.yaml"
-            self._report = (Drive.FAILED, why)
+        elif self._plugins.problem:
+            self._report = (Drive.FAILED, self._plugins.problem)
         else:
-            self._report = (Drive.BLOCKED, f"Nav2's controller gave up {error}".strip())
+            why = f"Nav2's controller gave up {error_of(outcome.result)}"
+            self._report = (Drive.BLOCKED, why.strip())

@@ -4,24 +4,32 @@ It drives the path on `~/path` only while `~/drive` keeps saying true, so the ro
 whatever sent the path dies. `~/status` says how it fares, with the stamp of the path it means.
 """
 
+import json
 import math
 import time
+from dataclasses import asdict, replace
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import Path
 from rclpy.time import Time
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, String
 
 from ...control.drive import Drive
-from ...control.follower import Follower, FollowerOptions
-from ...errors import InvalidInput
+from ...control.follower import Follower, FollowerOptions, RobotSettings
+from ...control.perception import STALE_POSE
+from ...cspace.obstacles import wall_value
+from ...errors import InvalidInput, TFError
+from ...settings import Settings
 from ..declared import RobotOptions
 from ..messages.convert import frame_of, from_path, to_status
 from ..parameters import Parameters
-from ..runtime import BaseNode, run
+from ..runtime import LATCHED, BaseNode, run
 from ..topics.frames import Frames
-from ..topics.robot_io import RATE, cmd_vel_type, fresh_pose, to_cmd_vel, watch_scan
+from ..topics.map_input import GridInput
+from ..topics.robot_io import RATE, cmd_vel_type, to_cmd_vel
+from ..topics.senses import Senses
+from ..watchdog import Watchdog
 
 LAST_ZEROS = RATE // 2  # sent after a path ends; then cmd_vel is left to others, such as a joystick
 
@@ -31,19 +39,44 @@ class FollowerNode(BaseNode):
         super().__init__("path_follower")
         self._io = Parameters(self, RobotOptions, fixed=RobotOptions.declared()).value
         self._options = Parameters(self, FollowerOptions)
-        self._follower, self._frames = Follower(self._options.value), Frames(self)
-        self._frame, self._path_stamp = "map", 0
+        self._own_robot = Parameters(self, RobotSettings, self._on_own_robot)
+        self._frames = Frames(self)
+        self._senses = Senses(self, self._frames, self._io)
+        self._follower = Follower(self._options.value, self._senses.perception)
+        self._use(self._own_robot.value)
+        self._path_frame, self._path_stamp = "map", 0
         self._allowed_at, self._zeros_left = -math.inf, 0
+
+        self._map = GridInput(self, "map", self._on_map)
         self._cmd_vel = self.create_publisher(cmd_vel_type(self._io), "cmd_vel", 10)
         self._status = self.create_publisher(DiagnosticStatus, "~/status", 10)
+        self.create_subscription(String, "~/robot", self._on_robot, LATCHED)
         self.create_subscription(Path, "~/path", self._on_path, 10)
         self.create_subscription(Bool, "~/drive", self._on_drive, 1)
-        watch_scan(self, self._frames, self._io.base_frame, self._follower.see)
+        self._watchdog = Watchdog(self, lambda: self._zeros_left > 0, [self._cmd_vel])
         self.create_timer(1 / RATE, self._tick)
 
     def close(self) -> None:
         self._cmd_vel.publish(to_cmd_vel(self, self._io, (0.0, 0.0)))
         time.sleep(0.2)  # for DDS to deliver it
+        self._watchdog.close()
+
+    def _use(self, robot: RobotSettings) -> None:
+        self._robot = robot
+        self._follower.use(Settings(**asdict(robot)))
+
+    def _on_own_robot(self, names: set[str]) -> None:
+        """A parameter that is set by hand holds until the next mission starts."""
+        own = self._own_robot.value
+        self._use(replace(self._robot, **{name: getattr(own, name) for name in names}))
+
+    def _on_robot(self, message: String) -> None:
+        self._use(RobotSettings(**json.loads(message.data)))
+
+    def _on_map(self) -> None:
+        if world := self._map.latest:
+            self._senses.map_frame = world.frame
+            self._senses.perception.set_map(world.grid_map, wall_value(world.grid_map, Settings()))
 
     def _on_path(self, message: Path) -> None:
         try:
@@ -51,7 +84,9 @@ class FollowerNode(BaseNode):
         except InvalidInput as error:
             self.get_logger().error(f"stopping: {error}")
             poses = np.empty((0, 3))
-        self._frame = frame_of(message) or self._frame
+        self._path_frame = frame_of(message) or self._path_frame
+        if not self._map.latest:
+            self._senses.map_frame = self._path_frame
         self._path_stamp = Time.from_msg(message.header.stamp).nanoseconds
         self._follower.drive(poses)
         if not len(poses):
@@ -63,21 +98,34 @@ class FollowerNode(BaseNode):
     def _tick(self) -> None:
         follower, now = self._follower, self.seconds()
         follower.options = options = self._options.value
-        if pose := fresh_pose(
-            self._frames, self._io.base_frame, self._frame, options.sensor_timeout
-        ):
-            follower.locate(pose, now)
+        follower.perception.sensor_timeout = options.sensor_timeout
+        self._senses.update()
         is_allowed = abs(now - self._allowed_at) <= options.sensor_timeout
-        velocity = follower.command(now, "" if is_allowed else "not told to drive")
+        velocity = follower.command(now, self._place_path() if is_allowed else "not told to drive")
         state, why = follower.report()
+
+        was_silent = not self._zeros_left
         is_active = is_allowed and state not in (Drive.IDLE, Drive.ARRIVED)
         self._zeros_left = LAST_ZEROS if is_active else max(self._zeros_left - 1, 0)
         if self._zeros_left:
+            if was_silent:
+                self._watchdog.beat()
             self._cmd_vel.publish(to_cmd_vel(self, self._io, velocity))
         is_well = state in (Drive.IDLE, Drive.DRIVING, Drive.ARRIVED)
         level = DiagnosticStatus.OK if is_well else DiagnosticStatus.WARN
         values = {"state": state.value, "path": self._path_stamp}
         self._status.publish(to_status(self.get_name(), level, why or state.value, values))
+
+    def _place_path(self) -> str:
+        """Tell the follower where a path in another frame than the map's lies, or say why not."""
+        senses, placement = self._senses, None
+        if self._path_frame != senses.map_frame:
+            try:
+                placement = self._frames.locate(senses.odom_frame, self._path_frame)
+            except TFError:
+                return STALE_POSE
+        self._follower.odom_in_path_frame = placement
+        return ""
 
 
 def main() -> int:

@@ -1,44 +1,44 @@
 """The mission's node."""
 
+import math
 import os
 import time
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
-from nav_msgs.msg import OccupancyGrid
-from nav_msgs.msg import Path as PathMessage
-from rclpy.callback_groups import ReentrantCallbackGroup
-from std_msgs.msg import Bool
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup, ReentrantCallbackGroup
 from std_srvs.srv import Trigger
 
 from ...control.drive import Driver
 from ...errors import InvalidInput, InvalidSetting, PlanningError
-from ...mission.mission import Mission, MissionOptions, State
-from ...mission.progress import ProgressFile
-from ...model.geometry import Pose, checked_point, placed
+from ...mission.executor import BRAKING, Rig
+from ...mission.mission import Mission
+from ...mission.options import MissionOptions
+from ...mission.progress.shelf import Shelf
+from ...mission.progress.store import ProgressStore
+from ...mission.situation import Outcome, State
+from ...model.geometry import checked_point
 from ...planning.request import Request
 from ..declared import WiringOptions
-from ..messages.convert import frame_of, to_grid, to_status
-from ..messages.serialise import path_bytes
+from ..messages.convert import frame_of
 from ..parameters import Parameters
-from ..runtime import LATCHED, BaseNode, run
+from ..runtime import BaseNode, run
 from ..topics.follower_driver import FollowerDriver
 from ..topics.frames import Frames
-from ..topics.map_input import GridInput, world_of
-from ..topics.robot_io import RATE, fresh_pose, watch_scan
+from ..topics.map_input import MASK_TOPIC, GridInput, world_of
+from ..topics.planner_link import PlannerLink
+from ..topics.robot_io import RATE
+from ..topics.senses import Senses
+from ..watchdog import Watchdog
+from .mission_outputs import MissionOutputs
 
-STALE_POSE = 1.0  # seconds
-LEVELS = {
-    State.FAILED: DiagnosticStatus.ERROR,
-    State.INCOMPLETE: DiagnosticStatus.WARN,
-    State.CANCELLED: DiagnosticStatus.WARN,
-}
+ANSWER_WITHIN = 5.0  # seconds; a start that had to wait longer must not set the robot off
 
 
 class MissionNode(BaseNode):
@@ -46,201 +46,171 @@ class MissionNode(BaseNode):
         super().__init__("mission")
         self._wiring = Parameters(self, WiringOptions, fixed=WiringOptions.declared()).value
         self._options = Parameters(self, MissionOptions)
-        self._frames, self._frame = Frames(self), "map"
-        self._worker, self._drawer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._mission = Mission(
-            self._make_driver(), self._worker, self._options.value, self._file()
-        )
-        self._pose: Pose | None = None
-        self._world_is_new = self._start_is_due = False
-        self._told: tuple[Any, ...] = ()
-        self._cancels = 0
-        self._drawing = self._drawer.submit(int)
-        self._course_shown: object = None
+        self._frames = Frames(self)
+        self._senses = Senses(self, self._frames, self._wiring)
+        self._worker, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        rig = Rig(self._make_driver(), self._senses.perception, self._worker, self._options.value)
+        self._mission = Mission(rig, Shelf(self._store(), self._writer))
+        self._outputs = MissionOutputs(self, self._mission)
+        self._planner = PlannerLink(self)
+        self._world_is_new = False
+        self._stops, self._halted_at = 0, -math.inf
+        self._launcher = os.getppid()
 
         self._map = GridInput(self, "map", self._on_map)
-        self._mask = GridInput(self, "keepout_filter_mask", self._on_map)
-        self._status = self.create_publisher(DiagnosticStatus, "~/status", LATCHED)
-        self._covered = self.create_publisher(OccupancyGrid, "~/covered", LATCHED)
-        self._course = self.create_publisher(PathMessage, "~/path", LATCHED)
-        self._tool = self.create_publisher(Bool, "tool_on", LATCHED)
-        self.create_subscription(PointStamped, "detection", self._on_detection, 10)
-        watch_scan(self, self._frames, self._wiring.base_frame, self._on_scan)
-
-        waiting = ReentrantCallbackGroup()
-        self._planner = self.create_client(
-            Trigger, "bfsdfs_planner/request", callback_group=waiting
+        self._mask = GridInput(self, MASK_TOPIC, self._on_map)
+        self._detections = self.create_subscription(
+            PointStamped, "detection", self._on_detection, 10
         )
-        self.create_service(Trigger, "~/start", self._start, callback_group=waiting)
-        self.create_service(Trigger, "~/resume", self._resume, callback_group=waiting)
-        self.create_trigger("~/pause", self._mission.pause)
-        self.create_trigger("~/cancel", self._cancel)
-        if self._wiring.autostart:
-            self.create_subscription(
-                PathMessage, "bfsdfs_planner/plan", self._on_plan, LATCHED, raw=True
-            )
-            self.create_timer(0.5, self._autostart)
+        self._serve("~/start", self._start)
+        self._serve("~/resume", self._resume)
+        self.create_trigger("~/pause", partial(self._stop, self._mission.pause))
+        self.create_trigger("~/cancel", partial(self._stop, self._mission.cancel))
+        self._watchdog = Watchdog(
+            self,
+            lambda: self._mission.state is State.RUNNING,
+            [self._outputs.tool],
+            actions=("follow_path",) if self._wiring.driver == "nav2" else (),
+        )
         self.create_timer(1 / RATE, self._tick)
-        self.every(1.0, self._tell_all)
-        self._tell_all()
+        self.every(1.0, self._each_second)
+        if self._wiring.autostart:
+            self.create_timer(2 / RATE, self._take_over, MutuallyExclusiveCallbackGroup())
+        self._outputs.tell_changes()
 
     def close(self) -> None:
         self._mission.close()
-        self._tell_changes()
+        self._outputs.tell_changes()
         self._worker.shutdown()
-        self._drawer.shutdown()
+        self._writer.shutdown()
+        self._outputs.close()
         time.sleep(0.2)  # for DDS to deliver the stop
+        self._watchdog.close()
 
     def _make_driver(self) -> Driver:
         wiring = self._wiring
         if wiring.driver == "follower":
-            return FollowerDriver(self, lambda: self._frame)
+            return FollowerDriver(self, self._senses)
         if not find_spec("nav2_msgs"):
             raise InvalidSetting("driver nav2 needs the package nav2_msgs; install it")
         from ..nav2.driver import Nav2Driver
 
-        return Nav2Driver(self, lambda: self._frame, wiring.controller_id, wiring.goal_checker_id)
+        return Nav2Driver(self, self._senses, wiring.controller_id, wiring.goal_checker_id)
 
-    def _file(self) -> ProgressFile | None:
+    def _store(self) -> ProgressStore | None:
         name = self._wiring.progress_file
         if name == "auto":
             home = os.environ.get("ROS_HOME") or "~/.ros"
             name = f"{home}/bfsdfs_planner/{self.get_namespace()}/progress.npz"
-        return None if name in ("none", "") else ProgressFile(Path(os.path.expanduser(name)))
+        return None if name in ("none", "") else ProgressStore(Path(name).expanduser().resolve())
 
-    async def _start(self, _: Any, response: Trigger.Response) -> Trigger.Response:
-        """The planner holds the settings, goal and zone, so what RViz shows is what is driven."""
+    # Commands
+
+    def _serve(self, name: str, command: Callable[[], Awaitable[str]]) -> None:
+        """Answer once the plan is made, so that a failure to plan is the answer."""
+
+        async def respond(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            try:
+                response.message = await command()
+                await self._until_planned()
+                response.success = True
+            except PlanningError as error:
+                response.success, response.message = False, str(error)
+            return response
+
+        self.create_service(Trigger, name, respond, callback_group=ReentrantCallbackGroup())
+
+    async def _start(self) -> str:
+        shown, request = self._planner.shown, await self._ask_planner()
+        message = self._mission.start(request, partial(self._planner.plan_for, request))
+        self._planner.acknowledge(shown)
+        return message
+
+    async def _resume(self) -> str:
+        return self._mission.resume((await self._ask_planner()).settings)
+
+    def _stop(self, command: Callable[[], str]) -> str:
+        self._stops += 1
+        self._planner.acknowledge(self._planner.shown)
         try:
-            return await self._planned(self._mission.start(await self._ask_planner()), response)
-        except PlanningError as error:
-            return Trigger.Response(success=False, message=str(error))
-
-    async def _resume(self, _: Any, response: Trigger.Response) -> Trigger.Response:
-        try:
-            return await self._planned(self._mission.resume(), response)
-        except PlanningError as error:
-            return Trigger.Response(success=False, message=str(error))
-
-    def _cancel(self) -> str:
-        self._cancels += 1
-        self._start_is_due = False
-        return self._mission.cancel()
+            return command()
+        finally:
+            self._outputs.tell_changes()
 
     async def _ask_planner(self) -> Request:
-        """A start that waited for long, or was cancelled meanwhile, must not set the robot off."""
-        began, cancels = time.monotonic(), self._cancels
-        if not self._planner.service_is_ready():
-            raise InvalidInput("the node bfsdfs_planner is not running")
-        answer = await self._planner.call_async(Trigger.Request())
-        if cancels != self._cancels or time.monotonic() - began > 5:
-            raise InvalidInput("the start was cancelled, or the planner answered too late")
-        if not answer.success:
-            raise InvalidInput(answer.message)
-        return Request.from_json(answer.message)
+        began, stops = time.monotonic(), self._stops
+        request = await self._planner.request()
+        if stops != self._stops or time.monotonic() - began > ANSWER_WITHIN:
+            raise InvalidInput("the start was called off, or the planner answered too late")
+        return request
 
-    async def _planned(self, message: str, response: Trigger.Response) -> Trigger.Response:
-        """Answer once the plan is made, so that a failure to plan is the answer."""
-        self._tell_changes()
-        if planning := self._mission.planning:
-            try:
-                await self.result_of(planning)
-            except Exception as error:  # the mission reports it too, at its next tick
-                raise PlanningError(str(error)) from None
-        response.success, response.message = True, message
-        return response
+    async def _until_planned(self) -> None:
+        executor = self._mission.executor
+        assert executor
+        self._outputs.tell_changes()
+        self._watchdog.beat()
+        try:
+            step = await self.result_of(executor.planning)
+        except Exception as error:  # the mission reports it too, at its next tick
+            raise PlanningError(str(error)) from None
+        if isinstance(step, Outcome) and step.state is State.FAILED:
+            raise PlanningError(step.why)
 
-    def _on_plan(self, serialised: bytes) -> None:
-        self._start_is_due = True
+    async def _take_over(self) -> None:
+        """With `autostart`: halt for a new plan, and drive it once the robot stands."""
+        if not self._planner.has_news:
+            return
+        if self._mission.state is State.RUNNING:
+            self._mission.pause()
+            self._halted_at = self.seconds()
+        elif not self._planner.shown:
+            self._planner.acknowledge("")
+        elif abs(self.seconds() - self._halted_at) >= BRAKING:
+            with suppress(PlanningError):  # it is tried again, as when the pose is not there yet
+                await self._start()
 
-    async def _autostart(self) -> None:
-        if self._start_is_due and not self._mission.is_active:
-            with suppress(PlanningError):
-                self._mission.start(await self._ask_planner())
-                self._start_is_due = False
+    # Inputs
 
     def _on_map(self) -> None:
         self._world_is_new = True
 
-    def _on_scan(self, points: np.ndarray, taken: float) -> None:
-        if self._pose:
-            self._mission.see(placed(self._pose, points))
-
     def _on_detection(self, message: PointStamped) -> None:
+        senses, frame = self._senses, frame_of(message)
         try:
             point = checked_point((message.point.x, message.point.y, message.point.z), "detection")
-            x, y = self._frames.bring_points(np.array([point]), frame_of(message), self._frame)[0]
+            x, y = self._frames.bring_points(np.array([point]), frame, senses.map_frame)[0].tolist()
         except PlanningError as error:
             self.get_logger().error(f"cannot place a detection: {error}", throttle_duration_sec=1)
             return
-        self._mission.detect((float(x), float(y)))
+        self._mission.detect((x, y))
 
     def _tick(self) -> None:
         mission = self._mission
-        mission.options = self._options.value
+        mission.rig.options = self._options.value
+        if self._world_is_new:
+            self._take_world()
+        self._senses.update()
+        mission.tick(self.seconds())
+        self._outputs.tell_changes()
+
+    def _take_world(self) -> None:
         try:
-            if self._world_is_new:
-                world = world_of(self._map, self._mask, self._frames)
-                self._frame, self._world_is_new = world.frame, False
-                mission.set_world(world)
-            self._pose = fresh_pose(self._frames, self._wiring.base_frame, self._frame, STALE_POSE)
-        except PlanningError:  # a keep-out mask that can't be placed yet: the robot must wait
-            self._pose = None
-        mission.tick(self.seconds(), self._pose)
-        self._tell_changes()
+            world = world_of(self._map, self._mask, self._frames)
+        except PlanningError as error:  # a keep-out mask that can't be placed yet
+            self._senses.perception.hindrance = str(error)
+            return
+        self._senses.perception.hindrance, self._world_is_new = "", False
+        self._senses.map_frame = world.frame
+        self._mission.set_world(world)
 
-    def _tell_changes(self) -> None:
+    def _each_second(self) -> None:
         mission = self._mission
-        told, self._told = self._told, (mission.tool_on, mission.state, mission.message)
-        if told != self._told:
-            self._tell_status()
-        if told[1:] != self._told[1:]:
-            self.get_logger().info(mission.message)
-            self._draw()
-
-    def _tell_all(self) -> None:
-        self._tell_status()
-        if self._mission.autosave.problem:
-            self.get_logger().error(self._mission.autosave.problem, throttle_duration_sec=10)
-        if self._mission.state is State.RUNNING and self._drawing.done():
-            self._draw()
-
-    def _tell_status(self) -> None:
-        mission = self._mission
-        level = (
-            DiagnosticStatus.ERROR
-            if mission.autosave.problem
-            else LEVELS.get(mission.state, DiagnosticStatus.OK)
-        )
-        self._tool.publish(Bool(data=mission.tool_on))
-        self._status.publish(to_status(self.get_name(), level, mission.message, figures(mission)))
-
-    def _draw(self) -> None:
-        job, header = self._mission.job, self.header(self._frame)
-        if job and job.course is not self._course_shown:
-            self._course_shown = job.course
-            self._course.publish(path_bytes(job.course.poses, header))
-        if job and (coverage_grid := job.coverage_grid):
-            self._drawing = self._drawer.submit(
-                lambda: self._covered.publish(to_grid(coverage_grid.covered_grid(), header))
-            )
-
-
-def figures(mission: Mission) -> dict[str, object]:
-    values: dict[str, object] = {"state": mission.state.value}
-    if job := mission.job:
-        values["progress"] = (
-            job.coverage_grid.coverage if job.coverage_grid else job.course.share_done
-        )
-        values["time_left"] = (
-            job.course.seconds_left(job.request.settings) if mission.is_active else 0.0
-        )
-        if job.coverage_grid:
-            values["missed_area"] = job.coverage_grid.missed_area
-    if mission.found:
-        values["target_x"], values["target_y"] = mission.found
-    if mission.autosave.problem:
-        values["not_saved"] = mission.autosave.problem
-    return values
+        mission.has_detector = self.count_publishers(self._detections.topic_name) > 0
+        if os.getppid() != self._launcher:  # whoever killed `ros2 launch` means the robot to stop
+            self._launcher = os.getppid()
+            if mission.state is State.RUNNING:
+                mission.pause()
+        self._outputs.repeat()
 
 
 def main() -> int:

@@ -1,32 +1,35 @@
 """The simulated robot's node."""
 
-import array
+import math
 import time
 
-import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PointStamped, PoseStamped, PoseWithCovarianceStamped, TransformStamped
 from nav_msgs.msg import Odometry
+from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header, UInt32
-from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
-from visualization_msgs.msg import Marker, MarkerArray
+from tf2_ros import TransformBroadcaster
+from visualization_msgs.msg import MarkerArray
 
 from ...errors import PlanningError
 from ...maps import Scene
 from ...model.geometry import Pose
-from ...sim.simulator import BEAMS, Simulator, SimulatorOptions
-from ...support import colours
+from ...sim.options import SimulatorOptions
+from ...sim.simulator import Simulator
 from ..declared import ClockOptions, RobotOptions
 from ..messages.convert import from_pose, quaternion, to_pose
+from ..messages.scans import to_scan
 from ..parameters import Parameters
 from ..runtime import LATCHED, BaseNode, run
-from ..rviz.markers import ball, marker
+from ..rviz.scenery import scenery
 from ..topics.map_input import GridInput
 from ..topics.robot_io import cmd_vel_type, from_cmd_vel
 
-STEP = 0.025  # simulated seconds; the scanner runs at every fourth
+STEP = 0.025  # simulated seconds
+DATED_AHEAD = 0.2  # seconds; as AMCL does, so that TF has an answer for the present
+DRAW_PERIOD = 0.1  # seconds of real time
 
 
 class SimulatorNode(BaseNode):
@@ -42,11 +45,13 @@ class SimulatorNode(BaseNode):
         self._speed = Parameters(self, ClockOptions, fixed=["speed"]).value.speed
         self._map = GridInput(self, "map", self._rebuild)
         self._steps, self._last_step, self._collisions_told = 0, time.monotonic(), -1
+        self._scan_told: object = None
+        self._correction_told = -math.inf
 
-        self._tf, self._static_tf = TransformBroadcaster(self), StaticTransformBroadcaster(self)
+        self._tf = TransformBroadcaster(self)
         self._odom = self.create_publisher(Odometry, "odom", 10)
         self._scan = self.create_publisher(LaserScan, "scan", 10)
-        self._detection = self.create_publisher(PointStamped, "detection", 10)
+        self._detection: Publisher | None = None  # a robot with no detector has no such topic
         self._true_pose = self.create_publisher(PoseStamped, "~/true_pose", 100)
         self._collisions = self.create_publisher(UInt32, "~/collisions", LATCHED)
         self._markers = self.create_publisher(MarkerArray, "~/markers", LATCHED)
@@ -54,6 +59,7 @@ class SimulatorNode(BaseNode):
         self.create_subscription(cmd_vel_type(self._io), "cmd_vel", self._on_command, 1)
         self.create_subscription(PoseWithCovarianceStamped, "initialpose", self._on_place, 1)
         self.every(STEP / (self._speed or 1), self._step)
+        self.every(DRAW_PERIOD, self._draw)
 
     def _rebuild(self) -> None:
         world, options = self._map.latest, self._options.value
@@ -65,10 +71,11 @@ class SimulatorNode(BaseNode):
             start = options.start or Scene(world.grid_map).some_start()
             self._robot = Simulator(world.grid_map, start, options)
         self._frame = world.frame
-        self._static_tf.sendTransform(
-            _transform(Header(frame_id=world.frame), "odom", (0.0, 0.0, 0.0))
-        )
-        self._markers.publish(MarkerArray(markers=self._scenery(options)))
+        if options.has_detector and not self._detection:
+            self._detection = self.create_publisher(PointStamped, "detection", 10)
+        elif self._detection and not options.has_detector:
+            self.destroy_publisher(self._detection)
+            self._detection = None
 
     def _on_command(self, message: object) -> None:
         if self._robot:
@@ -86,18 +93,23 @@ class SimulatorNode(BaseNode):
         now, before = time.monotonic(), self._last_step
         self._last_step, stamp = now, self.get_clock().now().to_msg()
         if self._sim_clock:
-            seconds, rest = divmod(self._steps * round(STEP * 1e9), 10**9)
-            stamp = Time(sec=seconds + 1, nanosec=rest)
+            stamp = _later(Time(sec=1), self._steps * STEP)
             self._sim_clock.publish(Clock(clock=stamp))
         if robot := self._robot:
             robot.advance(STEP if self._sim_clock else min(now - before, 0.2))
             self._tell_motion(robot, stamp)
-            if self._steps % 4 == 0:
-                self._tell_senses(robot, stamp)
+            self._tell_senses(robot, stamp)
 
     def _tell_motion(self, robot: Simulator, stamp: Time) -> None:
-        pose, header = robot.measured_pose(), Header(stamp=stamp, frame_id="odom")
-        self._tf.sendTransform(_transform(header, self._io.base_frame, pose))
+        localisation, header = robot.localisation, Header(stamp=stamp, frame_id=self._io.odom_frame)
+        pose = localisation.odom_pose
+        transforms = [_transform(header, self._io.base_frame, pose)]
+        if localisation.corrected_at != self._correction_told:
+            self._correction_told = localisation.corrected_at
+            ahead = DATED_AHEAD if robot.faults.correction_period < DATED_AHEAD else 0.0
+            dated = Header(stamp=_later(stamp, ahead), frame_id=self._frame)
+            transforms.append(_transform(dated, self._io.odom_frame, localisation.correction))
+        self._tf.sendTransform(transforms)
         odometry = Odometry(header=header, child_frame_id=self._io.base_frame)
         odometry.pose.pose = to_pose(*pose)
         odometry.twist.twist.linear.x, odometry.twist.twist.angular.z = map(float, robot.velocity)
@@ -111,39 +123,27 @@ class SimulatorNode(BaseNode):
             self._collisions.publish(UInt32(data=robot.collisions))
             if robot.collisions:
                 self.get_logger().warning(f"collision {robot.collisions}")
-        if target := robot.detection():
-            self._detection.publish(
-                PointStamped(header=truth.header, point=to_pose(*target, 0).position)
-            )
 
     def _tell_senses(self, robot: Simulator, stamp: Time) -> None:
-        scan = LaserScan(
-            header=Header(stamp=stamp, frame_id=self._io.base_frame),
-            angle_min=float(BEAMS[0]),
-            angle_max=float(BEAMS[-1]),
-            angle_increment=float(BEAMS[1] - BEAMS[0]),
-            scan_time=4 * STEP,
-            range_max=robot.options.scan_range,
-        )
-        ranges = robot.scan().astype(np.float32)
-        scan.ranges = array.array("f", ranges.tobytes())
-        self._scan.publish(scan)
+        scan = robot.scanner.scan
+        if scan and scan is not self._scan_told:
+            self._scan_told = scan
+            header = Header(
+                stamp=_later(stamp, scan.time - robot.time), frame_id=self._io.base_frame
+            )
+            self._scan.publish(to_scan(scan, header))
+        if self._detection and (target := robot.detection()):
+            header = Header(stamp=stamp, frame_id=self._frame)
+            self._detection.publish(PointStamped(header=header, point=to_pose(*target, 0).position))
 
-    def _scenery(self, options: SimulatorOptions) -> list[Marker]:
-        on_robot, on_map = Header(frame_id=self._io.base_frame), Header(frame_id=self._frame)
-        body = marker(
-            on_robot, "robot", Marker.CYLINDER, colours.ROBOT, max(2 * options.robot_radius, 0.05)
-        )
-        body.scale.z, body.pose.position.z, body.frame_locked = 0.15, 0.075, True
-        shapes = [Marker(header=on_map, action=Marker.DELETEALL), body]
-        if options.target:
-            shapes.append(ball(on_map, "target", colours.FIRE, options.target))
-        for index, (low, high) in enumerate(options.boxes):
-            box = marker(on_map, "obstacles", Marker.CUBE, colours.OBSTACLE, 0.3)
-            box.id, box.pose = index, to_pose((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, 0)
-            box.scale.x, box.scale.y = (high - low).tolist()
-            shapes.append(box)
-        return shapes
+    def _draw(self) -> None:
+        if self._robot and self._markers.get_subscription_count():
+            self._markers.publish(scenery(self._robot, self._frame))
+
+
+def _later(stamp: Time, seconds: float) -> Time:
+    whole, rest = divmod(max(stamp.sec * 10**9 + stamp.nanosec + round(seconds * 1e9), 0), 10**9)
+    return Time(sec=whole, nanosec=rest)
 
 
 def _transform(header: Header, child: str, pose: Pose) -> TransformStamped:

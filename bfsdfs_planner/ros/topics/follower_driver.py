@@ -1,26 +1,30 @@
 """A mission's way to drive through `path_follower`."""
 
+import json
 import math
-from collections.abc import Callable
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import Path
 from rclpy.time import Time
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, String
 
 from ...control.drive import Drive
+from ...control.follower import RobotSettings
+from ...settings import Settings
 from ..messages.convert import values_of
 from ..messages.serialise import path_bytes
-from ..runtime import BaseNode
+from ..runtime import LATCHED, BaseNode
 from .robot_io import RATE
+from .senses import Senses
 
 ANSWER_WITHIN = 1.0  # seconds; then the follower counts as gone, and the path is sent again
 
 
 class FollowerDriver:
-    def __init__(self, node: BaseNode, frame: Callable[[], str]) -> None:
-        self._node, self._frame = node, frame
+    def __init__(self, node: BaseNode, senses: Senses) -> None:
+        self._node, self._senses = node, senses
+        self._robot = node.create_publisher(String, "path_follower/robot", LATCHED)
         self._path = node.create_publisher(Path, "path_follower/path", 10)
         self._drive = node.create_publisher(Bool, "path_follower/drive", 1)
         node.create_subscription(DiagnosticStatus, "path_follower/status", self._on_status, 1)
@@ -28,6 +32,10 @@ class FollowerDriver:
         self._sent: bytes | None = None
         self._stamp, self._heard_at = 0, -math.inf
         self._report = (Drive.IDLE, "")
+
+    def use(self, settings: Settings) -> None:
+        values = {name: getattr(settings, name) for name in RobotSettings.declared()}
+        self._robot.publish(String(data=json.dumps(values)))
 
     def drive(self, poses: np.ndarray) -> None:
         self._sent = self._send(poses)
@@ -48,7 +56,7 @@ class FollowerDriver:
     def _send(self, poses: np.ndarray) -> bytes:
         """The stamp names the path, so no two have the same one."""
         self._stamp = max(self._stamp + 1, self._node.get_clock().now().nanoseconds)
-        header = self._node.header(self._frame())
+        header = self._node.header(self._senses.map_frame)
         header.stamp = Time(nanoseconds=self._stamp).to_msg()
         message = path_bytes(poses, header)
         self._path.publish(message)

@@ -7,11 +7,17 @@ import pytest
 from checks import along, rooms
 from scipy.spatial import cKDTree
 
+from bfsdfs_planner import InvalidSetting
 from bfsdfs_planner.control.drive import Drive
 from bfsdfs_planner.control.follower import Follower, FollowerOptions
-from bfsdfs_planner.sim.simulator import Simulator, SimulatorOptions
+from bfsdfs_planner.control.perception import Perception
+from bfsdfs_planner.control.poses import compose
+from bfsdfs_planner.control.scan import Scan
+from bfsdfs_planner.sim.options import SimulatorOptions
+from bfsdfs_planner.sim.scanner import DIRECTIONS
+from bfsdfs_planner.sim.simulator import Simulator
 
-EXACT = {"velocity_noise": 0, "pose_noise": 0}
+EXACT = {"velocity_noise": 0, "pose_noise": 0, "scan_noise": 0}
 
 
 def robot_at(pose, grid_map=None, **options):
@@ -25,12 +31,14 @@ def push(robot, velocity, seconds):
 
 
 def follow(corners, robot, last_yaw=0.0, seconds=90):
-    follower, track = Follower(FollowerOptions()), []
+    follower, track = Follower(FollowerOptions(), Perception()), []
     points = along(np.array(corners, dtype=float), 0.05)
     follower.drive(np.column_stack([points, np.full(len(points), last_yaw)]))
     while robot.time < seconds and follower.report()[0] is not Drive.ARRIVED:
-        follower.locate(robot.measured_pose(), robot.time)
-        follower.see(robot.scan_points(), robot.time)
+        follower.perception.add_odometry(robot.localisation.odom_pose, robot.time)
+        follower.perception.add_correction(robot.localisation.correction, robot.time)
+        if robot.scanner.scan.time == robot.time:
+            follower.perception.add_scan(robot.scanner.scan, robot.time)
         push(robot, follower.command(robot.time), 0.05)
         track.append(robot.pose)
     push(robot, (0, 0), 1)
@@ -56,9 +64,22 @@ def test_noise_follows_the_seed():
     assert robots[0].pose == robots[1].pose != robots[2].pose
 
 
+def test_odometry_drifts_and_the_correction_makes_up_for_most_of_it():
+    robot = robot_at((1, 1, 0), faults="drift", **EXACT)
+    push(robot, (0.3, 0), 14)
+    believed = compose(robot.localisation.correction, robot.localisation.odom_pose)
+    assert math.dist(robot.localisation.odom_pose[:2], robot.pose[:2]) > 0.15
+    assert 0 < math.dist(believed[:2], robot.pose[:2]) < 0.4
+
+
+def test_an_unknown_fault_is_refused_with_the_known_ones():
+    with pytest.raises(InvalidSetting, match="'drit' is not a fault; choose from drift, bias"):
+        SimulatorOptions(faults="people, drit")
+
+
 def test_an_unmapped_box_is_scanned_and_collided_with_once():
     robot = robot_at((1, 1, 0), obstacles=(2.5, 1.5, 2, 0.5), **EXACT)
-    assert robot.scan()[[180, 270, 0]] == pytest.approx([1, 3, 1])
+    assert robot.scanner.scan.ranges[[180, 270, 0]] == pytest.approx([1, 3, 1])
     push(robot, (0.3, 0), 6)
     assert (robot.collisions, robot.pose[0]) == (1, pytest.approx(1.78, abs=0.02))
 
@@ -105,14 +126,15 @@ def test_it_does_not_set_off_for_a_path_that_begins_elsewhere():
 
 @pytest.mark.parametrize("cause", ["pose", "scan", "held", "no path"])
 def test_it_stops_at_once_for(cause):
-    follower = Follower(FollowerOptions())
+    follower = Follower(FollowerOptions(), Perception())
     follower.drive(np.array([[0.0, 0, 0], [5, 0, 0]]))
     speeds = []
     for now in np.arange(0, 2, 0.05):
         if now < 1 or cause != "pose":
-            follower.locate((0.1 * now, 0, 0), now)
+            follower.perception.add_odometry((0.1 * now, 0, 0), now)
+            follower.perception.add_correction((0, 0, 0), now)
         if now < 1 or cause != "scan":
-            follower.see(np.empty((0, 2)), now)
+            follower.perception.add_scan(Scan(now, np.full(360, np.inf), DIRECTIONS, 8.0), now)
         if now > 1.45 and cause == "no path":
             follower.drive(np.empty((0, 3)))
         speeds.append(follower.command(now, "held" if now > 1.45 and cause == "held" else ""))

@@ -1,0 +1,89 @@
+"""The robot's pose on the map: its localiser's answer, refined by matching scans.
+
+AMCL is often a decimetre out, which is more than the gap that the robot keeps to a wall, and
+enough to leave strips of floor undone. The scan itself places the robot to about a centimetre.
+"""
+
+import math
+
+from ..model.geometry import Pose
+from .poses import IDENTITY, compose, differ, inverse
+from .scan import Rays
+from .scan_matcher import LEAST_HITS, Agreement, ScanMatcher
+from .walls import Walls
+
+NEAR = 0.1  # metres or radians; two poses this near lead to the same fit
+FAR = 0.5  # metres or radians; two poses this far apart are different places
+DOUBT = 3.0  # seconds for which the robot waits for a pose that has jumped to jump back
+SEARCH_PERIOD = 2.0  # seconds between searches from the localiser's pose
+CLEARLY = 0.1  # of the echoes, by which one fit must beat another
+
+
+class Localiser:
+    """Keeps `correction`, the pose of the odom frame on the map.
+
+    `told` is the same transform as the robot's own localiser gives it. That decides where the
+    robot is; the scan only refines it, unless the scan plainly contradicts it.
+    """
+
+    def __init__(self) -> None:
+        self.matcher = ScanMatcher()
+        self.told: Pose = IDENTITY
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the refinement, for when odometry has jumped."""
+        self.correction = self.told
+        self._has_searched, self._searched_at = False, -math.inf
+        self._far_since: float | None = None
+        self._is_overruled = False
+
+    def tell(self, correction: Pose, odom_pose: Pose, now: float) -> None:
+        told = compose(correction, odom_pose)
+        if differ(told, compose(self.told, odom_pose), FAR, FAR):
+            self._far_since, self._is_overruled, self._searched_at = None, False, -math.inf
+        self.told = correction
+        if not self._has_searched:
+            self.correction = correction
+        if not differ(told, compose(self.correction, odom_pose), FAR, FAR):
+            self._far_since, self._is_overruled = None, False
+        elif self._far_since is None:
+            self._far_since = now
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the localiser's pose has jumped away, and it is still open who is right."""
+        return self._far_since is not None and not self._is_overruled
+
+    def match(self, walls: Walls, rays: Rays) -> Pose:
+        """Take in a scan, and return the pose from which it was taken."""
+        predicted = compose(self.correction, rays.pose)
+        anchor = compose(self.told, rays.pose) if self._far_since is None else predicted
+        pose = self.matcher.track(walls, rays, predicted, anchor)
+        self.correction = compose(pose, inverse(rays.pose))
+        return pose
+
+    def wants_search(self, rays: Rays, fit: Agreement, now: float) -> bool:
+        if 0 <= now - self._searched_at < SEARCH_PERIOD / (4 if self.is_in_doubt else 1):
+            return False
+        own, told = compose(self.correction, rays.pose), compose(self.told, rays.pose)
+        return not self._has_searched or _is_poor(fit) or differ(own, told, NEAR, NEAR)
+
+    def search(self, walls_there: Walls, rays: Rays, own: Agreement, now: float) -> bool:
+        """Look for a fit from the localiser's pose. Returns whether the robot is moved to it."""
+        is_wide = not self._has_searched or _is_poor(own) or self.is_in_doubt
+        self._has_searched, self._searched_at = True, now
+        pose = self.matcher.search(walls_there, rays, compose(self.told, rays.pose), is_wide)
+        lead = self.matcher.agreement(walls_there, rays, pose).score - own.score
+        margin = max(CLEARLY * int(rays.has_echo.sum()), LEAST_HITS)
+        has_stayed_far = self._far_since is not None and now - self._far_since >= DOUBT
+        if lead > margin or (has_stayed_far and lead >= -margin):
+            self.correction = compose(pose, inverse(rays.pose))
+            self._far_since, self._is_overruled = None, False
+            return True
+        self._is_overruled = has_stayed_far
+        return False
+
+
+def _is_poor(fit: Agreement) -> bool:
+    return fit.through > fit.hits / 3

@@ -1,0 +1,56 @@
+"""Where the wheels say that the robot has been."""
+
+from collections import deque
+
+import numpy as np
+
+from ..model.geometry import Pose, wrap
+from .poses import differ
+
+MEMORY = 3.0  # seconds of poses that are kept
+MOST_EXTRAPOLATED = 0.2  # seconds past the newest pose
+JUMP = 0.3  # metres or radians beyond what the fastest driving explains
+FASTEST = 3.0  # m/s or rad/s
+
+
+class Odometry:
+    """Recent poses in the odom frame, in which the robot moves smoothly but drifts."""
+
+    def __init__(self) -> None:
+        self.pose: Pose | None = None  # the newest
+        self.time = -np.inf
+        self._rows: deque[tuple[float, float, float, float]] = deque()  # yaw is unwrapped
+
+    def add(self, pose: Pose, time: float) -> bool:
+        """Returns whether the pose follows on from the last, rather than from a reset."""
+        elapsed = time - self.time
+        if elapsed == 0:
+            return True
+        allowed = JUMP + FASTEST * min(elapsed, MEMORY)
+        follows_on = (
+            self.pose is not None and elapsed > 0 and not differ(self.pose, pose, allowed, allowed)
+        )
+        if not follows_on:
+            self._rows.clear()
+        yaw = pose[2]
+        if self._rows:
+            last_yaw = self._rows[-1][3]
+            yaw = last_yaw + wrap(yaw - last_yaw)
+        self._rows.append((time, pose[0], pose[1], yaw))
+        while self._rows[0][0] < time - MEMORY:
+            self._rows.popleft()
+        self.pose, self.time = pose, time
+        return follows_on
+
+    def at(self, time: float) -> Pose:
+        """The pose at a time: between the two nearest, or a little beyond the newest."""
+        rows = self._rows
+        if len(rows) == 1 or time <= rows[0][0]:
+            return rows[0][1:]
+        index = len(rows) - 1
+        while rows[index - 1][0] > time:
+            index -= 1
+        before, after = rows[index - 1], rows[index]
+        share = (min(time, self.time + MOST_EXTRAPOLATED) - before[0]) / (after[0] - before[0])
+        x, y, yaw = (before[i] + share * (after[i] - before[i]) for i in (1, 2, 3))
+        return x, y, yaw

@@ -1,0 +1,159 @@
+"""What the robot knows of its pose and its surroundings, and whether that can be trusted."""
+
+import math
+
+import numpy as np
+
+from ..model.geometry import Pose, placed
+from ..model.gridmap import GridMap
+from .localiser import Localiser
+from .odometry import Odometry
+from .poses import compose, differ
+from .scan import Rays, Scan, rays_of
+from .scan_matcher import Agreement
+from .surroundings import RANGE, Surroundings, View
+from .walls import Walls
+
+SENSOR_TIMEOUT = 0.5  # seconds
+CORRECTION_TIMEOUT = 10.0  # seconds for which the robot drives on odometry alone
+SLOWEST_SCANS = 1.0  # seconds between scans, beyond which they are stale rather than slow
+ON_WALL = 0.08  # metres; an echo this near a mapped wall is that wall
+
+SURE_RANGE = 0.8  # the share of the scanner's range within which a wall must give an echo
+ENOUGH_RAYS = 10  # to judge a scan by
+BLIND = 0.9  # the share of the expected echoes that a blind scanner misses
+FROZEN = 0.04  # metres or radians of motion that no scan of the real world sits out unchanged
+
+STALE_POSE = "the robot's pose is stale"
+JUMPED_POSE = "the robot's pose has jumped"
+STALE_SCAN = "the scan is stale"
+BLIND_SCANNER = "the scanner is blind: it gets no echo from the walls on the map"
+FROZEN_SCAN = "the scan does not change as the robot moves"
+WRONG_SCAN = "the scan does not agree with the map; check the robot's localisation"
+
+
+class Perception:
+    """Give it odometry, the localiser's corrections and scans as they come."""
+
+    def __init__(self) -> None:
+        self._robot_radius = 0.0
+        self.sensor_timeout = SENSOR_TIMEOUT
+        self.odometry, self.localiser, self.surroundings = Odometry(), Localiser(), Surroundings()
+        self.scan_period = 0.0
+        self.hindrance = ""  # any reason from outside for which the robot must not move
+        self._map: tuple[GridMap, int] | None = None
+        self._walls: Walls | None = None
+        self._corrected_at = self._scan_arrived_at = -math.inf
+        self._last_scan: Scan | None = None
+        self._last_change: Pose | None = None  # where the robot was when the scan last changed
+        self._scan_trouble = STALE_SCAN
+
+    def set_radius(self, robot_radius: float) -> None:
+        """Echoes from inside the robot are ignored. Those already marked would seem to block it."""
+        if self.odometry.pose:
+            self.surroundings.forget_within(self.odometry.pose, robot_radius)
+        self._robot_radius = robot_radius
+
+    def set_map(self, grid_map: GridMap, occupied_threshold: int) -> None:
+        if not self._map or self._map[0] is not grid_map or self._map[1] != occupied_threshold:
+            self._map, self._walls = (grid_map, occupied_threshold), None
+
+    def add_odometry(self, pose: Pose, time: float) -> None:
+        if not self.odometry.add(pose, time):
+            self.localiser.reset()
+            self.surroundings = Surroundings()
+            self._scan_trouble = STALE_SCAN
+
+    def add_correction(self, odom_on_map: Pose, time: float) -> None:
+        """The transform from the map to the odom frame, and its stamp."""
+        if self.odometry.pose:
+            self.localiser.tell(odom_on_map, self.odometry.pose, self.odometry.time)
+            self._corrected_at = time
+
+    def add_scan(self, scan: Scan, now: float) -> None:
+        last, self._last_scan = self._last_scan, scan
+        if last and 0 < scan.time - last.time <= SLOWEST_SCANS:
+            self.scan_period += (scan.time - last.time - self.scan_period) / 2
+        self._scan_arrived_at = now
+        is_late = abs(now - scan.time) > self.sensor_timeout + max(self.scan_period, scan.duration)
+        if is_late or self.pose(now) is None:
+            self._scan_trouble = STALE_SCAN
+            return
+        rays = rays_of(scan, self.odometry, self._robot_radius)
+        if self._is_frozen(scan, last, rays):
+            self._scan_trouble = FROZEN_SCAN
+        else:
+            self._scan_trouble = self._take_in(scan, rays, now)
+
+    @property
+    def correction(self) -> Pose:
+        """The pose of the odom frame on the map."""
+        return self.localiser.correction
+
+    def pose(self, now: float) -> Pose | None:
+        """The robot's pose on the map; None while that is unknown or stale."""
+        pose = self.odometry.pose
+        if pose is None or abs(now - self.odometry.time) > self.sensor_timeout:
+            return None
+        if abs(now - self._corrected_at) > CORRECTION_TIMEOUT:
+            return None
+        return compose(self.correction, pose)
+
+    def trouble(self, now: float) -> str:
+        """Why the robot must not move now; empty if it may."""
+        if self.hindrance:
+            return self.hindrance
+        if self.pose(now) is None:
+            return STALE_POSE
+        if abs(now - self._scan_arrived_at) > max(self.sensor_timeout, 2 * self.scan_period):
+            return STALE_SCAN
+        return JUMPED_POSE if self.localiser.is_in_doubt else self._scan_trouble
+
+    def _is_frozen(self, scan: Scan, last: Scan | None, rays: Rays) -> bool:
+        """A driver that has lost its scanner may go on sending the last scan, newly stamped."""
+        if not (last and self._last_change and np.array_equal(scan.ranges, last.ranges)):
+            self._last_change = rays.pose
+            return False
+        return bool(rays.has_echo.any()) and differ(self._last_change, rays.pose, FROZEN, FROZEN)
+
+    def _take_in(self, scan: Scan, rays: Rays, now: float) -> str:
+        """Refine the pose and the surroundings by a scan, or say why it can't be trusted."""
+        distances, expected, fit = self._compare_with_map(rays, now)
+        should_echo = expected < SURE_RANGE * scan.range_max
+        is_lacking = should_echo & ~rays.has_echo
+        lacking = np.count_nonzero(is_lacking)
+        if lacking >= max(BLIND * (lacking + fit.hits), ENOUGH_RAYS):
+            return BLIND_SCANNER
+        if fit.through > max(2 * fit.hits, len(rays.ends) / 2, ENOUGH_RAYS):
+            return WRONG_SCAN
+
+        # A ray with no echo has seen clear space only where the map has no wall for it to hit.
+        ends = placed(rays.pose, rays.ends)
+        eye = compose(rays.pose, (*rays.eye, 0.0))[:2]
+        view = View.along(ends[~is_lacking] if lacking else ends, eye, now, scan.range_min)
+        near = np.flatnonzero(rays.has_echo & (rays.lengths < RANGE))
+        self.surroundings.update(view, ends[near], rays.on_surface[near], distances[near] < ON_WALL)
+        return ""
+
+    def _compare_with_map(self, rays: Rays, now: float) -> tuple[np.ndarray, np.ndarray, Agreement]:
+        """Each ray's distance from a wall and its expected range, from the refined pose."""
+        if self._map is None:
+            nothing = np.full(len(rays.ends), np.inf)
+            return nothing, nothing, Agreement(0, 0)
+        localiser = self.localiser
+        walls = self._walls = self._walls_round(compose(self.correction, rays.pose))
+        pose = localiser.match(walls, rays)
+        while True:
+            distances = walls.distances(pose, rays.ends)
+            expected = walls.expected_ranges(pose, rays.eye, rays.ends, rays.lengths)
+            fit = localiser.matcher.agreement_of(rays, distances, expected)
+            if not localiser.wants_search(rays, fit, now):
+                return distances, expected, fit
+            walls_there = self._walls_round(compose(localiser.told, rays.pose))
+            if not localiser.search(walls_there, rays, fit, now):
+                return distances, expected, fit
+            walls, pose = walls_there, compose(self.correction, rays.pose)
+
+    def _walls_round(self, pose: Pose) -> Walls:
+        assert self._map is not None
+        return self._walls if self._walls and self._walls.serves(pose) else Walls(*self._map, pose)

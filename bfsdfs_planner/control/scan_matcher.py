@@ -1,0 +1,105 @@
+"""Finds the pose from which a scan fits the map's walls."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from ..model.geometry import Pose, wrap
+from .scan import Rays
+from .walls import REACH, Walls
+
+TOLERANCE = 0.05  # metres; a point that misses a wall by much more is something else
+COARSE_TO_FINE = (0.3, 0.3, 0.2, 0.2, 0.1, 0.1, TOLERANCE, TOLERANCE)
+THROUGH = 0.25  # metres past a wall's face at which a ray has gone through it
+MOST_POINTS = 400  # a denser scan is thinned
+LEAST_HITS, LEAST_HIT_SHARE = 8, 0.2  # of the echoes, on walls, for a scan to move the pose
+
+# What a pose is drawn toward besides the walls, each worth as much as this many points on a
+# wall. They decide only where the walls don't: along a bare corridor, or on a lawn.
+ODOMETRY_WEIGHT, LOCALISER_WEIGHT = 5.0, 0.3
+LEVER = 1.5  # metres; a radian weighs as much as this length
+AXES = np.array([1.0, 1.0, LEVER**2])
+
+SEARCH_STEP, SEARCH_TURN = 0.25, 0.2  # metres and radians between the starts of a wide search
+DEPTH_RATE = 0.02  # of the mean miss that is learnt from each scan
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How many of a scan's echoes lie on a wall, and how many lie behind one."""
+
+    hits: int
+    through: int
+
+    @property
+    def score(self) -> int:
+        return self.hits - self.through
+
+
+class ScanMatcher:
+    """Gauss-Newton on the distances from a scan's points to the walls."""
+
+    def __init__(self) -> None:
+        # A real wall's face lies somewhere inside its cells. How deep is learnt on the way.
+        self.depth = 0.0
+
+    def track(self, walls: Walls, rays: Rays, predicted: Pose, told: Pose) -> Pose:
+        """Mend the small error that odometry has made since the last scan."""
+        points = _points(rays)
+        pose, sums = self._step(walls, points, predicted, told, TOLERANCE)
+        if sums[4, 4]:
+            depth = self.depth - DEPTH_RATE * sums[3, 4] / sums[4, 4]
+            self.depth = min(max(depth, 0.0), walls.resolution)
+        return pose
+
+    def search(self, walls: Walls, rays: Rays, told: Pose, wide: bool) -> Pose:
+        """The best fit near the pose that the robot's localiser gives."""
+        points = _points(rays)
+        sides = (0, -1, 1) if wide else (0,)
+        best, best_score = told, -math.inf
+        for right, up, turn in product(sides, repeat=3):
+            pose = (
+                told[0] + right * SEARCH_STEP,
+                told[1] + up * SEARCH_STEP,
+                told[2] + turn * SEARCH_TURN,
+            )
+            for tolerance in COARSE_TO_FINE:
+                pose, _ = self._step(walls, points, pose, told, tolerance)
+            # Of two fits that are about as good, the nearer wins.
+            handicap = 0.2 * len(points) * math.dist(pose[:2], told[:2])
+            score = self.agreement(walls, rays, pose).score - handicap
+            if score > best_score:
+                best, best_score = pose, score
+        return best
+
+    def agreement(self, walls: Walls, rays: Rays, pose: Pose) -> Agreement:
+        return self.agreement_of(
+            rays,
+            walls.distances(pose, rays.ends),
+            walls.expected_ranges(pose, rays.eye, rays.ends, rays.lengths),
+        )
+
+    def agreement_of(self, rays: Rays, distances: np.ndarray, expected: np.ndarray) -> Agreement:
+        on_wall = np.abs(distances + self.depth) < TOLERANCE
+        is_through = (rays.lengths > expected + THROUGH) & ~on_wall
+        hits = np.count_nonzero(on_wall & rays.has_echo)
+        return Agreement(int(hits), int(np.count_nonzero(is_through & rays.has_echo)))
+
+    def _step(
+        self, walls: Walls, points: np.ndarray, pose: Pose, told: Pose, tolerance: float
+    ) -> tuple[Pose, np.ndarray]:
+        sums = walls.fit(pose, points, self.depth, tolerance)
+        if sums[4, 4] < max(LEAST_HITS, LEAST_HIT_SHARE * len(points)):
+            sums[:] = 0
+        to_told = (told[0] - pose[0], told[1] - pose[1], wrap(told[2] - pose[2]))
+        stiffness = sums[:3, :3] + np.diag((ODOMETRY_WEIGHT + LOCALISER_WEIGHT) * AXES)
+        pull = LOCALISER_WEIGHT * AXES * to_told - sums[:3, 3]
+        x, y, yaw = (np.linalg.solve(stiffness, pull) + pose).tolist()
+        return (x, y, yaw), sums
+
+
+def _points(rays: Rays) -> np.ndarray:
+    points = rays.ends[rays.has_echo & (rays.lengths < REACH)]
+    return points[:: len(points) // MOST_POINTS + 1]

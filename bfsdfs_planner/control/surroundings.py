@@ -1,0 +1,130 @@
+"""A short-lived picture of what is round the robot, in the odom frame."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._kernels import free_run, nearest_within, ranges_by_bearing, seen_beyond
+from ..model.geometry import XY, Pose, placed
+
+RANGE = 2.5  # metres from the scanner within which things are marked
+SAME_SPOT = 0.03  # metres between two scans' points on the same thing
+HIDDEN = 0.04  # metres; a ray that ends this much short of a mark says nothing about it
+LIFETIME = 5.0  # seconds for which a hidden mark is kept
+LIFETIME_TOO_NEAR = 60.0  # the same, for one that is nearer than the scanner can measure
+
+# A mark's evidence rises with each scan that hits it, and falls with each that misses it.
+# Sunlight gives stray points in ever new places, so they never count as obstacles.
+HIT, MISS, OBSTACLE, MOST_EVIDENCE = 1, 2, 3, 5
+
+AHEAD = 45  # degrees to each side of straight on, which the robot has to see
+WIDEST_GAP = 30  # degrees of that which may be missing: a post's shadow, or failed rays
+FLANKS = np.radians([30, -30, 50, -50, 70, -70])  # the bearings of its sides that need watching
+
+MARK = np.dtype([("at", float, 2), ("evidence", int), ("seen", float), ("is_mapped", bool)])
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What one scan saw to be clear: a range for each degree round `eye`, or 0 for nothing."""
+
+    time: float
+    eye: XY
+    ranges: np.ndarray
+    range_min: float
+
+    @staticmethod
+    def along(ends: np.ndarray, eye: XY, time: float, range_min: float) -> "View":
+        return View(time, eye, ranges_by_bearing(ends, eye), range_min)
+
+    def beyond(self, points: np.ndarray) -> np.ndarray:
+        """How far the scanner saw past each point; negative where it could not see the point."""
+        beyond = seen_beyond(self.ranges, self.eye, points)
+        beyond[self.is_too_near(points)] = -np.inf
+        return beyond
+
+    def is_too_near(self, points: np.ndarray) -> np.ndarray:
+        return np.hypot(points[:, 0] - self.eye[0], points[:, 1] - self.eye[1]) < self.range_min
+
+    def sees_toward(self, heading: float, degrees: int = AHEAD) -> bool:
+        middle = round(math.degrees(heading))
+        seen = self.ranges.take(np.arange(middle - degrees, middle + degrees + 1), mode="wrap") > 0
+        if np.count_nonzero(~seen) < WIDEST_GAP:
+            return True
+        gaps = np.diff(np.flatnonzero(seen), prepend=-1, append=len(seen)) - 1
+        return bool(gaps.max() < WIDEST_GAP)
+
+
+class Surroundings:
+    """`obstacles` are the points that the robot must not touch; `unmapped` those on no wall."""
+
+    def __init__(self) -> None:
+        self.view: View | None = None
+        self.obstacles = self.unmapped = self.newly_unmapped = np.empty((0, 2))
+        self._marks = np.empty(0, dtype=MARK)
+        self._views: deque[View] = deque()
+
+    def update(
+        self, view: View, echoes: np.ndarray, on_surface: np.ndarray, is_mapped: np.ndarray
+    ) -> None:
+        """The scan's echoes replace the marks that it could see. Hidden marks stay a while."""
+        old = self._marks
+        new = np.empty(len(echoes), dtype=MARK)
+        new["at"], new["seen"], new["is_mapped"] = echoes, view.time, is_mapped
+        earlier = np.append(old["evidence"], 0)[nearest_within(echoes, old["at"], SAME_SPOT)]
+        evidence = np.minimum(earlier + HIT, MOST_EVIDENCE)
+        new["evidence"] = np.maximum(evidence, OBSTACLE * on_surface)
+
+        old = old[nearest_within(old["at"], echoes, SAME_SPOT) < 0]
+        is_missed = view.beyond(old["at"]) > -HIDDEN
+        # A thin leg can slip between two rays, but a wall can't.
+        old["evidence"] -= is_missed * np.where(old["is_mapped"], MOST_EVIDENCE, MISS)
+        lifetime = np.where(view.is_too_near(old["at"]), LIFETIME_TOO_NEAR, LIFETIME)
+        old = old[(old["evidence"] > 0) & (np.abs(view.time - old["seen"]) < lifetime)]
+
+        marks = np.empty(len(new) + len(old), dtype=MARK)
+        marks[: len(new)], marks[len(new) :] = new, old
+        self.view = view
+        self._views.append(view)
+        while abs(view.time - self._views[0].time) > LIFETIME:
+            self._views.popleft()
+        self.newly_unmapped = echoes[(new["evidence"] >= OBSTACLE) & ~is_mapped]
+        self._keep(marks)
+
+    def forget_within(self, pose: Pose, radius: float) -> None:
+        self.newly_unmapped = np.empty((0, 2))
+        self._keep(self._marks[np.hypot(*(self._marks["at"] - pose[:2]).T) >= radius])
+
+    def free_run(self, pose: Pose, radius: float) -> float:
+        """How far a circle can go straight on from a pose before it touches something."""
+        return free_run(self.obstacles, pose, radius)
+
+    def unseen_flank(self, pose: Pose, radius: float, distance: float) -> float | None:
+        """The direction of a place, not lately seen, that a circle would sweep by going on so far.
+
+        A scanner that sees all round has none. One that sees only forward has seen the sides of
+        its way from farther back, but not after a turn.
+        """
+        if self.view is None or self.view.sees_toward(pose[2], 90):
+            return None
+        flanks = np.column_stack([radius * np.cos(FLANKS) + distance, radius * np.sin(FLANKS)])
+        unseen = placed(pose, flanks)
+        for view in reversed(self._views):
+            unseen = unseen[seen_beyond(view.ranges, view.eye, unseen) < -HIDDEN]
+            if not len(unseen):
+                return None
+        return math.atan2(unseen[0, 1] - pose[1], unseen[0, 0] - pose[0])
+
+    def gap_to_unmapped(self, pose: Pose) -> float:
+        """From a pose to the nearest thing ahead that the map lacks, and that may well move."""
+        if not len(self.unmapped):
+            return math.inf
+        ahead, aside = placed((0, 0, -pose[2]), self.unmapped - pose[:2]).T
+        return float(np.hypot(ahead, aside)[ahead > 0].min(initial=math.inf))
+
+    def _keep(self, marks: np.ndarray) -> None:
+        is_obstacle = marks["evidence"] >= OBSTACLE
+        self._marks, self.obstacles = marks, marks["at"][is_obstacle]
+        self.unmapped = marks["at"][is_obstacle & ~marks["is_mapped"]]

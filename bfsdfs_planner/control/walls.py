@@ -1,0 +1,88 @@
+"""The map's walls round the robot, prepared for comparing scans with them."""
+
+import math
+
+import numpy as np
+
+from .._kernels import CollisionChecker, clearance_field, normal_equations, wall_distances
+from ..model.geometry import XY, Pose, placed
+from ..model.gridmap import UNKNOWN, GridMap
+from .poses import compose, inverse
+
+REACH = 6.0  # metres from the robot within which walls are compared
+SPARE = 3.0  # metres that the robot may move before the window has to follow
+PULL_RANGE = 0.6  # metres from a wall within which the distance to it is known
+
+
+class Walls:
+    """A window of the map, so that the cost does not grow with the map.
+
+    Only occupied cells are walls. Unknown cells and the map's edge need not give an echo.
+    """
+
+    def __init__(self, grid_map: GridMap, occupied_threshold: int, centre: Pose) -> None:
+        self._centre, self.resolution = centre, grid_map.resolution
+        half = math.ceil((REACH + SPARE) / self.resolution) + 2
+        column, row = (int(value) for value in grid_map.frame.to_cells(centre[:2]))
+        cells = _window(grid_map.cells, column - half, row - half, 2 * half + 1)
+        self._to_window = inverse(grid_map.frame.shifted(column - half, row - half).origin)
+
+        occupied = cells >= occupied_threshold
+        free = ~occupied & (cells != UNKNOWN)
+        cap = min(math.ceil(PULL_RANGE / self.resolution) + 1, 127)
+        to_wall = _squared_distances(~occupied, cap)
+        to_floor = _squared_distances(~free, cap)
+        # A SLAM map has unknown cells behind a wall's face. They are part of the wall.
+        is_inside = ~free & (to_wall < to_floor)
+        squared = np.where(is_inside, to_floor, to_wall).astype(np.float32)
+        self._field = np.sqrt(squared) * np.where(is_inside, np.float32(-0.5), np.float32(0.5))
+        self._checker = CollisionChecker(to_wall, 0)
+
+    def serves(self, pose: Pose) -> bool:
+        return math.dist(pose[:2], self._centre[:2]) <= SPARE
+
+    def distances(self, pose: Pose, points: np.ndarray) -> np.ndarray:
+        """How far points in the robot's frame lie from a wall's face; negative behind it."""
+        cells = placed(self._in_cells(pose), points / self.resolution)
+        return wall_distances(self._field, cells) * self.resolution
+
+    def expected_ranges(
+        self, pose: Pose, eye: XY, ends: np.ndarray, lengths: np.ndarray
+    ) -> np.ndarray:
+        """Where rays in the robot's frame meet a wall before their ends; else infinity."""
+        there, scale = self._in_cells(pose), 1 / self.resolution
+        start = compose(there, (eye[0] * scale, eye[1] * scale, 0.0))[:2]
+        shares = self._checker.cast_rays(start, placed(there, ends * scale))
+        ranges = shares * lengths
+        ranges[(shares >= 1) | (ranges > REACH)] = np.inf
+        return ranges
+
+    def fit(self, pose: Pose, points: np.ndarray, depth: float, tolerance: float) -> np.ndarray:
+        """The kernel's `normal_equations`, in metres and along the map's axes."""
+        scale = 1 / self.resolution
+        sums = normal_equations(
+            self._field, points * scale, self._in_cells(pose), depth * scale, tolerance * scale
+        )
+        cos, sin = math.cos(self._to_window[2]), math.sin(self._to_window[2])
+        to_map = np.diag([cos, cos, self.resolution, self.resolution, 1.0])
+        to_map[0, 1], to_map[1, 0] = sin, -sin
+        return to_map @ sums @ to_map.T
+
+    def _in_cells(self, pose: Pose) -> Pose:
+        x, y, yaw = compose(self._to_window, pose)
+        return x / self.resolution - 0.5, y / self.resolution - 0.5, yaw
+
+
+def _window(cells: np.ndarray, left: int, bottom: int, size: int) -> np.ndarray:
+    """A square of the cells, unknown where it reaches past the map."""
+    window = np.full((size, size), UNKNOWN, dtype=np.int8)
+    part = cells[max(bottom, 0) : max(bottom + size, 0), max(left, 0) : max(left + size, 0)]
+    row, column = max(-bottom, 0), max(-left, 0)
+    if part.size:
+        window[row : row + part.shape[0], column : column + part.shape[1]] = part
+    return window
+
+
+def _squared_distances(is_open: np.ndarray, cap: int) -> np.ndarray:
+    """To the nearest cell that is not open, in half cells. The outermost ring is closed."""
+    return clearance_field(np.pad(is_open[1:-1, 1:-1], 1), cap)

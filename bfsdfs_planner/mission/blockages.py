@@ -1,0 +1,103 @@
+"""What keeps the robot from a place, and for how long that is worth waiting."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._kernels import nearest_within
+from ..cspace.endpoints import place_robot
+from ..model.geometry import XY, Point, describe, nearest_cell
+from ..planning.planner import Planner
+from .course import Course
+from .detours import NO_WAY, travel, with_tolerance
+from .situation import Situation, Wait
+
+SAME_THING = 0.5  # metres round a mark within which others belong to the same obstacle
+IN_VIEW = 1.5  # seconds since it was last seen, within which an obstacle is in view
+LOOK_PERIOD = 20.0  # seconds between trips to look at an obstacle that is out of view
+MOST_TIMEOUTS = 3  # without progress, however many new obstacles turn up
+
+
+@dataclass(frozen=True)
+class Blockage:
+    at: XY
+    since: float
+    seen: float
+
+    def __str__(self) -> str:
+        return f"the way is blocked at {describe(np.round(self.at, 2))}"
+
+
+def blockage_before(situation: Situation, place: Point, reach: float) -> Blockage | None:
+    """The obstacle that keeps the robot from coming within reach of a place, if it is one."""
+    marks = situation.marks
+    if not len(marks):
+        return None
+    try:
+        planner = with_tolerance(situation.map_planner, reach)
+        route = travel(planner, situation.pose, place, situation.cancel).poses[:, :2]
+    except NO_WAY:
+        return None  # the map itself has no way there
+    is_reachable = _is_reachable(situation.planner(-math.inf), situation.pose, route)
+    open_until = np.flatnonzero(is_reachable).max(initial=0)
+    gaps = np.hypot(*(marks["at"] - route[min(open_until + 1, len(route) - 1)]).T)
+    if gaps.min() > situation.settings.robot.clearance + SAME_THING:
+        return None
+    at = marks["at"][gaps.argmin()]
+    same = marks[nearest_within(marks["at"], [at], SAME_THING) >= 0]
+    return Blockage((float(at[0]), float(at[1])), same["since"].min(), same["seen"].max())
+
+
+def _is_reachable(planner: Planner, pose: Point, points: np.ndarray) -> np.ndarray:
+    try:
+        cspace, start = place_robot(planner.cspace, pose)
+    except NO_WAY:  # the robot is hemmed in
+        return np.zeros(len(points), dtype=bool)
+    columns, rows = nearest_cell(cspace.frame.to_cells(points)).T
+    return cspace.regions[rows, columns] == cspace.region_at(start.cell)
+
+
+class Retries:
+    """Tries again at what obstacles keep a task from, until they have stood for `timeout`."""
+
+    def __init__(self, timeout: float) -> None:
+        self.timeout = timeout
+        self.seen_since = -math.inf  # obstacles last seen before this may have gone
+        self._stalled_since = math.inf
+
+    def look_again(self, now: float) -> None:
+        """Plan as if the obstacles that are out of view had gone, and so go and see."""
+        self.seen_since = now - IN_VIEW
+
+    def note_progress(self) -> None:
+        self._stalled_since = math.inf
+
+    def next_step(
+        self,
+        situation: Situation,
+        plan: Callable[[Planner], Course | None],
+        find_blockages: Callable[[], list[Blockage]],
+    ) -> Course | Wait | None:
+        """None if there is nothing more to try."""
+        now = situation.now
+        self._stalled_since = min(self._stalled_since, now)
+        last_chance = self._stalled_since + MOST_TIMEOUTS * self.timeout + LOOK_PERIOD
+        if now > last_chance:
+            return None
+        if course := plan(situation.planner(self.seen_since)):
+            return course
+        blockages = find_blockages()
+        if not blockages:
+            return None
+        youngest = max(blockages, key=lambda blockage: blockage.since)
+        deadline = youngest.since + self.timeout
+        next_look = min(self.seen_since + LOOK_PERIOD, deadline)
+        has_had_last_look = self.seen_since + IN_VIEW >= deadline
+        if now >= next_look and not has_had_last_look:
+            self.look_again(now)
+            next_look = min(now + LOOK_PERIOD, deadline)
+            if course := plan(situation.planner(self.seen_since)):
+                return course
+        return Wait(next_look, str(youngest)) if now < deadline else None

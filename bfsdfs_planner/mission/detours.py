@@ -1,0 +1,108 @@
+"""Ways round what blocks a course, and back onto it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._kernels import Cancel
+from ..errors import GoalOccupied, GoalOutsideMap, NoValidPath, StartOccupied, StartOutsideMap
+from ..model.geometry import Point, runs
+from ..planning.planner import Planner
+from .course import Course
+
+JOINED = 0.08  # metres; a robot this near its place on a course needs no way back to it
+BRAKING_DISTANCE = 0.1  # metres
+NEARBY = 0.5  # metres; from farther off, it goes straight to the next work instead
+
+NO_WAY = (NoValidPath, GoalOccupied, GoalOutsideMap, StartOccupied, StartOutsideMap)
+
+
+def travel(planner: Planner, start: Point, goal: Point, cancel: Cancel) -> Course:
+    """A short, smooth way with the tool off."""
+    settings = replace(
+        planner.settings,
+        algorithm="astar",
+        connectivity="auto",
+        smooth=True,
+        cell_size_x=0,
+        cell_size_y=0,
+    )
+    plan = planner.with_settings(settings).plan(start, goal, cancel=cancel)
+    return Course.along(plan.poses, plan.working)
+
+
+def with_tolerance(planner: Planner, goal_tolerance: float) -> Planner:
+    return planner.with_settings(replace(planner.settings, goal_tolerance=goal_tolerance))
+
+
+def mended(
+    course: Course, pose: Point, planner: Planner, map_planner: Planner, cancel: Cancel
+) -> Course | None:
+    """The course from where the robot is, less what is blocked. None if nothing remains.
+
+    `planner` also knows the obstacles that the map lacks. They count only for getting back onto
+    the course, because those farther on may be gone by the time that the robot gets there. The
+    task comes back for any work that is left out.
+    """
+    # A robot that has braked stands a little past the place where it was told to.
+    nearest = int(np.hypot(*(course.ahead(BRAKING_DISTANCE) - pose[:2]).T).argmin())
+    if 0 < nearest < len(course.working):
+        course = Course(course.poses[nearest:], course.working[nearest:])
+    for entry in _entries(course, pose, planner):
+        if entry == 0 and course.gap_to(pose, 0) <= JOINED:
+            return _chained(_safe_parts(course, entry, map_planner, cancel))
+        if way := _way_onto(course, entry, pose, planner, cancel):
+            return _chained([way, *_safe_parts(course, entry, map_planner, cancel)])
+    return None
+
+
+def _entries(course: Course, pose: Point, planner: Planner) -> list[int]:
+    """The poses at which the robot may join the course, best first."""
+    blocked = planner.unsafe_segments(course.poses)
+    at_hand = np.flatnonzero(blocked[: len(course.ahead(NEARBY))])
+    work = course.working & ~blocked
+    if len(at_hand) and course.gap_to(pose, 0) <= NEARBY:
+        work[: at_hand[0]] = False
+    later_work = runs(work)[:, 0].tolist()
+    is_at_start = course.gap_to(pose, 0) <= NEARBY and len(course.working) and not len(at_hand)
+    return [0, *later_work] if is_at_start else later_work
+
+
+def _safe_parts(course: Course, entry: int, planner: Planner, cancel: Cancel) -> list[Course]:
+    """The course from `entry` on, with ways round what the planner's map blocks."""
+    safe = ~planner.unsafe_segments(course.poses)
+    if entry == 0 and safe.all():
+        return [course]
+    safe[:entry] = False
+    parts: list[Course] = []
+    for start, stop in runs(safe).tolist():
+        work = start + np.flatnonzero(course.working[start:stop])
+        if not len(work):
+            continue  # it is travel that now leads nowhere
+        first, last = start if start == entry else int(work[0]), int(work[-1]) + 1
+        if first != entry:
+            here = parts[-1].poses[-1] if parts else course.poses[entry]
+            if not (way := _way_onto(course, first, here, planner, cancel)):
+                continue
+            parts.append(way)
+        parts.append(Course(course.poses[first : last + 1], course.working[first:last]))
+    return parts
+
+
+def _way_onto(
+    course: Course, index: int, start: Point, planner: Planner, cancel: Cancel
+) -> Course | None:
+    planner = with_tolerance(planner, 3 * planner.grid_map.resolution)
+    try:
+        return travel(planner, start[:2], course.poses[index, :2], cancel)
+    except NO_WAY:
+        return None
+
+
+def _chained(parts: list[Course]) -> Course | None:
+    """One course from several, each of which begins where the last one ends."""
+    if not any(len(part.working) for part in parts):
+        return None
+    working = np.concatenate([part.working for part in parts])
+    poses = np.vstack([*(part.poses[:-1] for part in parts), parts[-1].poses[-1:]])
+    return Course(poses, working)

@@ -1,0 +1,306 @@
+"""Carries out a task: plans on a worker, hands courses to the driver, and deals with setbacks."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Executor as Worker
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from enum import Enum
+
+from .._kernels import Cancel
+from ..control.drive import Drive, Driver
+from ..control.guard import BLIND_AHEAD, IN_THE_WAY
+from ..control.perception import Perception
+from ..model.geometry import Pose
+from ..planning.request import PlannerCache, World
+from ..settings import Settings
+from .course import Course
+from .detours import JOINED
+from .options import MissionOptions
+from .recovery import NOT_MOVING, Recovery
+from .situation import Outcome, Situation, State, Step, Wait
+from .tasks.task import Task
+
+THERE = 0.35  # metres; a driver that claims to have arrived from farther away has not
+BRAKING = 0.5  # seconds in which the robot comes to a stand, so that a plan starts where it is
+HICCUP = 0.5  # seconds that the robot may stand with its tool on
+FURNITURE = 4  # what has stood for this many times the patience is not about to leave
+RETRY_PERIOD = 1.0  # seconds between attempts to plan while obstacles are leaving
+
+Planning = Callable[[Situation], Step]
+
+
+class Phase(Enum):
+    HALTED = "halted"  # until the robot stands and its senses can be trusted; then it plans
+    PLANNING = "planning"
+    SPINNING_UP = "spinning up"  # until the tool works
+    DRIVING = "driving"
+    WAITING = "waiting"  # for an obstacle that leaves no way round
+    ENDED = "ended"
+
+
+@dataclass
+class Rig:
+    """What every executor of one mission node works with."""
+
+    driver: Driver
+    perception: Perception
+    worker: Worker  # it must keep order
+    options: MissionOptions
+    world: World | None = None
+    planners: PlannerCache = field(default_factory=PlannerCache)
+
+
+class Executor:
+    """Call `tick` at a steady rate, until there is an `outcome`."""
+
+    def __init__(self, task: Task, settings: Settings, rig: Rig, now: float) -> None:
+        self.task, self._settings, self._rig = task, settings, rig
+        self.recovery = Recovery(settings.robot, rig.perception)
+        self.course: Course | None = None
+        self.outcome: Outcome | None = None
+        self.message = ""
+        self.seconds = {"driving": 0.0, "planning": 0.0, "waiting": 0.0}
+        self._now = self._phase_began = self._stood_since = now
+        self._driving_at = -math.inf
+        self._tool_since: float | None = None
+        self._cancel = Cancel()
+        self._map_check: Future[bool] | None = None
+        self._next: Planning = task.first_step  # what is planned once the robot has halted
+        self._wait = (Wait(now, ""), 0)  # with the count of obstacles cleared when it began
+        rig.perception.set_radius(settings.robot_radius)
+        rig.driver.use(settings)
+        self._plan(task.first_step)
+
+    @property
+    def tool_on(self) -> bool:
+        return self._tool_since is not None
+
+    def take_over(self, task: Task) -> None:
+        """Drop the task for another, and keep what is known of obstacles."""
+        self._halt(task.first_step)
+        self.task, self.course = task, None
+
+    def stop(self) -> None:
+        """Stop the robot and its tool, and give up any planning."""
+        self._halt(self.task.next_step)
+        self._enter(Phase.ENDED, self.message)
+
+    def tick(self, now: float) -> None:
+        if now < self._now:  # the clock jumped back
+            self._now = self._phase_began = self._driving_at = now
+            self._halt(self._next if self.phase is not Phase.DRIVING else self._mend)
+        if self.phase is not Phase.ENDED:
+            self.seconds[self.message.partition(":")[0]] += now - self._now
+        self._now = now
+        trouble = self._rig.perception.trouble(now)
+        if not trouble:
+            self.recovery.obstacles.watch(self._rig.perception)
+        self._follow_tool()
+
+        if self.phase is Phase.PLANNING:
+            self._take_step()
+        elif self.phase is Phase.HALTED:
+            self._plan_when_ready(trouble)
+        elif self.phase is Phase.WAITING:
+            self._end_wait_when_due()
+        elif self.phase is Phase.ENDED:
+            return
+        elif trouble or self._map_blocks_course():
+            self._halt(self._mend)
+        elif self.phase is Phase.SPINNING_UP:
+            self._drive_when_tool_works()
+        else:
+            self._drive()
+
+    # Planning
+
+    def _halt(self, planning: Planning) -> None:
+        self._rig.driver.stop()
+        self._switch_tool_off()
+        self._cancel.set()
+        self._next = planning
+        self._enter(Phase.HALTED, "planning")
+
+    def _plan_when_ready(self, trouble: str) -> None:
+        if trouble:
+            self._wait_on(trouble, self._phase_began)
+        elif self._now - self._driving_at >= BRAKING:
+            self._plan(self._next)
+
+    def _plan(self, planning: Planning) -> None:
+        self._next, self._cancel, self._map_check = planning, Cancel(), None
+        self._planned_in = situation = self._situation()
+        self.planning: Future[Step] = self._rig.worker.submit(planning, situation)
+        self._enter(Phase.PLANNING, self.message if self.message.startswith("wait") else "planning")
+
+    def _situation(self) -> Situation:
+        rig, course = self._rig, self.course
+        pose = rig.perception.pose(self._now)
+        assert rig.world and pose
+        self._checked_world = rig.world
+        return Situation(
+            now=self._now,
+            pose=pose,
+            world=rig.world,
+            settings=self._settings,
+            marks=self.recovery.obstacles.in_the_way,
+            reached=tuple(course.poses[-1]) if course and course.is_done else None,
+            cancel=self._cancel,
+            planners=rig.planners,
+        )
+
+    def _mend(self, situation: Situation) -> Step:
+        assert self.course
+        return self.task.rejoin(self.course.rest(), situation)
+
+    def _take_step(self) -> None:
+        if not self.planning.done():
+            return
+        try:
+            step = self.planning.result()
+        except Exception as error:  # even a bug must end in a stopped robot and a report
+            step = Outcome(State.FAILED, str(error) or repr(error))
+        if isinstance(step, Outcome):
+            self._end(step)
+        elif isinstance(step, Wait):
+            self.course, self._wait = None, (step, self.recovery.obstacles.cleared)
+            self._enter(Phase.WAITING, f"waiting: {step.why}")
+        else:
+            self._set_off(step)
+
+    def _end_wait_when_due(self) -> None:
+        wait, cleared = self._wait
+        has_changed = (
+            self.recovery.obstacles.cleared != cleared or self._rig.world != self._checked_world
+        )
+        if self._now - self._phase_began >= RETRY_PERIOD and (
+            has_changed or self._now >= wait.until
+        ):
+            self._next = self.task.next_step
+            self._enter(Phase.HALTED, self.message)
+
+    def _map_blocks_course(self) -> bool:
+        """A new map is checked against the course on the worker, while the robot drives on."""
+        rig, check = self._rig, self._map_check
+        if check and check.done():
+            self._map_check = None
+            return check.exception() is not None or check.result()
+        if not check and rig.world is not self._checked_world:
+            assert self.course
+            situation, poses = self._situation(), self.course.rest().poses
+            self._map_check = rig.worker.submit(
+                lambda: bool(situation.map_planner.unsafe_segments(poses).any())
+            )
+        return False
+
+    # Driving
+
+    def _set_off(self, course: Course) -> None:
+        self.course, self._stood_since = course, self._now
+        pose = self._rig.perception.pose(self._now)
+        if pose is None or math.dist(pose[:2], self._planned_in.pose[:2]) > 2 * JOINED:
+            self._halt(self._mend)  # it was moved meanwhile
+        else:
+            self._send_piece(course)
+
+    def _send_piece(self, course: Course) -> None:
+        if course.is_working and not self.tool_on:
+            self._tool_since = self._now
+        if course.is_working and not self._tool_works():
+            self._rig.driver.stop()
+            self._enter(Phase.SPINNING_UP, "waiting: the tool is spinning up")
+        else:
+            self._rig.driver.drive(course.next_piece(self._rig.options.tool_delay > 0))
+            self._enter(Phase.DRIVING, "driving")
+
+    def _drive_when_tool_works(self) -> None:
+        assert self.course
+        if self._tool_works():
+            self._stood_since = self._now
+            self._send_piece(self.course)
+
+    def _drive(self) -> None:
+        course, pose = self.course, self._rig.perception.pose(self._now)
+        assert course and pose
+        drive, why = self._rig.driver.report()
+        course.advance(pose)
+        if self.recovery.has_stalled(self._now, pose, drive is Drive.DRIVING):
+            self._set_back(course, pose, NOT_MOVING)
+        elif drive is Drive.DRIVING:
+            self._keep_driving(course)
+        elif drive is Drive.ARRIVED and course.gap_to(pose, course.piece_end) <= THERE:
+            self._finish_piece(course)
+        elif drive is Drive.FAILED:
+            self._end(Outcome(State.FAILED, why))
+        elif drive in (Drive.LOST, Drive.ARRIVED):
+            self._set_back(course, pose, "the robot strays from the path")
+        elif drive is Drive.BLOCKED and self._is_out_of_patience(course):
+            self._set_back(course, pose, why)
+        else:
+            self._stand(drive, why)
+
+    def _keep_driving(self, course: Course) -> None:
+        self._driving_at = self._stood_since = self._now
+        self.message = "driving"
+        if not course.is_working:
+            self._switch_tool_off()
+        elif not self.tool_on:
+            self._tool_since = self._now
+            if not self._tool_works():
+                self._send_piece(course)
+
+    def _finish_piece(self, course: Course) -> None:
+        course.at, self._stood_since = course.piece_end, self._now
+        if course.is_done:
+            self._halt(self.task.next_step)
+        else:
+            self._send_piece(course)
+
+    def _stand(self, drive: Drive, why: str) -> None:
+        if self._now - self._stood_since > HICCUP:
+            self._switch_tool_off()
+            self._wait_on(why, self._now if drive is Drive.BLOCKED else self._stood_since)
+
+    def _is_out_of_patience(self, course: Course) -> bool:
+        waited, patience = self._now - self._stood_since, self._rig.options.patience
+        if waited >= patience:
+            return True
+        return waited > HICCUP and self.recovery.age_of_obstacle(self._now, course) > (
+            FURNITURE * patience
+        )
+
+    def _set_back(self, course: Course, pose: Pose, why: str) -> None:
+        self.recovery.set_back(self._now, pose, course, is_seen=why in (IN_THE_WAY, BLIND_AHEAD))
+        if dead_end := self.recovery.dead_end(self._now, self._rig.options.stall_timeout, why):
+            self._end(Outcome(State.FAILED, dead_end))
+        else:
+            self._halt(self._mend)
+
+    def _wait_on(self, why: str, since: float) -> None:
+        self.message = f"waiting: {why}"
+        if self._now - since > self._rig.options.stall_timeout:
+            self._end(Outcome(State.FAILED, why))
+
+    # The tool
+
+    def _tool_works(self) -> bool:
+        since = self._tool_since
+        return since is not None and self._now - since >= self._rig.options.tool_delay
+
+    def _follow_tool(self) -> None:
+        perception = self._rig.perception
+        pose = None if perception.localiser.is_in_doubt else perception.pose(self._now)
+        self.task.follow(pose, self._tool_works())
+
+    def _switch_tool_off(self) -> None:
+        if self.tool_on:
+            self._tool_since = None
+            self._follow_tool()
+
+    def _end(self, outcome: Outcome) -> None:
+        self.stop()
+        self.outcome = outcome
+
+    def _enter(self, phase: Phase, message: str) -> None:
+        self.phase, self.message, self._phase_began = phase, message, self._now

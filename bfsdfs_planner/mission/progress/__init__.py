@@ -1,0 +1,1 @@
+"""A coverage job on disk, so that it outlasts a crash, a reboot or a shut door."""

@@ -1,0 +1,111 @@
+"""A job as the bytes of a NumPy .npz archive. docs/robots.md describes the format."""
+
+import io
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InvalidInput
+from ...model.gridmap import FREE, OCCUPIED, GridMap, project
+from ...planning.planner import Planner
+from ...planning.request import Request
+from ..course import Course
+from ..coverage_map import CoverageMap, CoverageRecord
+from ..job import Job
+
+FORMAT_VERSION = 2
+FORMAT_1_WALL = 50  # in its one grid, beside FREE floor, OCCUPIED for covered floor, and UNKNOWN
+
+
+def to_bytes(job: Job) -> bytes:
+    record = job.record
+    assert record
+    about = {
+        "format_version": FORMAT_VERSION,
+        "job": job.id,
+        "request": job.request.to_json(),
+        "home": job.home,
+        "began": job.began,
+        "seconds": job.seconds,
+        "targets": job.targets,
+        "has_ended": job.has_ended,
+        "has_course": job.course is not None,
+        "resolution": record.site.resolution,
+        "origin": record.site.origin,
+    }
+    arrays: dict[str, Any] = {
+        "map": record.site.cells,
+        "asked": record.asked,
+        "missing": record.missing,
+        "waived": record.waived,
+        "strokes": record.strokes,
+        "lost": record.lost,
+    }
+    if record.earlier:
+        about["earlier"] = [record.earlier.resolution, record.earlier.origin]
+        arrays["earlier"] = record.earlier.cells
+    if job.course:
+        arrays |= {"poses": job.course.poses, "working": job.course.working}
+    file = io.BytesIO()
+    np.savez_compressed(file, about=json.dumps(about), **arrays)
+    return file.getvalue()
+
+
+def read_job(path: Path, keepout: GridMap | None) -> Job:
+    """`keepout` is today's mask, which format 1 needs to work out the job's floor."""
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            if damaged := archive.zip.testzip():
+                raise ValueError(f"{damaged} is damaged")
+            saved = dict(archive)
+        about = json.loads(str(saved["about"]))
+        if about["format_version"] == 1:
+            return _from_format_1(about, saved, keepout)
+        if about["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"format {about['format_version']} needs a newer release")
+        return _from_format_2(about, saved)
+    except Exception as error:  # a flipped bit can make zipfile or numpy raise anything at all
+        raise InvalidInput(f"cannot read {path} ({error}); cancel to set it aside") from None
+
+
+def _from_format_2(about: dict[str, Any], saved: dict[str, np.ndarray]) -> Job:
+    record = CoverageRecord(
+        site=GridMap(saved["map"], about["resolution"], about["origin"]),
+        asked=saved["asked"],
+        missing=saved["missing"],
+        waived=saved["waived"],
+        strokes=saved["strokes"],
+        lost=saved["lost"],
+        earlier=GridMap(saved["earlier"], *about["earlier"]) if "earlier" in about else None,
+    )
+    return Job(
+        request=Request.from_json(about["request"]),
+        home=tuple(about["home"]),
+        id=about["job"],
+        began=about["began"],
+        seconds=about["seconds"],
+        course=Course(saved["poses"], saved["working"]) if about["has_course"] else None,
+        record=record,
+        targets=tuple((x, y) for x, y in about["targets"]),
+        has_ended=about["has_ended"],
+    )
+
+
+def _from_format_1(
+    about: dict[str, Any], saved: dict[str, np.ndarray], keepout: GridMap | None
+) -> Job:
+    """It holds the map and the covered cells, so the job's floor can be worked out again."""
+    request, home = Request.from_json(about["request"]), tuple(about["home"])
+    cells, place = saved["cells"], (about["resolution"], about["origin"])
+    covered = GridMap(cells, *place)
+    mapped = np.select([cells == FORMAT_1_WALL, cells == OCCUPIED], [OCCUPIED, FREE], cells)
+    planner = Planner(GridMap(mapped, *place), request.settings, keepout=keepout)
+    grid = planner.coverage_grid(home, zone=request.zone)
+    coverage = CoverageMap(grid.cspace, grid.coverable, request.settings.tool_width)
+    record = coverage.record()
+    is_done = project(cells == OCCUPIED, covered.frame, record.site.frame, record.asked.shape)
+    record = replace(record, missing=record.asked * ~is_done, earlier=covered)
+    return Job(request, home, course=Course(saved["poses"], saved["working"]), record=record)

@@ -1,0 +1,97 @@
+"""What a mission says when it ends: what was done, and what is left, where and why."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..coverage.left_out import Cause, parts_left_out
+from ..model.geometry import XY, describe
+from .job import Job, time_of_day
+from .leftovers import CRUMB, Part
+from .situation import Outcome, State
+from .tasks.cover import Cover
+
+
+@dataclass(frozen=True)
+class Report:
+    """Areas are m². They are None for a trip, and for a job that never had a plan."""
+
+    job: str
+    algorithm: str
+    outcome: str
+    message: str
+    began: str
+    ended: str
+    seconds: dict[str, float]  # in all, and driving, planning and waiting; pauses are not counted
+    target: XY | None = None
+    asked_area: float | None = None  # the floor that the tool can reach, or could during the job
+    covered_area: float | None = None
+    coverage: float | None = None
+    floor_coverage: float | None = None  # the share of all free floor, in reach or not
+    left: list[Part] = field(default_factory=list)  # of the floor asked for
+    out_of_reach: list[str] = field(default_factory=list)  # the largest parts of the other floor
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), ensure_ascii=False, indent=2)
+
+
+def report_on(
+    job: Job, cover: Cover | None, outcome: Outcome, target: XY | None, has_detector: bool
+) -> Report:
+    figures = _figures(cover) if cover else {}
+    sentences = [_opening(outcome, target)]
+    if figures and outcome.state is not State.COMPLETE:
+        sentences.append(_what_was_done(figures))
+    if outcome.why and outcome.state is not State.FAILED:
+        sentences.append(outcome.why)
+    has_searched = figures.get("covered_area", 0) >= CRUMB
+    if has_detector and has_searched and not target and not job.targets:
+        sentences.append(f"no target was found in the {figures['covered_area']:.1f} m² covered")
+    return Report(
+        job=job.id,
+        algorithm=job.request.settings.algorithm,
+        outcome=outcome.state.value,
+        message="; ".join(sentences),
+        began=job.began,
+        ended=time_of_day(),
+        seconds={"total": sum(job.seconds.values()), **job.seconds},
+        target=target,
+        **figures,
+    )
+
+
+def _opening(outcome: Outcome, target: XY | None) -> str:
+    if outcome.state is State.FOUND and target:
+        return f"found the target at {describe(np.round(target, 3))}"
+    if outcome.state is State.FAILED:
+        return f"failed because {outcome.why}"
+    return outcome.state.value
+
+
+def _what_was_done(figures: dict[str, Any]) -> str:
+    text = f"covered {figures['covered_area']:.1f} of {figures['asked_area']:.1f} m²"
+    if figures["covered_area"] < CRUMB:
+        text = f"nothing was covered of {figures['asked_area']:.1f} m²"
+    if figures["left"]:
+        text += f"; the largest part left is {figures['left'][0]}"
+    return text
+
+
+def _figures(cover: Cover) -> dict[str, Any]:
+    coverage = cover.coverage
+    if coverage is None:
+        return {}
+    covered_area = coverage.coverage * coverage.asked_area
+    figures = {
+        "asked_area": coverage.asked_area,
+        "covered_area": covered_area,
+        "coverage": coverage.coverage,
+        "left": cover.parts_left(),
+    }
+    if cover.grid:
+        figures["floor_coverage"] = min(covered_area / cover.grid.free_area, 1.0)
+        others = [part for part in parts_left_out(cover.grid) if part.cause is not Cause.MISSED]
+        figures["out_of_reach"] = list(map(str, others))
+    return figures

@@ -1,0 +1,73 @@
+"""What a task plans from, and the steps that it can answer with."""
+
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+import numpy as np
+
+from .._kernels import Cancel
+from ..model.geometry import Pose
+from ..planning.planner import Planner
+from ..planning.request import PlannerCache, World
+from ..settings import Settings
+from .course import Course
+from .obstacles import with_obstacles
+
+
+class State(Enum):
+    IDLE = "idle"
+    RUNNING = "running"
+    PAUSED = "paused"
+    COMPLETE = "complete"
+    INCOMPLETE = "incomplete"
+    FOUND = "found"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Stand until that time, or until an obstacle leaves, and then ask the task again."""
+
+    until: float
+    why: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State
+    why: str = ""
+
+
+Step = Course | Wait | Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """A snapshot, so that planning can run on another thread while the robot's world goes on."""
+
+    now: float
+    pose: Pose
+    world: World
+    settings: Settings
+    marks: np.ndarray  # of the obstacles that are in the way
+    reached: tuple[float, ...] | None  # the course's last pose, if it was just driven to its end
+    cancel: Cancel
+    planners: PlannerCache
+    _with_marks: dict[int, Planner] = field(default_factory=dict)
+
+    @property
+    def map_planner(self) -> Planner:
+        """It knows the map alone."""
+        return self.planners.get(self.world, self.settings)
+
+    def planner(self, seen_since: float) -> Planner:
+        """It also keeps clear of the obstacles that have been seen since a time."""
+        points = self.marks["at"][self.marks["seen"] >= seen_since]
+        if not len(points):
+            return self.map_planner
+        if len(points) not in self._with_marks:
+            world = replace(self.world, grid_map=with_obstacles(self.world.grid_map, points))
+            planner = Planner(world.grid_map, self.settings, keepout=world.keepout)
+            self._with_marks[len(points)] = planner
+        return self._with_marks[len(points)]

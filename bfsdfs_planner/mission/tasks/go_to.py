@@ -1,0 +1,77 @@
+"""Drive to a goal with the tool off."""
+
+import numpy as np
+
+from ...errors import PlanningError
+from ...model.geometry import XY, Point
+from ...planning.planner import Planner
+from ..blockages import Blockage, blockage_before
+from ..course import Course
+from ..detours import NO_WAY, travel, with_tolerance
+from ..situation import Outcome, Situation, State, Step
+from .task import FirstPlan, Task
+
+STAND_OFF = 0.1  # metres between the robot and a target that it drives up to
+
+
+class GoTo(Task):
+    """It drives `first_plan` if there is one. Any later way is the shortest."""
+
+    def __init__(
+        self, goal: Point, blocked_timeout: float, first_plan: FirstPlan | None = None
+    ) -> None:
+        super().__init__(blocked_timeout)
+        self.goal, self._first_plan = goal, first_plan
+        self.end: np.ndarray | None = None  # the last pose of the latest course to the goal
+        self._refusal: PlanningError | None = None
+
+    def first_step(self, situation: Situation) -> Step:
+        if not self._first_plan:
+            return self.next_step(situation)
+        course = self._first_plan(situation)
+        self.end = course.poses[-1]
+        return self.rejoin(course, situation)
+
+    def next_step(self, situation: Situation) -> Step:
+        if self.end is not None and situation.reached == tuple(self.end):
+            return Outcome(State.COMPLETE)
+        step = self.retries.next_step(
+            situation,
+            lambda planner: self._attempt(planner, situation),
+            lambda: self._blockages(situation),
+        )
+        if step:
+            return step
+        causes = [*self._blockages(situation), self._refusal or "obstacles kept blocking the way"]
+        return Outcome(State.FAILED, str(causes[0]))
+
+    def _plan(self, planner: Planner, situation: Situation) -> Course:
+        return travel(planner, situation.pose, self.goal, situation.cancel)
+
+    def _attempt(self, planner: Planner, situation: Situation) -> Course | None:
+        try:
+            course = self._plan(planner, situation)
+        except NO_WAY as refusal:
+            self._refusal = refusal
+            return None
+        self.end, self._refusal = course.poses[-1], None
+        return course
+
+    def _blockages(self, situation: Situation) -> list[Blockage]:
+        blockage = blockage_before(situation, self.goal, situation.settings.goal_tolerance)
+        return [blockage] if blockage else []
+
+
+class GoUpTo(GoTo):
+    """End as near to a target as leaves a gap, and face it."""
+
+    goal: XY
+
+    def _plan(self, planner: Planner, situation: Situation) -> Course:
+        gap = planner.settings.robot_radius + STAND_OFF
+        reaching = with_tolerance(planner, gap + planner.settings.sensing_reach + 0.5)
+        poses = super()._plan(reaching, situation).poses
+        too_near = np.hypot(*(poses[:, :2] - self.goal).T) < gap
+        poses = poses[: max(int(np.r_[too_near, True].argmax()), 1)].copy()
+        poses[-1, 2] = np.arctan2(*(self.goal - poses[-1, :2])[::-1])
+        return Course(poses, np.zeros(len(poses) - 1, dtype=bool))

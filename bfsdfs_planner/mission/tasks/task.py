@@ -1,0 +1,36 @@
+"""What the executor asks of a task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from ...model.geometry import Pose
+from ..blockages import Retries
+from ..course import Course
+from ..detours import mended
+from ..situation import Situation, Step
+
+FirstPlan = Callable[[Situation], Course]
+
+
+class Task(ABC):
+    """The steps are planned on a worker thread, while the robot stands with its tool off."""
+
+    def __init__(self, blocked_timeout: float) -> None:
+        self.retries = Retries(blocked_timeout)
+
+    @abstractmethod
+    def first_step(self, situation: Situation) -> Step:
+        """An error here means that the task can't be done at all."""
+
+    @abstractmethod
+    def next_step(self, situation: Situation) -> Step:
+        """After a course has been driven, or what was left of it is blocked, or after a wait."""
+
+    def follow(self, pose: Pose | None, tool_works: bool) -> None:  # noqa: B027 - optional
+        """Called at every tick with where the robot is."""
+
+    def rejoin(self, course: Course, situation: Situation) -> Step:
+        """Lead onto a course, round what blocks it. If nothing of it remains, the next step."""
+        planner = situation.planner(self.retries.seen_since)
+        rest = mended(course, situation.pose, planner, situation.map_planner, situation.cancel)
+        return rest or self.next_step(situation)

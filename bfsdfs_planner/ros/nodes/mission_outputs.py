@@ -1,0 +1,118 @@
+"""What the mission's node publishes."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from nav_msgs.msg import OccupancyGrid, Path
+from std_msgs.msg import Bool, Header, String
+
+from ...mission.mission import Mission
+from ...mission.obstacles import grid_of_points
+from ...mission.situation import State
+from ...model.gridmap import GridMap
+from ..messages.convert import to_grid, to_status
+from ..messages.hand_over import corner_indices
+from ..messages.serialise import path_bytes
+from ..runtime import LATCHED, BaseNode
+
+LEVELS = {
+    State.FAILED: DiagnosticStatus.ERROR,
+    State.INCOMPLETE: DiagnosticStatus.WARN,
+    State.CANCELLED: DiagnosticStatus.WARN,
+}
+NOTHING = GridMap([[0]])  # RViz refuses an empty grid, so one cell clears the last one
+
+
+class MissionOutputs:
+    def __init__(self, node: BaseNode, mission: Mission) -> None:
+        self._node, self._mission = node, mission
+        self.tool = node.create_publisher(Bool, "tool_on", LATCHED)
+        self._status = node.create_publisher(DiagnosticStatus, "~/status", LATCHED)
+        self._report = node.create_publisher(String, "~/report", LATCHED)
+        self._path = node.create_publisher(Path, "~/path", LATCHED)
+        self._covered = node.create_publisher(OccupancyGrid, "~/covered", LATCHED)
+        self._obstacles = node.create_publisher(OccupancyGrid, "~/obstacles", LATCHED)
+        self._drawer = ThreadPoolExecutor(1)
+        self._drawing = self._drawer.submit(lambda: None)
+        self._told: dict[str, object] = {}
+
+    def close(self) -> None:
+        self._drawer.shutdown()
+
+    def tell_changes(self) -> None:
+        mission = self._mission
+        course = mission.executor.course if mission.executor else None
+        if self._is_new("course", course):
+            poses = np.empty((0, 3))
+            if course:
+                poses = course.poses[corner_indices(course.poses, course.working)]
+            self._path.publish(path_bytes(poses, self._header()))
+        if self._is_new("report", mission.report) and mission.report:
+            self._report.publish(String(data=mission.report.to_json()))
+        has_news = self._is_new("message", (mission.state, mission.message, mission.job))
+        if self._is_new("tool", mission.tool_on) or has_news:
+            self._tell_status()
+        if has_news:
+            self._node.get_logger().info(mission.message)
+        if self._is_new("state", (mission.state, mission.job)):
+            self._draw()
+
+    def repeat(self) -> None:
+        self._tell_status()
+        if problem := self._mission.shelf.problem:
+            self._node.get_logger().error(problem, throttle_duration_sec=10)
+        if self._mission.state is State.RUNNING and self._drawing.done():
+            self._draw()
+
+    def _is_new(self, subject: str, value: object) -> bool:
+        is_new = subject not in self._told or self._told[subject] != value
+        self._told[subject] = value
+        return is_new
+
+    def _tell_status(self) -> None:
+        mission = self._mission
+        level = LEVELS.get(mission.state, DiagnosticStatus.OK)
+        if mission.shelf.problem:
+            level = DiagnosticStatus.ERROR
+        self.tool.publish(Bool(data=mission.tool_on))
+        name = self._node.get_name()
+        self._status.publish(to_status(name, level, mission.message, _figures(mission)))
+
+    def _draw(self) -> None:
+        mission, header = self._mission, self._header()
+        coverage = mission.cover.coverage if mission.cover else None
+        points = (
+            mission.executor.recovery.obstacles.standing if mission.executor else np.empty((0, 2))
+        )
+
+        def draw() -> None:
+            self._covered.publish(to_grid(coverage.covered_grid() if coverage else NOTHING, header))
+            obstacles = grid_of_points(points) if len(points) else NOTHING
+            self._obstacles.publish(to_grid(obstacles, header))
+
+        self._drawing = self._drawer.submit(draw)
+
+    def _header(self) -> Header:
+        world = self._mission.rig.world
+        return self._node.header(world.frame if world else "map")
+
+
+def _figures(mission: Mission) -> dict[str, object]:
+    values: dict[str, object] = {"state": mission.state.value}
+    if job := mission.job:
+        course = mission.executor.course if mission.executor else None
+        values["job"] = job.id
+        if (progress := mission.progress) is not None:
+            values["progress"] = progress
+        if mission.cover and mission.cover.coverage:
+            values["missed_area"] = mission.cover.coverage.missed_area
+        if mission.state is State.PAUSED:
+            course = job.course
+        if course or not mission.is_active:
+            values["time_left"] = course.seconds_left(job.request.settings.robot) if course else 0.0
+    if mission.target:
+        values["target_x"], values["target_y"] = mission.target
+    if mission.shelf.problem:
+        values["not_saved"] = mission.shelf.problem
+    return values

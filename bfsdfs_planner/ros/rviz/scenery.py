@@ -1,0 +1,46 @@
+"""What RViz shows of the simulated world: the robot, people, boxes and the fire."""
+
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from ...control.poses import compose
+from ...model.geometry import Pose
+from ...sim import people
+from ...sim.simulator import Simulator
+from ...support import colours
+from ..messages.convert import to_pose
+from .markers import ball, marker
+
+HEIGHT = 0.15  # metres
+HEADING, PERSON = "#ffffff", "#795548"
+
+
+def scenery(robot: Simulator, map_frame: str) -> MarkerArray:
+    """The robot is drawn at its true pose. RViz shows where it believes to be by TF."""
+    on_map, options = Header(frame_id=map_frame), robot.options
+    shapes = [Marker(header=on_map, action=Marker.DELETEALL)]
+    shapes += _body(on_map, robot.pose, max(options.robot_radius, 0.025))
+    if options.target:
+        shapes.append(ball(on_map, "target", colours.FIRE, options.target))
+    for index, (low, high) in enumerate(options.boxes):
+        box = marker(on_map, "obstacles", Marker.CUBE, colours.OBSTACLE, HEIGHT)
+        box.id, box.pose = index, to_pose((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, 0)
+        box.scale.x, box.scale.y = (high - low).tolist()
+        shapes.append(box)
+    for index, person in enumerate(robot.people):
+        figure = marker(on_map, "people", Marker.CYLINDER, PERSON, 2 * people.RADIUS)
+        figure.id, figure.pose = index, to_pose(*person.place, 0)
+        figure.scale.z = HEIGHT
+        shapes.append(figure)
+    return MarkerArray(markers=shapes)
+
+
+def _body(header: Header, pose: Pose, radius: float) -> list[Marker]:
+    """A disc, with an arrow on top that shows the heading."""
+    disc = marker(header, "robot", Marker.CYLINDER, colours.ROBOT, 2 * radius)
+    disc.pose = to_pose(*pose)
+    disc.scale.z, disc.pose.position.z = HEIGHT, HEIGHT / 2
+    arrow = marker(header, "heading", Marker.ARROW, HEADING, 0.3 * radius)
+    arrow.pose = to_pose(*compose(pose, (-0.6 * radius, 0.0, 0.0)))
+    arrow.scale.x, arrow.pose.position.z = 1.5 * radius, 1.2 * HEIGHT
+    return [disc, arrow]

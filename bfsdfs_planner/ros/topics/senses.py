@@ -1,0 +1,54 @@
+"""Feeds a `Perception` from TF and the scanner."""
+
+import numpy as np
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import LaserScan
+
+from ...control.perception import Perception
+from ...control.poses import IDENTITY
+from ...errors import PlanningError, TFError
+from ..declared import BaseFrame
+from ..messages.convert import frame_of
+from ..messages.scans import from_scan
+from ..runtime import BaseNode
+from .frames import Frames
+
+AXES = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
+
+
+class Senses:
+    """Set `map_frame`, and call `update` at each tick."""
+
+    def __init__(self, node: BaseNode, frames: Frames, names: BaseFrame) -> None:
+        self.perception = Perception()
+        self.map_frame = "map"
+        self.odom_frame = names.odom_frame  # the map's frame, on a robot that has no such one
+        self._node, self._frames, self._names = node, frames, names
+        node.create_subscription(LaserScan, "scan", self._on_scan, qos_profile_sensor_data)
+
+    def update(self) -> None:
+        """What TF lacks is left to go stale."""
+        frames, names, now = self._frames, self._names, self._node.seconds()
+        has_odometry = frames.knows(names.base_frame, names.odom_frame)
+        self.odom_frame = names.odom_frame if has_odometry else self.map_frame
+        try:
+            pose, time = frames.stamped(names.base_frame, self.odom_frame)
+            self.perception.add_odometry(pose, time or now)
+            correction, time = IDENTITY, now
+            if self.odom_frame != self.map_frame:
+                correction, time = frames.stamped(self.odom_frame, self.map_frame)
+            self.perception.add_correction(correction, time or now)
+        except TFError:
+            pass
+
+    def _on_scan(self, message: LaserScan) -> None:
+        now = self._node.seconds()
+        try:
+            mounting = self._frames.bring_points(AXES, frame_of(message), self._names.base_frame)
+            scan = from_scan(message, mounting, now)
+        except PlanningError as error:
+            log = self._node.get_logger()
+            log.warning(f"cannot use the scan: {error}", throttle_duration_sec=5)
+            return
+        self.update()
+        self.perception.add_scan(scan, now)

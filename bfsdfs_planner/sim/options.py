@@ -1,0 +1,48 @@
+"""What the simulated robot and its world are like."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InvalidSetting
+from ..settings import shared
+from ..support.options import Options, check_point, option
+from .faults import NAMED, Faults
+
+
+@dataclass(frozen=True)
+class SimulatorOptions(Options):
+    robot_radius: float = shared("robot_radius")
+    tool_width: float = shared("tool_width")
+    sensing_range: float = shared("sensing_range")
+    max_speed: float = shared("max_speed")
+    max_turn_rate: float = shared("max_turn_rate")
+    acceleration_limit: float = option(1.0, "In m/s²", (0.01, 100))
+    turn_acceleration_limit: float = option(2.0, "In rad/s²", (0.01, 100))
+    velocity_noise: float = option(0.05, "The standard deviation of the speeds, as a share", (0, 1))
+    pose_noise: float = option(0.01, "The same of the reported pose, in metres and radians", (0, 1))
+    scan_noise: float = option(0.01, "The same of each range, in metres", (0, 1))
+    delay: float = option(0.1, "Seconds from a command to its effect", (0, 5))
+    scan_range: float = option(8.0, "How far the scanner sees", (0.1, 1000))
+    faults: str = option("none", f"Any of {', '.join(NAMED)}, set apart by commas; or all")
+    seed: int = option(0, "For the noise", (0, 2**31 - 1))
+    start: tuple[float, ...] = option((), "[x, y, yaw]; by default the roomiest place on the map")
+    target: tuple[float, ...] = option((), "[x, y] of the fire")
+    obstacles: tuple[float, ...] = option((), "Boxes that the map lacks: [x0, y0, x1, y1, ...]")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_point("start", self.start)
+        check_point("target", self.target)
+        Faults.named(self.faults)
+        if len(self.obstacles) % 4:
+            raise InvalidSetting("obstacles must hold four numbers for each box: x0, y0, x1, y1")
+
+    @property
+    def boxes(self) -> np.ndarray:
+        """[n, 2, 2]: each box's low and high corner."""
+        return np.sort(np.reshape(self.obstacles, (-1, 2, 2)), axis=1)
+
+    @property
+    def has_detector(self) -> bool:
+        return bool(self.target or self.sensing_range)

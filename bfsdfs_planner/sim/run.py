@@ -1,0 +1,72 @@
+"""One whole mission on the simulated robot, and what really happened in it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..coverage.metrics import measure_coverage
+from ..cspace.paths import Route
+from ..mission.options import MissionOptions
+from ..mission.report import Report
+from ..mission.situation import State
+from ..model.geometry import Point
+from ..model.path import Purpose
+from ..planning.plan import Plan
+from ..planning.planner import Planner
+from ..planning.request import Request, World
+from .options import SimulatorOptions
+from .simulator import Simulator
+from .trial import Trial
+
+REPORT_PERIOD = 5.0  # simulated seconds between calls of `progress`
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """`track` is the robot's true path, as a plan, so that it is measured and drawn like one."""
+
+    track: Plan
+    report: Report
+    collisions: int
+
+
+def simulate(
+    world: World,
+    request: Request,
+    start: Point,
+    robot_options: SimulatorOptions,
+    mission_options: MissionOptions | None = None,
+    progress: Callable[[float, str], None] | None = None,
+) -> Run:
+    """A request that can't be planned at all raises its error, as planning alone would."""
+    robot = Simulator(world.grid_map, start, robot_options)
+    trial = Trial(world, robot, None, mission_options)
+    mission = trial.mission
+    mission.start(request)
+    assert mission.executor
+    mission.executor.planning.result()
+    while trial.run(REPORT_PERIOD) is State.RUNNING:
+        if progress:
+            progress(mission.progress or 0.0, mission.message)
+    assert mission.report
+    return Run(_as_plan(trial, world, request), mission.report, robot.collisions)
+
+
+def _as_plan(trial: Trial, world: World, request: Request) -> Plan:
+    poses, is_on = np.array([*trial.track, trial.robot.pose]), np.array(trial.tool_works)
+    purposes = np.where(is_on, Purpose.WORK, Purpose.TRAVEL).astype(np.uint8)
+    figures = {"nodes_expanded": 0, "planning_time": 0.0}
+    if not request.is_coverage:
+        return Plan(poses, purposes, request.settings, figures)
+    planner = Planner(world.grid_map, request.settings, keepout=world.keepout)
+    grid = planner.coverage_grid(poses[0], zone=request.zone)
+    route = Route(grid.cspace.frame.to_cells(poses[:, :2]), purposes)
+    return Plan(
+        poses,
+        purposes,
+        request.settings,
+        figures | measure_coverage(route, grid),
+        covered=grid.covered_grid(),
+        uncovered=grid.uncovered_grid(),
+    )
