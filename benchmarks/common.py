@@ -51,15 +51,19 @@ def cases(data: Path, names: list[str] | None = None) -> list[Case]:
     return [case for case in found if not names or case.name in names]
 
 
-def judged(
-    data: Path, grid_map: GridMap, poses: Any, working: Any, settings: Settings
-) -> dict[str, Any]:
-    """The score from judge.py, which shares no code with the planner."""
+def load_judge(data: Path) -> Any:
     if "judge" not in sys.modules:
         spec = importlib.util.spec_from_file_location("judge", data / "judge.py")
         sys.modules["judge"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["judge"])
-    judge = sys.modules["judge"]
+    return sys.modules["judge"]
+
+
+def judged(
+    data: Path, grid_map: GridMap, poses: Any, working: Any, settings: Settings
+) -> dict[str, Any]:
+    """The score from judge.py, which shares no code with the planner."""
+    judge = load_judge(data)
     floor = judge.Map(grid_map.cells == 0, grid_map.resolution, grid_map.origin)
     plan = {"poses": poses, "working": working}
     return judge.score(floor, plan, tuple(poses[0][:2]), settings.robot_radius, settings.tool_width)
