@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from .errors import InvalidSetting
+from .model.footprint import corners_of, footprint_text
 from .model.robot import Robot
 from .support.options import Options, option
 from .support.registry import find_algorithm
@@ -30,6 +32,16 @@ class Settings(Options):
     robot_radius: float = option(
         0.22, "The radius of a circle round the robot's centre that holds its whole body", (0, 100)
     )
+    footprint: str = option(
+        "",
+        "The corners of a body that is not round, in the robot's frame and in Nav2's form, "
+        "[[x, y], ...]. It takes the place of robot_radius",
+        read=footprint_text,
+    )
+    turning_radius: float = option(
+        0.0, "The radius of the robot's tightest turn. 0 means that it turns on the spot", (0, 100)
+    )
+    allow_reverse: bool = option(False, "Whether the robot may drive backward")
     safety_margin: float = option(
         0.05,
         "The gap that a plan leaves between the robot's body and any obstacle, to allow for "
@@ -38,6 +50,12 @@ class Settings(Options):
     )
     tool_width: float = option(
         0.3, "The width of floor that the brush, blade or sensor covers in one pass", (0.001, 1000)
+    )
+    tool_offset_x: float = option(
+        0.0, "How far the tool's centre is ahead of the origin of the robot's frame", (-100, 100)
+    )
+    tool_offset_y: float = option(
+        0.0, "How far the tool's centre is to the left of that origin", (-100, 100)
     )
     sensing_range: float = option(
         0.0,
@@ -118,15 +136,9 @@ class Settings(Options):
         if algorithm.check:
             algorithm.check(self)
 
-    @property
+    @cached_property
     def robot(self) -> Robot:
-        return Robot(
-            radius=self.robot_radius,
-            safety_margin=self.safety_margin,
-            tool_width=self.tool_width,
-            max_speed=self.max_speed,
-            max_turn_rate=self.max_turn_rate,
-        )
+        return robot_of(self)
 
     @property
     def moves(self) -> int:
@@ -143,4 +155,24 @@ class Settings(Options):
 def shared(name: str) -> Any:
     """Declare a field of other options just as the setting of that name is declared."""
     declared = Settings.declared()[name]
-    return option(declared.default, declared.doc, declared.span, declared.choices)
+    return option(declared.default, declared.doc, declared.span, declared.choices, declared.read)
+
+
+def robot_of(options: Options) -> Robot:
+    """The robot that any options describe. A setting that they do not share has its default."""
+
+    def value(name: str) -> Any:
+        return getattr(options, name, getattr(Settings, name))
+
+    corners = corners_of(value("footprint"))
+    return Robot(
+        radius=max((math.hypot(x, y) for x, y in corners), default=value("robot_radius")),
+        safety_margin=value("safety_margin"),
+        tool_width=value("tool_width"),
+        max_speed=value("max_speed"),
+        max_turn_rate=value("max_turn_rate"),
+        footprint=corners,
+        tool_offset=(value("tool_offset_x"), value("tool_offset_y")),
+        turning_radius=value("turning_radius"),
+        allow_reverse=value("allow_reverse"),
+    )

@@ -10,8 +10,13 @@
 
     # The robot
     robot_radius: 0.22
+    footprint: ""            # for a body that is not round: "[[x, y], ...]", as in Nav2
+    turning_radius: 0.0      # the tightest turn; 0 turns on the spot
+    allow_reverse: false
     safety_margin: 0.05      # kept from obstacles on top of the radius
     tool_width: 0.3          # what one pass covers
+    tool_offset_x: 0.0       # the tool's centre, ahead of base_frame
+    tool_offset_y: 0.0       # and to its left
     sensing_range: 0.0       # for finding a target; 0 is half the tool's width
     max_speed: 0.3           # with max_turn_rate, sets the time estimate and what a turn costs
     max_turn_rate: 0.52

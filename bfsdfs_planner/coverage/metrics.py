@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..cspace.paths import Route
-from ..model.geometry import step_lengths, turn_angles
-from ..model.path import tool_is_on
+from ..model.geometry import runs, step_lengths, turn_angles
+from ..model.path import count_reversals, heading_changes, tool_is_on
 from ..model.robot import Robot
 from .grid import CoverageGrid
 from .left_out import LeftOut, parts_left_out
@@ -34,6 +34,7 @@ class Metrics:
     floor_coverage: float | None = None  # share of all free floor, in reach or not
     free_area: float | None = None  # all free floor, keep-out areas included
     left_out: tuple[LeftOut, ...] = ()  # the largest parts not covered, largest first
+    reversals: int | None = None  # changes between forward and reverse, if the robot is not round
 
     def as_dict(self) -> dict[str, Any]:
         """The figures that apply to this plan, as numbers and text."""
@@ -43,6 +44,8 @@ class Metrics:
 
 
 def measure(poses: np.ndarray, robot: Robot, **others: Any) -> Metrics:
+    if not robot.is_round:
+        return _measure_with_headings(poses, robot, **others)
     angles = turn_angles(poses)
     length, rotation = float(step_lengths(poses).sum()), float(angles.sum())
     return Metrics(
@@ -50,6 +53,21 @@ def measure(poses: np.ndarray, robot: Robot, **others: Any) -> Metrics:
         turns=int((angles > LEAST_TURN).sum()),
         rotation=rotation,
         estimated_time=robot.driving_time(length, rotation),
+        **others,
+    )
+
+
+def _measure_with_headings(poses: np.ndarray, robot: Robot, **others: Any) -> Metrics:
+    """Here a turn is a run of segments that all bend the same way."""
+    angles = heading_changes(poses)
+    bends = np.vstack([runs(angles > 1e-6), runs(angles < -1e-6)])
+    turned = np.r_[0, np.cumsum(np.abs(angles))]
+    return Metrics(
+        length=float(step_lengths(poses).sum()),
+        turns=int((turned[bends[:, 1]] - turned[bends[:, 0]] > LEAST_TURN).sum()),
+        rotation=float(turned[-1]),
+        estimated_time=robot.time_along(poses),
+        reversals=count_reversals(poses),
         **others,
     )
 

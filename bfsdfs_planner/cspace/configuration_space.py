@@ -33,6 +33,7 @@ class ConfigurationSpace:
 
     DEPENDS_ON = (
         "robot_radius",
+        "footprint",
         "safety_margin",
         "map_type",
         "occupied_threshold",

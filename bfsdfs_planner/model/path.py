@@ -5,6 +5,10 @@ from enum import IntEnum
 
 import numpy as np
 
+from .geometry import step_lengths, wrap
+
+SAME_PLACE = 1e-6  # metres; a shorter segment is a turn on the spot
+
 
 class Purpose(IntEnum):
     """What a segment is for."""
@@ -23,11 +27,35 @@ def tool_is_on(purposes: np.ndarray) -> np.ndarray:
     return _TOOL_IS_ON[purposes]
 
 
+def heading_changes(poses: np.ndarray) -> np.ndarray:
+    """For each segment, the angle that the body turns, by the shorter way; left is positive."""
+    return wrap(np.diff(poses[:, 2]))
+
+
+def directions(poses: np.ndarray) -> np.ndarray:
+    """For each segment: 1 forward, -1 in reverse, or 0 if the robot stays in its place."""
+    dx, dy = np.diff(poses[:, :2], axis=0).T
+    heading = poses[:-1, 2] + heading_changes(poses) / 2
+    ahead = dx * np.cos(heading) + dy * np.sin(heading)
+    return np.where(ahead < -SAME_PLACE / 2, -1, 1) * (step_lengths(poses) > SAME_PLACE)
+
+
+def count_reversals(poses: np.ndarray) -> int:
+    """How often the robot changes between forward and reverse."""
+    signs = directions(poses)
+    return int(np.count_nonzero(np.diff(signs[signs != 0])))
+
+
 @dataclass(frozen=True, eq=False)
 class Path:
     """Poses x, y, yaw in the map's frame. A segment is the step from one pose to the next.
 
     The yaw is the heading of the robot's body, and `purposes` holds one `Purpose` a segment.
+
+    A round robot faces along each segment, and turns at the corners. For any other robot, every
+    turn is spelt out: along a segment the place and the heading change evenly, the heading by the
+    shorter way. The yaw is the body's also in reverse, and a turn on the spot is a run of poses in
+    one place.
     """
 
     poses: np.ndarray
@@ -51,6 +79,9 @@ class Path:
     @property
     def reversing(self) -> np.ndarray:
         """For each segment, whether the robot moves against its heading."""
-        dx, dy = np.diff(self.poses[:, :2], axis=0).T
-        heading = self.poses[:-1, 2]
-        return dx * np.cos(heading) + dy * np.sin(heading) < 0
+        return directions(self.poses) < 0
+
+    @property
+    def pivoting(self) -> np.ndarray:
+        """For each segment, whether it is part of a turn on the spot."""
+        return directions(self.poses) == 0

@@ -1,26 +1,65 @@
-"""The robot: its size, its tool, its speeds, and the time that it takes to drive."""
+"""The robot: its body, its tool, how it steers, and the time that it takes to drive."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from .footprint import distance_to_sides
+from .geometry import XY, step_lengths
+from .path import count_reversals, heading_changes
 
 Amount = TypeVar("Amount", float, np.ndarray)
+
+REVERSAL_TIME = 2.0  # seconds to stop, and to set off the other way
+CIRCLE_CORNERS = 32  # of the polygon that stands for a round body
 
 
 @dataclass(frozen=True)
 class Robot:
-    """A round robot that turns on the spot, with its tool at the centre. See `Settings.robot`."""
+    """A robot, in its own frame: x is ahead and y to the left. See `Settings.robot`.
 
-    radius: float  # metres
+    The frame's origin is the point that never slides sideways: the middle of the driven axle, or
+    of a car's rear axle.
+    """
+
+    radius: float  # metres; the circle round the origin that holds the whole body
     safety_margin: float  # metres
     tool_width: float  # metres
     max_speed: float  # metres a second
     max_turn_rate: float  # radians a second
+    footprint: tuple[XY, ...] = ()  # none for a round body
+    tool_offset: XY = (0.0, 0.0)
+    turning_radius: float = 0.0  # metres; 0 turns on the spot
+    allow_reverse: bool = False
+
+    @property
+    def is_round(self) -> bool:
+        """Whether its heading never matters: a disc that pivots, with the tool at its centre."""
+        return not (self.footprint or any(self.tool_offset) or self.turning_radius)
+
+    @cached_property
+    def outline(self) -> np.ndarray:
+        """The body's corners. For a round body, those of a polygon that just holds it."""
+        if self.footprint:
+            return np.array(self.footprint)
+        angles = (np.arange(CIRCLE_CORNERS) + 0.5) * math.tau / CIRCLE_CORNERS
+        to_corner = self.radius / math.cos(math.pi / CIRCLE_CORNERS)
+        return to_corner * np.column_stack([np.cos(angles), np.sin(angles)])
+
+    @cached_property
+    def inner_radius(self) -> float:
+        """The largest circle round the origin that the body holds."""
+        if not self.footprint:
+            return self.radius
+        return float(distance_to_sides(self.outline, (0, 0)).min())
 
     @property
     def clearance(self) -> float:
-        """The distance that a plan keeps between the robot's centre and any obstacle."""
+        """The distance from any obstacle at which the robot is safe whichever way it faces."""
         return self.radius + self.safety_margin
 
     @property
@@ -28,6 +67,23 @@ class Robot:
         """The metres that the robot could drive in the time that it takes to turn one radian."""
         return self.max_speed / self.max_turn_rate
 
+    @property
+    def reversal_cost(self) -> float:
+        """The same for one change between forward and reverse."""
+        return self.max_speed * REVERSAL_TIME
+
+    def tool_at(self, poses: ArrayLike) -> np.ndarray:
+        """The x and y of the tool's centre, for one pose x, y, yaw or for each of several."""
+        poses = np.asarray(poses, dtype=float)
+        offset = complex(*self.tool_offset) * np.exp(1j * poses[..., 2])
+        return poses[..., :2] + np.stack([offset.real, offset.imag], axis=-1)
+
     def driving_time(self, length: Amount, rotation: Amount) -> Amount:
         """The seconds needed to drive so many metres, and to turn so many radians on the spot."""
         return (length + self.turn_cost * rotation) / self.max_speed
+
+    def time_along(self, poses: np.ndarray) -> float:
+        """The seconds for poses whose yaw is the body's. A curve is as slow as its slower limit."""
+        driving = step_lengths(poses) / self.max_speed
+        turning = np.abs(heading_changes(poses)) / self.max_turn_rate
+        return float(np.maximum(driving, turning).sum() + REVERSAL_TIME * count_reversals(poses))

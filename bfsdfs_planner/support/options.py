@@ -1,7 +1,7 @@
 """Described, range-checked values. One declaration feeds a class, parameters, flags and docs."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, cast
@@ -17,6 +17,7 @@ class Option:
     doc: str
     span: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
+    read: Callable[[Any], Any] | None = None  # checks a value that has a form of its own
 
     @property
     def allowed(self) -> str:
@@ -33,6 +34,8 @@ class Option:
 
     def checked(self, name: str, value: Any) -> Any:
         """The value in its proper type; else InvalidSetting."""
+        if self.read:
+            return self.read(value)
         if isinstance(self.default, bool):
             if isinstance(value, bool):
                 return value
@@ -65,10 +68,14 @@ def check_point(name: str, point: tuple[float, ...]) -> None:
 
 
 def option(
-    default: Any, doc: str, span: tuple[float, float] | None = None, choices: tuple[str, ...] = ()
+    default: Any,
+    doc: str,
+    span: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
+    read: Callable[[Any], Any] | None = None,
 ) -> Any:
     """Declare a field of an `Options` dataclass."""
-    return field(default=default, metadata={"option": Option(default, doc, span, choices)})
+    return field(default=default, metadata={"option": Option(default, doc, span, choices, read)})
 
 
 @dataclass(frozen=True)
