@@ -9,13 +9,18 @@ from typing import Any, NoReturn
 from ..errors import InvalidInput
 from ..maps.bundled import NAMES
 from ..settings import Settings
+from ..sim.faults import NAMED
 from ..support.registry import algorithm_names
+from .outputs import say
 
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._negative_number_matcher = re.compile(r"-\.?\d")  # argparse takes -1e-3 for a flag
+
+    def print_help(self, file: Any = None) -> None:
+        say(self.format_help().rstrip())
 
     def error(self, message: str) -> NoReturn:
         raise InvalidInput(f"{message}; see {self.prog} --help")
@@ -29,9 +34,12 @@ def build_parser() -> argparse.ArgumentParser:
         ("plan", "search for a route from a start to a goal"),
         ("cover", "cover all the floor that the robot can reach"),
         ("compare", "run several algorithms on one map: one table, one picture"),
+        ("simulate", "drive a whole mission on a simulated robot"),
     ):
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         _add_request(command, name)
+        if name == "simulate":
+            _add_simulation(command)
         _add_settings(command, name)
     return parser
 
@@ -52,6 +60,7 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
         add("--target", **xy, help="stop where this is found; a text grid's F by default")
         zones = "cover only this polygon; repeat the flag for several"
         add("--zone", type=float, nargs="+", action="append", metavar="X Y", help=zones)
+    if name not in ("plan", "simulate"):
         add("--covered", metavar="GRID.yaml", help="skip the floor that is occupied in this map")
     if name == "cover":
         add("--save-covered", type=_path, metavar="GRID.yaml", help="for a later --covered")
@@ -59,20 +68,40 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
         everything = "all searches if there is a goal, else all coverage algorithms"
         add("--algorithms", nargs="+", metavar="NAME", help=f"by default, {everything}")
         add("--output", type=_path, metavar="FILE", help="the table, as .json or .csv")
+    elif name == "simulate":
+        add("--output", type=_path, metavar="FILE", help="the true track, as .json or .csv")
     else:
         add("--output", type=_path, metavar="FILE", help="the plan, as .json or .csv")
     image = Path("demo.png") if name == "demo" else None
     add("--image", type=_path, default=image, metavar="FILE", help=".png, .svg, or .gif to animate")
 
 
+def _add_simulation(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("simulation").add_argument
+    add("--faults", nargs="+", default=[], metavar="NAME", help=f"all, or {', '.join(NAMED)}")
+    add("--seed", type=int, default=0, metavar="N", help="for the noise and the faults")
+    add(
+        "--obstacle",
+        type=float,
+        nargs=4,
+        action="extend",
+        default=[],
+        metavar=("X0", "Y0", "X1", "Y1"),
+        help="a box that the map lacks; repeat the flag for several",
+    )
+    add("--tool-delay", type=float, default=0.0, metavar="N", help="seconds until the tool works")
+
+
 def _add_settings(command: argparse.ArgumentParser, name: str) -> None:
     group = command.add_argument_group("settings", "Lengths are metres and angles radians.")
     for setting, option in Settings.declared().items():
         flag, default, allowed = "--" + setting.replace("_", "-"), option.default, option.allowed
+        shown_default = default
         if setting == "algorithm":
             if name == "compare":
                 continue
-            default = default if name == "plan" else "sweep"
+            default = {"plan": default, "simulate": None}.get(name, "sweep")
+            shown_default = default or "astar with --goal, else sweep"
             kind: Any = {"plan": "search", "cover": "coverage"}.get(name)
             allowed = " or ".join(algorithm_names(kind))
         if isinstance(default, bool):
@@ -80,10 +109,12 @@ def _add_settings(command: argparse.ArgumentParser, name: str) -> None:
             group.add_argument(flag, action=action, default=default, help=option.doc)
         else:
             group.add_argument(
-                flag, type=_number_or_word if option.span else str, default=default,
+                flag,
+                type=_number_or_word if option.span else str,
+                default=default,
                 metavar="N" if option.span else "NAME",
-                help=f"{option.doc}. Give {allowed} (default: {default})",
-            )  # fmt: skip
+                help=f"{option.doc}. Give {allowed} (default: {shown_default})",
+            )
 
 
 def _number_or_word(text: str) -> float | str:

@@ -1,85 +1,21 @@
 """What each command does."""
 
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
-import numpy as np
-from tqdm import tqdm
-
-from ..coverage.job import Progress
-from ..errors import InvalidInput, InvalidZone
-from ..maps import load_scene
-from ..model.geometry import Point
-from ..model.zones import checked_zones
-from ..planning.plan import Plan
-from ..planning.planner import Planner
+from ..errors import InvalidInput
 from ..settings import Settings
 from ..support.registry import algorithm_names, find_algorithm
-from .outputs import Outputs, summary, table
-
-
-class Invocation:
-    """The command line, with its files read and its gaps filled from the map."""
-
-    def __init__(self, arguments: Namespace) -> None:
-        given = vars(arguments)
-        self.settings = Settings(
-            **{name: given[name] for name in Settings.declared() if name in given}
-        )
-        self.zones = arguments.zone and checked_zones([_corners(each) for each in arguments.zone])
-        self.scene = load_scene(arguments.map)
-        masks = [name and load_scene(name) for name in (arguments.keepout, arguments.covered)]
-        self.keepout, self.covered = (mask.grid_map if mask else None for mask in masks)
-        self.outputs = Outputs(arguments, self.scene, *masks)
-        self._arguments = arguments
-        start = arguments.start or self.scene.start
-        if start is None:
-            raise InvalidInput("this map marks no start; give --start X Y")
-        self.start: Point = start
-
-    def ends(self, algorithms: list[str]) -> tuple[Point | None, Point | None]:
-        """The goal and the target. A bundled building's own are for searches alone."""
-        kinds = {find_algorithm(name).kind for name in algorithms}
-        marked = self.scene.is_text_grid
-        goal = self._arguments.goal or (self.scene.goal if marked or "search" in kinds else None)
-        if goal is None and ("search" in kinds or self._arguments.goal_yaw is not None):
-            raise InvalidInput("this map marks no goal; give --goal X Y")
-        if goal is not None and self._arguments.goal_yaw is not None:
-            goal = (*goal, self._arguments.goal_yaw)
-        target = self._arguments.target or (self.scene.target if marked else None)
-        return goal, target if "coverage" in kinds else None
-
-    def run(self, algorithms: list[str]) -> list[Plan]:
-        """Plan with each algorithm, and write the files that were asked for."""
-        every_settings = [replace(self.settings, algorithm=name) for name in algorithms]
-        goal, target = self.ends(algorithms)
-        prepared = Planner(self.scene.grid_map, every_settings[0], keepout=self.keepout)
-        plans = [self._plan(prepared.with_settings(each), goal, target) for each in every_settings]
-        self.outputs.write(plans, self.scene.grid_map, goal, target, self.zones, self.keepout)
-        return plans
-
-    def _plan(self, planner: Planner, goal: Point | None, target: Point | None) -> Plan:
-        if find_algorithm(planner.settings.algorithm).kind == "search":
-            assert goal is not None
-            return planner.plan(self.start, goal, trace=self.outputs.image is not None)
-        with _progress_bar() as progress:
-            return planner.cover(
-                self.start,
-                goal,
-                target=target,
-                zone=self.zones,
-                covered=self.covered,
-                progress=progress,
-            )
+from .invocation import Invocation
+from .outputs import say, summary, table
+from .simulate import simulate_mission
 
 
 def plan_one(arguments: Namespace) -> None:
     if arguments.command != "demo":
         find_algorithm(arguments.algorithm, "search" if arguments.command == "plan" else "coverage")
     invocation = Invocation(arguments)
-    print(summary(invocation.run([arguments.algorithm])[0]))
+    say(summary(invocation.run([arguments.algorithm])[0]))
     invocation.outputs.announce()
 
 
@@ -90,13 +26,19 @@ def compare(arguments: Namespace) -> None:
         has_goal = arguments.goal or invocation.scene.goal
         names = algorithm_names("search" if has_goal else "coverage")
         refusals = {name: why for name in names if (why := _refusal(invocation.settings, name))}
-    print(table(invocation.run([name for name in names if name not in refusals])))
+    say(table(invocation.run([name for name in names if name not in refusals])))
     for why in refusals.values():
-        print(f"Not compared: {why}")
+        say(f"Not compared: {why}")
     invocation.outputs.announce()
 
 
-COMMANDS = {"demo": plan_one, "plan": plan_one, "cover": plan_one, "compare": compare}
+COMMANDS = {
+    "demo": plan_one,
+    "plan": plan_one,
+    "cover": plan_one,
+    "compare": compare,
+    "simulate": simulate_mission,
+}
 
 
 def _refusal(settings: Settings, algorithm: str) -> str:
@@ -106,24 +48,3 @@ def _refusal(settings: Settings, algorithm: str) -> str:
     except InvalidInput as refusal:
         return str(refusal)
     return ""
-
-
-def _corners(numbers: list[float]) -> np.ndarray:
-    if len(numbers) % 2:
-        raise InvalidZone(f"--zone has {len(numbers)} numbers; give an X and a Y for each corner")
-    return np.reshape(numbers, (-1, 2))
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Progress]:
-    """A bar on the terminal, once planning has taken half a second."""
-    layout = "{percentage:3.0f}%|{bar}| {desc}"
-    with tqdm(
-        total=1.0, bar_format=layout, delay=0.5, leave=False, disable=None, miniters=0
-    ) as bar:
-
-        def show(share: float, stage: str) -> None:
-            bar.set_description_str(stage, refresh=False)
-            bar.update(share - bar.n)
-
-        yield show

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
@@ -33,12 +34,20 @@ COLUMNS = (
 PARTS_FOR_EACH_PLAN = 3  # of those left out, under a table
 
 
+def say(text: str) -> None:
+    """Print, and carry on if the reader has seen enough and closed the pipe, as `head` does."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def summary(plan: Plan) -> str:
     shown = {"algorithm": plan.settings.algorithm, **_shown(plan)}
     if "covered" in shown:
         shown["covered"] += f" of the floor in reach, {shown.pop('of all floor')} of all free floor"
     lines = [f"{heading:<13}{value}" for heading, value in shown.items()]
-    return "\n".join([*lines, *_left_out([plan])])
+    return "\n".join([*lines, *left_out_lines([plan])])
 
 
 def table(plans: list[Plan]) -> str:
@@ -54,10 +63,10 @@ def table(plans: list[Plan]) -> str:
     ]
     if "covered" in headings:
         lines.append('"covered" is the share of the floor that is in reach of the tool.')
-    return "\n".join([*lines, *_left_out(plans)])
+    return "\n".join([*lines, *left_out_lines(plans)])
 
 
-def _left_out(plans: list[Plan]) -> list[str]:
+def left_out_lines(plans: list[Plan]) -> list[str]:
     """The largest parts that are not covered. One that several plans share is listed once."""
     algorithms_of: dict[LeftOut, list[str]] = {}
     for plan in plans:
@@ -93,11 +102,15 @@ class Outputs:
         sources += covered.files if covered else ()
         _refuse_overwriting(filter(None, (self.data, self.image)), sources)
 
-    def write(self, plans: list[Plan], *backdrop: Any) -> None:
+    def write(self, plans: list[Plan], *backdrop: Any, **more: Any) -> None:
+        """`backdrop` is what the picture shows, and `more` goes into a plan's JSON file."""
         contents = {}
         if self.data:
             as_json = self.data.suffix.lower() == ".json"
-            text = _table_file(plans, as_json) if self.is_table else _plan_file(plans[0], as_json)
+            if self.is_table:
+                text = _table_file(plans, as_json)
+            else:
+                text = _plan_file(plans[0], as_json, more)
             contents[self.data] = text.encode()
         if self.image:
             from ..render import Backdrop, picture  # matplotlib takes half a second to load
@@ -111,7 +124,7 @@ class Outputs:
 
     def announce(self) -> None:
         for path in self.paths:
-            print(f"Wrote {path}")
+            say(f"Wrote {path}")
 
 
 def _checked(path: Path | None, flag: str, suffixes: tuple[str, ...]) -> Path | None:
@@ -128,10 +141,11 @@ def _refuse_overwriting(outputs: Iterable[Path], sources: list[Path]) -> None:
             raise InvalidInput(f"{output} is part of a map being read; choose another name")
 
 
-def _plan_file(plan: Plan, as_json: bool) -> str:
+def _plan_file(plan: Plan, as_json: bool, more: dict[str, Any]) -> str:
     poses, working = plan.poses.tolist(), plan.working.tolist()
     if as_json:
-        return json.dumps({"poses": poses, "working": working, "metrics": plan.metrics.as_dict()})
+        metrics = plan.metrics.as_dict()
+        return json.dumps({"poses": poses, "working": working, "metrics": metrics, **more})
     rows = [[*pose, int(is_on)] for pose, is_on in zip(poses, [*working, False], strict=True)]
     return _csv([["x", "y", "yaw", "working"], *rows])
 

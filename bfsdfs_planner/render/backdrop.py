@@ -34,6 +34,7 @@ class Backdrop:
     target: Point | None = None
     zone: Zone | None = None
     keepout: GridMap | None = None
+    boxes: np.ndarray | None = None  # obstacles that the map lacks: a low and a high corner each
 
 
 class Sheet:
@@ -81,9 +82,12 @@ class Sheet:
         height, width = np.array(pixels.shape[:2]) * step * grid_map.resolution
         x, y, yaw = grid_map.origin
         panel.imshow(
-            pixels, origin="lower", extent=(0, width, 0, height), interpolation="antialiased",
+            pixels,
+            origin="lower",
+            extent=(0, width, 0, height),
+            interpolation="antialiased",
             transform=Affine2D().rotate(yaw).translate(x, y) + panel.transData,
-        )  # fmt: skip
+        )
 
     def paint_uncovered(self, panel: Axes, plan: Plan) -> None:
         if plan.uncovered is not None:
@@ -115,9 +119,12 @@ class Sheet:
         for panel in self.panels:
             panel.set(xlim=(self._low[0], self._high[0]), ylim=(self._low[1], self._high[1]))
         self.figure.legend(
-            list(self._legend.values()), list(self._legend), loc="lower center",
-            ncol=min(len(self._legend), int(self.figure.get_figwidth() / 1.35)), frameon=False,
-        )  # fmt: skip
+            list(self._legend.values()),
+            list(self._legend),
+            loc="lower center",
+            ncol=min(len(self._legend), int(self.figure.get_figwidth() / 1.35)),
+            frameon=False,
+        )
         self.figure.tight_layout(rect=(0, 0.55 / self.figure.get_figheight(), 1, 1))
 
     def points_per_metre(self, panel: Axes) -> float:
@@ -138,6 +145,10 @@ class Sheet:
             for polygon in polygons_in(self.backdrop.zone):
                 panel.fill(*np.transpose(polygon), fill=False, ec=colours.ZONE, lw=2, zorder=4)
             self.explain("zone", colours.ZONE, line="-")
+        if self.backdrop.boxes is not None:
+            for (left, low), (right, high) in self.backdrop.boxes:
+                panel.fill_between((left, right), low, high, color=colours.TRAVEL, zorder=3)
+                self.explain("not on the map", colours.TRAVEL, "s")
         panel.set(xlabel="x (m)", ylabel="y (m)", aspect="equal", anchor="N")
 
     def _write_title(self, panel: Axes, plan: Plan, notes: list[str]) -> None:
@@ -149,9 +160,15 @@ class Sheet:
         notes_height = self._note_lines * NOTE_LINE_INCHES * 72  # points
         panel.set_title(title, pad=6 + notes_height)
         panel.annotate(
-            "\n".join(notes), (0.5, 1), (0, 2 + notes_height), "axes fraction", "offset points",
-            ha="center", va="top", fontsize=NOTE_POINTS,
-        )  # fmt: skip
+            "\n".join(notes),
+            (0.5, 1),
+            (0, 2 + notes_height),
+            "axes fraction",
+            "offset points",
+            ha="center",
+            va="top",
+            fontsize=NOTE_POINTS,
+        )
 
 
 def _notes(plan: Plan, letters: int) -> list[str]:

@@ -117,6 +117,32 @@ def test_a_closed_pipe_is_no_error(unbuffered):
     assert "jps" not in [row["algorithm"] for row in plan_in("a.json")]
 
 
+def test_a_simulated_trip_goes_round_a_box(capsys):
+    line = "simulate room --goal 2.5 0.5 --obstacle 1.3 0 1.7 0.8 --faults bias --seed 3"
+    assert bfsdfs(f"{line} --output run.json --image run.png") == 0
+    run = plan_in("run.json")
+    poses = np.array(run["poses"])
+    assert (run["report"]["algorithm"], run["report"]["outcome"]) == ("astar", "complete")
+    assert (run["collisions"], len(run["working"])) == (0, len(poses) - 1)
+    assert poses[:, 1].max() > 1.0 and poses[-1, :2] == pytest.approx((2.5, 0.5), abs=0.1)
+    assert "outcome      complete" in capsys.readouterr().out
+    with Image.open("run.png") as image:
+        assert len(where(image, colours.TRAVEL)) > 10_000
+
+
+def test_a_simulated_sweep_gives_the_truth_beside_the_report(capsys):
+    assert bfsdfs("simulate room --zone 0 0 1 0 1 1 0 1 --output run.json") == 0
+    run = plan_in("run.json")
+    assert run["report"]["coverage"] == pytest.approx(run["metrics"]["coverage"], abs=0.03)
+    assert run["metrics"]["coverage"] > 0.95
+    assert "of all free floor" in capsys.readouterr().out
+
+
+def test_a_simulated_mission_that_falls_short_is_no_success(capsys):
+    assert bfsdfs("simulate room --goal 2.5 0.5 --obstacle 1.3 0 1.7 2 --output run.json") == 1
+    assert plan_in("run.json")["report"]["message"] in capsys.readouterr().err
+
+
 def test_compare_makes_one_table_and_one_picture(capsys):
     assert bfsdfs("compare tutorial_bfs --output t.json --image t.png") == 0
     assert [row["algorithm"] for row in plan_in("t.json")] == algorithm_names("search")
@@ -164,6 +190,9 @@ def test_a_long_walk_makes_a_small_gif():
         ("plan house --image a.jpg", 2, ".png"),
         ("plan house --image missing/a.png", 2, "folder does not exist"),
         ("plan house --image /proc/a.png", 2, "cannot write"),
+        ("simulate house --goal 99 0", 1, "outside the map"),
+        ("simulate room --faults gremlins", 2, "is not a fault"),
+        ("simulate room --goal 1 1 --zone 0 0 1 0 1 1", 2, "for coverage"),
         ("plan m.yaml", 2, "give --start"),
         ("cover m.yaml --start 1 1 --save-covered m.yaml", 2, "being read"),
         ("cover n.yaml --start 1 1 --save-covered m.yml", 2, "being read"),

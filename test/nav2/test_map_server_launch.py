@@ -56,10 +56,18 @@ def images():
     )
     rgb = colour.convert("RGB")
     return {
-        "grey.pgm": grey, "grey.png": grey, "grey.bmp": grey, "bits.png": grey.convert("1"),
-        "rgb.png": rgb, "rgb.bmp": rgb, "rgba.png": colour, "la.png": colour.convert("LA"),
-        "palette.png": rgb.quantize(), "palette.bmp": rgb.quantize(), "deep.png": deep,
-    }  # fmt: skip
+        "grey.pgm": grey,
+        "grey.png": grey,
+        "grey.bmp": grey,
+        "bits.png": grey.convert("1"),
+        "rgb.png": rgb,
+        "rgb.bmp": rgb,
+        "rgba.png": colour,
+        "la.png": colour.convert("LA"),
+        "palette.png": rgb.quantize(),
+        "palette.bmp": rgb.quantize(),
+        "deep.png": deep,
+    }
 
 
 class TestMapServer(ProbeCase):

@@ -39,14 +39,19 @@ class Nav2Actions:
         self._running: dict[bytes, Cancel] = {}
         self._servers = [
             ActionServer(
-                node, action, name, partial(self._execute, action), cancel_callback=self._on_cancel,
-                callback_group=ReentrantCallbackGroup(), result_timeout=KEEP_RESULTS,
+                node,
+                action,
+                name,
+                partial(self._execute, action),
+                cancel_callback=self._on_cancel,
+                callback_group=ReentrantCallbackGroup(),
+                result_timeout=KEEP_RESULTS,
             )
             for action, name in (
                 (ComputePathToPose, "~/compute_path_to_pose"),
                 (ComputePathThroughPoses, "~/compute_path_through_poses"),
             )
-        ]  # fmt: skip
+        ]
 
     def close(self) -> None:
         for cancel in self._running.values():

@@ -1,0 +1,76 @@
+"""The `simulate` command: a whole mission on the simulated robot, without ROS."""
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from ..errors import InvalidInput, PlanningError
+from ..mission.options import MissionOptions
+from ..mission.situation import State
+from ..planning.request import Request, World
+from ..settings import Settings
+from ..sim.options import SimulatorOptions
+from ..sim.run import Run, simulate
+from ..support.registry import find_algorithm
+from .invocation import Invocation
+from .outputs import left_out_lines, say
+from .progress import progress_bar
+
+SUCCESSES = (State.COMPLETE.value, State.FOUND.value)
+
+
+def simulate_mission(arguments: Namespace) -> None:
+    arguments.algorithm = arguments.algorithm or ("astar" if arguments.goal else "sweep")
+    if arguments.zone and find_algorithm(arguments.algorithm).kind == "search":
+        raise InvalidInput("--zone is for coverage; add --algorithm sweep")
+    invocation = Invocation(arguments)
+    settings = invocation.settings
+    goal, marked_target = invocation.ends([settings.algorithm])
+    target = arguments.target or marked_target
+    zones = tuple(tuple(map(tuple, corners.tolist())) for corners in invocation.zones or ())
+    robot = SimulatorOptions(
+        **{name: getattr(settings, name) for name in _shared_settings()},
+        faults=",".join(arguments.faults),
+        seed=arguments.seed,
+        obstacles=arguments.obstacle,
+        target=tuple(target or ()),
+    )
+    world = World(invocation.scene.grid_map, keepout=invocation.keepout)
+    request = Request(settings, None if goal is None else tuple(goal), zones or None)
+    mission = MissionOptions(tool_delay=arguments.tool_delay)
+    with progress_bar() as progress:
+        run = simulate(world, request, invocation.start, robot, mission, progress)
+
+    report = asdict(run.report)
+    backdrop = (world.grid_map, goal, target, invocation.zones, world.keepout, robot.boxes)
+    invocation.outputs.write([run.track], *backdrop, report=report, collisions=run.collisions)
+    say(_summary(run))
+    invocation.outputs.announce()
+    if run.collisions:
+        raise PlanningError(f"the robot had {run.collisions} collision(s)")
+    if run.report.outcome not in SUCCESSES:
+        raise PlanningError(run.report.message)
+
+
+def _shared_settings() -> set[str]:
+    """The simulated robot is the one that the settings describe."""
+    return SimulatorOptions.declared().keys() & Settings.declared().keys()
+
+
+def _summary(run: Run) -> str:
+    report, truth = run.report, run.track.metrics
+    shown = {
+        "algorithm": report.algorithm,
+        "outcome": report.message,
+        "time": f"{report.seconds['total']:.0f} s of simulated time",
+        "length": f"{truth.length:.2f} m",
+        "collisions": str(run.collisions),
+    }
+    if truth.coverage is not None:
+        shown["covered"] = (
+            f"{truth.coverage:.1%} of the floor in reach, "
+            f"{truth.floor_coverage:.1%} of all free floor"
+        )
+    if report.coverage is not None:
+        shown["reported"] = f"{report.coverage:.1%} of the floor in reach, by the robot's own pose"
+    lines = [f"{heading:<13}{value}" for heading, value in shown.items()]
+    return "\n".join([*lines, *left_out_lines([run.track])])
