@@ -80,13 +80,15 @@ def package_node(
 
 def beside_nav2(given: Arguments) -> list[Node]:
     """Nav2's navigator acts on `goal_pose`, so ours moves to `~/goal_pose`."""
+    parameters = {
+        "algorithm": given["algorithm"],
+        "navigation_map": "global_costmap/costmap",
+        "navigation_map_type": "costmap",
+    }
     return [
-        package_node(
-            "planner", given, {"goal_pose": "~/goal_pose"}, algorithm=given["algorithm"],
-            navigation_map="global_costmap/costmap", navigation_map_type="costmap",
-        ),
+        package_node("planner", given, {"goal_pose": "~/goal_pose"}, **parameters),
         package_node("mission", given, driver="nav2", progress_file=given.get("progress_file")),
-    ]  # fmt: skip
+    ]
 
 
 def topic_arguments(*topics: str) -> dict[str, tuple[str, str]]:

@@ -1,14 +1,23 @@
-"""The demo drives by itself, and RViz's config fits what is really published."""
+"""The demo drives what it shows, its menu works, and RViz's config fits what is published."""
 
+import math
 import unittest
 
 import launch_testing
+import numpy as np
 import pytest
 import yaml
+from nav_msgs.msg import OccupancyGrid, Path
 from probe import ProbeCase, RobotProbe, included, stamped, under_test
+from rcl_interfaces.srv import GetParameters
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from scipy.spatial.distance import cdist
+from visualization_msgs.msg import InteractiveMarkerFeedback, MarkerArray
+from visualization_msgs.srv import GetInteractiveMarkers
 
 from bfsdfs_planner.ros.launching import config
+from bfsdfs_planner.ros.messages.convert import from_path
+from bfsdfs_planner.ros.rviz.floor import LAYERS
 
 TYPES = {
     "Map": "nav_msgs/msg/OccupancyGrid",
@@ -27,14 +36,81 @@ def generate_test_description():
 
 
 class TestDemo(ProbeCase):
-    make_probe = RobotProbe
+    @classmethod
+    def make_probe(cls):
+        probe = RobotProbe()
+        cls.plans = probe.listen(Path, "bfsdfs_planner/plan")
+        cls.captions = probe.listen(MarkerArray, "view/caption")
+        cls.floors = probe.listen(OccupancyGrid, "view/floor")
+        return probe
 
-    def test_it_drives_to_the_maps_goal_and_then_to_a_clicked_one(self):
-        for goal in ((2.5, 1.5), (1.0, 1.0)):
-            self.probe.wait(lambda g=goal: self.probe.position == pytest.approx(g, abs=0.04), 90)
-            assert self.probe.outcome() == "complete"
-            self.probe.send("goal_pose", stamped(1, 1))
-        assert self.probe.collisions[-1].data == 0
+    def menu(self):
+        def entries():
+            answer = self.probe.call("view/menu/get_interactive_markers", GetInteractiveMarkers)
+            return {e.title: e.id for marker in answer.markers for e in marker.menu_entries}
+
+        return self.probe.wait(entries)
+
+    def choose(self, title):
+        """Send what RViz sends."""
+        choice = InteractiveMarkerFeedback(
+            marker_name="menu",
+            event_type=InteractiveMarkerFeedback.MENU_SELECT,
+            menu_entry_id=self.menu()[title],
+        )
+        self.probe.send("view/menu/feedback", choice)
+
+    def caption_says(self, words):
+        self.probe.wait(
+            lambda: self.captions and any(words in each.text for each in self.captions[-1].markers)
+        )
+
+    def plan_after(self, action):
+        self.plans.clear()
+        action()
+        return from_path(self.probe.wait(lambda: self.plans)[0])[:, :2]
+
+    def arrives_by(self, plan):
+        self.probe.wait(lambda: math.dist(self.probe.position, plan[0]) < 0.1)
+        del self.probe.track[:-1]
+        self.probe.wait(lambda: math.dist(self.probe.position, plan[-1]) < 0.04, 60)
+        assert self.probe.outcome() == "complete"
+        assert cdist(np.array(self.probe.track)[:, :2], plan).min(axis=1).max() < 0.1
+
+    def test_a_session_with_the_mouse(self):
+        probe = self.probe
+        probe.wait(lambda: probe.position[0] > 0.6 or probe.position[1] > 0.6)
+        assert from_path(probe.wait(lambda: self.plans)[-1])[-1, :2].tolist() == [2.5, 1.5]
+
+        # A click takes over the robot while it drives, and a swap repeats that trip.
+        assert probe.status["state"] == "running"
+        clicked = self.plan_after(lambda: probe.send("goal_pose", stamped(1.3, 0.5)))
+        self.arrives_by(clicked)
+        for words in ("bfs: ", "nodes expanded", "Mission: complete"):
+            self.caption_says(words)
+        swapped = self.plan_after(lambda: self.choose("[ ] astar"))
+        assert swapped[[0, -1]] == pytest.approx(clicked[[0, -1]], abs=0.05)
+        self.arrives_by(swapped)
+        probe.wait(lambda: "[x] astar" in self.menu())
+        asked = probe.call("bfsdfs_planner/get_parameters", GetParameters, names=["algorithm"])
+        assert asked.values[0].string_value == "astar"
+
+        self.choose("Pause")
+        self.caption_says("Pause was refused")
+        swept = self.plan_after(lambda: probe.set("bfsdfs_planner", algorithm="sweep"))
+        assert swept[0] == pytest.approx(clicked[0], abs=0.05)
+        self.caption_says("of the floor in reach")
+        paints = {layer.paint for layer in LAYERS if layer.label in ("covered", "out of reach")}
+        probe.wait(lambda: paints <= set(self.floors[-1].data))
+        for title, state in [
+            ("Pause", "paused"),
+            ("Resume", "running"),
+            ("Cancel", "cancelled"),
+            ("Start", "running"),
+        ]:
+            self.choose(title)
+            self.caption_says(f"Mission: {state}")
+        assert probe.collisions[-1].data == 0
 
     def test_rviz_names_real_topics_with_their_types_and_qos(self):
         with open(config("demo.rviz")) as file:

@@ -9,16 +9,15 @@ from ...sim import people
 from ...sim.simulator import Simulator
 from ...support import colours
 from ..messages.convert import to_pose
-from .markers import ball, marker
+from .markers import ball, delete_all, marker
 
 HEIGHT = 0.15  # metres
-HEADING, PERSON = "#ffffff", "#795548"
 
 
 def scenery(robot: Simulator, map_frame: str) -> MarkerArray:
     """The robot is drawn at its true pose. RViz shows where it believes to be by TF."""
     on_map, options = Header(frame_id=map_frame), robot.options
-    shapes = [Marker(header=on_map, action=Marker.DELETEALL)]
+    shapes = [delete_all(on_map)]
     shapes += _body(on_map, robot.pose, max(options.robot_radius, 0.025))
     if options.target:
         shapes.append(ball(on_map, "target", colours.FIRE, options.target))
@@ -28,7 +27,7 @@ def scenery(robot: Simulator, map_frame: str) -> MarkerArray:
         box.scale.x, box.scale.y = (high - low).tolist()
         shapes.append(box)
     for index, person in enumerate(robot.people):
-        figure = marker(on_map, "people", Marker.CYLINDER, PERSON, 2 * people.RADIUS)
+        figure = marker(on_map, "people", Marker.CYLINDER, colours.PERSON, 2 * people.RADIUS)
         figure.id, figure.pose = index, to_pose(*person.place, 0)
         figure.scale.z = HEIGHT
         shapes.append(figure)
@@ -40,7 +39,7 @@ def _body(header: Header, pose: Pose, radius: float) -> list[Marker]:
     disc = marker(header, "robot", Marker.CYLINDER, colours.ROBOT, 2 * radius)
     disc.pose = to_pose(*pose)
     disc.scale.z, disc.pose.position.z = HEIGHT, HEIGHT / 2
-    arrow = marker(header, "heading", Marker.ARROW, HEADING, 0.3 * radius)
+    arrow = marker(header, "heading", Marker.ARROW, colours.HEADING, 0.3 * radius)
     arrow.pose = to_pose(*compose(pose, (-0.6 * radius, 0.0, 0.0)))
     arrow.scale.x, arrow.pose.position.z = 1.5 * radius, 1.2 * HEIGHT
     return [disc, arrow]
