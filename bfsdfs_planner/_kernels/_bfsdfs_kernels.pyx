@@ -8,6 +8,7 @@ include "geometry/clearance.pxi"
 include "geometry/collision_checker.pxi"
 include "geometry/polyline.pxi"
 include "geometry/polygons.pxi"
+include "geometry/regions.pxi"
 
 include "search/graphs.pxi"
 include "search/unweighted.pxi"

@@ -1,5 +1,6 @@
 """Which floor the tool can reach, and which of it has been covered. No algorithm scores itself."""
 
+import copy
 from itertools import product
 
 import numpy as np
@@ -26,6 +27,12 @@ _SAMPLES_IN = (
 def count_samples(bits: np.ndarray) -> np.ndarray:
     """For each cell, how many of its sample points are set."""
     return _SAMPLES_IN[bits]
+
+
+def count_all_samples(bits: np.ndarray) -> int:
+    is_whole = bits == WHOLE_CELL
+    others = count_samples(bits[(bits != 0) & ~is_whole]).sum()
+    return int(np.count_nonzero(is_whole) * SAMPLES_PER_CELL + others)
 
 
 class CoverageGrid:
@@ -62,13 +69,24 @@ class CoverageGrid:
         self._check_tool()
 
         shape = cspace.traversable.shape
-        self.earlier = np.zeros(shape, dtype=bool)
+        self._covered, self.earlier = covered, np.zeros(shape, dtype=bool)
         if covered is not None:
             self.earlier = project(covered.cells == OCCUPIED, covered.frame, cspace.frame, shape)
         self.coverable = self._in_reach(self.reach, cancel)
-        self._counter = CoverageCounter(cspace.checker, self.coverable * ~self.earlier, self.reach)
-        done = count_samples(self.coverable[self.earlier]).sum()
-        self.coverable_area = self.area(self._counter.remaining + done)
+        self._start_counting(self.coverable * ~self.earlier)
+
+    def part(self, cells: np.ndarray, borders: list[np.ndarray]) -> "CoverageGrid":
+        """The same job for only some cells, such as a room's, whose outlines are `borders`."""
+        part = copy.copy(self)
+        part.is_partial, part.borders = True, borders
+        part.zone = cells if self.zone is None else cells & self.zone
+        part.traversable, part.coverable = self.traversable & cells, self.coverable * cells
+        part._start_counting(self.missing * cells)
+        return part
+
+    def _start_counting(self, missing: np.ndarray) -> None:
+        self._counter = CoverageCounter(self.cspace.checker, missing, self.reach)
+        self.coverable_area = self.area(count_all_samples(self.coverable))
 
     def wanted(self, reach: float, cancel: Cancel) -> np.ndarray:
         """The samples that a tool of another reach, in cells, would have to cover."""
@@ -133,7 +151,11 @@ class CoverageGrid:
     def covered_grid(self) -> GridMap:
         """100 where most of a cell's reachable floor is covered, or was before; else 0."""
         done = (self.coverable > 0) & ~self.mostly_missing()
-        return self._grid((done | self.earlier) * np.int8(OCCUPIED))
+        grid = self._grid((done | self.earlier) * np.int8(OCCUPIED))
+        if self.cspace.is_window and (before := self._covered):
+            was_done = project(before.cells == OCCUPIED, before.frame, grid.frame, grid.cells.shape)
+            grid.cells[was_done] = OCCUPIED
+        return grid
 
     def uncovered_grid(self) -> GridMap:
         """100 where reachable floor is missed, 50 where free floor is out of reach; else 0."""
@@ -164,7 +186,16 @@ class CoverageGrid:
         return free if self.zone is None else free & self.zone
 
     def _grid(self, padded: np.ndarray) -> GridMap:
-        return GridMap(padded[1:-1, 1:-1], self.cspace.resolution, self.cspace.grid_map.origin)
+        """Values for the space's cells as a map. Those of a window are laid on the whole map."""
+        own, whole = self.cspace.grid_map, self.cspace.whole_map
+        if not self.cspace.is_window:
+            return GridMap(padded[1:-1, 1:-1], own.resolution, own.origin)
+        parts = round(whole.resolution / own.resolution)
+        values = padded[1 + parts // 2 : -1 : parts, 1 + parts // 2 : -1 : parts]
+        left, low = nearest_cell(whole.frame.to_cells(own.frame.to_metres((0, 0))))
+        cells = np.zeros(whole.cells.shape, dtype=np.int8)
+        cells[low : low + values.shape[0], left : left + values.shape[1]] = values
+        return GridMap(cells, whole.resolution, whole.origin)
 
     def area(self, samples: float | np.integer) -> float:
         """Square metres from a count of samples."""

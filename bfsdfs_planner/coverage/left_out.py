@@ -8,7 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, find_bottlenecks
-from ..cspace.configuration_space import ConfigurationSpace, distance_field, field_value
+from ..cspace.configuration_space import ConfigurationSpace
+from ..cspace.fields import distance_field, field_value
 from ..cspace.masks import cells_in, grown
 from ..model.geometry import XY, describe
 from .grid import CoverageGrid, count_samples
@@ -122,6 +123,8 @@ def _with_causes(grid: CoverageGrid, parts: list[np.ndarray]) -> list[LeftOut]:
     openness += to_walls > 0
     np.minimum(openness, field_value(cspace.body_clearance / 2), out=openness, where=unknown)
     openness += cspace.traversable
+    if cspace.is_window:  # the ways that leave it may all meet farther out
+        openness[1:-1, 1:-1][cspace.rim()[1:-1, 1:-1]] = wide_enough + 2
     bottlenecks = find_bottlenecks(openness, grid.region, places)
 
     found = []

@@ -4,31 +4,31 @@ import math
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
-from .._kernels import Cancel, CollisionChecker, Router, clearance_field
+from .._kernels import Cancel, CollisionChecker, Router, label_regions
 from ..errors import InvalidSetting
 from ..model.geometry import XY
 from ..model.gridmap import FREE, INSCRIBED, OCCUPIED, UNKNOWN, GridMap, project, resample
 from ..settings import Settings
 from ..support.limits import MAX_CLEARANCE
-from .masks import padded
+from .fields import MAX_CAP, SPARE_CELLS, IncrementalField, distance_field, field_value
+from .masks import Box, padded
 from .obstacles import forbidden, wall_value
 
 Cell = tuple[int, int]  # column, row
 
 WALL_COST_RANGE = 1.0  # metres beyond the clearance over which a wall's cost fades to nothing
 MASK_COST = 2.0  # the least weight of a keep-out mask's costs, in the units of wall_cost
-MAX_CAP = 127  # cells; the most that a clearance field can hold
-SPARE_CELLS = 3  # how far past the clearance a field is exact
 
 
 class ConfigurationSpace:
-    """A map prepared for one robot.
+    """A map as one robot sees it. Each grid is worked out when it is first needed.
 
     All grids here have a ring of blocked cells round the map, and all points are in the cells
     of `frame`. `traversable` marks the cell centres that keep the clearance; `regions` numbers the
     connected parts of those from 1. `kept_out` marks what a keep-out mask forbids.
+
+    It may be a `window` of a larger map, which is then `whole_map`.
     """
 
     DEPENDS_ON = (
@@ -53,16 +53,34 @@ class ConfigurationSpace:
                 f"map's cells; the limit is {MAX_CLEARANCE}: use a coarser map"
             )
         self._is_costmap = settings.map_type == "costmap"
-        self._wall_value = wall_value(grid_map, settings)
         self.clearance = margin if self._is_costmap else self.body_clearance
-        self.kept_out = None if keepout is None else self._forbidden_by(keepout)
-
-        self.field = distance_field(self._drivable_cells(), self.clearance)
-        self.checker = CollisionChecker(self.field, self.clearance)
-        self.traversable = self.field >= field_value(self.clearance)
-        labels, count = ndimage.label(self.traversable)
-        self.regions = labels.astype(np.min_scalar_type(count))
+        self.shape = (grid_map.cells.shape[0] + 2, grid_map.cells.shape[1] + 2)
+        self.whole_map = grid_map
+        self.rim_width = math.ceil(self.body_clearance) + 2  # cells that a window's cut affects
+        self._cuts = (False, False, False, False)  # below, above, to the left and to the right
+        self._fields: dict[str, IncrementalField] = {}  # shared with the spaces of changed maps
         self._variants: dict[str, tuple[object, ConfigurationSpace]] = {}
+
+    @cached_property
+    def kept_out(self) -> np.ndarray | None:
+        return None if self._keepout is None else self._forbidden_by(self._keepout)
+
+    @cached_property
+    def field(self) -> np.ndarray:
+        field = self._fields.setdefault("field", IncrementalField(self.clearance))
+        return field.of(self._drivable_cells())
+
+    @cached_property
+    def checker(self) -> CollisionChecker:
+        return CollisionChecker(self.field, self.clearance)
+
+    @cached_property
+    def traversable(self) -> np.ndarray:
+        return self.field >= field_value(self.clearance)
+
+    @cached_property
+    def regions(self) -> np.ndarray:
+        return label_regions(self.traversable)
 
     def region_at(self, cell: Cell) -> int:
         return int(self.regions[cell[1], cell[0]])
@@ -90,13 +108,43 @@ class ConfigurationSpace:
 
     @cached_property
     def without_keepout(self) -> "ConfigurationSpace":
-        return ConfigurationSpace(self.grid_map, self._settings, None)
+        return self._on(self.grid_map, None)
+
+    def with_map(self, grid_map: GridMap, keepout: GridMap | None) -> "ConfigurationSpace":
+        """The space of another map. Where that is like the last one prepared, the work is kept."""
+        changed = ConfigurationSpace(grid_map, self._settings, keepout)
+        if grid_map.resolution == self.resolution:
+            changed._fields = self._fields
+        return changed
+
+    def window(self, box: Box) -> "ConfigurationSpace":
+        """Some rows and columns of the map, as if there were walls round them."""
+        (rows, columns), (height, width) = box, self.grid_map.cells.shape
+        origin = self.grid_map.frame.shifted(columns.start, rows.start).origin
+        window = self._on(GridMap(self.grid_map.cells[box], self.resolution, origin), self._keepout)
+        window._cuts = rows.start > 0, rows.stop < height, columns.start > 0, columns.stop < width
+        return window
+
+    @property
+    def is_window(self) -> bool:
+        return any(self._cuts)
+
+    def rim(self) -> np.ndarray:
+        """The cells along the sides where a window was cut from its map."""
+        rim, width = np.zeros(self.shape, dtype=bool), self.rim_width + 1
+        below, above, left, right = self._cuts
+        rim[:width] |= below
+        rim[-width:] |= above
+        rim[:, :width] |= left
+        rim[:, -width:] |= right
+        return rim
 
     def subdivided(self, parts: int) -> "ConfigurationSpace":
         """The same on cells that are split into parts x parts. The last one made is kept."""
         made = self._variants.get("subdivided")
         if made is None or made[0] != parts:
-            made = self._variants["subdivided"] = parts, self._on(self.grid_map.subdivided(parts))
+            finer = self._on(self.grid_map.subdivided(parts), self._keepout)
+            made = self._variants["subdivided"] = parts, finer
         return made[1]
 
     def with_floor_under(self, point: XY) -> "ConfigurationSpace":
@@ -115,7 +163,7 @@ class ConfigurationSpace:
             cells = self.grid_map.cells.copy()
             cells[window] = np.where(freed, FREE, cells[window])
             grid_map = GridMap(cells, self.resolution, self.grid_map.origin)
-            made = self._variants["floor under"] = point, self._on(grid_map)
+            made = self._variants["floor under"] = point, self._on(grid_map, self._keepout)
         return made[1]
 
     def costs(self, wall_cost: float) -> tuple[np.ndarray | None, float]:
@@ -133,16 +181,16 @@ class ConfigurationSpace:
         """0 to 100 a cell: its nearness to a wall or, where that is more, its costmap value."""
         fade = max(WALL_COST_RANGE / self.resolution, SPARE_CELLS)
         fade = min(fade, MAX_CAP - SPARE_CELLS - self.clearance)
-        beyond = np.sqrt(np.arange(2**16)) / 2 - self.clearance
-        by_field = np.rint(100 * (1 - beyond / fade).clip(0, 1)).astype(np.uint8)
-        field = distance_field(self.field > 0, self.clearance + fade)
-        penalty = np.empty(field.shape, dtype=np.uint8)
-        for row, distances in enumerate(field):  # by rows: indexing copies at 8 bytes a cell
-            penalty[row] = by_field[distances]
+        if "penalty" not in self._fields:
+            self._fields["penalty"] = _fading_penalty(self.clearance, fade)
+        penalty = self._fields["penalty"].of(self.field > 0)
         if self._is_costmap:
-            inner = penalty[1:-1, 1:-1]
-            np.maximum(inner, self.grid_map.cells.clip(0).view(np.uint8), out=inner)
+            return np.maximum(penalty, np.pad(self.grid_map.cells.clip(0).view(np.uint8), 1))
         return penalty
+
+    @cached_property
+    def _wall_value(self) -> int:
+        return wall_value(self.whole_map, self._settings)
 
     @cached_property
     def _mask_costs(self) -> np.ndarray | None:
@@ -150,10 +198,14 @@ class ConfigurationSpace:
         mask = self._keepout
         if mask is None or not ((mask.cells > FREE) & (mask.cells < OCCUPIED)).any():
             return None
-        return resample(mask, self.frame, self.field.shape).clip(0).view(np.uint8)
+        return resample(mask, self.frame, self.shape).clip(0).view(np.uint8)
 
-    def _on(self, grid_map: GridMap) -> "ConfigurationSpace":
-        return ConfigurationSpace(grid_map, self._settings, self._keepout)
+    def _on(self, grid_map: GridMap, keepout: GridMap | None) -> "ConfigurationSpace":
+        """A variant of this space, on the same place or a part of it."""
+        variant = ConfigurationSpace(grid_map, self._settings, keepout)
+        variant._wall_value, variant._cuts = self._wall_value, self._cuts
+        variant.whole_map = self.whole_map
+        return variant
 
     def _forbidden_by(self, keepout: GridMap) -> np.ndarray:
         frame, shape = self.grid_map.frame, self.grid_map.cells.shape
@@ -176,11 +228,15 @@ class ConfigurationSpace:
         return padded(free, False)
 
 
-def distance_field(free: np.ndarray, clearance: float) -> np.ndarray:
-    """Each cell's distance to a blocked one, in half cells, squared. It stops past `clearance`."""
-    return clearance_field(free, min(math.ceil(clearance) + SPARE_CELLS, MAX_CAP))
+def _fading_penalty(clearance: float, fade: float) -> IncrementalField:
+    """100 at the clearance from a wall, and 0 from `fade` cells farther out."""
+    beyond = np.sqrt(np.arange(2**16)) / 2 - clearance
+    by_field = np.rint(100 * (1 - beyond / fade).clip(0, 1)).astype(np.uint8)
 
+    def look_up(field: np.ndarray) -> np.ndarray:
+        penalty = np.empty(field.shape, dtype=np.uint8)
+        for row, distances in enumerate(field):  # by rows: indexing copies at 8 bytes a cell
+            by_field.take(distances, out=penalty[row], mode="clip")
+        return penalty
 
-def field_value(clearance: float) -> int:
-    """The least value of a distance field at which a cell has that clearance."""
-    return max(math.ceil(4 * (clearance - 1e-6) ** 2), 1)
+    return IncrementalField(clearance + fade, look_up)

@@ -46,6 +46,10 @@ class Route:
     def reversed(self) -> "Route":
         return Route(self.points[::-1], self.purposes[::-1])
 
+    def moved(self, source: ConfigurationSpace, onto: ConfigurationSpace) -> "Route":
+        """The same route in the cells of another space."""
+        return Route(onto.frame.to_cells(source.frame.to_metres(self.points)), self.purposes)
+
     def corners(self) -> "Route":
         """The same route with only the points where it turns or its purpose changes."""
         return Route(*corners(self.points, self.purposes))

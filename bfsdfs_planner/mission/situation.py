@@ -1,6 +1,6 @@
 """What a task plans from, and the steps that it can answer with."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum
 
 import numpy as np
@@ -67,7 +67,7 @@ class Situation:
         if not len(points):
             return self.map_planner
         if len(points) not in self._with_marks:
-            world = replace(self.world, grid_map=with_obstacles(self.world.grid_map, points))
-            planner = Planner(world.grid_map, self.settings, keepout=world.keepout)
+            marked = with_obstacles(self.world.grid_map, points)
+            planner = self.map_planner.with_map(marked, keepout=self.world.keepout)
             self._with_marks[len(points)] = planner
         return self._with_marks[len(points)]

@@ -77,18 +77,50 @@ def project(
     turn = onto.origin[2] - source.origin[2]
     # Half the side of a cell's bounding box in the source, less a hair so that twins don't bleed.
     half = scale / 2 * (abs(math.cos(turn)) + abs(math.sin(turn))) * 0.999 if grow else 0.0
+    result = np.zeros(shape, dtype=bool)
+    rows, columns = _overlap(source, mask.shape, onto, shape)
+    if not result[rows, columns].size:
+        return result
+    onto, part = onto.shifted(columns.start, rows.start), result[rows, columns]
+    rows, columns = _overlap(onto, part.shape, source, mask.shape)
+    source, mask = source.shifted(columns.start, rows.start), mask[rows, columns]
+
+    if turn == 0 and scale == 1:
+        shift = source.to_cells(onto.to_metres((0, 0)))
+        if np.abs(shift - shift.round()).max() < 1e-4:  # the two grids have the same cells
+            _copy_shifted(mask, part, *nearest_cell(shift))
+            return result
     sums = np.zeros((mask.shape[0] + 1, mask.shape[1] + 1), dtype=np.int32)
     np.cumsum(mask.cumsum(axis=0, dtype=np.int32), axis=1, out=sums[1:, 1:])
     limit = mask.shape[::-1]
-    result = np.zeros(shape, dtype=bool)
-    centres = np.column_stack([np.arange(shape[1]), np.zeros(shape[1])])
-    for row in range(shape[0]):
+    centres = np.column_stack([np.arange(part.shape[1]), np.zeros(part.shape[1])])
+    for row in range(len(part)):
         centres[:, 1] = row
         there = source.to_cells(onto.to_metres(centres))
         left, low = nearest_cell((there - half).clip(-0.5, limit)).clip(0, limit).T
         right, high = (nearest_cell((there + half).clip(-1, limit)) + 1).clip(0, limit).T
-        result[row] = sums[high, right] - sums[high, left] - sums[low, right] + sums[low, left] > 0
+        part[row] = sums[high, right] - sums[high, left] - sums[low, right] + sums[low, left] > 0
     return result
+
+
+def _overlap(
+    frame: Frame, shape: tuple[int, ...], other: Frame, other_shape: tuple[int, ...]
+) -> tuple[slice, slice]:
+    """The rows and columns of the other grid that hold all of this one, with some to spare."""
+    corners = [(x, y) for x in (-1, shape[1]) for y in (-1, shape[0])]
+    there = other.to_cells(frame.to_metres(corners))
+    spare = 2 + frame.resolution / other.resolution
+    left, low = (there.min(axis=0) - spare).clip(0, other_shape[::-1]).astype(int).tolist()
+    right, high = (there.max(axis=0) + spare).clip(0, other_shape[::-1]).astype(int).tolist()
+    return slice(low, high), slice(left, right)
+
+
+def _copy_shifted(source: np.ndarray, target: np.ndarray, columns: int, rows: int) -> None:
+    """Copy where the grids overlap. The target's first cell is the source's (columns, rows)."""
+    source = source[max(rows, 0) :, max(columns, 0) :]
+    target = target[max(-rows, 0) :, max(-columns, 0) :]
+    height, width = np.minimum(source.shape, target.shape)
+    target[:height, :width] = source[:height, :width]
 
 
 def resample(grid_map: GridMap, onto: Frame, shape: tuple[int, ...]) -> np.ndarray:

@@ -14,7 +14,6 @@ from .._kernels import Cancel, straighten
 from ..coverage.grid import CoverageGrid
 from ..coverage.job import CoverageJob, Progress
 from ..coverage.metrics import measure_coverage
-from ..coverage.resolution import fine_enough
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import Endpoint, find_goal, place_robot
 from ..cspace.graph import CellGraph, Graph, TileGraph, cells_across
@@ -30,12 +29,13 @@ from ..settings import Settings
 from ..support.registry import Algorithm, Kind, find_algorithm
 from .plan import Plan
 from .results import check_safety, checked_nodes, checked_route
+from .site import Site, SiteFinder
 
 GRAPHS_KEPT = 2  # so that swapping back to the last algorithm costs nothing
 
 
 class Planner:
-    """Prepares a map once, then plans on it. Calls from several threads take turns.
+    """Plans on one map, and prepares each part of it once. Calls from several threads take turns.
 
     `keepout` is a Nav2 keep-out mask at any resolution and origin: 100 is forbidden, and less is
     a cost for the searches that weigh costs.
@@ -58,6 +58,12 @@ class Planner:
             return Planner(self.grid_map, settings, keepout=self.keepout)
         planner = copy.copy(self)
         planner.settings = settings
+        return planner
+
+    def with_map(self, grid_map: GridMap, *, keepout: GridMap | None = None) -> "Planner":
+        """A planner for a changed map, which prepares only what differs if its size is the same."""
+        planner = Planner(grid_map, self.settings, keepout=keepout)
+        planner.cspace = self.cspace.with_map(grid_map, keepout)
         return planner
 
     def plan(
@@ -112,23 +118,23 @@ class Planner:
         start = checked_point(start, "start")
         goal = None if goal is None else checked_point(goal, "goal")
         target = None if target is None else self._checked_target(target)
+        if goal is None and self.settings.return_to_start:
+            goal = start
 
         with self._lock:
-            grid, first = self._floor_to_cover(start, zone, covered, cancel)
+            grid, site = self._floor_to_cover(start, goal, zone, covered, cancel)
             cspace = grid.cspace
-            goal, last = self._where_to_end(cspace, start, first, goal)
             job = CoverageJob(
                 settings=self.settings,
                 coverage_grid=grid,
-                start=first.cell,
-                goal=last.cell if last else None,
+                start=site.first.cell,
+                goal=site.last.cell if site.last else None,
                 new_query=lambda: Query(self._graph(cspace, algorithm), cancel, trace),
                 cancel=cancel,
                 progress=progress,
             )
             route = checked_route(algorithm, algorithm.run(job), job)
-        route = with_ends(cspace, route, first, last)
-        route, found = self._stop_at_target(cspace, route, target)
+        route, found = self._stop_at_target(cspace, site.from_end_to_end(route), target)
         poses, purposes = self._poses(cspace, route, start, None if found else goal)
 
         figures = measure_coverage(route, grid) | {"target_found": found}
@@ -150,9 +156,12 @@ class Planner:
         covered: GridMap | None = None,
         cancel: Cancel | None = None,
     ) -> CoverageGrid:
-        """The floor that a coverage job from this start has to do."""
+        """The floor that a coverage job from this start has to do.
+
+        With a zone, its grids may hold only a window of the map. Its `cspace.frame` says where.
+        """
         start = checked_point(start, "start")
-        return self._floor_to_cover(start, zone, covered, cancel or Cancel())[0]
+        return self._floor_to_cover(start, None, zone, covered, cancel or Cancel())[0]
 
     def unsafe_segments(self, poses: ArrayLike, *, ends_cramped: bool = False) -> np.ndarray:
         """For each step from one pose to the next, in metres, whether it is unsafe on this map.
@@ -196,23 +205,18 @@ class Planner:
         return route
 
     def _floor_to_cover(
-        self, start: Point, zone: Zone | None, covered: GridMap | None, cancel: Cancel
-    ) -> tuple[CoverageGrid, Endpoint]:
+        self,
+        start: Point,
+        goal: Point | None,
+        zone: Zone | None,
+        covered: GridMap | None,
+        cancel: Cancel,
+    ) -> tuple[CoverageGrid, Site]:
         zones = [] if zone is None else checked_zones(zone)
-        cspace, first = place_robot(fine_enough(self.cspace, self.settings, zones), start)
-        region, width = cspace.region_at(first.cell), self.settings.tool_width
-        return CoverageGrid(
-            cspace, region, width, zones=zones, covered=covered, cancel=cancel
-        ), first
-
-    def _where_to_end(
-        self, cspace: ConfigurationSpace, start: Point, first: Endpoint, goal: Point | None
-    ) -> tuple[Point | None, Endpoint | None]:
-        if goal is not None:
-            return goal, self._find_goal(cspace, goal, first)
-        if self.settings.return_to_start:
-            return start, first
-        return None, None
+        site = SiteFinder(self.cspace, self.settings, zones).find(start, goal)
+        region, width = site.cspace.region_at(site.first.cell), self.settings.tool_width
+        grid = CoverageGrid(site.cspace, region, width, zones=zones, covered=covered, cancel=cancel)
+        return grid, site
 
     def _stop_at_target(
         self, cspace: ConfigurationSpace, route: Route, target: Point | None
@@ -220,9 +224,12 @@ class Planner:
         """The route as far as it is driven, and whether the target, if any, is found on it."""
         if target is None:
             return route, None
+        if cspace.is_window:  # the target may be seen on the way there
+            cut, found = self._stop_at_target(self.cspace, route.moved(cspace, self.cspace), target)
+            return cut.moved(self.cspace, cspace), found
         reach = self.settings.sensing_reach / cspace.resolution
-        cut = until_seen(route, cspace.body_checker, tuple(cspace.frame.to_cells(target)), reach)
-        return (route, False) if cut is None else (cut.corners(), True)
+        seen = until_seen(route, cspace.body_checker, tuple(cspace.frame.to_cells(target)), reach)
+        return (route, False) if seen is None else (seen.corners(), True)
 
     def _find_goal(self, cspace: ConfigurationSpace, goal: Point, first: Endpoint) -> Endpoint:
         return find_goal(cspace, goal, cspace.region_at(first.cell), self.settings.goal_tolerance)

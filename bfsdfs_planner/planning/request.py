@@ -64,7 +64,7 @@ class World:
 
 
 class PlannerCache:
-    """Keeps the last map prepared."""
+    """Keeps the last map prepared. Of a new one, only what has changed is prepared."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -73,8 +73,9 @@ class PlannerCache:
     def get(self, world: World, settings: Settings) -> Planner:
         with self._lock:
             last = self._planner
-            if last and last.grid_map is world.grid_map and last.keepout == world.keepout:
-                self._planner = last.with_settings(settings)
-            else:
-                self._planner = Planner(world.grid_map, settings, keepout=world.keepout)
+            if last is None or last.grid_map.resolution != world.grid_map.resolution:
+                last = Planner(world.grid_map, settings, keepout=world.keepout)
+            elif last.grid_map is not world.grid_map or last.keepout != world.keepout:
+                last = last.with_map(world.grid_map, keepout=world.keepout)
+            self._planner = last.with_settings(settings)
             return self._planner

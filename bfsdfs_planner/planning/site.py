@@ -1,0 +1,159 @@
+"""Where a coverage job is planned: a window round its zones, and the ways there and back."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..coverage.resolution import fine_enough
+from ..cspace.configuration_space import ConfigurationSpace
+from ..cspace.endpoints import Endpoint, find_goal, place_robot
+from ..cspace.masks import cells_in, grown
+from ..cspace.paths import Route, with_ends
+from ..cspace.windows import settles_reach, windows_round
+from ..errors import GoalOccupied, GoalOutsideMap, NoValidPath, StartOccupied, StartOutsideMap
+from ..model.geometry import Point, fill_polygons, nearest_cell, step_lengths
+from ..settings import Settings
+
+MARGIN = 5.0  # metres round the zones that a window holds at the least
+NEARBY = 3.0  # metres from the zones' bounding box; an end that is farther has a way of its own
+
+_MAY_DIFFER_ON_THE_MAP = (StartOccupied, StartOutsideMap, GoalOccupied, GoalOutsideMap, NoValidPath)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A space to plan in, and the job's ends in it.
+
+    For an end that is far from the zones, `first` or `last` is only where the robot passes into
+    their surroundings. `way_in` or `way_out` is then the rest, in metres, from that end inward.
+    """
+
+    cspace: ConfigurationSpace
+    first: Endpoint
+    last: Endpoint | None
+    way_in: Route | None = None
+    way_out: Route | None = None
+
+    def from_end_to_end(self, route: Route) -> Route:
+        """A route between the cells of `first` and `last`, with all that comes before and after."""
+        parts = [with_ends(self.cspace, route, self.first, self.last)]
+        if self.way_in:
+            parts.insert(0, self._in_cells(self.way_in))
+        if self.way_out:
+            parts.append(self._in_cells(self.way_out).reversed())
+        return Route.chain(parts)
+
+    def _in_cells(self, way: Route) -> Route:
+        return Route(self.cspace.frame.to_cells(way.points), way.purposes)
+
+
+@dataclass(frozen=True)
+class SiteFinder:
+    """Finds the site of a job on the map of `whole`. Without zones, that is all of it."""
+
+    whole: ConfigurationSpace
+    settings: Settings
+    zones: list[np.ndarray]
+
+    def find(self, start: Point, goal: Point | None) -> Site:
+        """To return to the start, even a cramped one, give that very object as the goal."""
+        if not self.zones or not self.settings.robot.is_round:
+            return self._on(fine_enough(self.whole, self.settings, self.zones), start, goal)
+        fills_map = (
+            next(windows_round(self.whole, np.vstack(self.zones), self._margin)) is self.whole
+        )
+        if fills_map or self._is_nearby(np.array(_ends(start, goal))).all():
+            return self._smallest(start, goal)
+        way_in, way_out = self._ways(start, goal)
+        site = self._smallest(
+            way_in.points[-1] if way_in else start, way_out.points[-1] if way_out else goal
+        )
+        return replace(site, way_in=way_in, way_out=way_out)
+
+    @property
+    def _margin(self) -> float:
+        return MARGIN + self.settings.tool_width + self.settings.goal_tolerance
+
+    def _is_nearby(self, points: np.ndarray) -> np.ndarray:
+        corners = np.vstack(self.zones)
+        low, high = corners.min(axis=0) - NEARBY, corners.max(axis=0) + NEARBY
+        return ((low <= points) & (points <= high)).all(axis=1)
+
+    def _smallest(self, start: Point, goal: Point | None, way_margin: float | None = None) -> Site:
+        """The first window that gives the answers that the whole map would.
+
+        With `way_margin` it is only for the ways there and back, so its cells are never split.
+        """
+        places = np.vstack([*self.zones, *_ends(start, goal)])
+        for window in windows_round(self.whole, places, way_margin or self._margin):
+            cspace = window if way_margin else fine_enough(window, self.settings, self.zones)
+            if window is self.whole:
+                break
+            try:
+                site = self._on(cspace, start, goal)
+            except _MAY_DIFFER_ON_THE_MAP:
+                continue
+            region = site.cspace.region_at(site.first.cell)
+            if settles_reach(site.cspace, region, self._cells_near_zones(site.cspace)):
+                return site
+        return self._on(cspace, start, goal)
+
+    def _on(self, cspace: ConfigurationSpace, start: Point, goal: Point | None) -> Site:
+        cspace, first = place_robot(cspace, start)
+        if goal is None or goal is start:
+            return Site(cspace, first, None if goal is None else first)
+        region = cspace.region_at(first.cell)
+        return Site(cspace, first, find_goal(cspace, goal, region, self.settings.goal_tolerance))
+
+    def _cells_near_zones(self, cspace: ConfigurationSpace) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns of the zones, and of where a robot beside them would stand."""
+        borders = [cspace.frame.to_cells(zone) for zone in self.zones]
+        corners, size = np.vstack(borders), np.array(cspace.shape[::-1])
+        low = nearest_cell((corners.min(axis=0) - cspace.rim_width).clip(0, size - 1))
+        high = nearest_cell((corners.max(axis=0) + cspace.rim_width).clip(0, size - 1))
+        inside = fill_polygons([border - low for border in borders], tuple(high - low + 1)[::-1])
+        columns, rows = (cells_in(grown(inside, cspace.rim_width, np.ones_like(inside))) + low).T
+        return rows, columns
+
+    def _ways(self, start: Point, goal: Point | None) -> tuple[Route | None, Route | None]:
+        """The ways from the start and from the goal to the zones' surroundings."""
+        margin = self._margin
+        while True:
+            try:
+                site = self._smallest(start, goal, margin)
+            except NoValidPath:  # cells that are split may yet show a way to the goal
+                return None, None
+            way_in = self._way_from(site.cspace, site.first)
+            way_out = self._way_from(site.cspace, site.last) if site.last else None
+            needed = max((_room_for_shorter(way) for way in (way_in, way_out) if way), default=0)
+            if needed <= margin or not site.cspace.is_window:
+                return way_in, way_out
+            margin = needed + MARGIN
+
+    def _way_from(self, cspace: ConfigurationSpace, end: Endpoint) -> Route | None:
+        """None if the end is near the zones already, or if no way leads to them."""
+        rows, columns = self._cells_near_zones(cspace)
+        in_reach = cspace.regions[rows, columns] == cspace.region_at(end.cell)
+        if not in_reach.any() or self._is_nearby(cspace.frame.to_metres([end.cell]))[0]:
+            return None
+        cells = np.column_stack([columns, rows])[in_reach]
+        way = cspace.router.route(end.cell, cells[np.hypot(*(cells - end.cell).T).argmin()])
+        assert way is not None
+        passed = nearest_cell(Route.through(way).subdivided(1.0).points)
+        may_enter = cspace.traversable[passed[:, 1], passed[:, 0]]
+        may_enter[:-1] &= self._is_nearby(cspace.frame.to_metres(passed[:-1]))
+        way = cspace.router.route(end.cell, passed[may_enter.argmax()])
+        assert way is not None
+        route = with_ends(cspace, Route.through(way), end, None)
+        return Route(cspace.frame.to_metres(route.points), route.purposes)
+
+
+def _ends(start: Point, goal: Point | None) -> list[Point]:
+    return [end[:2] for end in (start, goal) if end is not None]
+
+
+def _room_for_shorter(way: Route) -> float:
+    """How far a shorter way could stray from the straight line: it lies within an ellipse."""
+    length, direct = step_lengths(way.points).sum(), math.dist(way.points[0], way.points[-1])
+    return math.sqrt(max(length**2 - direct**2, 0)) / 2
