@@ -1,12 +1,14 @@
 """What stops the robot short of something, whichever controller steers it."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
 from ..model.geometry import Pose
 from ..model.robot import Robot
 from .surroundings import Surroundings
+from .trajectory import STILL
 
 IN_THE_WAY = "an obstacle is in the way"
 BLIND_AHEAD = "the scanner is blind ahead: it gets no echo from the wall on the map"
@@ -17,6 +19,18 @@ LOOK_AHEAD = 0.15  # metres of path that must be free for another controller to 
 def guarded_radius(robot: Robot) -> float:
     """The plan keeps the whole safety margin. The robot stops when most of it has gone."""
     return robot.radius + robot.safety_margin / 4
+
+
+def free_way(surroundings: Surroundings, way: list[Pose], robot: Robot) -> float:
+    """How far the robot gets along some poses before it touches something; else infinity."""
+    done, radius = 0.0, guarded_radius(robot)
+    for (x, y, _), (next_x, next_y, _) in pairwise(way):
+        length = math.hypot(next_x - x, next_y - y)
+        run = surroundings.free_run((x, y, math.atan2(next_y - y, next_x - x)), radius)
+        if run < length and length > STILL:
+            return done + run
+        done += length
+    return math.inf
 
 
 def obstruction(surroundings: Surroundings, pose: Pose, path: np.ndarray, robot: Robot) -> str:

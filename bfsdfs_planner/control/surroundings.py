@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -48,7 +49,13 @@ class View:
     def is_too_near(self, points: np.ndarray) -> np.ndarray:
         return np.hypot(points[:, 0] - self.eye[0], points[:, 1] - self.eye[1]) < self.range_min
 
+    @cached_property
+    def _sees_all_round(self) -> bool:
+        return bool(np.count_nonzero(self.ranges == 0) < WIDEST_GAP)
+
     def sees_toward(self, heading: float, degrees: int = AHEAD) -> bool:
+        if self._sees_all_round:
+            return True
         middle = round(math.degrees(heading))
         seen = self.ranges.take(np.arange(middle - degrees, middle + degrees + 1), mode="wrap") > 0
         if np.count_nonzero(~seen) < WIDEST_GAP:

@@ -4,12 +4,22 @@ import math
 
 import numpy as np
 
+from ..control.trajectory import (
+    SPACING,
+    TURN_SPACING,
+    Limits,
+    Trajectory,
+    gap_between,
+    left_of_segment,
+    subdivided,
+)
 from ..model.geometry import Point, distances_along, step_lengths, wrap
 from ..model.robot import Robot
 
-SPACING = 0.05  # metres between poses at most, as controllers need
 SHARP = 0.4  # radians; a piece ends at such a corner
 MOST_TURNING = 1.6  # radians in one piece, so that it never comes back near itself
+LONGEST_PIECE = 12.0  # metres, for a driver that follows curves; a path is a large message
+RENEWED = 4.0  # metres before the end of such a piece at which the next one takes its place
 WINDOW = 0.5  # metres ahead in which the robot's place is looked for
 
 
@@ -24,6 +34,8 @@ class Course:
         self._turned = np.cumsum(turns)
         self._corners = np.flatnonzero(turns > SHARP)
         self._work_starts = np.flatnonzero(working[1:] & ~working[:-1]) + 1
+        self._piece_goes_on = False
+        self._timed: tuple[Robot, np.ndarray] | None = None  # the seconds left at each pose
 
     @staticmethod
     def along(poses: np.ndarray, working: np.ndarray) -> "Course":
@@ -35,21 +47,29 @@ class Course:
         close[:, :2] += shares[:, None] * (poses[segments + 1, :2] - close[:, :2])
         return Course(np.vstack([close, poses[-1:]]), working[segments])
 
-    def next_piece(self, stop_before_work: bool) -> np.ndarray:
-        """The poses from here to the next sharp corner; the last one faces the way on."""
-        curled = np.searchsorted(self._turned, self._turned[self.at] + MOST_TURNING, "right")
-        ends = [int(curled), self._next_of(self._corners)]
-        if stop_before_work:
-            ends.append(self._next_of(self._work_starts))
-        self.piece_end = min(ends)
+    def next_piece(self, stop_before_work: bool, follows_curves: bool) -> np.ndarray:
+        """The poses from here to where the driver has to stop, or a good way toward there."""
+        stops = [self._next_of(self._work_starts) if stop_before_work else len(self.working)]
+        if follows_curves:
+            far = int(np.searchsorted(self._along, self._along[self.at] + LONGEST_PIECE))
+            self.piece_end, self._piece_goes_on = min(far, *stops), far < min(stops)
+        else:
+            curled = np.searchsorted(self._turned, self._turned[self.at] + MOST_TURNING, "right")
+            self.piece_end = min(int(curled), self._next_of(self._corners), *stops)
         return self.poses[self.at : self.piece_end + 1]
+
+    @property
+    def wants_next_piece(self) -> bool:
+        """Whether the driver needs more of the course now, so as not to slow down."""
+        return self._piece_goes_on and self._along[self.piece_end] - self._along[self.at] < RENEWED
 
     def advance(self, pose: Point) -> None:
         """Move on past the segments that the robot has left behind, within the piece."""
         farthest = self._along[self.at] + WINDOW
         while self.at + 1 < self.piece_end and self._along[self.at] < farthest:
-            (x, y, _), (next_x, next_y, _) = self.poses[self.at : self.at + 2].tolist()
-            if (pose[0] - next_x) * (next_x - x) + (pose[1] - next_y) * (next_y - y) < 0:
+            start, end, beyond = self.poses[self.at : self.at + 3].tolist()
+            is_before_end = left_of_segment(pose, start, end) > 0
+            if is_before_end and gap_between(pose, end) <= gap_between(pose, beyond):
                 break
             self.at += 1
 
@@ -77,8 +97,12 @@ class Course:
         return self.poses[self.at : stop, :2]
 
     def seconds_left(self, robot: Robot) -> float:
-        length = self._along[-1] - self._along[self.at]
-        return float(robot.driving_time(length, self._turned[-1] - self._turned[self.at]))
+        if self._timed is None or self._timed[0] != robot:
+            poses, segments = subdivided(self.poses, TURN_SPACING)
+            seconds = Trajectory(poses, Limits(robot.max_speed, robot.max_turn_rate)).seconds()
+            done = np.r_[0, np.bincount(segments, seconds).cumsum()]
+            self._timed = (robot, done[-1] - done)
+        return float(self._timed[1][self.at])
 
     def _next_of(self, indices: np.ndarray) -> int:
         """The first of the sorted indices that lies ahead, or else the last pose's."""

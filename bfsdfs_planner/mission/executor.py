@@ -18,6 +18,7 @@ from .course import Course
 from .detours import JOINED
 from .options import MissionOptions
 from .recovery import NOT_MOVING, Recovery
+from .rounding import rounded
 from .situation import Outcome, Situation, State, Step, Wait
 from .tasks.task import Task
 
@@ -131,8 +132,14 @@ class Executor:
     def _plan(self, planning: Planning) -> None:
         self._next, self._cancel, self._map_check = planning, Cancel(), None
         self._planned_in = situation = self._situation()
-        self.planning: Future[Step] = self._rig.worker.submit(planning, situation)
+        self.planning: Future[Step] = self._rig.worker.submit(self._made_ready, planning, situation)
         self._enter(Phase.PLANNING, self.message if self.message.startswith("wait") else "planning")
+
+    def _made_ready(self, planning: Planning, situation: Situation) -> Step:
+        task, step = self.task, planning(situation)
+        if isinstance(step, Course) and self._rig.driver.follows_curves:
+            return rounded(step, situation.planner(task.retries.seen_since), task.zones)
+        return step
 
     def _situation(self) -> Situation:
         rig, course = self._rig, self.course
@@ -211,7 +218,8 @@ class Executor:
             self._rig.driver.stop()
             self._enter(Phase.SPINNING_UP, "waiting: the tool is spinning up")
         else:
-            self._rig.driver.drive(course.next_piece(self._rig.options.tool_delay > 0))
+            driver = self._rig.driver
+            driver.drive(course.next_piece(self._rig.options.tool_delay > 0, driver.follows_curves))
             self._enter(Phase.DRIVING, "driving")
 
     def _drive_when_tool_works(self) -> None:
@@ -247,8 +255,8 @@ class Executor:
             self._switch_tool_off()
         elif not self.tool_on:
             self._tool_since = self._now
-            if not self._tool_works():
-                self._send_piece(course)
+        if course.wants_next_piece or (course.is_working and not self._tool_works()):
+            self._send_piece(course)
 
     def _finish_piece(self, course: Course) -> None:
         course.at, self._stood_since = course.piece_end, self._now

@@ -59,7 +59,7 @@ class Recovery:
         self.obstacles.add(echoes[touching], now, is_felt=False)
 
         if len(self._setbacks) > 2 or self._stalls:
-            toward = path[min(2, len(path) - 1)] - path[0]
+            toward = course.ahead(STRIDE)[-1] - path[0]
             facing = (pose[0], pose[1], math.atan2(toward[1], toward[0]))
             across = [(robot.clearance + STRIDE, aside) for aside in np.linspace(-0.1, 0.1, 11)]
             self.obstacles.add(placed(facing, across), now, is_felt=not is_seen)

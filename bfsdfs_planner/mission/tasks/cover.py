@@ -45,7 +45,7 @@ class Cover(Task):
         self._has_swept_slivers = False
         self._verdict: tuple[Outcome, list[Part]] | None = None
 
-        request = job.request
+        request, self.zones = job.request, job.request.zones
         end = request.goal or (job.home if request.settings.return_to_start else None)
         self._way_to_end = GoTo(end, blocked_timeout) if end else None
 

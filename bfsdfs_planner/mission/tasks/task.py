@@ -1,7 +1,9 @@
 """What the executor asks of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+from numpy.typing import ArrayLike
 
 from ...model.geometry import Pose
 from ..blockages import Retries
@@ -17,6 +19,7 @@ class Task(ABC):
 
     def __init__(self, blocked_timeout: float) -> None:
         self.retries = Retries(blocked_timeout)
+        self.zones: Sequence[ArrayLike] = ()  # polygons that the tool has to stay in
 
     @abstractmethod
     def first_step(self, situation: Situation) -> Step:

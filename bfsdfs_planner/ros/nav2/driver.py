@@ -34,6 +34,8 @@ class Nav2Driver:
     has refined, and not by the localiser's own.
     """
 
+    follows_curves = False
+
     def __init__(self, node: BaseNode, senses: Senses, controller: str, goal_checker: str) -> None:
         self._node, self._senses = node, senses
         self._ids = {"controller_id": controller, "goal_checker_id": goal_checker}

@@ -22,6 +22,8 @@ ANSWER_WITHIN = 1.0  # seconds; then the follower counts as gone, and the path i
 
 
 class FollowerDriver:
+    follows_curves = True
+
     def __init__(self, node: BaseNode, senses: Senses) -> None:
         self._node, self._senses = node, senses
         self._robot = node.create_publisher(String, "path_follower/robot", LATCHED)

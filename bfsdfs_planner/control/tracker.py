@@ -1,0 +1,147 @@
+"""Steers along a trajectory one segment at a time, so that it never loses its place."""
+
+import math
+
+import numpy as np
+
+from ..model.geometry import Pose, wrap
+from ..model.robot import Robot
+from .drive import Velocity, clamp
+from .trajectory import ARM, Limits, Trajectory, gap_between, left_of_segment
+
+LOOK_AHEAD = 0.2  # metres along the path at which the robot aims
+SPOT_TURN = 0.45  # radians; with a larger error in its heading, the robot stands while it turns
+DRIFT = 0.003  # metres that it may stray while it mends a smaller one
+TURN_GAIN = 4.0  # rad/s for a radian of error
+SPEED_GAIN = 3.0  # m/s for a metre by which it lags in a curve
+CREEP = 0.02  # m/s; the speed at which it reaches a stop
+NEAR_ENOUGH, ALIGNED = 0.005, 0.04  # metres from a stop; radians from the last heading
+CHORD = 0.04  # metres between the poses of the way ahead, at least
+
+
+class Tracker:
+    """Call `locate` with each new pose. The other methods are about that pose."""
+
+    def __init__(self, poses: np.ndarray, robot: Robot, limits: Limits) -> None:
+        self._robot, self._limits = robot, limits
+        path = Trajectory(poses, limits)
+        # Plain lists, because single numbers are read far faster from them than from arrays.
+        self._poses, self._lengths, self._turns = (
+            each.tolist() for each in (path.poses, path.lengths, path.turns)
+        )
+        self._speeds, self._turn_rates = np.abs(path.speeds).tolist(), path.turn_rates.tolist()
+        self._to_stop, self._to_straight = path.to_stop.tolist(), path.to_straight.tolist()
+        self._sizes = np.hypot(path.lengths, ARM * path.turns).tolist()
+        self._at, self._share = 0, 0.0  # the segment, and how much of it lies behind
+        self._ahead = self._aside = 0.0  # where the robot is, as seen from `place`
+        self.place: Pose = self._poses[0]  # where the robot should be
+        self.error = 0.0  # radians by which it should turn, to get onto the path
+
+    @property
+    def is_done(self) -> bool:
+        return self._at == len(self._lengths)
+
+    @property
+    def is_reversing(self) -> bool:
+        return not self.is_done and self._lengths[self._at] < 0
+
+    @property
+    def is_turning_on_the_spot(self) -> bool:
+        return not self._lengths[self._at]
+
+    @property
+    def goes_straight_on(self) -> bool:
+        return abs(self.error) < ALIGNED and not self._turns[self._at]
+
+    @property
+    def to_stop(self) -> float:
+        """The metres to where the robot ends, turns on the spot or changes direction."""
+        return self._to_stop[self._at] + (1 - self._share) * abs(self._lengths[self._at])
+
+    @property
+    def deviation(self) -> float:
+        return math.hypot(self._ahead, self._aside)
+
+    def locate(self, pose: Pose) -> None:
+        while not self.is_done and self._has_passed(pose):
+            self._at += 1
+        x, y, yaw = self._poses[self._at]
+        moving = 0.0  # from 0 in a turn on the spot to 1 on a line; negative in reverse
+        if not self.is_done:
+            at, size = self._at, self._sizes[self._at]
+            start, end = self._poses[at : at + 2]
+            self._share = share = max(1 - left_of_segment(pose, start, end) / size, 0)
+            x, y = x + share * (end[0] - x), y + share * (end[1] - y)
+            yaw, moving = yaw + share * self._turns[at], self._lengths[at] / size
+        cos, sin, dx, dy = math.cos(yaw), math.sin(yaw), pose[0] - x, pose[1] - y
+        self.place, self._ahead, self._aside = (x, y, yaw), dx * cos + dy * sin, dy * cos - dx * sin
+        self.error = wrap(yaw - moving * math.atan2(self._aside, LOOK_AHEAD) - pose[2])
+
+    def speed(self) -> float:
+        """How fast to go, forward or backward, with nothing in the way."""
+        length, limits = self._lengths[self._at], self._limits
+        if not length or abs(self.error) > SPOT_TURN:
+            return 0.0
+        lag = -self._ahead if length > 0 else self._ahead
+        return min(
+            max(self._planned(self._speeds) + SPEED_GAIN * lag, CREEP / 4),
+            self.slowing_to(CREEP, self.to_stop + lag),
+            # Turning off an error at rate w while moving at v strays by v error² / 2w.
+            2 * limits.turn_rate * DRIFT / (self.error**2 + 1e-9),
+            limits.speed,
+        )
+
+    def velocity(self, speed: float) -> Velocity:
+        """What keeps the robot on the path, if it may go no faster than that."""
+        at, limits = self._at, self._limits
+        planned_speed, turn = self._planned(self._speeds), self._planned(self._turn_rates)
+        if self._turns[at]:
+            left = self._to_straight[at] + (1 - self._share) * abs(self._turns[at])
+            turn = clamp(turn, math.sqrt(2 * limits.turn_acceleration * left))
+        if self._lengths[at] and planned_speed > CREEP:
+            turn *= min((speed + CREEP) / planned_speed, 1)
+        if abs(self.error) > SPOT_TURN:
+            turn = 0.0
+        turn += self.turn_rate_for(self.error)
+        speed *= min(limits.turn_rate / (abs(turn) + 1e-9), 1)  # so that the curve stays the same
+        return -speed if self.is_reversing else speed, clamp(turn, limits.turn_rate)
+
+    def way_ahead(self, metres: float) -> list[Pose]:
+        """The next poses, up to the path's end or so many metres on. A line needs only one."""
+        way: list[Pose] = []
+        done, last = -self._share * abs(self._lengths[self._at]), 0.0
+        for index in range(self._at, len(self._lengths)):
+            done += abs(self._lengths[index])
+            if done >= metres or index == len(self._lengths) - 1:
+                return [*way, self._poses[index + 1]]
+            if (self._turns[index] or self._turns[index + 1]) and done - last >= CHORD:
+                way.append(self._poses[index + 1])
+                last = done
+        return way
+
+    def slowing_to(self, speed: float, distance: float) -> float:
+        return math.sqrt(speed**2 + 2 * self._limits.acceleration * max(distance - NEAR_ENOUGH, 0))
+
+    def turn_rate_for(self, error: float) -> float:
+        braking = math.sqrt(self._limits.turn_acceleration * abs(error))
+        return clamp(TURN_GAIN * error, min(self._limits.turn_rate, braking))
+
+    def _has_passed(self, pose: Pose) -> bool:
+        at = self._at
+        start, end, *beyond = self._poses[at : at + 3]
+        is_stop = not (self._to_stop[at] or self._to_straight[at])
+        if left_of_segment(pose, start, end) <= (NEAR_ENOUGH if is_stop else 1e-9):
+            return True
+        # A robot that has cut a corner is nearer to what follows than to the corner itself.
+        goes_on = beyond and self._lengths[at] * self._lengths[at + 1] >= 0
+        return bool(goes_on) and gap_between(pose, beyond[0]) < gap_between(pose, end)
+
+    def _planned(self, rates: list[float]) -> float:
+        """A rate between those of two segments. As in braking, its square changes evenly."""
+        at, off_middle = self._at, self._share - 0.5
+        other = min(max(at + (1 if off_middle > 0 else -1), 0), len(rates) - 1)
+        size = self._sizes[at]
+        weight = 2 * abs(off_middle) * size / (size + self._sizes[other])
+        own, others = rates[at] * abs(rates[at]), rates[other] * abs(rates[other])
+        squared = own + weight * (others - own)
+        return math.copysign(math.sqrt(abs(squared)), squared)

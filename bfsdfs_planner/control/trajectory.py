@@ -1,0 +1,132 @@
+"""A path as a robot drives it: straight on, in curves, backward, and turning on the spot.
+
+A pose's yaw is the heading of the body. To measure progress through a turn on the spot as well
+as along a line, a heading counts as a third coordinate: a radian is as long as `ARM`.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.geometry import Point, headings, step_lengths, wrap
+from ..model.path import directions, heading_changes
+from .poses import corners_of
+
+ARM = 0.2  # metres
+SPACING, TURN_SPACING = 0.05, 0.2  # the most metres and radians between two poses
+STILL = 1e-6  # metres or radians that are no motion
+SLIDE = 0.12  # radians between a segment and the heading, beyond which wheels can't drive it
+ACCELERATION, TURN_ACCELERATION = 0.5, 1.5  # m/s² and rad/s² that nearly any base can do
+
+
+@dataclass(frozen=True)
+class Limits:
+    speed: float
+    turn_rate: float
+    acceleration: float = ACCELERATION
+    turn_acceleration: float = TURN_ACCELERATION
+
+
+class Trajectory:
+    """Close poses, and for each segment the fastest velocity that leaves time for what follows.
+
+    `lengths` are negative in reverse, and `turns` to the right.
+    """
+
+    def __init__(self, poses: np.ndarray, limits: Limits) -> None:
+        self.poses, self._limits = poses, limits
+        self.lengths, self.turns = signed_lengths(poses), turns_of(poses)
+        self.to_stop, self.to_straight = _left_in_run(self.lengths), _left_in_run(self.turns)
+        self._least_seconds = np.maximum(
+            np.abs(self.lengths) / limits.speed, np.abs(self.turns) / limits.turn_rate
+        ).clip(STILL)
+        seconds = np.maximum(
+            _braking(self.lengths, self._least_seconds, limits.acceleration),
+            _braking(self.turns, self._least_seconds, limits.turn_acceleration),
+        )
+        self.speeds, self.turn_rates = self.lengths / seconds, self.turns / seconds
+        self._seconds = seconds
+
+    def seconds(self) -> np.ndarray:
+        """How long each segment takes, for a robot that also needs time to speed up."""
+        limits, backward = self._limits, self._seconds[::-1]
+        return np.maximum(
+            _braking(self.lengths[::-1], backward, limits.acceleration),
+            _braking(self.turns[::-1], backward, limits.turn_acceleration),
+        )[::-1]
+
+
+def signed_lengths(poses: np.ndarray) -> np.ndarray:
+    return step_lengths(poses) * directions(poses)
+
+
+def turns_of(poses: np.ndarray) -> np.ndarray:
+    turns = heading_changes(poses)
+    return turns * (np.abs(turns) > STILL)
+
+
+def is_drivable(poses: np.ndarray, may_reverse: bool) -> bool:
+    """Whether the yaws are headings at which wheels can drive the path."""
+    slides = np.abs(_slides(poses)[step_lengths(poses) > STILL])
+    if may_reverse:
+        slides = np.minimum(slides, math.pi - slides)
+    return bool((slides <= SLIDE).all())
+
+
+def with_spot_turns(poses: np.ndarray) -> np.ndarray:
+    """The same line, driven forward with a turn on the spot at each corner."""
+    corners = corners_of(poses)
+    if len(corners) < 2:
+        return poses[-1:]
+    yaws = headings(np.diff(corners, axis=0))
+    return np.column_stack([corners.repeat(2, axis=0)[1:-1], yaws.repeat(2)])
+
+
+def subdivided(poses: np.ndarray, turn_spacing: float) -> tuple[np.ndarray, np.ndarray]:
+    """Close poses along the path, and for each new segment the old one that it is part of."""
+    steps = np.diff(poses, axis=0)
+    steps[:, 2] = wrap(steps[:, 2])
+    parts = np.maximum(step_lengths(poses) / SPACING, np.abs(steps[:, 2]) / turn_spacing)
+    parts = np.ceil(parts - 1e-6).astype(int).clip(1)
+    segments = np.repeat(np.arange(len(parts)), parts)
+    shares = (np.arange(len(segments)) - (np.cumsum(parts) - parts)[segments]) / parts[segments]
+    return np.vstack([poses[segments] + shares[:, None] * steps[segments], poses[-1:]]), segments
+
+
+def left_of_segment(pose: Point, start: Sequence[float], end: Sequence[float]) -> float:
+    """How far a pose is from passing the end of a segment; negative once it has."""
+    dx, dy, turn = end[0] - start[0], end[1] - start[1], ARM * wrap(end[2] - start[2])
+    left = dx * (end[0] - pose[0]) + dy * (end[1] - pose[1]) + turn * ARM * wrap(end[2] - pose[2])
+    return left / (math.hypot(dx, dy, turn) + 1e-12)
+
+
+def gap_between(a: Point, b: Point) -> float:
+    return math.hypot(a[0] - b[0], a[1] - b[1], ARM * wrap(a[2] - b[2]))
+
+
+def _slides(poses: np.ndarray) -> np.ndarray:
+    """The angle between each segment and the heading halfway along it."""
+    halfway = poses[:-1, 2] + heading_changes(poses) / 2
+    return wrap(headings(np.diff(poses, axis=0)) - halfway)
+
+
+def _left_in_run(steps: np.ndarray) -> np.ndarray:
+    """How much more of the same sign follows each step, before the motion stops or reverses."""
+    done = np.cumsum(np.abs(steps))
+    is_last = np.diff(np.sign(steps), append=np.inf) != 0
+    return np.minimum.accumulate(np.where(is_last, done, np.inf)[::-1])[::-1] - done
+
+
+def _braking(steps: np.ndarray, seconds: np.ndarray, acceleration: float) -> np.ndarray:
+    """The steps' times, made longer where the robot has to slow for later ones.
+
+    Braking over a distance d lowers the square of the speed by 2 a d.
+    """
+    sizes = np.abs(steps)
+    stopping = 2 * acceleration * (_left_in_run(steps) + sizes / 2)
+    squared = np.minimum((sizes / seconds) ** 2, stopping)
+    braked = 2 * acceleration * (np.cumsum(sizes) - sizes / 2)
+    squared = np.minimum.accumulate((squared + braked)[::-1])[::-1] - braked
+    return np.maximum(seconds, sizes / np.sqrt(squared.clip(STILL**2)))
