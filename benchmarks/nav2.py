@@ -61,7 +61,7 @@ def measure(data: Path, case: Case, way: str) -> None:
         collisions,
         f"{100 * (driven['clearance_m'] - settings.robot_radius):.1f} cm",
         f"{driven['coverage'] / planned['coverage']:.1%}",
-        f"{len(track) / 40:.0f} s",
+        f"{len(track) / 20:.0f} s",
         f"{planned['seconds']:.0f} s",
     )
 

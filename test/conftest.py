@@ -9,6 +9,7 @@ import pytest
 
 NAV2 = [
     "map_server",
+    "amcl",
     "planner",
     "controller",
     "regulated_pure_pursuit_controller",
@@ -30,6 +31,12 @@ elif not all(_has_package(f"nav2_{name}") for name in NAV2):
     NOT_RUN = {"nav2": "Nav2 is absent"}
 elif os.environ.get("ROS_DISTRO") == "humble":
     NOT_RUN = {"nav2": "Humble's Nav2 has no error codes, and an older format of behaviour tree"}
+if "nav2" not in NOT_RUN and find_spec("irsim") is None:
+    NOT_RUN["nav2/test_amcl_launch.py"] = "ir-sim is absent: pip install ir-sim"
+if "ros" in NOT_RUN or not _has_package("slam_toolbox"):
+    NOT_RUN["slam"] = "slam_toolbox is absent"
+elif find_spec("irsim") is None:
+    NOT_RUN["slam"] = "ir-sim is absent: pip install ir-sim"
 collect_ignore = list(NOT_RUN)
 
 _home = tempfile.TemporaryDirectory()
@@ -45,9 +52,10 @@ if os.environ.get("ROS_DISTRO") == "humble":
 
 
 def pytest_terminal_summary(terminalreporter):
-    for folder, reason in NOT_RUN.items():
-        for file in sorted(Path(__file__).parent.glob(f"{folder}/test_*.py")):
-            terminalreporter.line(f"SKIPPED test/{folder}/{file.name}: {reason}")
+    tests = Path(__file__).parent
+    for name, reason in NOT_RUN.items():
+        for file in sorted((tests / name).glob("test_*.py")) or [tests / name]:
+            terminalreporter.line(f"SKIPPED {file.relative_to(tests.parent)}: {reason}")
 
 
 def pytest_unconfigure():

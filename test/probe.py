@@ -10,7 +10,7 @@ import rclpy
 from ament_index_python.packages import get_package_share_directory
 from checks import points_in, share_near, share_of_room
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from geometry_msgs.msg import Point32, PolygonStamped, PoseStamped, PoseWithCovarianceStamped
 from launch import LaunchDescription
 from launch.actions import GroupAction, IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
@@ -24,7 +24,6 @@ from std_srvs.srv import Trigger
 from bfsdfs_planner.ros.messages.convert import from_pose, to_pose, values_of
 from bfsdfs_planner.ros.runtime import LATCHED
 
-SIMULATOR_RATE = 40  # true poses a second
 PATIENCE = 30  # seconds; only a failing test waits this long
 
 
@@ -137,6 +136,7 @@ class RobotProbe(Probe):
         self.wait(lambda: self.statuses and self.collisions and self.track, 2 * PATIENCE)
 
     def _on_pose(self, message):
+        self.time = message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
         self.track.append((*from_pose(message.pose), bool(self.tool) and self.tool[-1].data))
 
     @property
@@ -156,14 +156,21 @@ class RobotProbe(Probe):
 
     def pass_time(self, seconds):
         """Wait for so many seconds of the simulator's time."""
-        steps = len(self.track) + seconds * SIMULATOR_RATE
-        self.wait(lambda: len(self.track) >= steps)
+        end = self.time + seconds
+        self.wait(lambda: self.time >= end)
 
     def stands_still(self):
         self.pass_time(1.5)
         where = self.track[-1][:3]
         self.pass_time(1.5)
         return self.track[-1][:3] == where
+
+    def send_zone(self, box):
+        left, low, right, high = map(float, box)
+        zone = PolygonStamped()
+        corners = (left, low), (right, low), (right, high), (left, high)
+        zone.polygon.points = [Point32(x=x, y=y) for x, y in corners]
+        self.send("bfsdfs_planner/zone", zone)
 
     def put(self, x, y, yaw=0.0):
         self.send("initialpose", initial_pose(x, y, yaw), listeners=2)

@@ -6,7 +6,7 @@ import signal
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Point32, PolygonStamped, Twist
+from geometry_msgs.msg import Twist
 from launch import LaunchDescription
 from launch.events import IncludeLaunchDescription
 from nav_msgs.msg import OccupancyGrid, Path
@@ -100,13 +100,10 @@ class TestMissions(ProbeCase):
         assert self.probe.stands_still()
 
     def test_a_zone_is_covered_across_a_pause_and_a_kill(self, proc_info, launch_service):
-        probe, (left, low, right, high) = self.probe, CORNER
+        probe = self.probe
         covered = probe.listen(OccupancyGrid, "mission/covered")
         reports = probe.listen(String, "mission/report")
-        zone = PolygonStamped()
-        corners = (left, low), (right, low), (right, high), (left, high)
-        zone.polygon.points = [Point32(x=x, y=y) for x, y in corners]
-        probe.send("bfsdfs_planner/zone", zone)
+        probe.send_zone(CORNER)
         probe.set(SIMULATOR, sensing_range=0.5)
         probe.start(algorithm="sweep")
         probe.wait(lambda: float(probe.status.get("progress", 0)) > 0.2)
@@ -130,7 +127,7 @@ class TestMissions(ProbeCase):
 
         assert probe.outcome() == "complete"
         assert "no target was found" in probe.statuses[-1].message
-        really = probe.swept((0.18, 0.18, right, high))
+        really = probe.swept((0.18, 0.18, *CORNER[2:]))
         assert really > 0.975
         report = probe.wait(lambda: reports and job in reports[-1].data and reports[-1].data)
         assert json.loads(report)["coverage"] == pytest.approx(really, abs=0.015)

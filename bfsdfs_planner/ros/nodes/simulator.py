@@ -27,7 +27,7 @@ from ..rviz.scenery import scenery
 from ..topics.map_input import GridInput
 from ..topics.robot_io import cmd_vel_type, from_cmd_vel
 
-STEP = 0.025  # simulated seconds
+STEP = 0.05  # simulated seconds
 DATED_AHEAD = 0.2  # seconds; as AMCL does, so that TF has an answer for the present
 DRAW_PERIOD = 0.1  # seconds of real time
 

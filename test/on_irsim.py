@@ -1,0 +1,46 @@
+"""Launch actions for ir-sim's robot, with Nav2's map_server and AMCL."""
+
+import sys
+from pathlib import Path
+
+from launch.actions import ExecuteProcess
+from launch_ros.actions import Node
+
+# Where nav2_bringup's parameters differ from AMCL's own defaults, these are nav2_bringup's.
+STOCK_AMCL = {"base_frame_id": "base_footprint", "max_beams": 60, "z_max": 0.05}
+# The recipe of docs/robots.md.
+TUNED_AMCL = STOCK_AMCL | {
+    "update_min_d": 0.1,
+    "update_min_a": 0.1,
+    "max_beams": 120,
+    "sigma_hit": 0.05,
+    "z_hit": 0.9,
+    "z_rand": 0.1,
+    **{f"alpha{number}": 0.05 for number in range(1, 5)},
+}
+
+
+def irsim_robot(map_name, start, *more):
+    bridge = Path(__file__).with_name("irsim_bridge.py")
+    return ExecuteProcess(cmd=[sys.executable, str(bridge), *map(str, (map_name, *start, *more))])
+
+
+def localisation(map_file, start, amcl):
+    clock = {"use_sim_time": True}
+    pose = dict(zip(("initial_pose.x", "initial_pose.y", "initial_pose.yaw"), start, strict=True))
+    managed = {"autostart": True, "node_names": ["map_server", "amcl"], "bond_timeout": 0.0}
+    return [
+        Node(
+            package="nav2_map_server",
+            executable="map_server",
+            parameters=[{"yaml_filename": str(map_file)}],
+        ),
+        Node(
+            package="nav2_amcl",
+            executable="amcl",
+            parameters=[clock | amcl | pose | {"set_initial_pose": True}],
+        ),
+        Node(
+            package="nav2_lifecycle_manager", executable="lifecycle_manager", parameters=[managed]
+        ),
+    ]
