@@ -13,7 +13,7 @@ PYTHON ?= /usr/bin/python3
 VENV := .venv/ros
 VENV_FLAGS := --system-site-packages
 NEEDS := colcon-core colcon-ros colcon-bash colcon-test-result 'setuptools<80' Cython \
-	'numpy>=1.21' scipy Pillow PyYAML matplotlib tqdm 'pytest<9'
+	'numpy>=1.21' scipy Pillow PyYAML matplotlib tqdm 'pytest<9' ir-sim
 ENTER := source $(ROS) && source install/local_setup.bash
 else
 PYTHON ?= python3
