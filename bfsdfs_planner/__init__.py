@@ -4,7 +4,7 @@ from ._kernels import Cancel
 from .coverage.grid import CoverageGrid
 from .coverage.job import CoverageJob
 from .coverage.left_out import Cause, LeftOut
-from .coverage.metrics import Metrics
+from .coverage.metrics import Metrics, RoomMetrics
 from .cspace.paths import Route
 from .errors import (
     AlgorithmError,
@@ -14,6 +14,7 @@ from .errors import (
     InvalidInput,
     InvalidMap,
     InvalidPlanner,
+    InvalidRooms,
     InvalidSetting,
     InvalidZone,
     NoValidPath,
@@ -28,10 +29,13 @@ from .maps import Scene, load_map, load_scene, save_map
 from .model.gridmap import GridMap
 from .model.path import Path, Purpose
 from .model.robot import Robot
+from .model.room import Room
 from .model.search_tree import SearchTree
 from .planning import algorithms as _algorithms  # noqa: F401 - fills the registry
 from .planning.plan import Plan
 from .planning.planner import Planner
+from .rooms.file import load_rooms
+from .rooms.finding import find_rooms
 from .search.query import Query
 from .settings import Settings
 from .support.registry import Algorithm, algorithm_names, register
@@ -50,6 +54,7 @@ __all__ = [
     "InvalidInput",
     "InvalidMap",
     "InvalidPlanner",
+    "InvalidRooms",
     "InvalidSetting",
     "InvalidZone",
     "LeftOut",
@@ -63,6 +68,8 @@ __all__ = [
     "Purpose",
     "Query",
     "Robot",
+    "Room",
+    "RoomMetrics",
     "Route",
     "Scene",
     "SearchTree",
@@ -72,7 +79,9 @@ __all__ = [
     "TFError",
     "TimedOut",
     "algorithm_names",
+    "find_rooms",
     "load_map",
+    "load_rooms",
     "load_scene",
     "register",
     "save_map",

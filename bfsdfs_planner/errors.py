@@ -25,6 +25,10 @@ class InvalidZone(InvalidInput):
     """A zone that is empty or malformed, or crosses itself."""
 
 
+class InvalidRooms(InvalidInput):
+    """A rooms file that is malformed, cannot be read, or does not fit the map."""
+
+
 class AlgorithmError(PlanningError):
     """An algorithm, such as a plug-in, returned something malformed or unsafe."""
 

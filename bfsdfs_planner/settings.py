@@ -1,6 +1,7 @@
 """Everything that shapes a plan. Lengths are metres and angles radians."""
 
 import math
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,8 +9,15 @@ from typing import Any
 from .errors import InvalidSetting
 from .model.footprint import corners_of, footprint_text
 from .model.robot import Robot
+from .model.room import checked_names
 from .support.options import Options, option
 from .support.registry import find_algorithm
+
+
+def _file_name(given: Any) -> str:
+    if given is not None and not isinstance(given, str | os.PathLike):
+        raise InvalidSetting(f"rooms_file must be the name of a file, not {given!r}")
+    return str(given or "")
 
 
 @dataclass(frozen=True)
@@ -122,6 +130,17 @@ class Settings(Options):
     )
     return_to_start: bool = option(
         False, "Whether a coverage plan that has no goal ends where it began"
+    )
+    by_room: bool = option(
+        False, "Whether coverage finishes each room before the next, in the cheapest order"
+    )
+    rooms: tuple[str, ...] = option(
+        (), "The only rooms to cover, in that order. None means all", read=checked_names
+    )
+    rooms_file: str = option(
+        "",
+        "The YAML file that names the rooms. Without one, they are found from the map",
+        read=_file_name,
     )
     max_speed: float = option(0.3, "The robot's top speed, in m/s", (0.01, 10))
     max_turn_rate: float = option(0.52, "The robot's top turning speed, in rad/s", (0.01, 10))

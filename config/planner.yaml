@@ -40,6 +40,9 @@
     overlap: 0.0             # between neighbouring passes
     edge_pass: true          # drive along the walls
     return_to_start: false
+    by_room: false           # finish each room before the next
+    rooms: ""                # only these, in this order: [kitchen, bedroom]
+    rooms_file: ""           # from `bfsdfs rooms`; without one, the rooms are found from the map
 
     # RViz
     show_explored: false     # mark the nodes that the search expanded

@@ -54,6 +54,8 @@ def tables() -> dict[str, str]:
         "Floor to cover, in squares as wide as the tool": limits.MAX_TOOL_SQUARES,
         "Poses in a plan": limits.MAX_POSES,
         "Corners of a zone": limits.MAX_ZONE_CORNERS,
+        "Rooms in a rooms file": limits.MAX_ROOMS,
+        "Bytes in a rooms file": limits.MAX_ROOMS_FILE,
     }
     return {
         "algorithms": table(

@@ -41,7 +41,19 @@ def build_parser() -> argparse.ArgumentParser:
         if name == "simulate":
             _add_simulation(command)
         _add_settings(command, name)
+    summary = "find the rooms of a map, and write them to a file that you can edit"
+    _add_rooms(commands.add_parser("rooms", help=summary, description=summary.capitalize() + "."))
     return parser
+
+
+def _add_rooms(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("map", help=f"a map_server YAML, a .map, a text grid, or one of {', '.join(NAMES)}")
+    kept = "if it exists, its rooms are kept and brought up to date with the map"
+    add("--output", type=_path, metavar="ROOMS.yaml", help=kept)
+    add("--image", type=_path, metavar="FILE", help=".png or .svg")
+    wall = Settings.declared()["occupied_threshold"]
+    add("--occupied-threshold", type=int, default=wall.default, metavar="N", help=wall.doc)
 
 
 def _add_request(command: argparse.ArgumentParser, name: str) -> None:
@@ -107,6 +119,10 @@ def _add_settings(command: argparse.ArgumentParser, name: str) -> None:
         if isinstance(default, bool):
             action = argparse.BooleanOptionalAction
             group.add_argument(flag, action=action, default=default, help=option.doc)
+        elif isinstance(default, tuple):
+            group.add_argument(
+                flag, nargs="+", action="extend", default=[], metavar="NAME", help=option.doc
+            )
         else:
             group.add_argument(
                 flag,

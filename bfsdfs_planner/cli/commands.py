@@ -8,6 +8,7 @@ from ..settings import Settings
 from ..support.registry import algorithm_names, find_algorithm
 from .invocation import Invocation
 from .outputs import say, summary, table
+from .rooms import show_rooms
 from .simulate import simulate_mission
 
 
@@ -37,6 +38,7 @@ COMMANDS = {
     "plan": plan_one,
     "cover": plan_one,
     "compare": compare,
+    "rooms": show_rooms,
     "simulate": simulate_mission,
 }
 

@@ -15,6 +15,7 @@ from ..errors import InvalidInput
 from ..maps import Scene
 from ..maps.map_server import map_files
 from ..planning.plan import Plan
+from ..rooms.table import room_lines
 from ..support.files import check_writable, write_files
 
 # The columns of the table: a metric, its heading, and how to show it.
@@ -47,7 +48,11 @@ def summary(plan: Plan) -> str:
     if "covered" in shown:
         shown["covered"] += f" of the floor in reach, {shown.pop('of all floor')} of all free floor"
     lines = [f"{heading:<13}{value}" for heading, value in shown.items()]
-    return "\n".join([*lines, *left_out_lines([plan])])
+    rooms = room_lines(
+        (room.name, room.area, room.coverage, room.time, room.left_out)
+        for room in plan.metrics.rooms
+    )
+    return "\n".join([*lines, *rooms, *left_out_lines([plan])])
 
 
 def table(plans: list[Plan]) -> str:
@@ -91,16 +96,16 @@ class Outputs:
         self, arguments: Namespace, scene: Scene, keepout: Scene | None, covered: Scene | None
     ) -> None:
         self.is_table = arguments.command == "compare"
-        self.data = _checked(arguments.output, "--output", (".json", ".csv"))
-        self.image = _checked(arguments.image, "--image", (".png", ".svg", ".gif"))
-        self.covered = _checked(arguments.save_covered, "--save-covered", (".yaml", ".yml"))
+        self.data = checked_output(arguments.output, "--output", (".json", ".csv"))
+        self.image = checked_output(arguments.image, "--image", (".png", ".svg", ".gif"))
+        self.covered = checked_output(arguments.save_covered, "--save-covered", (".yaml", ".yml"))
         self.paths = [path for path in (self.data, self.image, self.covered) if path]
 
         sources = [*scene.files, *(keepout.files if keepout else ())]
         if self.covered:  # it may replace the --covered grid, which it includes
-            _refuse_overwriting([self.covered, self.covered.with_suffix(".pgm")], sources)
+            refuse_overwriting([self.covered, self.covered.with_suffix(".pgm")], sources)
         sources += covered.files if covered else ()
-        _refuse_overwriting(filter(None, (self.data, self.image)), sources)
+        refuse_overwriting(filter(None, (self.data, self.image)), sources)
 
     def write(self, plans: list[Plan], *backdrop: Any, **more: Any) -> None:
         """`backdrop` is what the picture shows, and `more` goes into a plan's JSON file."""
@@ -127,7 +132,7 @@ class Outputs:
             say(f"Wrote {path}")
 
 
-def _checked(path: Path | None, flag: str, suffixes: tuple[str, ...]) -> Path | None:
+def checked_output(path: Path | None, flag: str, suffixes: tuple[str, ...]) -> Path | None:
     if path:
         if path.suffix.lower() not in suffixes:
             raise InvalidInput(f"{flag} {path}: end the name with {' or '.join(suffixes)}")
@@ -135,7 +140,7 @@ def _checked(path: Path | None, flag: str, suffixes: tuple[str, ...]) -> Path | 
     return path
 
 
-def _refuse_overwriting(outputs: Iterable[Path], sources: list[Path]) -> None:
+def refuse_overwriting(outputs: Iterable[Path], sources: list[Path]) -> None:
     for output in outputs:
         if os.path.exists(output) and any(output.samefile(source) for source in sources):
             raise InvalidInput(f"{output} is part of a map being read; choose another name")
@@ -154,7 +159,7 @@ def _table_file(plans: list[Plan], as_json: bool) -> str:
     rows = [{"algorithm": plan.settings.algorithm, **plan.metrics.as_dict()} for plan in plans]
     if as_json:
         return json.dumps(rows, indent=2)
-    names = list(dict.fromkeys(name for row in rows for name in row))
+    names = list(dict.fromkeys(name for row in rows for name in row if name != "rooms"))
     return _csv([names, *([row.get(name) for name in names] for row in rows)])
 
 

@@ -63,29 +63,38 @@ def parts_left_out(grid: CoverageGrid, limit: int = MOST_PARTS) -> tuple[LeftOut
     floor = grid.floor() & ~grid.earlier
     kept_out = np.zeros_like(floor) if cspace.kept_out is None else floor & cspace.kept_out
     out_of_reach = floor & ~kept_out & (grid.coverable == 0)
-    beside_robot = grown(grid.region, math.ceil(cspace.body_clearance) + 1, cspace.floor())
+    is_beside = beside_robot(grid)
     smallest = max(cspace.body_clearance**2, 1)  # cells; anything less is no part of its own
 
     parts = []
     for cells in _largest(grid.mostly_missing(), smallest, limit)[0]:
         samples = count_samples(grid.missing[cells[:, 1], cells[:, 0]]).sum()
-        parts.append(LeftOut(grid.area(samples), _place(cspace, _middle(cells)), Cause.MISSED))
+        parts.append(LeftOut(grid.area(samples), place_of(cspace, cells), Cause.MISSED))
     for cells in _largest(kept_out, 1, limit)[0]:
         area = grid.area(len(cells) * SAMPLES_PER_CELL)
-        parts.append(LeftOut(area, _place(cspace, _middle(cells)), Cause.KEEP_OUT))
-    cut_off, cut_off_cells = _largest(out_of_reach & ~beside_robot, smallest, limit)
-    parts += _with_causes(grid, cut_off)
+        parts.append(LeftOut(area, place_of(cspace, cells), Cause.KEEP_OUT))
+    cut_off, cut_off_cells = _largest(out_of_reach & ~is_beside, smallest, limit)
+    parts += with_causes(grid, cut_off)
 
     partly_in_reach = floor & (grid.coverable > 0) & (grid.coverable != WHOLE_CELL)
     unreached = SAMPLES_PER_CELL - count_samples(grid.coverable[partly_in_reach])
     strip = unreached.sum() + (np.count_nonzero(out_of_reach) - cut_off_cells) * SAMPLES_PER_CELL
     if strip:
-        along_walls = out_of_reach & beside_robot
+        along_walls = out_of_reach & is_beside
         if not along_walls.any():
             along_walls = out_of_reach | partly_in_reach
         example = np.unravel_index(along_walls.argmax(), floor.shape)[::-1]
         parts.append(LeftOut(grid.area(strip), _place(cspace, np.array(example)), Cause.WALL_STRIP))
     return tuple(sorted(parts, key=lambda part: -part.area)[:limit])
+
+
+def beside_robot(grid: CoverageGrid) -> np.ndarray:
+    """The floor that the robot's body can get to, or next to."""
+    return grown(grid.region, math.ceil(grid.cspace.body_clearance) + 1, grid.cspace.floor())
+
+
+def place_of(cspace: ConfigurationSpace, cells: np.ndarray) -> XY:
+    return _place(cspace, _middle(cells))
 
 
 def _largest(mask: np.ndarray, smallest: float, limit: int) -> tuple[list[np.ndarray], int]:
@@ -103,7 +112,7 @@ def _largest(mask: np.ndarray, smallest: float, limit: int) -> tuple[list[np.nda
     return [cells[owners == label] for label in largest if sizes[label]], int(sizes.sum())
 
 
-def _with_causes(grid: CoverageGrid, parts: list[np.ndarray]) -> list[LeftOut]:
+def with_causes(grid: CoverageGrid, parts: list[np.ndarray]) -> list[LeftOut]:
     """Find the most open way to each part, and say what stops the robot on it."""
     if not parts:
         return []

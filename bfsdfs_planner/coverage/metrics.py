@@ -16,6 +16,19 @@ LEAST_TURN = 0.52  # radians; a smaller change of heading is not counted as a tu
 
 
 @dataclass(frozen=True)
+class RoomMetrics:
+    name: str
+    area: float  # all its free floor
+    reachable_area: float
+    coverage: float  # share of the reachable floor; 0 if none is
+    time: float  # spent in it, crossing it included
+    left_out: tuple[LeftOut, ...]  # its largest parts not covered, but for the strip along walls
+
+    def as_dict(self) -> dict[str, Any]:
+        return vars(self) | {"left_out": "; ".join(map(str, self.left_out))}
+
+
+@dataclass(frozen=True)
 class Metrics:
     """Metres, radians, seconds and m². With a zone, areas count only the floor inside it."""
 
@@ -35,11 +48,13 @@ class Metrics:
     free_area: float | None = None  # all free floor, keep-out areas included
     left_out: tuple[LeftOut, ...] = ()  # the largest parts not covered, largest first
     reversals: int | None = None  # changes between forward and reverse, if the robot is not round
+    rooms: tuple[RoomMetrics, ...] = ()  # in the order of work, if the settings mention rooms
 
     def as_dict(self) -> dict[str, Any]:
-        """The figures that apply to this plan, as numbers and text."""
+        """The figures that apply to this plan, as numbers and text. `rooms` is a list of such."""
         figures = {each.name: getattr(self, each.name) for each in fields(self)}
         figures["left_out"] = "; ".join(map(str, self.left_out)) or None
+        figures["rooms"] = [room.as_dict() for room in self.rooms] or None
         return {name: value for name, value in figures.items() if value is not None}
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
+from ..model.room import Room
 from .scene import Scene
 from .text_grid import read_text_grid
 
@@ -15,14 +16,16 @@ NAMES = ("house", "room", "maze", "maze:SEED", *GRIDS)
 RESOLUTION = 0.05
 
 # The house, in metres: left, bottom, right, top.
-ROOMS = [
-    (0.1, 0.1, 5.9, 4.2),  # living room
-    (6.0, 0.1, 10.9, 4.2),  # kitchen
-    (0.1, 4.3, 10.9, 5.7),  # hall
-    (0.1, 5.8, 4.4, 8.9),  # bedroom
-    (4.5, 5.8, 7.0, 8.9),  # bathroom
-    (7.1, 5.8, 10.9, 8.9),  # study
-]
+ROOMS = {
+    "living_room": (0.1, 0.1, 5.9, 4.2),
+    "kitchen": (6.0, 0.1, 10.9, 4.2),
+    "hall": (0.1, 4.3, 10.9, 5.7),
+    "bedroom": (0.1, 5.8, 4.4, 8.9),
+    "bathroom": (4.5, 5.8, 7.0, 8.9),
+    "study": (7.1, 5.8, 10.9, 8.9),
+}
+HALF_WALL = 0.05
+STILL_THE_HOUSE = 0.95  # of its cells, after a door is shut or furniture moved
 DOORS = [
     (3.6, 4.2, 4.8, 4.3),
     (6.6, 4.2, 7.6, 4.3),
@@ -59,10 +62,24 @@ def bundled_scene(name: str) -> Scene | None:
     return {"house": house, "room": room}.get(name, lambda: None)()
 
 
+def bundled_rooms(grid_map: GridMap) -> tuple[Room, ...]:
+    """The house's named rooms if this is its map, however that has arrived; else none."""
+    own = house().grid_map
+    if grid_map.frame != own.frame or grid_map.cells.shape != own.cells.shape:
+        return ()
+    if np.mean(grid_map.cells == own.cells) < STILL_THE_HOUSE:
+        return ()
+    rooms = []
+    for name, box in ROOMS.items():
+        left, bottom, right, top = np.round(box + HALF_WALL * np.array([-1, -1, 1, 1]), 2)
+        rooms.append(Room.of(name, [[(left, bottom), (right, bottom), (right, top), (left, top)]]))
+    return tuple(rooms)
+
+
 def house() -> Scene:
     """A furnished house of 11 x 9 m."""
     cells = np.full((180, 220), OCCUPIED, dtype=np.int8)
-    for box in ROOMS + DOORS:
+    for box in [*ROOMS.values(), *DOORS]:
         cells[_window(box)] = FREE
     for box in FURNITURE:
         cells[_window(box)] = OCCUPIED

@@ -33,7 +33,7 @@ def checked_zones(zone: Zone) -> list[np.ndarray]:
     polygons, corners = [], 0
     for index, polygon in enumerate(given):
         name = zone_name(index, len(given))
-        polygons.append(_checked_polygon(polygon, name))
+        polygons.append(checked_polygon(polygon, name))
         corners += len(polygons[-1])
         if corners > MAX_ZONE_CORNERS:
             raise InvalidZone(f"the zones together pass the limit of {MAX_ZONE_CORNERS} corners")
@@ -44,7 +44,8 @@ def zone_name(index: int, count: int) -> str:
     return "the zone" if count == 1 else f"zone {index + 1}"
 
 
-def _checked_polygon(corners: ArrayLike, name: str) -> np.ndarray:
+def checked_polygon(corners: ArrayLike, name: str) -> np.ndarray:
+    """One simple polygon; else InvalidZone, which calls it by that name."""
     try:
         polygon = np.array(corners, dtype=float)
     except (TypeError, ValueError):

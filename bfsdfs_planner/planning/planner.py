@@ -23,12 +23,16 @@ from ..errors import InvalidInput, InvalidPlanner, NoViapointsGiven
 from ..model.geometry import Point, checked_point, checked_points
 from ..model.gridmap import GridMap
 from ..model.path import Path
+from ..model.room import Room
 from ..model.zones import Zone, checked_zones
+from ..rooms.by_room import RoomJob
+from ..rooms.figures import measure_rooms
+from ..rooms.source import RoomSource, uses_rooms
 from ..search.query import Query
 from ..settings import Settings
 from ..support.registry import Algorithm, Kind, find_algorithm
 from .plan import Plan
-from .results import check_safety, checked_nodes, checked_route
+from .results import check_safety, checked_nodes, checked_route, well_formed
 from .site import Site, SiteFinder
 
 GRAPHS_KEPT = 2  # so that swapping back to the last algorithm costs nothing
@@ -46,6 +50,7 @@ class Planner:
     ) -> None:
         self.grid_map, self.settings, self.keepout = grid_map, settings or Settings(), keepout
         self.cspace = ConfigurationSpace(grid_map, self.settings, keepout)
+        self._room_source = RoomSource(grid_map)
         self._graphs: dict[tuple, Graph] = {}
         self._lock = threading.RLock()
 
@@ -103,6 +108,7 @@ class Planner:
         target: Point | None = None,
         zone: Zone | None = None,
         covered: GridMap | None = None,
+        known_rooms: Sequence[Room] | None = None,
         trace: bool = False,
         cancel: Cancel | None = None,
         progress: Progress | None = None,
@@ -111,7 +117,8 @@ class Planner:
 
         The tool works only inside `zone`, which is a polygon or a list of them, and skips what is
         100 in `covered`. The plan is made without knowing `target`, then cut short where that is
-        found. `progress` is called with the share done and the stage's name.
+        found. `progress` is called with the share done and the stage's name. `known_rooms`
+        take the place of those of `rooms()`.
         """
         began, cancel = time.perf_counter(), cancel or Cancel()
         algorithm = self._algorithm("coverage")
@@ -123,7 +130,8 @@ class Planner:
 
         with self._lock:
             grid, site = self._floor_to_cover(start, goal, zone, covered, cancel)
-            cspace = grid.cspace
+            rooms = self._room_job(grid, known_rooms)
+            grid, cspace = rooms.grid if rooms else grid, grid.cspace
             job = CoverageJob(
                 settings=self.settings,
                 coverage_grid=grid,
@@ -133,11 +141,13 @@ class Planner:
                 cancel=cancel,
                 progress=progress,
             )
-            route = checked_route(algorithm, algorithm.run(job), job)
+            route = checked_route(algorithm, self._run(algorithm, job, rooms), job)
         route, found = self._stop_at_target(cspace, site.from_end_to_end(route), target)
         poses, purposes = self._poses(cspace, route, start, None if found else goal)
 
         figures = measure_coverage(route, grid) | {"target_found": found}
+        if rooms:
+            figures["rooms"] = measure_rooms(rooms, Path(poses, purposes), self.settings.robot)
         return Plan(
             poses,
             purposes,
@@ -154,6 +164,7 @@ class Planner:
         *,
         zone: Zone | None = None,
         covered: GridMap | None = None,
+        known_rooms: Sequence[Room] | None = None,
         cancel: Cancel | None = None,
     ) -> CoverageGrid:
         """The floor that a coverage job from this start has to do.
@@ -161,7 +172,14 @@ class Planner:
         With a zone, its grids may hold only a window of the map. Its `cspace.frame` says where.
         """
         start = checked_point(start, "start")
-        return self._floor_to_cover(start, None, zone, covered, cancel or Cancel())[0]
+        grid = self._floor_to_cover(start, None, zone, covered, cancel or Cancel())[0]
+        rooms = self._room_job(grid, known_rooms) if self.settings.rooms else None
+        return rooms.grid if rooms else grid
+
+    def rooms(self) -> tuple[Room, ...]:
+        """Those of the settings' `rooms_file`, or else those that are found on the map."""
+        with self._lock:
+            return self._room_source.rooms(self.settings)
 
     def unsafe_segments(self, poses: ArrayLike, *, ends_cramped: bool = False) -> np.ndarray:
         """For each step from one pose to the next, in metres, whether it is unsafe on this map.
@@ -217,6 +235,16 @@ class Planner:
         region, width = site.cspace.region_at(site.first.cell), self.settings.tool_width
         grid = CoverageGrid(site.cspace, region, width, zones=zones, covered=covered, cancel=cancel)
         return grid, site
+
+    def _room_job(self, grid: CoverageGrid, known: Sequence[Room] | None) -> RoomJob | None:
+        if not uses_rooms(self.settings):
+            return None
+        return RoomJob(grid, self.rooms() if known is None else known, self.settings.rooms)
+
+    def _run(self, algorithm: Algorithm, job: CoverageJob, rooms: RoomJob | None) -> Any:
+        if rooms and (self.settings.by_room or self.settings.rooms):
+            return rooms.cover(job, lambda part: well_formed(algorithm, algorithm.run(part)))
+        return algorithm.run(job)
 
     def _stop_at_target(
         self, cspace: ConfigurationSpace, route: Route, target: Point | None

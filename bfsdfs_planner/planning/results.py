@@ -35,8 +35,8 @@ def checked_nodes(
     return nodes
 
 
-def checked_route(algorithm: Algorithm, result: Any, job: CoverageJob) -> Route:
-    """A coverage algorithm's result, if it is a safe route from the start to any goal."""
+def well_formed(algorithm: Algorithm, result: Any) -> Route:
+    """A coverage algorithm's result, if it is a route at all."""
     if not isinstance(result, Route):
         raise _fault(algorithm, f"{result!r:.60}, which is not a Route")
     points, purposes = _array(result.points), _array(result.purposes)
@@ -45,11 +45,17 @@ def checked_route(algorithm: Algorithm, result: Any, job: CoverageJob) -> Route:
         raise _fault(algorithm, "a route whose points are not pairs of finite numbers")
     if purposes.shape != (len(points) - 1,) or not np.isin(purposes, _ALLOWED).all():
         raise _fault(algorithm, "a route that lacks a Purpose of travel or work for each segment")
+    return Route(np.asarray(points, dtype=float), purposes.astype(np.uint8))
+
+
+def checked_route(algorithm: Algorithm, result: Any, job: CoverageJob) -> Route:
+    """A coverage algorithm's result, if it is a safe route from the start to any goal."""
+    route = well_formed(algorithm, result)
+    points = route.points
     if np.abs(points[0] - job.start).max() > 1e-6:
         raise _fault(algorithm, "a route that does not begin at job.start")
     if job.goal and np.abs(points[-1] - job.goal).max() > 1e-6:
         raise _fault(algorithm, "a route that does not end at job.goal")
-    route = Route(np.asarray(points, dtype=float), purposes.astype(np.uint8))
     check_safety(algorithm, job.coverage_grid.cspace, route.points)
     if job.coverage_grid.zone is not None:
         _check_zone(algorithm, job.coverage_grid, route)

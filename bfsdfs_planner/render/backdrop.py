@@ -43,7 +43,7 @@ class Sheet:
     def __init__(self, backdrop: Backdrop, plans: Sequence[Plan], dpi: int) -> None:
         self.backdrop = backdrop
         self._legend: dict[str, Line2D] = {}
-        self._low, self._high = _known_bounds(backdrop.grid_map, plans)
+        self._low, self._high = known_bounds(backdrop.grid_map, plans)
         columns = len(plans) if len(plans) <= 3 else 2 if len(plans) == 4 else 3
         rows = math.ceil(len(plans) / columns)
         extent = self._high - self._low
@@ -70,24 +70,8 @@ class Sheet:
     def paint(
         self, panel: Axes, grid_map: GridMap, layers: dict[str, tuple[str, np.ndarray]]
     ) -> None:
-        """Colour the cells of each layer, which is a label, a colour and a mask."""
-        step = math.ceil(max(grid_map.cells.shape) / MOST_PIXELS)
-        rows, columns = (np.arange(0, side, step) for side in grid_map.cells.shape)
-        pixels = np.zeros((len(rows), len(columns), 4), dtype=np.uint8)
-        for label, (colour, mask) in layers.items():
-            if mask.any():
-                thinned = np.logical_or.reduceat(np.logical_or.reduceat(mask, rows), columns, 1)
-                pixels[thinned] = (*bytes.fromhex(colour[1:]), 255)
-                self.explain(label, colour, "s")
-        height, width = np.array(pixels.shape[:2]) * step * grid_map.resolution
-        x, y, yaw = grid_map.origin
-        panel.imshow(
-            pixels,
-            origin="lower",
-            extent=(0, width, 0, height),
-            interpolation="antialiased",
-            transform=Affine2D().rotate(yaw).translate(x, y) + panel.transData,
-        )
+        for label in paint(panel, grid_map, layers):
+            self.explain(label, layers[label][0], "s")
 
     def paint_uncovered(self, panel: Axes, plan: Plan) -> None:
         if plan.uncovered is not None:
@@ -171,13 +155,35 @@ class Sheet:
         )
 
 
+def paint(panel: Axes, grid_map: GridMap, layers: dict[str, tuple[str, np.ndarray]]) -> list[str]:
+    """Colour the cells of each layer: a label, a colour and a mask. Return the labels that show."""
+    step = math.ceil(max(grid_map.cells.shape) / MOST_PIXELS)
+    rows, columns = (np.arange(0, side, step) for side in grid_map.cells.shape)
+    pixels = np.zeros((len(rows), len(columns), 4), dtype=np.uint8)
+    shown = [label for label, (_, mask) in layers.items() if mask.any()]
+    for label in shown:
+        colour, mask = layers[label]
+        thinned = np.logical_or.reduceat(np.logical_or.reduceat(mask, rows), columns, 1)
+        pixels[thinned] = (*bytes.fromhex(colour[1:]), 255)
+    height, width = np.array(pixels.shape[:2]) * step * grid_map.resolution
+    x, y, yaw = grid_map.origin
+    panel.imshow(
+        pixels,
+        origin="lower",
+        extent=(0, width, 0, height),
+        interpolation="antialiased",
+        transform=Affine2D().rotate(yaw).translate(x, y) + panel.transData,
+    )
+    return shown
+
+
 def _notes(plan: Plan, letters: int) -> list[str]:
     """The lines under a title, which name the largest parts left out."""
     parts = plan.metrics.left_out[:PARTS_IN_TITLE]
     return [line for part in parts for line in textwrap.wrap(f"Left out: {part}", letters)]
 
 
-def _known_bounds(grid_map: GridMap, plans: Sequence[Plan]) -> tuple[np.ndarray, np.ndarray]:
+def known_bounds(grid_map: GridMap, plans: Sequence[Plan]) -> tuple[np.ndarray, np.ndarray]:
     """A box round the plans and the part of the map that is not unknown."""
     points = [plan.poses[:, :2] for plan in plans]
     known = grid_map.cells != UNKNOWN

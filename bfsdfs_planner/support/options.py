@@ -25,7 +25,7 @@ class Option:
         if isinstance(self.default, bool):
             return "true or false"
         if isinstance(self.default, tuple):
-            return "a list of finite numbers"
+            return "a list of names" if self.read else "a list of finite numbers"
         words = list(self.choices)
         if self.span:
             number = "a whole number" if isinstance(self.default, int) else "a number"

@@ -1,0 +1,1 @@
+"""Rooms: finding them on a map, the file that names them, and covering them one by one."""

@@ -1,0 +1,92 @@
+"""Where a building lies on a map that was made again, and so has another origin and heading."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..cspace.masks import cells_in
+from ..model.geometry import Frame, Pose, nearest_cell, placed, wrap
+from ..model.room import Room
+from .division import painted
+from .outlines import area_of, smallest_rectangle
+
+SAMPLES = 20_000  # points of the listed rooms that are tried on the map
+ANCHORS = 6  # the largest listed rooms, each of which is tried on the found rooms of its size
+CANDIDATES = 8  # found rooms for each anchor
+SAME_ROOM = 0.8  # intersection over union
+TIE = 0.01  # of the fit; a building that looks the same both ways is turned the least
+
+STAY = (0.0, 0.0, 0.0)
+
+
+def motion_onto(listed: Sequence[Room], found: Sequence[Room]) -> Pose:
+    """The shift and turn that lay the listed rooms on the found ones.
+
+    It is `STAY` unless several rooms then coincide, and over twice as many as do already.
+    """
+    if min(len(listed), len(found)) < 2:
+        return STAY
+    comparison = _Comparison(listed, found)
+    own, theirs = ([_box(room) for room in rooms] for rooms in (listed, found))
+    motions = []
+    for anchor in sorted(own, key=area_of, reverse=True)[:ANCHORS]:
+        alike = sorted(theirs, key=lambda box: abs(math.log(area_of(box) / area_of(anchor))))
+        for box in alike[:CANDIDATES]:
+            motions += [_fitted(anchor, np.roll(box, turns, axis=0)) for turns in range(4)]
+    fits = [float(comparison.of(motion)[1].mean()) for motion in motions]
+    best = [motion for motion, fit in zip(motions, fits, strict=True) if fit >= max(fits) - TIE]
+    motion = min(best, key=lambda motion: abs(wrap(motion[2])))
+
+    partners, agreement = comparison.of(motion)
+    same = np.flatnonzero(agreement >= SAME_ROOM)
+    already = int((comparison.of(STAY)[1] >= SAME_ROOM).sum())
+    if len(same) < max(2, 2 * already + 1, len(listed) / 4):
+        return STAY
+    centres = np.array([own[place].mean(axis=0) for place in same])
+    targets = np.array([theirs[partners[place]].mean(axis=0) for place in same])
+    refined = _fitted(centres, targets)
+    return max(motion, refined, key=lambda each: comparison.of(each)[1].mean())
+
+
+class _Comparison:
+    def __init__(self, listed: Sequence[Room], found: Sequence[Room]) -> None:
+        labels, frame = _raster(listed, SAMPLES)
+        self._points = frame.to_metres(cells_in(labels))
+        self._owners = labels[labels > 0] - 1
+        self._sample_area, self._count = frame.resolution**2, len(listed)
+        self._found, self._frame = _raster(found, 25 * SAMPLES)
+        cells = np.bincount(self._found.ravel(), minlength=len(found) + 1)
+        self._found_areas = cells * self._frame.resolution**2
+
+    def of(self, motion: Pose) -> tuple[np.ndarray, np.ndarray]:
+        """For each listed room, once moved: the found room most like it, and their likeness."""
+        cells = nearest_cell(self._frame.to_cells(placed(motion, self._points)))
+        columns, rows = cells.clip(0, np.array(self._found.shape[::-1]) - 1).T
+        size = len(self._found_areas)
+        pairs = self._owners * size + self._found[rows, columns]
+        samples = np.bincount(pairs, minlength=self._count * size).reshape(-1, size)
+        shared = samples * self._sample_area
+        union = shared.sum(axis=1, keepdims=True) + self._found_areas - shared
+        likeness = (shared / union.clip(1e-9))[:, 1:]
+        return likeness.argmax(axis=1), likeness.max(axis=1)
+
+
+def _raster(rooms: Sequence[Room], cells: int) -> tuple[np.ndarray, Frame]:
+    corners = np.vstack([polygon for room in rooms for polygon in room.polygons])
+    low, size = corners.min(axis=0), np.ptp(corners, axis=0)
+    side = max(math.sqrt(size.prod() / cells), size.max() / cells)
+    frame = Frame(side, (low[0] - side, low[1] - side, 0.0))
+    return painted(rooms, frame, tuple((size[::-1] / side).astype(int) + 3)), frame
+
+
+def _box(room: Room) -> np.ndarray:
+    return smallest_rectangle(np.vstack(room.polygons))
+
+
+def _fitted(points: np.ndarray, targets: np.ndarray) -> Pose:
+    """The motion that brings the points nearest to their targets, by least squares."""
+    own, theirs = points @ (1, 1j), targets @ (1, 1j)  # as complex numbers, a turn is a product
+    turn = np.angle(np.vdot(own - own.mean(), theirs - theirs.mean()))
+    shift = theirs.mean() - own.mean() * np.exp(1j * turn)
+    return float(shift.real), float(shift.imag), float(turn)

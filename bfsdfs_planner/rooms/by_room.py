@@ -1,0 +1,99 @@
+"""Coverage room by room, with any coverage algorithm."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..coverage.grid import CoverageGrid
+from ..coverage.job import CoverageJob
+from ..cspace.paths import Route
+from ..errors import InvalidRooms, NoValidPath
+from ..model.geometry import nearest_cell
+from ..model.path import Purpose, tool_is_on
+from ..model.room import Room, picked
+from ..settings import Settings
+from .division import Division
+from .order import DoorGraph, Visit
+from .outlines import borders_of
+
+
+class RoomJob:
+    """The rooms of one coverage job. `grid` is its floor: all of it, or that of the named rooms."""
+
+    def __init__(self, grid: CoverageGrid, rooms: Sequence[Room], names: Sequence[str]) -> None:
+        self.picked = [place + 1 for place in picked(rooms, names)]
+        self.division = Division(rooms, grid.cspace.floor(), grid.cspace.frame)
+        self.grid = grid
+        if self.picked:
+            labels = self.division.labels
+            self.grid = grid.part(np.isin(labels, self.picked), grid.borders)
+            is_on_floor = np.isin(self.picked, labels)
+            if grid.zone is None and not is_on_floor.all():
+                name = self.division.name_of(self.picked[is_on_floor.argmin()])
+                raise InvalidRooms(f"room {name!r} holds none of this map's floor")
+            if not self.grid.traversable.any():
+                where = "" if grid.zone is None else " that is also in the zone"
+                raise NoValidPath(
+                    f"{', '.join(names)} can't be reached: the robot can get to no place "
+                    f"inside{where}"
+                )
+
+    def cover(self, job: CoverageJob, algorithm: Callable[[CoverageJob], Route]) -> Route:
+        """Run the algorithm on each room in turn, and join the routes by travel."""
+        labels, grid = self.division.labels, self.grid
+        has_work = grid.traversable & (grid.missing > 0)
+        cells = np.bincount(labels[has_work], minlength=len(self.division.rooms) + 1)
+        work = {int(room): cells[room] / (2 * grid.reach) for room in np.flatnonzero(cells)}
+        if len(work) <= 1 and not self.picked:
+            return algorithm(replace(job, settings=self._settings_for(job, min(work, default=0))))
+
+        doors = DoorGraph(job, labels)
+        order = [room for room in self.picked if room in work] or doors.cheapest_order(work)
+        to_do = grid.part(labels > 0, [])  # what one room covers across a door, the next need not
+        stints, done = [], 0.0
+        for visit in doors.visits(order):
+            share = work[visit.room] / sum(work.values())
+            part = self._job_for(job, to_do, visit, done, share)
+            route = _working_only_in(part.coverage_grid.floor(), algorithm(part))
+            job.expanded_off_graph += part.expanded
+            working = np.flatnonzero(tool_is_on(route.purposes))
+            if len(working):
+                stints.append(route.part(working[0], working[-1] + 1))
+                to_do.add(route.points[working], route.points[working + 1])
+            done += share
+        return job.join(stints)
+
+    def _job_for(
+        self, job: CoverageJob, to_do: CoverageGrid, visit: Visit, done: float, share: float
+    ) -> CoverageJob:
+        def progress(own_share: float, stage: str) -> None:
+            job.report(done + share * own_share, f"{self.division.name_of(visit.room)}: {stage}")
+
+        cells = (self.division.labels == visit.room) & to_do.floor()
+        return replace(
+            job,
+            settings=self._settings_for(job, visit.room),
+            coverage_grid=to_do.part(cells, borders_of(cells, to_do.region)),
+            start=visit.entry,
+            goal=visit.exit,
+            progress=progress,
+            expanded_off_graph=0,
+        )
+
+    def _settings_for(self, job: CoverageJob, room: int) -> Settings:
+        rooms = self.division.rooms
+        angle = rooms[room - 1].sweep_angle if 0 < room <= len(rooms) else None
+        return job.settings if angle is None else replace(job.settings, sweep_angle=angle)
+
+
+def _working_only_in(floor: np.ndarray, route: Route) -> Route:
+    """The same route with the tool off wherever it strays from a room's floor."""
+    fine = route.subdivided(1.0)
+    columns, rows = nearest_cell(fine.points).T
+    is_inside = floor[rows, columns]
+    strays = tool_is_on(fine.purposes) & ~(is_inside[:-1] | is_inside[1:])
+    if not strays.any():
+        return route
+    fine.purposes[strays] = Purpose.TRAVEL
+    return fine.corners()

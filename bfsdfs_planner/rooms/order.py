@@ -1,0 +1,172 @@
+"""The order in which to cover rooms, and the doors by which to enter and leave each.
+
+A room takes about as long whichever doors are used, so only the travel between rooms counts.
+Lengths are in cells.
+"""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from ..coverage.job import CoverageJob
+from ..cspace.configuration_space import Cell
+from ..model.geometry import step_lengths
+from .labels import meetings
+
+NEAR_DOORS = 5  # in its own room, to which the way from a door is really measured
+DOOR_SPACING = 3.0  # metres between the places at which a long border may be crossed
+# A room that would be crossed once it is done waits, if that adds no more travel than these.
+CHEAP_SHARE, CHEAP_METRES = 0.1, 4.0  # the share is of the length that covering it takes
+LONGEST_MOVE = 3  # rooms that are moved together while the order is improved
+
+START, GOAL = 0, 1  # the first two gates
+
+
+@dataclass(frozen=True)
+class Visit:
+    room: int
+    entry: Cell
+    exit: Cell | None
+
+
+class DoorGraph:
+    """The ways between gates: the job's ends, and a cell on each side of each door."""
+
+    def __init__(self, job: CoverageJob, labels: np.ndarray) -> None:
+        self._job = job
+        cspace = job.coverage_grid.cspace
+        labels = labels * job.coverage_grid.region
+        doors = [door for pairs in meetings(labels).values() for door in self._doors_in(pairs)]
+        rows, columns = np.divmod(np.array(doors, dtype=int).ravel(), labels.shape[1])
+        ends = [job.start, job.goal or job.start]
+        self._cells = np.vstack([ends, np.column_stack([columns, rows])])
+        self._rooms = labels[self._cells[:, 1], self._cells[:, 0]]
+
+        lengths = np.zeros((len(self._cells),) * 2)
+        for gate in range(2, len(self._cells), 2):
+            lengths[gate, gate + 1] = 1
+        for room in np.unique(self._rooms):
+            job.report(0.0, "ordering the rooms")
+            for a, b in self._links(np.flatnonzero(self._rooms == room)):
+                way = cspace.router.route(self._cells[a], self._cells[b])
+                if way is not None:
+                    lengths[a, b] = step_lengths(way).sum() + 1e-3  # 0 would mean no link
+        lengths, self._before = csgraph.dijkstra(lengths, directed=False, return_predecessors=True)
+        self._lengths = lengths.clip(max=labels.size)
+
+    def visits(self, rooms: list[int]) -> list[Visit]:
+        """The rooms in the order given, each with its gates."""
+        stops = [np.array([START]), *map(self._gates_of, rooms), np.array([GOAL])]
+        hops = [self._hop(a, b) for a, b in itertools.pairwise(stops)]
+        visits = [
+            Visit(room, self._cell(way_in[1]), self._cell(way_out[0]))
+            for room, (way_in, way_out) in zip(rooms, itertools.pairwise(hops), strict=True)
+        ]
+        if visits and not self._job.goal:
+            visits[-1] = Visit(visits[-1].room, visits[-1].entry, None)
+        return visits
+
+    def cheapest_order(self, work: dict[int, float]) -> list[int]:
+        """`work` has, for each room to cover, the length that covering it takes."""
+        rooms = list(work)
+        stops = [np.array([START]), *map(self._gates_of, rooms), np.array([GOAL])]
+        to_gates = np.array([self._lengths[gates].min(axis=0) for gates in stops])
+        costs = np.column_stack([to_gates[:, gates].min(axis=1) for gates in stops])
+        if not self._job.goal:
+            costs[-1] = costs[:, -1] = 0
+        tour = _improved(_nearest_first(costs), costs)
+
+        def crossed(a: int, b: int) -> set[int]:
+            if b == len(stops) - 1:
+                return set()  # on the way to the goal there is no later time
+            return self._rooms_between(*self._hop(stops[a], stops[b]))
+
+        cheap_cells = CHEAP_METRES / self._job.coverage_grid.cspace.resolution
+        for stop in tour[-2:0:-1]:
+            room, place = rooms[stop - 1], tour.index(stop)
+            rest = tour[:place] + tour[place + 1 :]
+            hops = range(len(rest) - 2, place - 1, -1)
+            last = next((hop for hop in hops if room in crossed(rest[hop], rest[hop + 1])), None)
+            if last is not None:
+                later = [[*rest[:at], stop, *rest[at:]] for at in range(last + 1, len(rest))]
+                best = min(later, key=lambda each: _length(each, costs))
+                extra = _length(best, costs) - _length(tour, costs)
+                if extra <= max(cheap_cells, CHEAP_SHARE * work[room]):
+                    tour = best
+        return [rooms[stop - 1] for stop in tour[1:-1]]
+
+    def _doors_in(self, pairs: np.ndarray) -> list[np.ndarray]:
+        """Of the pairs of cells in which two rooms meet, the roomiest ones that lie well apart."""
+        cspace = self._job.coverage_grid.cspace
+        pairs = pairs[np.argsort(cspace.field.take(pairs[:, 0]), kind="stable")[::-1]]
+        doors = []
+        while len(pairs):
+            doors.append(pairs[0])
+            rows, columns = np.divmod(pairs[:, 0], cspace.field.shape[1])
+            gaps = np.hypot(rows - rows[0], columns - columns[0]) * cspace.resolution
+            pairs = pairs[gaps > DOOR_SPACING]
+        return doors
+
+    def _links(self, gates: np.ndarray) -> set[tuple[int, int]]:
+        """Each gate of a room with its nearest others, and enough more to connect them all."""
+        cells = self._cells[gates]
+        gaps = np.linalg.norm(cells[:, None] - cells, axis=2) + 1e-3
+        pairs = list(zip(*csgraph.minimum_spanning_tree(gaps).nonzero(), strict=True))
+        nearest = gaps.argsort(axis=1)[:, : NEAR_DOORS + 1]
+        pairs += [(a, b) for a, others in enumerate(nearest) for b in others if a != b]
+        return {(gates[min(pair)], gates[max(pair)]) for pair in pairs}
+
+    def _gates_of(self, room: int) -> np.ndarray:
+        gates = np.flatnonzero(self._rooms == room)
+        return gates if len(gates) else np.array([START])
+
+    def _hop(self, origins: np.ndarray, targets: np.ndarray) -> tuple[int, int]:
+        """The two gates, one of each set, that have the shortest way between them."""
+        a, b = divmod(self._lengths[np.ix_(origins, targets)].argmin(), len(targets))
+        return origins[a], targets[b]
+
+    def _rooms_between(self, origin: int, gate: int) -> set[int]:
+        rooms = set()
+        while gate >= 0:
+            rooms.add(int(self._rooms[gate]))
+            gate = self._before[origin, gate]
+        return rooms
+
+    def _cell(self, gate: int) -> Cell:
+        column, row = self._cells[gate].tolist()
+        return column, row
+
+
+def _length(tour: list[int], costs: np.ndarray) -> float:
+    return float(costs[tour[:-1], tour[1:]].sum())
+
+
+def _nearest_first(costs: np.ndarray) -> list[int]:
+    """A way from the first stop over all others to the last."""
+    tour, waiting = [0], list(range(1, len(costs) - 1))
+    while waiting:
+        tour.append(waiting.pop(int(costs[tour[-1], waiting].argmin())))
+    return [*tour, len(costs) - 1]
+
+
+def _improved(tour: list[int], costs: np.ndarray) -> list[int]:
+    """Reverse a stretch (2-opt) or move a short one (Or-opt), for as long as that helps."""
+    while True:
+        before = _length(tour, costs)
+        for first in range(1, len(tour) - 1):
+            stops = np.array(tour)
+            ends, nexts = stops[first:-1], stops[first + 1 :]
+            gains = costs[ends, nexts] - costs[tour[first - 1], ends] - costs[tour[first], nexts]
+            stop = first + int(gains.argmax()) + 1
+            options = [tour, tour[:first] + tour[first:stop][::-1] + tour[stop:]]
+            for stop in range(first + 1, min(first + LONGEST_MOVE + 1, len(tour))):
+                rest = tour[:first] + tour[stop:]
+                for moved in (tour[first:stop], tour[first:stop][::-1]):
+                    added = costs[rest[:-1], moved[0]] + costs[moved[-1], rest[1:]]
+                    at = int((added - costs[rest[:-1], rest[1:]]).argmin()) + 1
+                    options.append(rest[:at] + moved + rest[at:])
+            tour = min(options, key=lambda each: round(_length(each, costs), 6))
+        if _length(tour, costs) > before - 1e-6:
+            return tour

@@ -1,0 +1,120 @@
+"""The rooms file: reading it as people type it, and bringing it up to date without harm."""
+
+import numpy as np
+import pytest
+import yaml
+from scipy import ndimage
+
+from bfsdfs_planner import GridMap, InvalidRooms, Room, load_map, load_rooms, save_map
+from bfsdfs_planner.cli import main
+from bfsdfs_planner.model.geometry import holds, placed
+from bfsdfs_planner.rooms.editing import with_added
+from bfsdfs_planner.rooms.file import parse_rooms
+
+CORNERS = "[[0, 0], [2.5, 0], [2.5, 1]]"
+DEN = Room.of("den", [[(0, 0), (2.5, 0), (2.5, 1)]])
+CLEAN = f"format_version: 1\nrooms:\n  - name: den\n    polygon: {CORNERS}\n"
+TYPED = [
+    CLEAN,
+    CLEAN.rstrip(),
+    CLEAN.replace("\n", "\r\n"),
+    CLEAN.replace("    ", "\t\t").replace("  ", "\t"),
+    CLEAN.replace("name", "Name").replace("2.5", "25e-1") + "    colour: red\n# the end\n",
+    CLEAN.replace("1]]", "1], [0, 0]]") + "    sweep_angle: auto\n",
+    CLEAN.replace(CORNERS, "[(0, 0), (2.5, 0), (2.5, 1)]"),
+    CLEAN.replace(CORNERS, f'"{CORNERS}"'),
+    CLEAN.replace(CORNERS, "[0, 0, 2.5, 0, 2.5, 1]"),
+    CLEAN.replace(CORNERS, "\n    - 0, 0\n    - 2.5 0\n    - 2.5, 1"),
+    CLEAN.replace(CORNERS, "[{x: 0, y: 0, z: 0}, {x: 2.5, y: 0}, {x: 2.5, y: 1}]"),
+    f"rooms:\n  den: {CORNERS}\n",
+    f"rooms:\n- den:\n    polygon: {CORNERS}\n",
+    f"- name: den\n  polygons: [{CORNERS}]\n",
+    f'{{"rooms": [{{"name": "den", "polygon": {CORNERS}}}]}}',
+    yaml.safe_dump(yaml.safe_load(CLEAN)),
+]
+
+
+@pytest.mark.parametrize("text", TYPED)
+def test_a_file_is_read_and_added_to_however_it_is_typed(text, tmp_path):
+    (tmp_path / "rooms.yaml").write_bytes(text.encode("utf-8-sig"))
+    assert load_rooms(tmp_path / "rooms.yaml") == (DEN,)
+    more = [Room(name, DEN.polygons) for name in ("no", "Küche: $1 #2", "010")]
+    assert with_added(parse_rooms(text), more, as_found=True).rooms == (DEN, *more)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN.replace("[2.5, 0]", "[2,5, 0]"), "room 'den': corner 2 has 3 numbers"),
+        (CLEAN.replace("2.5, 1", "2.5, .nan"), "room 'den': corner 3 holds '.nan'"),
+        (CLEAN.replace(", [2.5, 1]", ""), "room 'den': its polygon is empty"),
+        (CLEAN.replace("]]", "], [4, 1], [4, -1], [0, 1]]"), "room 'den': its polygon crosses"),
+        (CLEAN.replace("polygon", "polgon"), "room 'den': `polgon` is no key; write `polygon`"),
+        (CLEAN + "    sweep_angle: 90\n", "room 'den': .* write 1.5708"),
+        (CLEAN.replace("name: den", "name:"), "room 1, at line 3: it has no name"),
+        (CLEAN + f"  - name: Den\n    polygon: {CORNERS}\n", "'Den' is listed twice"),
+        (CLEAN + f"    name: hall\n    polygon: {CORNERS}\n", "`name` is given again at line 5"),
+        (CLEAN.replace("]]", "]"), "not valid YAML at line 4, in or after room 'den'"),
+        (CLEAN.replace("version: 1", "version: 2"), "format_version is 2"),
+        ("image: map.pgm", "no rooms file"),
+        ("", "no rooms file"),
+    ],
+)
+def test_a_broken_file_gives_the_room_and_the_cause(text, cause):
+    with pytest.raises(InvalidRooms, match=cause):
+        parse_rooms(text)
+
+
+HOUSE = load_map("house").cells[6:-6, 6:-6]
+PLACES = {"kitchen": (9.5, 2.8), "bedroom": (3, 7.5), "living": (4, 2.5)}
+
+
+def run_on(cells, tmp_path, origin=(0, 0, 0)):
+    save_map(GridMap(cells, 0.05, origin), tmp_path / "map.yaml")
+    return main(["rooms", str(tmp_path / "map.yaml"), "--output", str(tmp_path / "rooms.yaml")])
+
+
+def name_at(file, point):
+    (name,) = (room.name for room in load_rooms(file) if holds(np.array(room.polygons[0]), point))
+    return name
+
+
+def named_by_hand(cells, tmp_path):
+    assert run_on(cells, tmp_path) == 0
+    file = tmp_path / "rooms.yaml"
+    text = file.read_text()
+    for name, place in PLACES.items():
+        text = text.replace(f"{name_at(file, place)}\n", f"{name}  # mine\n")
+    file.write_text(text)
+    return file, text
+
+
+def test_edits_are_never_overwritten(tmp_path):
+    file, text = named_by_hand(HOUSE, tmp_path)
+    text += "  - name: rug\n    polygon: [[3, 1], [5, 1], [5, 3], [3, 3]]\n"
+    file.write_text(text)
+    assert run_on(HOUSE, tmp_path) == 0
+    assert file.read_text() == text
+    assert run_on(load_map("room").cells, tmp_path, (40, 0, 0)) == 2, "another building"
+    assert file.read_text() == text
+
+
+def test_names_survive_a_map_that_has_grown(tmp_path):
+    young = HOUSE.copy()
+    young[116:, 90:] = young[:40, 120:] = -1  # no bathroom, no study and half a kitchen
+    file, text = named_by_hand(young, tmp_path)
+    assert run_on(HOUSE, tmp_path) == 0
+    assert (tmp_path / "rooms.yaml.bak").read_text() == text
+    assert len(load_rooms(file)) == 6 and file.read_text().count("# mine") == 3
+    assert name_at(file, (9.5, 0.5)) == "kitchen"
+    assert {name_at(file, place) for place in ((5.5, 7), (8, 7))} == {"room_5", "room_6"}
+
+
+def test_names_survive_a_map_that_was_made_again_from_another_start(tmp_path):
+    file, _ = named_by_hand(HOUSE, tmp_path)
+    turned = ndimage.rotate(HOUSE, -115, order=0, cval=-1)
+    assert run_on(turned, tmp_path, (-7, 3, 0)) == 0
+    centre = (*(np.array(turned.shape[::-1]) * 0.025 + (-7, 3)), np.radians(115))
+    assert len(load_rooms(file)) == 6 and file.read_text().count("# mine") == 3
+    for name, place in PLACES.items():
+        assert name_at(file, placed(centre, np.subtract(place, (5.5, 4.5)))) == name
