@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..model.cornering import ACCELERATION, TURN_ACCELERATION, Limits
 from ..model.geometry import Pose, wrap
 from ..settings import Settings, shared
 from ..support.options import Options, option
@@ -13,17 +14,15 @@ from .estimate import PoseEstimate
 from .guard import BLIND_AHEAD, IN_THE_WAY, free_way, guarded_radius
 from .perception import SENSOR_TIMEOUT, Perception
 from .poses import compose, inverse
-from .tracker import ALIGNED, CREEP, NEAR_ENOUGH, Tracker
+from .tracker import ALIGNED, CREEP, Tracker
 from .trajectory import (
-    ACCELERATION,
-    TURN_ACCELERATION,
     TURN_SPACING,
-    Limits,
     is_drivable,
     subdivided,
     with_spot_turns,
 )
 
+TOUCHING = 0.005  # metres of room that are none
 GO_ON = 0.04  # metres of room that a blocked robot needs, so that noise doesn't set it off
 WARY = 0.08  # m/s; the least speed to which it slows beside something that may move
 REJOINED = 0.4  # metres within which a robot that is beside its path gets back onto it
@@ -114,7 +113,7 @@ class Follower:
 
     def _steer(self, odom_pose: Pose, fastest: float) -> Velocity | None:
         """The velocity that is wanted, or None to stop at once. Sets the state."""
-        needed = GO_ON if self._state[0] is Drive.BLOCKED else NEAR_ENOUGH
+        needed = GO_ON if self._state[0] is Drive.BLOCKED else TOUCHING
         self._state = (Drive.DRIVING, "")
         tracker, surroundings = self._tracker, self.perception.surroundings
         odom_frame = self.odom_in_path_frame or self.perception.correction
@@ -140,7 +139,7 @@ class Follower:
             room = self._room(pose, inverse(odom_frame))
             straight_on = surroundings.free_run(odom_pose, guarded_radius(self._robot))
             # While the robot is still turning, it may face a wall that it is about to run along.
-            is_touching = straight_on <= NEAR_ENOUGH and tracker.goes_straight_on
+            is_touching = straight_on <= TOUCHING and tracker.goes_straight_on
             if is_touching or room <= needed:
                 return self._blocked(IN_THE_WAY)
             speed = min(speed, fastest, self._safe_speed(odom_pose, room, straight_on))
@@ -162,7 +161,7 @@ class Follower:
         gap = self.perception.surroundings.gap_to_unmapped(pose) - self._robot.radius
         return min(
             self._tracker.slowing_to(CREEP, room),
-            self._tracker.slowing_to(0, straight_on),
+            self._tracker.slowing_to(0, straight_on - TOUCHING),
             max(gap / (2 * reaction_time + 1e-9), WARY),
         )
 

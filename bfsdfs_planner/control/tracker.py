@@ -4,18 +4,19 @@ import math
 
 import numpy as np
 
+from ..model.cornering import Limits
 from ..model.geometry import Pose, wrap
 from ..model.robot import Robot
 from .drive import Velocity, clamp
-from .trajectory import ARM, Limits, Trajectory, gap_between, left_of_segment
+from .trajectory import ARM, Trajectory, gap_between, left_of_segment
 
 LOOK_AHEAD = 0.2  # metres along the path at which the robot aims
 SPOT_TURN = 0.45  # radians; with a larger error in its heading, the robot stands while it turns
 DRIFT = 0.003  # metres that it may stray while it mends a smaller one
 TURN_GAIN = 4.0  # rad/s for a radian of error
-SPEED_GAIN = 3.0  # m/s for a metre by which it lags in a curve
+SPEED_GAIN = 5.0  # m/s for a metre by which it lags in a curve
 CREEP = 0.02  # m/s; the speed at which it reaches a stop
-NEAR_ENOUGH, ALIGNED = 0.005, 0.04  # metres from a stop; radians from the last heading
+NEAR_ENOUGH, ALIGNED = 0.001, 0.04  # metres from a stop; radians from the last heading
 CHORD = 0.04  # metres between the poses of the way ahead, at least
 
 

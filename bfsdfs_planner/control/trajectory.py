@@ -6,10 +6,10 @@ as along a line, a heading counts as a third coordinate: a radian is as long as 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from ..model.cornering import Limits
 from ..model.geometry import Point, headings, step_lengths, wrap
 from ..model.path import directions, heading_changes
 from .poses import corners_of
@@ -18,15 +18,6 @@ ARM = 0.2  # metres
 SPACING, TURN_SPACING = 0.05, 0.2  # the most metres and radians between two poses
 STILL = 1e-6  # metres or radians that are no motion
 SLIDE = 0.12  # radians between a segment and the heading, beyond which wheels can't drive it
-ACCELERATION, TURN_ACCELERATION = 0.5, 1.5  # m/s² and rad/s² that nearly any base can do
-
-
-@dataclass(frozen=True)
-class Limits:
-    speed: float
-    turn_rate: float
-    acceleration: float = ACCELERATION
-    turn_acceleration: float = TURN_ACCELERATION
 
 
 class Trajectory:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels import corners
 from ..cspace.paths import Route
 from ..model.geometry import runs, step_lengths, turn_angles
 from ..model.path import count_reversals, heading_changes, tool_is_on
@@ -35,7 +36,7 @@ class Metrics:
     length: float
     turns: int
     rotation: float
-    estimated_time: float  # driving at max_speed, and turning on the spot at max_turn_rate
+    estimated_time: float  # for path_follower, with nothing in the way
     nodes_expanded: int
     planning_time: float
     coverage: float | None = None  # share of the reachable floor, earlier work included
@@ -67,7 +68,9 @@ def measure(poses: np.ndarray, robot: Robot, **others: Any) -> Metrics:
         length=length,
         turns=int((angles > LEAST_TURN).sum()),
         rotation=rotation,
-        estimated_time=robot.driving_time(length, rotation),
+        estimated_time=robot.time_through(
+            corners(poses[:, :2], np.zeros(len(poses) - 1, np.uint8))[0]
+        ),
         **others,
     )
 

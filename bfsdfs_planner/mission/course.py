@@ -7,7 +7,6 @@ import numpy as np
 from ..control.trajectory import (
     SPACING,
     TURN_SPACING,
-    Limits,
     Trajectory,
     gap_between,
     left_of_segment,
@@ -99,7 +98,7 @@ class Course:
     def seconds_left(self, robot: Robot) -> float:
         if self._timed is None or self._timed[0] != robot:
             poses, segments = subdivided(self.poses, TURN_SPACING)
-            seconds = Trajectory(poses, Limits(robot.max_speed, robot.max_turn_rate)).seconds()
+            seconds = Trajectory(poses, robot.limits).seconds()
             done = np.r_[0, np.bincount(segments, seconds).cumsum()]
             self._timed = (robot, done[-1] - done)
         return float(self._timed[1][self.at])

@@ -1,8 +1,7 @@
 """Rounds a course's corners, so that the robot turns while it brakes and speeds up again.
 
-In each curve the robot turns as fast as it can. It comes in at some speed, brakes to a lower one,
-and leaves as it came. Even if it brakes to a stand, that saves about a second, and it cuts a right
-angle by little more than a centimetre. Each corner gets the fastest curve that is safe.
+Each corner gets the fastest curve that is safe, stays in the zone, and leaves next to no floor
+undone.
 """
 
 from collections.abc import Sequence
@@ -10,25 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels import corners
-from ..control.trajectory import STILL, TURN_SPACING, Limits, subdivided
+from .._kernels import corners, nearest_within
+from ..control.trajectory import STILL, TURN_SPACING, subdivided
+from ..model.cornering import CUT, ON_THE_SPOT, PACES, STEPS, curves_for
 from ..model.geometry import distances_along, headings, step_lengths, wrap
 from ..planning.planner import Planner
 from .course import Course
 
-# The speeds at a curve's ends and in its middle, as shares of the top speed; fastest first.
-PACES: list[tuple[float, float]] = [
-    (1, 1),
-    (1, 0.7),
-    (1, 0.5),
-    (1, 0.3),
-    (1, 0.15),
-    (1, 0.05),
-    (1, 0),
-]
-PACES += [(0.85, 0), (0.7, 0), (0.55, 0), (0.4, 0), (0.25, 0)]
-STEPS = 16  # segments in a curve
-CUT = 0.06  # the share of the tool's width by which a corner may be cut
+OWN_CUT = 0.02  # the share of the tool's width that may be cut where no other pass covers the floor
+ROUND_A_CORNER = np.array([0.25, 0.5, 0.75])  # the shares of its angle at which that is looked at
 
 
 class RoundedCourse(Course):
@@ -48,7 +37,7 @@ def rounded(course: Course, planner: Planner, zones: Sequence[ArrayLike]) -> Cou
     points, working = corners(course.poses[:, :2], course.working.astype(np.uint8))
     if len(points) < 3:
         return course
-    curves, leads = _best_curves(points, working.astype(bool), planner, zones)
+    curves, leads = _best_curves(course, points, working.astype(bool), planner, zones)
     yaws, along = headings(np.diff(points, axis=0)), distances_along(points)
     first, last = [*points[0], yaws[0]], [*points[-1], yaws[-1]]
     poses = np.vstack([first, *curves, last, course.poses[-1]])
@@ -66,53 +55,52 @@ def rounded(course: Course, planner: Planner, zones: Sequence[ArrayLike]) -> Cou
 
 
 def _best_curves(
-    points: np.ndarray, working: np.ndarray, planner: Planner, zones: Sequence[ArrayLike]
+    course: Course,
+    points: np.ndarray,
+    working: np.ndarray,
+    planner: Planner,
+    zones: Sequence[ArrayLike],
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each corner, its poses and how far before the corner they begin."""
     robot, legs = planner.settings.robot, step_lengths(points)
-    limits = Limits(robot.max_speed, robot.max_turn_rate)
     yaws = headings(np.diff(points, axis=0))
     apexes, angles = np.column_stack([points[1:-1], yaws[:-1]]), wrap(np.diff(yaws))
     room = np.minimum(legs[:-1], legs[1:]) / 2
+    spare = _overlap_outside(course, apexes, angles, robot.tool_width / 2)
+    spare = np.minimum(spare, robot.clearance / 2)  # a pass farther off may be behind a wall
+    most_cut = np.where(working[1:], OWN_CUT * robot.tool_width + spare, CUT * robot.tool_width)
 
-    best, best_leads = _curves(apexes, angles, limits, (0, 0))  # turns on the spot
+    best = curves_for(angles, robot.limits, ON_THE_SPOT).at(apexes)
+    leads = np.zeros(len(angles))
     is_open = (working[:-1] == working[1:]) & (np.abs(angles) > STILL)
     for pace in PACES:
         tried = np.flatnonzero(is_open)
-        curves, leads = _curves(apexes[tried], angles[tried], limits, pace)
-        cuts = np.hypot(*(curves[:, STEPS // 2, :2] - apexes[tried, :2]).T)
-        fits = (leads <= room[tried]) & (cuts <= CUT * robot.tool_width)
-        if fits.any():
-            fits[fits] = _are_safe(curves[fits], planner)
+        curves = curves_for(angles[tried], robot.limits, pace)
+        fits = (curves.leads <= room[tried]) & (curves.cuts <= most_cut[tried])
+        if not fits.any():
+            continue
+        tried, poses = tried[fits], curves.at(apexes[tried])[fits]
+        is_good = _are_safe(poses, planner)
         if len(zones):
-            stays_in = _stay_in(zones, curves, apexes[tried], robot.tool_width / 2)
-            fits &= stays_in | ~working[tried]
-        chosen = tried[fits]
-        best[chosen], best_leads[chosen], is_open[chosen] = curves[fits], leads[fits], False
-    return best, best_leads
+            is_good &= _stay_in(zones, poses, apexes[tried], robot.tool_width / 2) | ~working[tried]
+        chosen = tried[is_good]
+        best[chosen], leads[chosen] = poses[is_good], curves.leads[fits][is_good]
+        is_open[chosen] = False
+    return best, leads
 
 
-def _curves(
-    apexes: np.ndarray, angles: np.ndarray, limits: Limits, pace: tuple[float, float]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Poses [corner, step, 3] from one leg onto the next, and how much of a leg they take."""
-    sizes = np.abs(angles)[:, None]
-    top_rate = np.minimum(limits.turn_rate, np.sqrt(sizes * limits.turn_acceleration))
-    seconds = sizes / (top_rate + 1e-12) + top_rate / limits.turn_acceleration
-    middles = (np.arange(STEPS) + 0.5) / STEPS
-    from_end = seconds * np.minimum(middles, 1 - middles)
-    rates = np.minimum(limits.turn_acceleration * from_end, top_rate) + 1e-12
-    turns = angles[:, None] * rates / rates.sum(axis=1, keepdims=True)
-    outer_speed, inner_speed = limits.speed * np.array(pace)
-    speeds = np.maximum(outer_speed - limits.acceleration * from_end, inner_speed)
-
-    # Points are complex numbers here, at first with the corner at 0 and the way in along x.
-    yaws = np.pad(turns.cumsum(axis=1), ((0, 0), (1, 0)))
-    steps = speeds * seconds / STEPS * np.exp(1j * (yaws[:, :-1] + turns / 2))
-    points = np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))
-    leads = np.abs(points[:, -1]) / (2 * np.cos(angles / 2)).clip(1e-9)
-    points = (points - leads[:, None]) * np.exp(1j * apexes[:, 2:])
-    return np.stack([points.real, points.imag, yaws], axis=-1) + apexes[:, None], leads
+def _overlap_outside(
+    course: Course, apexes: np.ndarray, angles: np.ndarray, reach: float
+) -> np.ndarray:
+    """How far other passes reach into the tool's swath, all round the outside of each corner."""
+    worked = course.poses[:-1][course.working, :2]
+    outward = (
+        apexes[:, 2:] + angles[:, None] * ROUND_A_CORNER - np.sign(angles)[:, None] * np.pi / 2
+    )
+    rim = apexes[:, None, :2] + reach * np.stack([np.cos(outward), np.sin(outward)], axis=-1)
+    nearest = nearest_within(rim.reshape(-1, 2), worked, reach).reshape(outward.shape)
+    passes = np.vstack([worked, (np.inf, np.inf)])[nearest]
+    return (reach - np.linalg.norm(passes - rim, axis=-1).max(axis=1)).clip(0)
 
 
 def _are_safe(curves: np.ndarray, planner: Planner) -> np.ndarray:

@@ -8,8 +8,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .cornering import CUT, Limits, time_with_corners
 from .footprint import distance_to_sides
-from .geometry import XY, step_lengths
+from .geometry import XY, step_lengths, turn_angles
 from .path import count_reversals, heading_changes
 
 Amount = TypeVar("Amount", float, np.ndarray)
@@ -63,6 +64,10 @@ class Robot:
         return self.radius + self.safety_margin
 
     @property
+    def limits(self) -> Limits:
+        return Limits(self.max_speed, self.max_turn_rate)
+
+    @property
     def turn_cost(self) -> float:
         """The metres that the robot could drive in the time that it takes to turn one radian."""
         return self.max_speed / self.max_turn_rate
@@ -81,6 +86,11 @@ class Robot:
     def driving_time(self, length: Amount, rotation: Amount) -> Amount:
         """The seconds needed to drive so many metres, and to turn so many radians on the spot."""
         return (length + self.turn_cost * rotation) / self.max_speed
+
+    def time_through(self, corners: np.ndarray) -> float:
+        """The seconds that a round robot needs for a polyline, if it rounds the corners."""
+        legs, angles = step_lengths(corners), turn_angles(corners)
+        return time_with_corners(legs[legs > 1e-9], angles, self.limits, CUT * self.tool_width)
 
     def time_along(self, poses: np.ndarray) -> float:
         """The seconds for poses whose yaw is the body's. A curve is as slow as its slower limit."""

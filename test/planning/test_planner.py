@@ -229,7 +229,8 @@ def test_smoothing_straightens():
 def test_metrics_of_a_known_path():
     metrics = run(grid("...", "##.", "##."), (0.5, 0.5), (2.5, 2.5)).metrics
     assert (metrics.length, metrics.turns, metrics.nodes_expanded) == (4, 1, 5)
-    assert metrics.estimated_time == pytest.approx(4 / 0.3 + math.pi / 2 / 0.52)
+    # Starting and stopping take 0.6 s, and turning while it brakes saves 0.4 s.
+    assert metrics.estimated_time == pytest.approx(4 / 0.3 + math.pi / 2 / 0.52 + 0.2, abs=0.05)
     assert "coverage" not in metrics.as_dict()
 
 
