@@ -2,7 +2,7 @@
 # All of them can be changed while it runs: ros2 param set /bfsdfs_planner algorithm sweep
 /**:
   ros__parameters:
-    # Searches: bfs, dfs, dfs_recursive, dijkstra, astar, jps
+    # Searches: bfs, dfs, dfs_recursive, dijkstra, astar, jps, hybrid_astar
     # Coverage: branch_queue, branch_stack, sweep
     algorithm: bfs
     connectivity: auto       # four or eight moves; auto picks what suits the algorithm

@@ -128,3 +128,88 @@ def ranges_by_bearing(points: ArrayLike, eye: ArrayLike) -> np.ndarray: ...
 def seen_beyond(ranges: np.ndarray, eye: ArrayLike, points: ArrayLike) -> np.ndarray: ...
 def nearest_within(points: ArrayLike, others: ArrayLike, radius: float) -> np.ndarray: ...
 def free_run(points: np.ndarray, pose: ArrayLike, radius: float) -> float: ...
+
+class Verdict(IntEnum):
+    JOINED = ...
+    START_SHUT_IN = ...
+    GOAL_SHUT_IN = ...
+    GAVE_UP = ...
+
+class BodyChecker:
+    def __init__(
+        self,
+        field: np.ndarray,
+        runs: np.ndarray,
+        outline: np.ndarray,
+        discs: np.ndarray,
+        stride: float,
+    ) -> None: ...
+    def fitting(self, poses: ArrayLike) -> np.ndarray: ...
+    def unsafe_segments(self, poses: ArrayLike) -> np.ndarray: ...
+
+class Vehicle:
+    body: BodyChecker
+    radius: float
+    turning: float
+    reversal: float
+    may_reverse: bool
+    def __init__(
+        self,
+        body: BodyChecker,
+        radius: float,
+        may_reverse: bool,
+        turning: float,
+        reversal: float,
+        penalty: np.ndarray | None = None,
+        weight: float = 0,
+    ) -> None: ...
+    def cost(self, poses: ArrayLike) -> float: ...
+    def allows(self, poses: ArrayLike, length: float, turn: float) -> np.ndarray: ...
+
+class Guide:
+    def __init__(self, weights: np.ndarray, size: int) -> None: ...
+
+class PoseTree:
+    def explored(self) -> tuple[np.ndarray, np.ndarray]: ...
+
+class HybridSearch:
+    forward: PoseTree
+    backward: PoseTree
+    expanded: int
+    def __init__(
+        self,
+        vehicle: Vehicle,
+        guide: Guide,
+        core: ArrayLike,
+        bin_size: float,
+        fineness: int,
+        starts: np.ndarray,
+        start_costs: np.ndarray,
+        goals: np.ndarray,
+        goal_costs: np.ndarray,
+        gear: int,
+        cancel: Cancel,
+    ) -> None: ...
+    def run(self, most_nodes: int) -> Verdict: ...
+    def result(self) -> tuple[np.ndarray, int, int]: ...
+
+class Shortcutter:
+    def __init__(self, vehicle: Vehicle, farthest: float, cancel: Cancel) -> None: ...
+    def shorten(self, poses: ArrayLike, gear: int = 0) -> np.ndarray: ...
+
+def car_curves(
+    start: ArrayLike, goal: ArrayLike, radius: float, may_reverse: bool
+) -> list[np.ndarray]: ...
+def free_runs(field: np.ndarray) -> np.ndarray: ...
+def ways_to_room(
+    vehicle: Vehicle,
+    roomy: BodyChecker,
+    starts: np.ndarray,
+    way: int,
+    bin_size: float,
+    fineness: int,
+    farthest: float,
+    most_ways: int,
+    most_nodes: int,
+    cancel: Cancel,
+) -> list[np.ndarray]: ...

@@ -26,3 +26,11 @@ include "coverage/polish.pxi"
 
 include "control/scan_matching.pxi"
 include "control/surroundings.pxi"
+
+include "shaped/moves.pxi"
+include "shaped/curves.pxi"
+include "shaped/body_checker.pxi"
+include "shaped/vehicle.pxi"
+include "shaped/guide.pxi"
+include "shaped/hybrid_search.pxi"
+include "shaped/shortcuts.pxi"

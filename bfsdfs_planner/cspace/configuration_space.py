@@ -44,7 +44,7 @@ class ConfigurationSpace:
         self.grid_map, self._settings, self._keepout = grid_map, settings, keepout
         self.frame = grid_map.frame.shifted(-1, -1)
         self.resolution = grid_map.resolution
-        self.radius = settings.robot.radius / self.resolution
+        self.radius = settings.robot.inner_radius / self.resolution
         margin = settings.robot.safety_margin / self.resolution
         self.body_clearance = self.radius + margin
         if self.body_clearance > MAX_CLEARANCE:

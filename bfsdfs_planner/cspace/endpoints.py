@@ -37,7 +37,7 @@ def place_robot(cspace: ConfigurationSpace, start: Point) -> tuple[Configuration
     try:
         return cspace, _find_start(cspace, start)
     except StartOccupied as refusal:
-        cleared = cspace.with_floor_under(_locate(cspace, start)[0])
+        cleared = cspace.with_floor_under(locate(cspace, start)[0])
         if cleared is cspace:
             raise
         with suppress(StartOccupied):
@@ -55,9 +55,9 @@ def is_kept_out(cspace: ConfigurationSpace, point: XY) -> bool:
 
 
 def _find_start(cspace: ConfigurationSpace, start: Point) -> Endpoint:
-    point, cell = _locate(cspace, start)
+    point, cell = locate(cspace, start)
     if cell is None:
-        raise StartOutsideMap(f"the start {describe(start)} is outside the map; {_extent(cspace)}")
+        raise StartOutsideMap(f"the start {describe(start)} is outside the map; {extent(cspace)}")
     if _fits(cspace, point):
         if cspace.region_at(cell):
             return Endpoint([point, cell], cell)
@@ -109,9 +109,9 @@ def _leave_keepout(cspace: ConfigurationSpace, start: Point) -> Endpoint:
 
 def find_goal(cspace: ConfigurationSpace, goal: Point, region: int, tolerance: float) -> Endpoint:
     """The goal itself if the robot fits there; else the nearest place in `region` where it does."""
-    point, cell = _locate(cspace, goal)
+    point, cell = locate(cspace, goal)
     if cell is None:
-        raise GoalOutsideMap(f"the goal {describe(goal)} is outside the map; {_extent(cspace)}")
+        raise GoalOutsideMap(f"the goal {describe(goal)} is outside the map; {extent(cspace)}")
     fits = _fits(cspace, point)
     if fits and cspace.region_at(cell):
         if cspace.region_at(cell) == region:
@@ -142,13 +142,13 @@ def _cut_off(goal: Point) -> NoValidPath:
     return NoValidPath(f"no way that the robot fits through leads to the goal {describe(goal)}")
 
 
-def _extent(cspace: ConfigurationSpace) -> str:
+def extent(cspace: ConfigurationSpace) -> str:
     height, width = cspace.grid_map.cells.shape
     low, high = cspace.grid_map.frame.to_metres([(-0.5, -0.5), (width - 0.5, height - 0.5)])
     return f"its corners are {describe(low)} and {describe(high)}"
 
 
-def _locate(cspace: ConfigurationSpace, metres: Point) -> tuple[XY, Cell | None]:
+def locate(cspace: ConfigurationSpace, metres: Point) -> tuple[XY, Cell | None]:
     x, y = cspace.frame.to_cells(metres[:2]).tolist()
     height, width = cspace.traversable.shape
     if not (0.5 - 1e-9 <= x < width - 1.5 - 1e-9 and 0.5 - 1e-9 <= y < height - 1.5 - 1e-9):

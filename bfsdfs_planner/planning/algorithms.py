@@ -51,6 +51,15 @@ BUILT_IN = (
         check=check_jps,
     ),
     Algorithm(
+        "hybrid_astar",
+        "search",
+        Twins(astar, Method.ASTAR),
+        "A* over position and heading, for robots that are not round. For round ones, it is astar",
+        counts="metres",
+        weighted=True,
+        shaped=True,
+    ),
+    Algorithm(
         "branch_queue",
         "coverage",
         partial(cover_by_walk, branch_queue),

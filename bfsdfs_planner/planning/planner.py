@@ -31,6 +31,7 @@ from ..rooms.source import RoomSource, uses_rooms
 from ..search.query import Query
 from ..settings import Settings
 from ..support.registry import Algorithm, Kind, find_algorithm
+from . import shaped
 from .plan import Plan
 from .results import check_safety, checked_nodes, checked_route, well_formed
 from .site import Site, SiteFinder
@@ -52,6 +53,7 @@ class Planner:
         self.cspace = ConfigurationSpace(grid_map, self.settings, keepout)
         self._room_source = RoomSource(grid_map)
         self._graphs: dict[tuple, Graph] = {}
+        self._bodies = shaped.BodySpaces(keepout)
         self._lock = threading.RLock()
 
     def with_settings(self, settings: Settings) -> "Planner":
@@ -79,6 +81,9 @@ class Planner:
         algorithm = self._algorithm("search")
         start, goal = checked_point(start, "start"), checked_point(goal, "goal")
         with self._lock:
+            if not self.settings.robot.is_round:
+                space = self._bodies.get(self.cspace, self.settings)
+                return shaped.plan(space, self.settings, start, goal, trace, cancel or Cancel())
             cspace, first = place_robot(self.cspace, start)
             last = self._find_goal(cspace, goal, first)
             query = Query(self._graph(cspace, algorithm), cancel or Cancel(), trace)
@@ -186,7 +191,11 @@ class Planner:
 
         The robot is taken to stand at the first pose, so a way out from there is safe although it
         lacks the clearance. With `ends_cramped`, so is the way back in to the last pose.
+        For a robot that is not round, each pose needs its yaw, and the whole body is checked.
         """
+        if not self.settings.robot.is_round:
+            space = self._bodies.get(self.cspace, self.settings)
+            return shaped.unsafe_poses(space, poses, ends_cramped)
         points = self.cspace.frame.to_cells(checked_points(poses))
         unsafe = unsafe_segments(self.cspace, points)
         if ends_cramped and unsafe.any():

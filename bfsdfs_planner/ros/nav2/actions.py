@@ -118,6 +118,7 @@ class Nav2Actions:
         settings = self._inputs.settings
         if planner_id in ("", "GridBased"):
             planner_id = "astar" if Request(settings).is_coverage else settings.algorithm
+            planner_id = planner_id if settings.robot.is_round else "hybrid_astar"
         find_algorithm(planner_id, "search")
         if self._map is not self._inputs.map:
             settings = replace(settings, map_type=self._inputs.options.navigation_map_type)

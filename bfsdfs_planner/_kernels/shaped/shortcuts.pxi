@@ -1,0 +1,108 @@
+# Making a trail cheaper, by putting one curve in the place of several moves.
+#
+# Needs vehicle.pxi.
+
+cdef double LEAST_SHORTCUT = 0.01  # cells that a shortcut must save
+cdef double SKIP_GROWTH = 1.35  # each shortcut that is tried skips this many times as many moves
+
+
+cdef void join_like_moves(Trail& trail) nogil:
+    """Make one move of neighbours that lie on one line or circle, or turn on one spot."""
+    cdef int i, kept = 0
+    cdef Move a, b
+    for i in range(1, <int>trail.size()):
+        b = move_between(trail[kept], trail[i])
+        if not gear_of(b) and b.turn == 0:
+            continue
+        if kept:
+            a = move_between(trail[kept - 1], trail[kept])
+            if gear_of(a) == gear_of(b) and fabs(a.turn + b.turn) < 0.9 * M_PI:
+                if fabs(a.turn * b.length - b.turn * a.length) < NEGLIGIBLE / 100:
+                    kept -= 1
+        kept += 1
+        trail[kept] = trail[i]
+    trail.resize(kept + 1)
+
+
+cdef class Shortcutter:
+    """Takes shortcuts over at most `farthest` cells of cost."""
+
+    cdef Vehicle vehicle
+    cdef Cancel cancel
+    cdef double farthest
+    cdef Trail old, new
+    cdef vector[double] spent  # the cost of the old trail up to each pose
+    cdef vector[int] next_gear  # that of the first move from each pose on that goes anywhere
+
+    def __init__(self, Vehicle vehicle not None, double farthest, Cancel cancel not None):
+        self.vehicle, self.farthest, self.cancel = vehicle, farthest, cancel
+
+    def shorten(self, poses, int gear=0):
+        """One pass over a trail. `gear` is the one before it and after it, or 0 if it is any."""
+        self.old = to_trail(poses)
+        if self.vehicle is None:
+            raise ValueError("there is no vehicle")
+        with nogil:
+            self.measure(gear)
+            self.take_shortcuts(gear)
+            join_like_moves(self.new)
+        return from_trail(self.new)
+
+    cdef void measure(self, int end_gear) nogil:
+        cdef int i, count = self.old.size()
+        cdef Move move
+        self.next_gear.assign(count, end_gear)
+        self.spent.assign(count, 0)
+        # A reversal is counted with the move before it, so that it lies within the stretch skipped.
+        for i in range(count - 2, -1, -1):
+            move = move_between(self.old[i], self.old[i + 1])
+            self.next_gear[i] = gear_of(move) or self.next_gear[i + 1]
+            self.spent[i] = self.spent[i + 1] - self.vehicle.move_cost(move, self.next_gear[i + 1])
+            self.spent[i] -= self.vehicle.extra_cost(self.old[i], move)
+
+    cdef void take_shortcuts(self, int gear) nogil:
+        cdef int at = 0, to, i
+        cdef Curve curve
+        self.new.assign(1, self.old[0])
+        while at + 1 < <int>self.old.size():
+            to = at if self.cancel.flag else self.best_shortcut(at, gear, &curve)
+            if to == at:
+                gear = gear_of(move_between(self.old[at], self.old[at + 1])) or gear
+                self.new.push_back(self.old[at + 1])
+                at += 1
+                continue
+            self.note_taken(at, to, &curve)
+            extend_by_curve(self.new, &curve, self.old[to])
+            for i in range(curve.count):
+                gear = gear_of(curve.moves[i]) or gear
+            at = to
+
+    cdef int best_shortcut(self, int at, int gear, Curve* best) nogil:
+        """The pose that the shortcut which saves most leads to; `at` if there is none."""
+        cdef int last = self.old.size() - 1, skip = 2, to = at, best_to = at, failures = 0
+        cdef double saving = LEAST_SHORTCUT, cost, gain
+        cdef Curve curve
+        while to < last and failures < 6:
+            to = min(at + skip, last)
+            skip = <int>(skip * SKIP_GROWTH) + 1
+            cost = self.spent[to] - self.spent[at]
+            if cost > self.farthest:
+                break
+            if gear * self.next_gear[at] < 0:
+                cost += self.vehicle.reversal
+            if self.vehicle.clear_curve(
+                self.old[at], self.old[to], gear, self.next_gear[to], cost - saving, &curve
+            ):
+                gain = cost - curve.cost - self.loss(at, to, &curve)
+                if gain > saving:
+                    best[0], best_to, saving, failures = curve, to, gain, 0
+                    continue
+            failures += 1
+        return best_to
+
+    cdef double loss(self, int at, int to, Curve* curve) nogil:
+        """The worth of whatever else is given up by the shortcut. Here, nothing is."""
+        return 0
+
+    cdef void note_taken(self, int at, int to, Curve* curve) nogil:
+        pass

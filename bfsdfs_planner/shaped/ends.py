@@ -1,0 +1,192 @@
+"""The poses at which a search may begin and end, for the start and the goal asked for."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._kernels import Cancel, Vehicle, ways_to_room
+from ..cspace.endpoints import extent, locate
+from ..errors import GoalOccupied, GoalOutsideMap, StartOccupied, StartOutsideMap
+from ..model.geometry import Point, describe
+from ..search.query import stop_if_cancelled
+from .space import BodySpace
+
+HEADINGS = 32  # that are tried where none is given
+GAP_STEP = 0.1  # cells; a start's gap to the obstacles is measured in such steps
+DEEPEST = 0.06  # metres that a body may seem to be in an obstacle, as localisation errs
+ELBOW_ROOM = 0.3  # cells over the margin, at which a way out ends if it can
+LEAD_OUT_RANGE = 2.0  # metres, beyond a whole turn, in which to look for a way out
+MOST_WAYS, MOST_NODES = 64, 100_000
+MOVED_GOAL_COST = 10  # of each cell by which a goal is moved
+MOST_GOALS = 2000
+
+
+@dataclass(frozen=True)
+class Ends:
+    """A choice of poses, best first. `ways[i]` leads from the exact pose to `poses[i]`.
+
+    Those ways lack the margin; where nothing does, there are none.
+    """
+
+    poses: np.ndarray
+    costs: np.ndarray
+    ways: tuple[np.ndarray, ...] = ()
+
+    @staticmethod
+    def at(poses: np.ndarray) -> "Ends":
+        poses = np.atleast_2d(poses)
+        return Ends(poses, np.zeros(len(poses)))
+
+    def way(self, index: int) -> np.ndarray:
+        return self.ways[index] if self.ways else self.poses[index : index + 1]
+
+
+def place_body(
+    space: BodySpace, start: Point, toward: Point | None, cancel: Cancel
+) -> tuple[BodySpace, Ends]:
+    """The space to plan in, and the poses that keep the margin from which a plan can set off.
+
+    As for a round robot, unknown floor under the body counts as free where only that is in the way.
+    """
+    if locate(space.cspace, start)[1] is None:
+        raise StartOutsideMap(
+            f"the start {describe(start)} is outside the map; {extent(space.cspace)}"
+        )
+    poses = poses_at(space, start, toward)
+    ends = leave(space, poses, cancel)
+    if ends is None:
+        cleared = space.with_floor_under(poses[0])
+        if cleared is not space and (ends := leave(cleared, poses[:1], cancel)):
+            return cleared, ends
+        facing = f", facing {start[2]:.3g} rad" if len(start) == 3 else ""
+        raise StartOccupied(
+            f"the robot does not fit at the start {describe(start)}{facing}, or can't drive clear "
+            "of the obstacles there; move it, or check footprint, safety_margin and allow_reverse"
+        )
+    return space, ends
+
+
+def poses_at(
+    space: BodySpace, point: Point, toward: Point | None, away: bool = False
+) -> np.ndarray:
+    """The pose that was given, in cells. Without a yaw, all round, from facing `toward` on."""
+    if len(point) == 3:
+        return space.to_cells(np.array([point]))
+    first = 0.0
+    if toward is not None and math.dist(point, toward[:2]) > 0:
+        first = math.atan2(toward[1] - point[1], toward[0] - point[0]) + math.pi * away
+    turns = sorted(np.arange(1 - HEADINGS // 2, HEADINGS // 2 + 1) * math.tau / HEADINGS, key=abs)
+    return space.to_cells([(point[0], point[1], first + turn) for turn in turns])
+
+
+def leave(space: BodySpace, poses: np.ndarray, cancel: Cancel, way: int = 1) -> Ends | None:
+    """Those of the poses that keep the margin or else ways out from them; if `way` is -1, in."""
+    fitting = space.checker(space.margin).fitting(poses)
+    if fitting.any():
+        return Ends.at(poses[fitting])
+    allowed = allowance(space, poses)
+    if allowed is None:
+        return None
+    on, margin, poses = allowed
+    vehicle = on.vehicle(margin)
+    farthest = math.inf  # a keep-out area may be of any size
+    if on is space:
+        whole_turn = math.tau * (space.turning + space.turning_radius)
+        farthest = whole_turn + 2 * space.radius + LEAD_OUT_RANGE / space.resolution
+    for room, fineness in ((ELBOW_ROOM, 1), (ELBOW_ROOM, 4), (0, 2)):
+        roomy = space.checker(space.margin + room)
+        ways = ways_to_room(
+            vehicle,
+            roomy,
+            poses,
+            way,
+            space.bin_size,
+            fineness,
+            farthest,
+            MOST_WAYS,
+            MOST_NODES,
+            cancel,
+        )
+        stop_if_cancelled(cancel)
+        if ways:
+            return _ends_of(ways, vehicle, way)
+    return None
+
+
+def _ends_of(ways: list[np.ndarray], vehicle: Vehicle, way: int) -> Ends:
+    """A way costs double, so that a plan gets its margin back soon."""
+    costs = np.array([2 * vehicle.cost(trail[::way]) for trail in ways])
+    return Ends(np.array([trail[-1] for trail in ways]), costs, tuple(ways))
+
+
+def allowance(space: BodySpace, poses: np.ndarray) -> tuple[BodySpace, float, np.ndarray] | None:
+    """For a robot that lacks its margin: the space and the margin of a way out, and its poses.
+
+    A body can't turn away from a wall without swinging its tail toward it. So a way out may use up
+    half of the gap that it starts with. If that is next to nothing, it gets one step more.
+    """
+    on, gap = space, _gap(space, poses)
+    if space.cspace.kept_out is not None and gap < 0:
+        unmasked = _gap(space.without_keepout, poses)
+        if unmasked > gap:
+            on, gap = space.without_keepout, unmasked
+    if gap == -math.inf:
+        return None
+    margin = gap if on is not space and gap == space.margin else min(gap - GAP_STEP, gap / 2)
+    return on, margin, poses[on.checker(gap).fitting(poses)]
+
+
+def _gap(space: BodySpace, poses: np.ndarray) -> float:
+    """The largest margin, up to the robot's own, that one of the poses keeps."""
+    deepest = min(max(DEEPEST / space.resolution, 1), space.outline.core_radius / 2)
+    steps = np.arange(-int(deepest / GAP_STEP), math.ceil(space.margin / GAP_STEP))
+    margins = [-math.inf, *(GAP_STEP * steps).tolist(), space.margin]
+    kept, lacked = 0, len(margins)
+    while lacked - kept > 1:
+        middle = (kept + lacked) // 2
+        if space.checker(margins[middle]).fitting(poses).any():
+            kept = middle
+        else:
+            lacked = middle
+    return margins[kept]
+
+
+def goal_choices(space: BodySpace, goal: Point, start: Point, tolerance: float) -> Iterator[Ends]:
+    """The goal itself, if the robot fits there; then the places round it where it does."""
+    if locate(space.cspace, goal)[1] is None:
+        raise GoalOutsideMap(
+            f"the goal {describe(goal)} is outside the map; {extent(space.cspace)}"
+        )
+    poses = poses_at(space, goal, start, away=True)
+    fitting = space.checker(space.margin).fitting(poses)
+    if fitting.any():
+        yield Ends.at(poses[fitting])
+    if moved := _round_about(space, poses, tolerance / space.resolution):
+        yield moved
+    elif not fitting.any():
+        facing = f", facing {goal[2]:.3g} rad" if len(goal) == 3 else ""
+        raise GoalOccupied(
+            f"the robot does not fit within {tolerance:g} m of the goal {describe(goal)}{facing}; "
+            "move it to free floor, or raise goal_tolerance"
+        )
+
+
+def _round_about(space: BodySpace, poses: np.ndarray, reach: float) -> Ends | None:
+    point, sight = poses[0, :2], space.cspace.body_checker
+    steps = np.linspace(-reach, reach, 2 * min(math.ceil(reach / space.bin_size), 20) + 1)
+    offsets = np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
+    gaps = np.hypot(*offsets.T)
+    is_near = (gaps > 0) & (gaps <= reach + 1e-9)
+    if sight.is_clear(point, point, 0):  # a goal is never moved through a wall
+        is_near &= sight.cast_rays(point, point + offsets) >= 1
+    order = np.flatnonzero(is_near)[np.argsort(gaps[is_near], kind="stable")]
+    moved = (np.pad(offsets[order], ((0, 0), (0, 1)))[:, None] + poses).reshape(-1, 3)
+    if not len(moved):
+        return None
+    fitting = np.flatnonzero(space.checker(space.margin).fitting(moved))
+    if not len(fitting):
+        return None
+    costs = MOVED_GOAL_COST * gaps[order].repeat(len(poses))
+    return Ends(moved[fitting[:MOST_GOALS]], costs[fitting[:MOST_GOALS]])

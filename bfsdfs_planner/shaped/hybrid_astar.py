@@ -1,0 +1,89 @@
+"""Hybrid A*: routes over position and heading. The search itself is in hybrid_search.pxi."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._kernels import Cancel, HybridSearch, Shortcutter, Verdict
+from ..errors import TimedOut
+from ..search.query import stop_if_cancelled
+from .ends import Ends
+from .space import BodySpace
+from .trails import subdivided
+
+MOST_NODES = 500_000  # that one search expands; they take about 200 MB
+FINER = 2  # where no way is found, the search is tried once more with bins this much finer
+SHORTCUT_PASSES = 3
+SHORTCUT_STEP, SHORTCUT_TURN = 6, math.pi / 4  # bins and radians between a shortcut's possible ends
+
+
+@dataclass(frozen=True)
+class Found:
+    """A trail from the pose `start` of one `Ends` to the pose `goal` of another."""
+
+    trail: np.ndarray
+    start: int
+    goal: int
+
+
+class HybridAStar:
+    """Finds trails in one space. If `weighted`, it heeds wall_cost and a mask's costs."""
+
+    def __init__(self, space: BodySpace, cancel: Cancel, weighted: bool = False) -> None:
+        self.space, self.cancel = space, cancel
+        self.vehicle = space.vehicle(space.margin, weighted)
+        self._guide = space.weighted_guide if weighted else space.guide
+        self.expanded = 0
+        self.last_search: HybridSearch | None = None
+        self.verdict = Verdict.JOINED
+
+    def route(self, starts: Ends, goals: Ends, gear: int = 0) -> Found | None:
+        """A trail, or None if there is none. Raises TimedOut if the search can't tell."""
+        for fineness in (1, FINER):
+            if found := self.search(starts, goals, MOST_NODES, gear, fineness):
+                return found
+            if self.verdict == Verdict.GAVE_UP and fineness == 1:
+                raise TimedOut(
+                    f"hybrid_astar gave up after {MOST_NODES:,} poses; the way to the goal may be "
+                    "too tight for this robot"
+                )
+        return None
+
+    def search(
+        self, starts: Ends, goals: Ends, most_nodes: int, gear: int = 0, fineness: int = 1
+    ) -> Found | None:
+        """One search. `gear` is the one before the trail and after it; 0 if that is any."""
+        space = self.space
+        self.last_search = search = HybridSearch(
+            self.vehicle,
+            self._guide,
+            space.outline.core,
+            space.bin_size,
+            fineness,
+            starts.poses,
+            starts.costs,
+            goals.poses,
+            goals.costs,
+            gear,
+            self.cancel,
+        )
+        self.verdict = search.run(most_nodes)
+        self.expanded += search.expanded
+        stop_if_cancelled(self.cancel)
+        if self.verdict != Verdict.JOINED:
+            return None
+        trail, start, goal = search.result()
+        return Found(self._shortened(trail, gear), start, goal)
+
+    def _shortened(self, trail: np.ndarray, gear: int) -> np.ndarray:
+        shortcutter = Shortcutter(self.vehicle, math.inf, self.cancel)
+        cost = self.vehicle.cost(trail)
+        for _ in range(SHORTCUT_PASSES):
+            fine = subdivided(trail, SHORTCUT_STEP * self.space.bin_size, SHORTCUT_TURN)[0]
+            trail, before = shortcutter.shorten(fine, gear), cost
+            cost = self.vehicle.cost(trail)
+            if cost > 0.998 * before:
+                break
+        stop_if_cancelled(self.cancel)
+        return trail

@@ -1,0 +1,150 @@
+"""A map prepared for a robot whose heading matters."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels import BodyChecker, Guide, Vehicle, clearance_field, free_runs
+from ..cspace.configuration_space import ConfigurationSpace, field_value
+from ..errors import InvalidSetting
+from ..model.geometry import fill_polygon, placed, wrap
+from ..model.gridmap import FREE, UNKNOWN, GridMap
+from ..settings import Settings
+from ..support.limits import MAX_CLEARANCE
+from .outline import Outline
+
+# In cells. Planning loses up to half its stride between two checks. The safety check allows a
+# little more than that, and with half of its own stride it stays within a quarter of a cell.
+PLANNING_STRIDE, SAFETY_STRIDE, SAFETY_SLACK = 0.2, 0.14, 0.18
+TOUCHING = 1e-6  # a body may touch a blocked cell's side
+
+BINS_ACROSS = 10  # search bins to the body's outer radius or, if that is more, its turning radius
+SMALLEST_BIN = 0.4  # cells
+LARGEST_GUIDE_CELL = 4  # cells
+
+
+class BodySpace:
+    """Poses here are column, row and yaw in the frame of `cspace`, and lengths are in cells.
+
+    The body is checked against the obstacles themselves, so a costmap's inflation is only a cost.
+    """
+
+    def __init__(
+        self, cspace: ConfigurationSpace, settings: Settings, keepout: GridMap | None
+    ) -> None:
+        self.cspace, self.settings, self._keepout = cspace, settings, keepout
+        self.robot, self.resolution = settings.robot, cspace.resolution
+        self.margin = self.robot.safety_margin / self.resolution
+        self.radius = self.robot.radius / self.resolution
+        if self.radius + self.margin > MAX_CLEARANCE:
+            raise InvalidSetting(
+                f"the footprint plus safety_margin reaches {self.radius + self.margin:.0f} of this "
+                f"map's cells from the robot's origin; the limit is {MAX_CLEARANCE}: give the "
+                "footprint in metres, or use a coarser map"
+            )
+        self.outline = Outline(self.robot, self.resolution)
+        self.tool = np.array(self.robot.tool_offset) / self.resolution
+        self.turning_radius = self.robot.turning_radius / self.resolution
+        self.turning = self.robot.turn_cost / self.resolution  # the cost of a radian
+        # A wide turn needs no fine bins, but a narrow body in its gaps does.
+        size = max(self.radius, min(self.turning_radius, 3 * self.radius))
+        self.bin_size = max(size / BINS_ACROSS, self.turning_radius / 40, SMALLEST_BIN)
+        self._checkers: dict[tuple[float, float], BodyChecker] = {}
+
+    def to_cells(self, poses: ArrayLike) -> np.ndarray:
+        poses, frame = np.asarray(poses, dtype=float), self.cspace.frame
+        return np.column_stack([frame.to_cells(poses[:, :2]), wrap(poses[:, 2] - frame.origin[2])])
+
+    def to_metres(self, poses: np.ndarray) -> np.ndarray:
+        frame = self.cspace.frame
+        return np.column_stack([frame.to_metres(poses[:, :2]), wrap(poses[:, 2] + frame.origin[2])])
+
+    def tool_at(self, poses: np.ndarray) -> np.ndarray:
+        offsets = complex(*self.tool) * np.exp(1j * poses[:, 2])
+        return poses[:, :2] + np.column_stack([offsets.real, offsets.imag])
+
+    @cached_property
+    def field(self) -> np.ndarray:
+        """The distances to whatever the body must not touch, as `clearance_field` gives them."""
+        free, kept_out = self.cspace.floor(), self.cspace.kept_out
+        disc = self.outline.discs(self.outline.grown(self.margin))[0, 2]
+        cap = min(math.ceil(disc + 7 * self.bin_size) + 2, 127)
+        return clearance_field(free if kept_out is None else free & ~kept_out, cap)
+
+    def checker(self, margin: float) -> BodyChecker:
+        """For planning moves that keep a margin, which may be below 0."""
+        return self._checker(margin - TOUCHING, PLANNING_STRIDE)
+
+    def safety_checker(self, margin: float) -> BodyChecker:
+        """For judging a path. It passes whatever `checker` has planned."""
+        return self._checker(margin - SAFETY_SLACK, SAFETY_STRIDE)
+
+    def vehicle(self, margin: float, weighted: bool = False) -> Vehicle:
+        """The body with its steering. If `weighted`, it pays wall_cost and a mask's costs."""
+        penalty, weight = self.cspace.costs(self.settings.wall_cost) if weighted else (None, 0.0)
+        return Vehicle(
+            self.checker(margin),
+            self.turning_radius,
+            self.robot.allow_reverse,
+            self.turning,
+            self.robot.reversal_cost / self.resolution,
+            penalty,
+            weight,
+        )
+
+    @cached_property
+    def guide(self) -> Guide:
+        return self._guide(None, 0)
+
+    @cached_property
+    def weighted_guide(self) -> Guide:
+        penalty, weight = self.cspace.costs(self.settings.wall_cost)
+        return self.guide if penalty is None else self._guide(penalty, weight)
+
+    @cached_property
+    def without_keepout(self) -> "BodySpace":
+        return BodySpace(self.cspace.without_keepout, self.settings, None)
+
+    def with_floor_under(self, pose: np.ndarray) -> "BodySpace":
+        """The same with the unknown cells free that the body touches at that pose."""
+        grid_map = self.cspace.grid_map
+        corners = placed(pose, self.outline.grown(0.5**0.5)) - 1  # the map's own cells have no ring
+        freed = fill_polygon(corners, grid_map.cells.shape) & (grid_map.cells == UNKNOWN)
+        if self.settings.allow_unknown or not freed.any():
+            return self
+        cleared = GridMap(np.where(freed, FREE, grid_map.cells), self.resolution, grid_map.origin)
+        cspace = ConfigurationSpace(cleared, self.settings, self._keepout)
+        return BodySpace(cspace, self.settings, self._keepout)
+
+    @cached_property
+    def _runs(self) -> np.ndarray:
+        return free_runs(self.field)
+
+    def _checker(self, margin: float, stride: float) -> BodyChecker:
+        if (margin, stride) not in self._checkers:
+            corners = self.outline.grown(margin)
+            discs = self.outline.discs(corners)
+            checker = BodyChecker(self.field, self._runs, corners, discs, stride)
+            self._checkers[margin, stride] = checker
+        return self._checkers[margin, stride]
+
+    def _guide(self, penalty: np.ndarray | None, weight: float) -> Guide:
+        """A coarse cell is open if the circle inside the body fits anywhere in it."""
+        core = self.outline.core_radius + self.margin
+        size = int(np.clip(core // 2, 1, LARGEST_GUIDE_CELL))
+        # The circle may fit between the cells' centres, and not on one.
+        is_open = self.field >= field_value(max(core - 0.5**0.5, 0))
+        weights = _coarse(is_open, size).astype(np.float32)
+        if penalty is not None:
+            least = 100 - _coarse((100 - penalty) * is_open, size)
+            weights *= 1 + np.float32(weight / 100) * least
+        return Guide(np.pad(weights, 1), size)
+
+
+def _coarse(grid: np.ndarray, size: int) -> np.ndarray:
+    """The largest value in each square of size x size cells."""
+    grid = np.pad(grid, [(0, -side % size) for side in grid.shape])
+    rows = np.maximum.reduce([grid[first::size] for first in range(size)])
+    return np.maximum.reduce([rows[:, first::size] for first in range(size)])

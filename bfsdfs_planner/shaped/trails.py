@@ -1,0 +1,49 @@
+"""Trails: poses in cells, with one straight, arc or turn on the spot from each to the next."""
+
+import numpy as np
+
+from ..errors import InvalidSetting
+from ..model.path import heading_changes
+from ..support.limits import MAX_POSES
+
+NEGLIGIBLE = 1e-7  # cells or radians, as in the kernels
+
+
+def moves_of(trail: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each move's length, which is below 0 in reverse, and its turn."""
+    turns = heading_changes(trail)
+    dx, dy = np.diff(trail[:, :2], axis=0).T
+    middles = trail[:-1, 2] + turns / 2
+    chords = dx * np.cos(middles) + dy * np.sin(middles)
+    return np.where(np.abs(chords) > NEGLIGIBLE, chords / np.sinc(turns / (2 * np.pi)), 0), turns
+
+
+def subdivided(
+    trail: np.ndarray, longest: float, most_turn: float, longest_arc: float = np.inf
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same trail in moves no larger than that, and how many parts each old move has become."""
+    lengths, turns = moves_of(trail)
+    limits = np.where(np.abs(turns) > NEGLIGIBLE, min(longest, longest_arc), longest)
+    parts = np.ceil(np.maximum(np.abs(lengths) / limits, np.abs(turns) / most_turn) - 1e-9).clip(1)
+    if parts.sum() >= MAX_POSES:
+        raise InvalidSetting(f"the plan would have over {MAX_POSES:,} poses; raise pose_spacing")
+    parts = parts.astype(int)
+    move = np.repeat(np.arange(len(parts)), parts)
+    shares = (np.arange(len(move)) - np.repeat(np.cumsum(parts) - parts, parts)) / parts[move]
+    turned = shares * turns[move]
+    chords = shares * lengths[move] * np.sinc(turned / (2 * np.pi))
+    middles = trail[move, 2] + turned / 2
+    steps = np.column_stack([chords * np.cos(middles), chords * np.sin(middles), turned])
+    return np.vstack([trail[move] + steps, trail[-1]]), parts
+
+
+def chained(trails: list[np.ndarray]) -> np.ndarray:
+    """One trail from several, each of which begins where the last one ends."""
+    return np.concatenate([trails[0][:1], *(trail[1:] for trail in trails)])
+
+
+def last_gear(trail: np.ndarray) -> int:
+    """1 if the robot last drove forward, -1 if in reverse, and 0 if it has gone nowhere."""
+    lengths = moves_of(trail)[0]
+    moving = np.flatnonzero(lengths)
+    return int(np.sign(lengths[moving[-1]])) if len(moving) else 0

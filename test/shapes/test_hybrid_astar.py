@@ -1,0 +1,191 @@
+"""Routes for robots with a shape, and the safety check of their whole body."""
+
+import math
+
+import numpy as np
+import pytest
+from bodies import CAR, FORWARD_CAR, MOWER, ROBOTS, SCRUBBER, assert_drivable, gaps
+from checks import cluttered, rooms, to_metres
+
+from bfsdfs_planner import (
+    Cancel,
+    Cancelled,
+    GoalOccupied,
+    GoalOutsideMap,
+    GridMap,
+    InvalidInput,
+    InvalidSetting,
+    NoValidPath,
+    Planner,
+    Settings,
+    StartOccupied,
+    StartOutsideMap,
+    TimedOut,
+)
+
+HALL = rooms(6, 4)
+
+
+def planner(robot, grid_map=HALL, keepout=None, **others):
+    return Planner(grid_map, Settings(algorithm="hybrid_astar", **robot | others), keepout=keepout)
+
+
+def door(width):
+    return rooms(6, 4, (2.9, 0, 3.1, 2 - width / 2), (2.9, 2 + width / 2, 3.1, 4))
+
+
+def random_poses(grid_map, count, seed):
+    chance = np.random.default_rng(seed)
+    places = to_metres(grid_map, chance.uniform((0, 0), grid_map.cells.shape[::-1], (count, 2)))
+    return np.column_stack([places, chance.uniform(-math.pi, math.pi, count)])
+
+
+@pytest.mark.parametrize("name", ROBOTS)
+def test_routes_in_clutter_can_be_driven(name):
+    solved = 0
+    for seed in range(5):
+        grid_map = cluttered(seed)
+        ours = planner(ROBOTS[name], grid_map, safety_margin=0.02 * (seed % 2), goal_tolerance=0)
+        poses = random_poses(grid_map, 60, seed)
+        start, goal = poses[np.argsort(-gaps(poses, ours.settings.robot, grid_map))[:2]]
+        try:
+            plan = ours.plan(start, goal)
+        except NoValidPath:
+            continue
+        solved += 1
+        assert_drivable(plan, grid_map, start, goal)
+        assert not ours.blocks(plan)
+    assert solved >= 3
+
+
+@pytest.mark.parametrize("name", ROBOTS)
+def test_the_safety_check_agrees_with_a_plain_one(name):
+    grid_map = cluttered(1)
+    ours = planner(ROBOTS[name], grid_map, safety_margin=0.03)
+    poses = random_poses(grid_map, 300, 0)
+    spare = (gaps(poses, ours.settings.robot, grid_map) - 0.03) / grid_map.resolution
+    # From a first pose with room, no way out is excused. Then the robot stays at each pose once.
+    first = poses[spare.argmax()]
+    unsafe = ours.unsafe_segments(np.vstack([first, poses.repeat(2, axis=0)]))[1::2]
+    assert unsafe[spare < -0.25].all()
+    assert 0 < unsafe[spare > 0].size > 10 * unsafe[spare > 0].sum()  # it sees pillars inside too
+
+
+def test_the_safety_check_sweeps_the_body_between_poses():
+    ours = planner(SCRUBBER, rooms(6, 4, (3.45, 2.45, 3.5, 2.5)))
+    assert ours.unsafe_segments([(3, 2, 0), (3, 2, -1.5), (3, 2, 0), (3, 2, 1.6)]).tolist() == [
+        False,
+        False,
+        True,
+    ]
+    assert ours.unsafe_segments([(1, 2.4, 0), (5, 2.4, 0)]).all()
+    with pytest.raises(InvalidInput, match="x, y, yaw"):
+        ours.unsafe_segments([(1, 1), (2, 2)])
+
+
+def test_a_long_body_takes_a_door_that_its_outer_circle_does_not_fit():
+    start, goal = (1, 1, math.pi), (5, 3, -1)
+    assert_drivable(planner(SCRUBBER, door(0.8)).plan(start, goal), door(0.8), start, goal)
+    with pytest.raises(NoValidPath):
+        planner(SCRUBBER, door(0.6)).plan(start, goal)
+
+
+def test_only_a_robot_that_may_reverse_leaves_a_dead_end():
+    grid_map = rooms(6, 4, (4, 0, 6, 1.7), (4, 2.3, 6, 4))
+    start, goal = (5.2, 2, 0), (1, 1, math.pi)
+    plan = planner(MOWER, grid_map).plan(start, goal)
+    assert_drivable(plan, grid_map, start, goal)
+    assert plan.reversing[0] and not plan.reversing[-1] and plan.metrics.reversals == 1
+    with pytest.raises(NoValidPath):
+        planner(MOWER, grid_map, allow_reverse=False).plan(start, goal)
+
+
+def test_in_the_open_a_car_takes_the_shortest_curve():
+    plan = planner(FORWARD_CAR).plan((2, 1, 0), (2, 3, math.pi))
+    assert plan.length == pytest.approx(0.3 * math.pi + 1.4, rel=1e-3)
+
+
+@pytest.mark.parametrize("robot", [MOWER, CAR])
+def test_without_headings_the_way_is_straight(robot):
+    plan = planner(robot).plan((1, 1), (5, 2.7))
+    assert_drivable(plan, HALL, (1, 1), (5, 2.7))
+    assert plan.metrics.rotation == pytest.approx(0, abs=1e-6)
+    assert len(planner(robot).plan((1, 1, 2), (1, 1, 2)).poses) == 1
+
+
+@pytest.mark.parametrize(("robot", "y"), [(SCRUBBER, 0.32), (CAR, 0.12), (MOWER, 0.185)])
+def test_a_start_that_lacks_the_margin_is_led_out(robot, y):
+    ours, start, goal = planner(robot), (1, y, 0), (4, 3, 2)
+    plan = ours.plan(start, goal)
+    assert_drivable(plan, HALL, start, goal)
+    assert plan.cramped[0] and not plan.cramped[-1] and not ours.blocks(plan)
+    room = gaps(plan.poses, ours.settings.robot, HALL)
+    assert room.min() >= min(room[0], room[0] / 2) - HALL.resolution / 4
+    # To stay that near the wall is no way out.
+    assert ours.unsafe_segments(np.linspace(start, (5, y, 0), 50)).all()
+
+
+def test_unknown_floor_under_the_body_counts_as_free():
+    cells = HALL.cells.copy()
+    cells[37:43, 19:28] = -1
+    ours = planner(MOWER, GridMap(cells, 0.05))
+    assert not ours.blocks(ours.plan((1, 2, 0), (5, 2, 0)))
+
+
+def test_a_goal_is_moved_only_within_the_tolerance():
+    plan = planner(SCRUBBER).plan((1, 2, 0), (5.5, 2, 0))
+    assert plan.poses[-1] == pytest.approx((5.3, 2, 0), abs=0.06)
+    with pytest.raises(GoalOccupied, match="facing 0 rad"):
+        planner(SCRUBBER, goal_tolerance=0.1).plan((1, 2, 0), (5.5, 2, 0))
+
+
+def test_keep_out_areas_are_kept_out_of_and_left():
+    mask = rooms(6, 4, (2, 0, 4, 2.5))
+    ours = planner(CAR, keepout=mask)
+    assert_drivable(ours.plan((1, 1, 0), (5, 1, 0)), mask, (1, 1, 0), (5, 1, 0))
+    plan = ours.plan((3, 1, 0), (1, 3, 0))
+    assert_drivable(plan, mask, (3, 1, 0), (1, 3, 0))
+    assert plan.cramped[0] and not ours.blocks(plan)
+
+
+def test_a_costmaps_inflation_is_a_cost_and_not_an_obstacle():
+    cells = np.maximum(door(0.8).cells, 0.99 * door(0.4).cells).round()
+    cells[30:50, 20:35] = 90
+    costmap, start, goal = GridMap(cells, 0.05), (0.5, 2, 0), (5, 2, 0)
+    straight = planner(MOWER, costmap, map_type="costmap").plan(start, goal)
+    assert straight.length == pytest.approx(4.5)
+    wary = planner(MOWER, costmap, map_type="costmap", wall_cost=30).plan(start, goal)
+    assert_drivable(wary, door(0.8), start, goal)
+    assert np.abs(wary.poses[:, 1] - 2).max() > 0.45
+
+
+def test_a_route_through_poses_passes_each_with_its_heading():
+    goals = [(3, 3, math.pi), (5, 1, 0)]
+    plan = planner(CAR).plan_through((1, 1, 0), goals)
+    assert_drivable(plan, HALL, (1, 1, 0), goals[1])
+    assert goals[0] in map(tuple, plan.poses)
+
+
+def test_a_trace_holds_the_tree():
+    tree = planner(CAR, door(0.8)).plan((1, 1, 0), (5, 1, 0), trace=True).tree
+    assert len(tree.points) > 10 and (tree.parents < np.arange(len(tree.parents))).all()
+
+
+def test_each_failure_has_its_own_error(monkeypatch):
+    ours = planner(SCRUBBER, door(0.8))
+    for error, start, goal in [
+        (StartOutsideMap, (-1, 1, 0), (5, 1, 0)),
+        (GoalOutsideMap, (1, 1, 0), (9, 1, 0)),
+        (StartOccupied, (2.6, 1, 0), (5, 1, 0)),
+    ]:
+        with pytest.raises(error):
+            ours.plan(start, goal)
+    with pytest.raises(InvalidSetting, match="in metres"):
+        planner({"footprint": [[-1, -1], [40, 0], [-1, 1]]}).plan((1, 1), (2, 2))
+    cancel = Cancel()
+    cancel.set()
+    with pytest.raises(Cancelled):
+        ours.plan((1, 1, 0), (5, 1, 0), cancel=cancel)
+    monkeypatch.setattr("bfsdfs_planner.shaped.hybrid_astar.MOST_NODES", 5)
+    with pytest.raises(TimedOut, match="gave up"):
+        ours.plan((1, 1, 0), (5, 1, 0))
