@@ -19,7 +19,7 @@ from bfsdfs_planner.ros.rviz.opener import fitted_config
 
 RVIZ = str(Path(get_package_prefix("rviz2"), "lib", "rviz2", "rviz2"))
 DRAWN = 2  # times that RViz draws its scene for each frame that it counts
-WARM_UP, SPAN = 10, 15  # seconds
+WARM_UP, SPAN = 7, 8  # seconds
 
 
 def cpu_seconds(pid: int) -> float:
@@ -38,7 +38,7 @@ def measure(probe: RobotProbe, config: dict) -> tuple[float, float]:
             before = cpu_seconds(rviz.pid)
             probe.idle(SPAN)
             busy = (cpu_seconds(rviz.pid) - before) / SPAN
-        rate = float(np.loadtxt(Path(folder, "fps"))[2 - SPAN : -1].mean()) / DRAWN
+        rate = float(np.loadtxt(Path(folder, "fps"))[1 - SPAN :].mean()) / DRAWN
     return rate, 1e3 * busy / rate
 
 

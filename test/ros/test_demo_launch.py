@@ -41,6 +41,7 @@ class TestDemo(ProbeCase):
         probe = RobotProbe()
         cls.plans = probe.listen(Path, "bfsdfs_planner/plan")
         cls.captions = probe.listen(MarkerArray, "view/caption")
+        cls.driven = probe.listen(Path, "view/driven")
         cls.floors = probe.listen(OccupancyGrid, "view/floor")
         return probe
 
@@ -70,9 +71,14 @@ class TestDemo(ProbeCase):
         action()
         return from_path(self.probe.wait(lambda: self.plans)[0])[:, :2]
 
+    def driven_ends_at(self, goal):
+        ends = [from_path(path)[-1, :2] for path in self.driven if path.poses]
+        return ends and math.dist(ends[-1], goal) < 0.01
+
     def arrives_by(self, plan):
         self.probe.wait(lambda: math.dist(self.probe.position, plan[0]) < 0.1)
         del self.probe.track[:-1]
+        self.probe.wait(lambda: self.driven_ends_at(plan[-1]))
         self.probe.wait(lambda: math.dist(self.probe.position, plan[-1]) < 0.04, 60)
         assert self.probe.outcome() == "complete"
         assert cdist(np.array(self.probe.track)[:, :2], plan).min(axis=1).max() < 0.1

@@ -4,19 +4,22 @@ import array
 import time
 from functools import partial
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from nav_msgs.msg import OccupancyGrid
+from nav_msgs.msg import OccupancyGrid, Path
 from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
+from ...model.geometry import step_lengths
 from ...model.gridmap import GridMap
-from ..messages.convert import from_grid, to_grid, values_of
+from ..messages.convert import from_grid, from_path, to_grid, values_of
 from ..runtime import LATCHED, BaseNode, run
 from ..rviz import caption, floor, labels
 from ..rviz.layout import Layout
 from ..rviz.menu import Menu
 from ..topics.map_input import GridInput
 
+MOST_DRIVEN = 300.0  # metres of the mission's path that are drawn; each costs RViz time
 REFUSAL_TIME = 8.0  # seconds for which the caption says why a choice in the menu was refused
 
 
@@ -36,6 +39,7 @@ class ViewNode(BaseNode):
 
         self._caption = self.create_publisher(MarkerArray, "~/caption", LATCHED)
         self._floor = self.create_publisher(OccupancyGrid, "~/floor", LATCHED)
+        self._driven = self.create_publisher(Path, "~/driven", LATCHED)
         self._menu = Menu(self, self._on_answer)
         self._map = GridInput(self, "map", self._on_map)
         for topic in {layer.topic for layer in floor.LAYERS}:
@@ -43,6 +47,7 @@ class ViewNode(BaseNode):
         self.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, 10)
         self.create_subscription(DiagnosticStatus, "mission/status", self._on_mission, LATCHED)
         self.create_subscription(String, "bfsdfs_planner/plan_id", self._on_plan_id, LATCHED)
+        self.create_subscription(Path, "mission/path", self._on_driven, LATCHED)
         self.every(0.2, self._draw)
 
     def close(self) -> None:
@@ -64,6 +69,11 @@ class ViewNode(BaseNode):
 
     def _on_mission(self, status: DiagnosticStatus) -> None:
         self._mission = status
+
+    def _on_driven(self, path: Path) -> None:
+        """It leaves the plan only for a detour, and a path with a detour begins with that."""
+        steps = int(np.searchsorted(step_lengths(from_path(path)).cumsum(), MOST_DRIVEN))
+        self._driven.publish(Path(header=path.header, poses=path.poses[: steps + 2]))
 
     def _on_answer(self, refusal: str) -> None:
         self._refusal, self._refused_at = refusal, time.monotonic()

@@ -1,9 +1,9 @@
 """What RViz shows of the simulated world: the robot, people, boxes and the fire."""
 
+from geometry_msgs.msg import Point
 from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from ...control.poses import compose
 from ...model.geometry import Pose
 from ...sim import people
 from ...sim.simulator import Simulator
@@ -40,6 +40,7 @@ def _body(header: Header, pose: Pose, radius: float) -> list[Marker]:
     disc.pose = to_pose(*pose)
     disc.scale.z, disc.pose.position.z = HEIGHT, HEIGHT / 2
     arrow = marker(header, "heading", Marker.ARROW, colours.HEADING, 0.3 * radius)
-    arrow.pose = to_pose(*compose(pose, (-0.6 * radius, 0.0, 0.0)))
-    arrow.scale.x, arrow.pose.position.z = 1.5 * radius, 1.2 * HEIGHT
+    arrow.pose = to_pose(*pose)
+    arrow.points = [Point(x=x * radius, z=1.2 * HEIGHT) for x in (-0.7, 0.9)]
+    arrow.scale.y = arrow.scale.z = 0.9 * radius  # the head's width and length
     return [disc, arrow]
