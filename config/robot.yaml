@@ -15,3 +15,4 @@
     wall_cost: 2.0           # keep to the middle of corridors
     smooth: true
     overlap: 0.03            # so that a small error in steering leaves no strip between lanes
+    by_room: true            # finish each room before the next

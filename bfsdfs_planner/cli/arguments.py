@@ -101,6 +101,7 @@ def _add_simulation(command: argparse.ArgumentParser) -> None:
         metavar=("X0", "Y0", "X1", "Y1"),
         help="a box that the map lacks; repeat the flag for several",
     )
+    add("--report-image", type=_path, metavar="FILE", help="the report, as .png or .svg")
     add("--tool-delay", type=float, default=0.0, metavar="N", help="seconds until the tool works")
 
 

@@ -10,9 +10,10 @@ from ..planning.request import Request, World
 from ..settings import Settings
 from ..sim.options import SimulatorOptions
 from ..sim.run import Run, simulate
+from ..support.files import write_files
 from ..support.registry import find_algorithm
 from .invocation import Invocation
-from .outputs import left_out_lines, say
+from .outputs import checked_output, left_out_lines, refuse_overwriting, say
 from .progress import progress_bar
 
 SUCCESSES = (State.COMPLETE.value, State.FOUND.value)
@@ -23,6 +24,8 @@ def simulate_mission(arguments: Namespace) -> None:
     if arguments.zone and find_algorithm(arguments.algorithm).kind == "search":
         raise InvalidInput("--zone is for coverage; add --algorithm sweep")
     invocation = Invocation(arguments)
+    picture = checked_output(arguments.report_image, "--report-image", (".png", ".svg"))
+    refuse_overwriting(filter(None, [picture]), list(invocation.scene.files))
     settings = invocation.settings
     goal, marked_target = invocation.ends([settings.algorithm])
     target = arguments.target or marked_target
@@ -43,6 +46,11 @@ def simulate_mission(arguments: Namespace) -> None:
     report = asdict(run.report)
     backdrop = (world.grid_map, goal, target, invocation.zones, world.keepout, robot.boxes)
     invocation.outputs.write([run.track], *backdrop, report=report, collisions=run.collisions)
+    if picture:
+        from ..render.rooms import report_picture  # matplotlib takes half a second to load
+
+        write_files({picture: report_picture(run.view, picture.suffix[1:].lower())})
+        invocation.outputs.paths.append(picture)
     say(_summary(run))
     invocation.outputs.announce()
     if run.collisions:
@@ -73,4 +81,4 @@ def _summary(run: Run) -> str:
     if report.coverage is not None:
         shown["reported"] = f"{report.coverage:.1%} of the floor in reach, by the robot's own pose"
     lines = [f"{heading:<13}{value}" for heading, value in shown.items()]
-    return "\n".join([*lines, *left_out_lines([run.track])])
+    return "\n".join([*lines, *report.room_lines(), *left_out_lines([run.track])])

@@ -47,14 +47,15 @@ class LeftOut:
     cause: Cause
     cause_place: XY | None = None
 
-    def __str__(self) -> str:
-        why = _WORDS[self.cause]
+    @property
+    def why(self) -> str:
         if self.cause_place is not None:
-            why += f" at {describe(self.cause_place)}"
-        elif self.cause is Cause.KEEP_OUT:
-            why = "in a keep-out area"
+            return f"{_WORDS[self.cause]} at {describe(self.cause_place)}"
+        return "in a keep-out area" if self.cause is Cause.KEEP_OUT else _WORDS[self.cause]
+
+    def __str__(self) -> str:
         where = "in all, such as at" if self.cause is Cause.WALL_STRIP else "at"
-        return f"{self.area:.2f} m² {where} {describe(self.place)}: {why}"
+        return f"{self.area:.2f} m² {where} {describe(self.place)}: {self.why}"
 
 
 def parts_left_out(grid: CoverageGrid, limit: int = MOST_PARTS) -> tuple[LeftOut, ...]:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from ..model.geometry import XY, Pose
+from ..model.room import Room, picked, plain_name
 from ..planning.request import Request
+from ..rooms.file import load_rooms
 from ..settings import Settings
 from .course import Course
 from .coverage_map import CoverageRecord
@@ -36,11 +38,30 @@ class Job:
     record: CoverageRecord | None = None  # of a coverage job, once it has a plan
     targets: tuple[XY, ...] = ()  # those that it has already found
     has_ended: bool = False  # it was reported as incomplete or found, rather than interrupted
+    rooms: tuple[Room, ...] | None = None  # all of the map's, if the job has to do with rooms
+    room_seconds: dict[str, float] = field(default_factory=dict)
 
     def is_asked_by(self, request: Request) -> bool:
         """Whether a request is for the same floor, covered in the same way."""
         own = self.request
-        return (own.settings.algorithm, own.zones) == (request.settings.algorithm, request.zones)
+        is_same_floor = (own.zones, own.voids) == (request.zones, request.voids)
+        is_same_way = own.settings.algorithm == request.settings.algorithm
+        return is_same_floor and is_same_way and self._has_rooms_of(request.settings)
+
+    def _has_rooms_of(self, settings: Settings) -> bool:
+        """Whether the same rooms are picked, in the same order, and none has been redrawn."""
+        own = self.request.settings
+        if list(map(plain_name, own.rooms)) != list(map(plain_name, settings.rooms)):
+            return False
+        if not settings.rooms:
+            return True
+        if not (self.rooms and settings.rooms_file):
+            return own.rooms_file == settings.rooms_file
+        then, now = (
+            [rooms[place].polygons for place in picked(rooms, settings.rooms)]
+            for rooms in (self.rooms, load_rooms(settings.rooms_file))
+        )
+        return then == now
 
     def with_robot(self, today: Settings) -> "Job":
         robot = {name: getattr(today, name) for name in ROBOT_SETTINGS}
@@ -52,4 +73,7 @@ class Job:
         """A course that was planned for other settings is dropped. The floor covered is not."""
         spacing = request.settings.pose_spacing  # which makes no difference to a course
         own = replace(self.request, settings=replace(self.request.settings, pose_spacing=spacing))
-        return replace(self, request=request, course=self.course if own == request else None)
+        course = self.course if own == request else None
+        has_same_source = own.settings.rooms_file == request.settings.rooms_file
+        rooms = self.rooms if has_same_source else None
+        return replace(self, request=request, course=course, rooms=rooms)

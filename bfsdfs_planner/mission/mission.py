@@ -9,6 +9,7 @@ from ..errors import InvalidInput
 from ..model.geometry import XY, Pose
 from ..planning.request import Request, World
 from ..settings import Settings
+from .battery import Battery
 from .course import Course
 from .executor import Executor, Rig
 from .job import Job
@@ -18,6 +19,7 @@ from .situation import Outcome, Situation, State
 from .tasks.cover import Cover
 from .tasks.go_to import GoTo, GoUpTo
 from .tasks.task import FirstPlan, Task
+from .voids import with_voids
 
 SAME_TARGET = 1.0  # metres between detections of one thing
 
@@ -34,12 +36,15 @@ class Mission:
         self.executor: Executor | None = None  # while the job is running
         self.target: XY | None = None
         self.report: Report | None = None  # once the job has ended
+        self.battery = Battery()
+        self._is_going_to_charge = False
+        self._world: World | None = None  # as given, without the job's voids
         self._last_target: XY | None = None
         self._now = self._saved_at = 0.0
 
     @property
     def is_active(self) -> bool:
-        return self.state in (State.RUNNING, State.PAUSED)
+        return self.state in (State.RUNNING, State.PAUSED, State.CHARGING)
 
     @property
     def tool_on(self) -> bool:
@@ -48,7 +53,8 @@ class Mission:
     @property
     def message(self) -> str:
         if self.executor:
-            return self.executor.message
+            going_home = "; the battery is low, so it is going home" * self._is_going_to_charge
+            return self.executor.message + going_home
         return self.report.message if self.report else self.state.value
 
     @property
@@ -84,6 +90,9 @@ class Mission:
         return f"started {name}"
 
     def pause(self) -> str:
+        if self.state is State.CHARGING:
+            self.state = State.PAUSED
+            return "paused; it will not go on by itself"
         if self.state is not State.RUNNING:
             raise InvalidInput("no mission is running")
         if self.target:
@@ -100,7 +109,7 @@ class Mission:
         if self.state is State.RUNNING:
             raise InvalidInput("a mission is running")
         world, _ = self._ready()
-        if self.state is State.PAUSED and self.job:
+        if self.is_active and self.job:
             self._run(self.job.with_robot(today), None)
             return "resumed"
         job = self.shelf.take_latest(world)
@@ -122,7 +131,8 @@ class Mission:
         self.shelf.close()
 
     def set_world(self, world: World) -> None:
-        before, self.rig.world = self.rig.world, world
+        before, self._world = self._world, world
+        self.rig.world = with_voids(world, self.job.request.voids if self.job else ())
         settings = self.job.request.settings if self.job else Settings()
         self.rig.perception.set_map(world.grid_map, wall_value(world.grid_map, settings))
         if self.is_active and before and world.frame != before.frame:
@@ -144,11 +154,16 @@ class Mission:
             self.executor.take_over(GoUpTo(target, options.blocked_timeout))
 
     def tick(self, now: float) -> None:
-        self._now = now
+        elapsed, self._now = now - self._now, now
+        self._mind_battery()
         if not self.executor:
             return
+        if self.cover:
+            self.cover.room_log.spend(elapsed, self.rig.perception.pose(now))
         self.executor.tick(now)
-        if self.executor.outcome:
+        if self.executor.outcome and self._is_going_to_charge and not self.target:
+            self._arrive_to_charge(self.executor.outcome)
+        elif self.executor.outcome:
             self._end(self.executor.outcome)
         elif abs(now - self._saved_at) >= self.rig.options.save_period:
             self._saved_at = now
@@ -156,13 +171,36 @@ class Mission:
                 job, record = self._so_far(), self.cover.coverage.record
                 self.shelf.save_soon(lambda: replace(job, record=record()))
 
+    def _mind_battery(self) -> None:
+        """Only coverage is broken off: a trip may be the very way to the charger."""
+        options, job = self.rig.options, self.job
+        is_low = self.battery.is_low(self._now, options.low_battery)
+        if not (job and self.cover and self.rig.perception.pose(self._now)):
+            return
+        if self.state is State.CHARGING and self.battery.is_charged(options.charged_battery):
+            self._run(job, None)
+        is_working = self.executor and self.cover.has_work_left and not self.target
+        if is_low and is_working and not self._is_going_to_charge:
+            self.shelf.keep(self._stop())
+            way_home = GoTo(job.home, options.blocked_timeout)
+            self.executor = Executor(way_home, job.request.settings, self.rig, self._now)
+            self._is_going_to_charge = True
+
+    def _arrive_to_charge(self, outcome: Outcome) -> None:
+        if outcome.state is State.COMPLETE:
+            self.shelf.keep(self._stop())
+            self.state = State.CHARGING
+        else:
+            why = f"the battery is low and the robot could not drive home, as {outcome.why}"
+            self._end(Outcome(State.FAILED, why))
+
     def _ready(self) -> tuple[World, Pose]:
         pose = self.rig.perception.pose(self._now)
-        if self.rig.world is None:
+        if self._world is None:
             raise InvalidInput("there is no map yet")
         if pose is None:
             raise InvalidInput("the robot's pose is unknown or stale; check TF")
-        return self.rig.world, pose
+        return self._world, pose
 
     def _run(self, job: Job, first_plan: FirstPlan | None) -> None:
         request, timeout = job.request, self.rig.options.blocked_timeout
@@ -182,12 +220,21 @@ class Mission:
         if not (self.cover and self.cover.coverage):
             return replace(job, seconds=seconds)
         course = executor.course.rest() if executor.course and not self.target else None
-        return replace(job, seconds=seconds, course=course, has_ended=False)
+        log = self.cover.room_log
+        return replace(
+            job,
+            seconds=seconds,
+            course=job.course if self._is_going_to_charge else course,
+            has_ended=False,
+            rooms=log.rooms,
+            room_seconds=dict(log.seconds),
+        )
 
     def _stop(self) -> Job:
         if self.executor:
             self.executor.stop()
             self.job, self.executor = self._so_far(), None
+            self._is_going_to_charge = False
             if self.cover and self.cover.coverage:
                 self.job = replace(self.job, record=self.cover.coverage.record())
         assert self.job

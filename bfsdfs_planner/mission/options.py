@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..errors import InvalidSetting
 from ..support.options import Options, option
 
 
@@ -24,4 +25,16 @@ class MissionOptions(Options):
     stall_timeout: float = option(
         60.0, "Seconds of waiting for a pose, a scan or the driver before it fails", (1, 86400)
     )
+    low_battery: float = option(
+        0.15, "The share of a full charge below which coverage stops to go home. 0 never", (0, 1)
+    )
+    charged_battery: float = option(0.9, "The share of a full charge at which it goes on", (0, 1))
     save_period: float = option(3.0, "Seconds between saves of the progress", (0.1, 3600))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.charged_battery <= self.low_battery:
+            raise InvalidSetting(
+                f"charged_battery ({self.charged_battery:g}) must be more than "
+                f"low_battery ({self.low_battery:g})"
+            )

@@ -24,6 +24,7 @@ class Recovery:
 
     def __init__(self, robot: Robot, perception: Perception) -> None:
         self.obstacles = Obstacles()
+        self.count = 0  # of all setbacks
         self._robot, self._perception = robot, perception
         self._stall_limit = max(10.0, robot.driving_time(5 * STRIDE, 0), robot.driving_time(0, 1.5))
         self._moved: tuple[float, Pose] | None = None  # when the robot last moved, and where to
@@ -49,6 +50,7 @@ class Recovery:
         if self._setbacks and math.dist(self._setbacks[0][1][:2], pose[:2]) > STRIDE:
             self._setbacks = []
         self._setbacks.append((now, pose))
+        self.count += 1
         path, robot = course.ahead(PATH_AHEAD), self._robot
         self.obstacles.hold_up(pose, path, robot.clearance)
 

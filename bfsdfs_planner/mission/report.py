@@ -8,10 +8,16 @@ import numpy as np
 
 from ..coverage.left_out import Cause, parts_left_out
 from ..model.geometry import XY, describe
+from ..rooms.file import ELSEWHERE
+from ..rooms.table import room_lines
 from .job import Job, time_of_day
 from .leftovers import CRUMB, Part
+from .room_log import RoomReport
 from .situation import Outcome, State
 from .tasks.cover import Cover
+
+SKIPPED = 0.5  # a room of which less is covered is named in the message
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -32,9 +38,21 @@ class Report:
     floor_coverage: float | None = None  # the share of all free floor, in reach or not
     left: list[Part] = field(default_factory=list)  # of the floor asked for
     out_of_reach: list[str] = field(default_factory=list)  # the largest parts of the other floor
+    rooms: list[RoomReport] = field(default_factory=list)  # if the settings mention rooms
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False, indent=2)
+
+    @staticmethod
+    def from_json(text: str) -> "Report":
+        fields = json.loads(text)
+        for each in (fields, *fields["rooms"]):
+            each["left"] = [Part(**part) for part in each["left"]]
+        return Report(**fields | {"rooms": [RoomReport(**room) for room in fields["rooms"]]})
+
+    def room_lines(self) -> list[str]:
+        """The table of rooms, if there are any."""
+        return room_lines((r.name, r.area, r.coverage, r.time, r.left) for r in self.rooms)
 
 
 def report_on(
@@ -44,6 +62,8 @@ def report_on(
     sentences = [_opening(outcome, target)]
     if figures and outcome.state is not State.COMPLETE:
         sentences.append(_what_was_done(figures))
+    if outcome.state in (State.COMPLETE, State.INCOMPLETE) and (skipped := _skipped(figures)):
+        sentences.append(f"rooms not covered: {skipped}")
     if outcome.why and outcome.state is not State.FAILED:
         sentences.append(outcome.why)
     has_searched = figures.get("covered_area", 0) >= CRUMB
@@ -79,6 +99,13 @@ def _what_was_done(figures: dict[str, Any]) -> str:
     return text
 
 
+def _skipped(figures: dict[str, Any]) -> str:
+    names = [room.name for room in figures.get("rooms", ()) if room.coverage < SKIPPED]
+    names = [name for name in names if name != ELSEWHERE]
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
+
+
 def _figures(cover: Cover) -> dict[str, Any]:
     coverage = cover.coverage
     if coverage is None:
@@ -90,6 +117,7 @@ def _figures(cover: Cover) -> dict[str, Any]:
         "coverage": coverage.coverage,
         "left": cover.parts_left(),
     }
+    figures["rooms"] = cover.room_log.reports(coverage, cover.grid, cover.parts_left())
     if cover.grid:
         figures["floor_coverage"] = min(covered_area / cover.grid.free_area, 1.0)
         others = [part for part in parts_left_out(cover.grid) if part.cause is not Cause.MISSED]

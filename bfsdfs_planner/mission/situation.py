@@ -18,6 +18,7 @@ class State(Enum):
     IDLE = "idle"
     RUNNING = "running"
     PAUSED = "paused"
+    CHARGING = "charging"  # it stands at home, and goes on by itself
     COMPLETE = "complete"
     INCOMPLETE = "incomplete"
     FOUND = "found"

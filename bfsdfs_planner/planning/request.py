@@ -24,6 +24,7 @@ class Request:
     settings: Settings
     goal: tuple[float, ...] | None = None
     zone: Polygon | tuple[Polygon, ...] | None = None
+    voids: tuple[Polygon, ...] = ()  # holes in the zone, which a mission keeps the robot out of
 
     @property
     def zones(self) -> tuple[Polygon, ...]:
@@ -47,7 +48,9 @@ class Request:
     def from_json(text: str) -> "Request":
         fields = json.loads(text)
         goal, zone = _as_tuples(fields["goal"]), _as_tuples(fields["zone"])
-        return Request(Settings(**fields["settings"]), goal, zone)
+        return Request(
+            Settings(**fields["settings"]), goal, zone, _as_tuples(fields.get("voids", []))
+        )
 
 
 def _as_tuples(value: Any) -> Any:

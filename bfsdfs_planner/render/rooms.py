@@ -1,6 +1,7 @@
 """Pictures of rooms: their floors and names, and what a mission did in them."""
 
 import io
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,15 +12,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..cspace.obstacles import wall_value
-from ..model.geometry import XY
 from ..model.gridmap import OCCUPIED, UNKNOWN, GridMap
 from ..model.room import Room
 from ..rooms.layout import RoomLayout
+from ..rooms.report_view import ReportView
 from ..settings import Settings
 from ..support import colours
 from .backdrop import known_bounds, paint
 
 INCHES = (7.0, 16.0)  # the longer side, for one room and for a hundred
+TITLE_LETTERS = 80  # in a line
 
 
 def rooms_picture(grid_map: GridMap, rooms: Sequence[Room], file_format: str) -> bytes:
@@ -35,28 +37,19 @@ def rooms_picture(grid_map: GridMap, rooms: Sequence[Room], file_format: str) ->
     return _saved(panel, grid_map, file_format)
 
 
-def report_picture(
-    grid_map: GridMap,
-    rooms: Sequence[Room],
-    *,
-    title: str,
-    notes: Mapping[str, str],
-    covered: GridMap | None,
-    left: GridMap | None,
-    blocked_at: Sequence[XY],
-    file_format: str,
-) -> bytes:
-    """The floor that is covered and that is left. `notes` stand under the rooms' names."""
-    panel, legend = _panel(grid_map, len(rooms)), {}
+def report_picture(view: ReportView, file_format: str) -> bytes:
+    """The floor that a mission has covered and left, with each room's share and time."""
+    grid_map = view.grid_map
+    panel, legend = _panel(grid_map, len(view.rooms)), {}
     for label, colour, grid in (
-        ("covered", colours.COVERED, covered),
-        ("left", colours.LEFT, left),
+        ("covered", colours.COVERED, view.covered),
+        ("left", colours.LEFT, view.left),
     ):
         if grid and paint(panel, grid, {label: (colour, grid.cells == OCCUPIED)}):
             legend[label] = Line2D([], [], color=colour, marker="s", ls="", ms=8)
     _draw_walls(panel, grid_map)
-    write_names(panel, RoomLayout.of(grid_map, rooms), notes)
-    for place in blocked_at:
+    write_names(panel, RoomLayout.of(grid_map, view.rooms), view.notes)
+    for place in view.blocked_at:
         (mark,) = panel.plot(*place, "X", color=colours.GOAL, ms=11, mec="white", zorder=7)
         legend["way blocked"] = mark
     if legend:
@@ -68,7 +61,7 @@ def report_picture(
             ncol=len(legend),
             frameon=False,
         )
-    panel.set_title(_literal(title), fontsize=10)
+    panel.set_title(_literal(textwrap.fill(view.title, TITLE_LETTERS)), fontsize=10)
     return _saved(panel, grid_map, file_format)
 
 

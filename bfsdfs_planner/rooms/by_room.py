@@ -1,6 +1,6 @@
 """Coverage room by room, with any coverage algorithm."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -41,40 +41,43 @@ class RoomJob:
 
     def cover(self, job: CoverageJob, algorithm: Callable[[CoverageJob], Route]) -> Route:
         """Run the algorithm on each room in turn, and join the routes by travel."""
-        labels, grid = self.division.labels, self.grid
-        has_work = grid.traversable & (grid.missing > 0)
-        cells = np.bincount(labels[has_work], minlength=len(self.division.rooms) + 1)
-        work = {int(room): cells[room] / (2 * grid.reach) for room in np.flatnonzero(cells)}
-        if len(work) <= 1 and not self.picked:
-            return algorithm(replace(job, settings=self._settings_for(job, min(work, default=0))))
-
-        doors = DoorGraph(job, labels)
-        order = [room for room in self.picked if room in work] or doors.cheapest_order(work)
-        to_do = grid.part(labels > 0, [])  # what one room covers across a door, the next need not
-        stints, done = [], 0.0
-        for visit in doors.visits(order):
-            share = work[visit.room] / sum(work.values())
-            part = self._job_for(job, to_do, visit, done, share)
-            route = _working_only_in(part.coverage_grid.floor(), algorithm(part))
+        stints = []
+        for part in self.stints(job):
+            route = algorithm(part)
             job.expanded_off_graph += part.expanded
+            if part.coverage_grid is self.grid:
+                return route
+            route = _working_only_in(part.coverage_grid.floor(), route)
             working = np.flatnonzero(tool_is_on(route.purposes))
             if len(working):
                 stints.append(route.part(working[0], working[-1] + 1))
-                to_do.add(route.points[working], route.points[working + 1])
-            done += share
         return job.join(stints)
 
-    def _job_for(
-        self, job: CoverageJob, to_do: CoverageGrid, visit: Visit, done: float, share: float
-    ) -> CoverageJob:
+    def stints(self, job: CoverageJob) -> Iterator[CoverageJob]:
+        """A job for each room that has work, in order, from the door in to the door out."""
+        labels, grid = self.division.labels, self.grid
+        cells = np.bincount(labels[grid.traversable & (grid.missing > 0)])
+        work = {int(room): cells[room] / (2 * grid.reach) for room in np.flatnonzero(cells)}
+        if len(work) <= 1 and not self.picked:
+            yield replace(job, settings=self._settings_for(job, min(work, default=0)))
+            return
+        doors = DoorGraph(job, labels)
+        order = [room for room in self.picked if room in work] or doors.cheapest_order(work)
+        done = 0.0
+        for visit in doors.visits(order):
+            share = work[visit.room] / sum(work.values())
+            yield self._job_for(job, visit, done, share)
+            done += share
+
+    def _job_for(self, job: CoverageJob, visit: Visit, done: float, share: float) -> CoverageJob:
         def progress(own_share: float, stage: str) -> None:
             job.report(done + share * own_share, f"{self.division.name_of(visit.room)}: {stage}")
 
-        cells = (self.division.labels == visit.room) & to_do.floor()
+        cells = (self.division.labels == visit.room) & self.grid.floor()
         return replace(
             job,
             settings=self._settings_for(job, visit.room),
-            coverage_grid=to_do.part(cells, borders_of(cells, to_do.region)),
+            coverage_grid=self.grid.part(cells, borders_of(cells, self.grid.region)),
             start=visit.entry,
             goal=visit.exit,
             progress=progress,

@@ -6,7 +6,7 @@ from scipy import ndimage
 from .._kernels import SAMPLES_PER_CELL
 from ..coverage.grid import CoverageGrid, count_samples
 from ..coverage.left_out import Cause, LeftOut, beside_robot, place_of, with_causes
-from ..coverage.metrics import RoomMetrics
+from ..coverage.metrics import RoomMetrics, measure
 from ..cspace.masks import cells_in
 from ..model.geometry import step_lengths, wrap
 from ..model.path import Path
@@ -31,7 +31,8 @@ def measure_rooms(job: RoomJob, path: Path, robot: Robot) -> tuple[RoomMetrics, 
 
     places = division.numbers_at((poses[:-1, :2] + poses[1:, :2]) / 2).clip(max=elsewhere)
     seconds = robot.driving_time(step_lengths(poses), np.abs(wrap(np.diff(poses[:, 2]))))
-    times = np.bincount(places, seconds, elsewhere + 1)
+    total = measure(poses, robot, nodes_expanded=0, planning_time=0.0).estimated_time
+    times = np.bincount(places, seconds, elsewhere + 1) * total / (seconds.sum() or 1.0)
     work = np.flatnonzero(path.working)
     middle_of_work = {n: np.median(work[places[work] == n]) for n in np.unique(places[work])}
     numbers = job.picked or sorted(

@@ -9,12 +9,14 @@ from ..coverage.metrics import measure_coverage
 from ..cspace.paths import Route
 from ..mission.options import MissionOptions
 from ..mission.report import Report
+from ..mission.report_picture import view_of
 from ..mission.situation import State
 from ..model.geometry import Point
 from ..model.path import Purpose
 from ..planning.plan import Plan
 from ..planning.planner import Planner
 from ..planning.request import Request, World
+from ..rooms.report_view import ReportView
 from .options import SimulatorOptions
 from .simulator import Simulator
 from .trial import Trial
@@ -29,6 +31,7 @@ class Run:
     track: Plan
     report: Report
     collisions: int
+    view: ReportView  # for the report's picture
 
 
 def simulate(
@@ -50,7 +53,7 @@ def simulate(
         if progress:
             progress(mission.progress or 0.0, mission.message)
     assert mission.report
-    return Run(_as_plan(trial, world, request), mission.report, robot.collisions)
+    return Run(_as_plan(trial, world, request), mission.report, robot.collisions, view_of(mission))
 
 
 def _as_plan(trial: Trial, world: World, request: Request) -> Plan:

@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ...errors import InvalidInput
 from ...model.gridmap import FREE, OCCUPIED, GridMap, project
+from ...model.room import Room
 from ...planning.planner import Planner
 from ...planning.request import Request
 from ..course import Course
@@ -32,6 +33,8 @@ def to_bytes(job: Job) -> bytes:
         "seconds": job.seconds,
         "targets": job.targets,
         "has_ended": job.has_ended,
+        "rooms": None if job.rooms is None else [asdict(room) for room in job.rooms],
+        "room_seconds": job.room_seconds,
         "has_course": job.course is not None,
         "resolution": record.site.resolution,
         "origin": record.site.origin,
@@ -81,6 +84,7 @@ def _from_format_2(about: dict[str, Any], saved: dict[str, np.ndarray]) -> Job:
         lost=saved["lost"],
         earlier=GridMap(saved["earlier"], *about["earlier"]) if "earlier" in about else None,
     )
+    rooms = about.get("rooms")
     return Job(
         request=Request.from_json(about["request"]),
         home=tuple(about["home"]),
@@ -91,6 +95,8 @@ def _from_format_2(about: dict[str, Any], saved: dict[str, np.ndarray]) -> Job:
         record=record,
         targets=tuple((x, y) for x, y in about["targets"]),
         has_ended=about["has_ended"],
+        rooms=None if rooms is None else tuple(Room.of(**room) for room in rooms),
+        room_seconds=about.get("room_seconds", {}),
     )
 
 

@@ -20,6 +20,7 @@ from ..coverage_map import CoverageMap
 from ..detours import NO_WAY
 from ..job import Job
 from ..leftovers import CRUMB, NOT_PLANNED, NOT_YET, SLIVERS, Part, lost_parts, patches
+from ..room_log import RoomLog
 from ..situation import Outcome, Situation, State, Step
 from ..track import Track
 from .go_to import GoTo
@@ -38,6 +39,7 @@ class Cover(Task):
         super().__init__(blocked_timeout)
         self.coverage: CoverageMap | None = None
         self.grid: CoverageGrid | None = None  # what the planner says of the newest map
+        self.room_log = RoomLog(job)
         self._job, self._first_plan, self._track = job, first_plan, Track()
         self._world: World | None = None
         self._missed_before = math.inf  # at the last progress
@@ -86,6 +88,11 @@ class Cover(Task):
         if self.coverage and (stroke := self._track.stroke_to(pose, tool_works)):
             self.coverage.add(*stroke)
 
+    @property
+    def has_work_left(self) -> bool:
+        """Whether it has a plan, and more to do than drive to its goal."""
+        return self.coverage is not None and self._verdict is None
+
     def parts_left(self) -> list[Part]:
         """All the floor that is not covered, largest part first."""
         if self._verdict:
@@ -102,7 +109,10 @@ class Cover(Task):
         record = self.coverage.record() if self.coverage else self._job.record
         try:
             self.grid = planner.coverage_grid(
-                situation.pose, zone=self._job.request.zone, cancel=situation.cancel
+                situation.pose,
+                zone=self._job.request.zone,
+                known_rooms=self.room_log.known_to(planner),
+                cancel=situation.cancel,
             )
             cspace, coverable = self.grid.cspace, self.grid.coverable
         except NoValidPath:  # the whole zone is cut off
@@ -110,6 +120,7 @@ class Cover(Task):
                 raise
             cspace, coverable = planner.cspace, np.zeros_like(planner.cspace.field)
         self.coverage = CoverageMap(cspace, coverable, planner.settings.tool_width, record)
+        self.room_log.lay_on(cspace)
         self._world = situation.world
         return self.coverage
 
@@ -177,6 +188,7 @@ class Cover(Task):
                 situation.pose,
                 zone=self._job.request.zone,
                 covered=self.coverage.grid_of(~wanted),
+                known_rooms=self.room_log.rooms,
                 cancel=situation.cancel,
             )
         except NO_WAY:

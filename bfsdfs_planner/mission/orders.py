@@ -1,0 +1,35 @@
+"""A job that a program asks for: the planner's request, with some things changed for it alone."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..errors import InvalidSetting
+from ..planning.request import Polygon, Request
+from ..settings import Settings
+
+
+def ordered(
+    standing: Request,
+    settings: Mapping[str, Any],
+    *,
+    zones: tuple[Polygon, ...] = (),
+    voids: tuple[Polygon, ...] = (),
+    goal: tuple[float, ...] | None = None,
+) -> Request:
+    """Rooms or zones replace the floor that the planner has been given, and a goal its goal.
+
+    A search that has no goal, or is given floor to cover, gives way to sweep.
+    """
+    if unknown := settings.keys() - Settings.declared().keys():
+        raise InvalidSetting(f"there is no setting called {min(unknown)!r}")
+    request = replace(standing, settings=replace(standing.settings, **settings))
+    names_floor = bool(zones) or "rooms" in settings
+    if names_floor:
+        rooms = request.settings.rooms if "rooms" in settings else ()
+        request = Request(replace(request.settings, rooms=rooms), None, zones or None, voids)
+    request = replace(request, goal=goal or request.goal)
+    wants_coverage = names_floor or request.goal is None
+    if wants_coverage and not request.is_coverage and "algorithm" not in settings:
+        request = replace(request, settings=replace(request.settings, algorithm="sweep"))
+    return request
