@@ -19,7 +19,7 @@ from bfsdfs_planner.ros.rviz.opener import fitted_config
 
 RVIZ = str(Path(get_package_prefix("rviz2"), "lib", "rviz2", "rviz2"))
 DRAWN = 2  # times that RViz draws its scene for each frame that it counts
-WARM_UP, SPAN = 7, 8  # seconds
+WARM_UP, SPAN = 20, 12  # seconds
 
 
 def cpu_seconds(pid: int) -> float:

@@ -25,11 +25,12 @@ def scenery(robot: Simulator, map_frame: str) -> MarkerArray:
         box = marker(on_map, "obstacles", Marker.CUBE, colours.OBSTACLE, HEIGHT)
         box.id, box.pose = index, to_pose((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, 0)
         box.scale.x, box.scale.y = (high - low).tolist()
+        box.pose.position.z = HEIGHT / 2
         shapes.append(box)
     for index, person in enumerate(robot.people):
         figure = marker(on_map, "people", Marker.CYLINDER, colours.PERSON, 2 * people.RADIUS)
         figure.id, figure.pose = index, to_pose(*person.place, 0)
-        figure.scale.z = HEIGHT
+        figure.scale.z, figure.pose.position.z = HEIGHT, HEIGHT / 2
         shapes.append(figure)
     return MarkerArray(markers=shapes)
 
