@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model.cornering import ACCELERATION, TURN_ACCELERATION, Limits
-from ..model.geometry import Pose, wrap
+from ..model.geometry import Pose, placed, wrap
 from ..settings import Settings, shared
 from ..support.options import Options, option
+from .body import body_of
 from .drive import Drive, Velocity, toward
 from .estimate import PoseEstimate
-from .guard import BLIND_AHEAD, IN_THE_WAY, free_way, guarded_radius
+from .guard import BLIND_AHEAD, IN_THE_WAY, blindness, checked_turn, free_sweep, free_way, guarded_radius, room_to_turn
 from .perception import SENSOR_TIMEOUT, Perception
 from .poses import compose, inverse
 from .tracker import ALIGNED, CREEP, Tracker
@@ -26,6 +27,9 @@ TOUCHING = 0.005  # metres of room that are none
 GO_ON = 0.04  # metres of room that a blocked robot needs, so that noise doesn't set it off
 WARY = 0.08  # m/s; the least speed to which it slows beside something that may move
 REJOINED = 0.4  # metres within which a robot that is beside its path gets back onto it
+ASKEW = 0.8  # radians off the path's heading, beyond which a car can't steer back onto it
+
+NOT_DRIVABLE = "the path slides, reverses or turns more tightly than this robot can"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,11 @@ class RobotSettings(Options):
     """The settings that a follower needs. A mission sends those of the planner."""
 
     robot_radius: float = shared("robot_radius")
+    footprint: str = shared("footprint")
+    turning_radius: float = shared("turning_radius")
+    allow_reverse: bool = shared("allow_reverse")
+    tool_offset_x: float = shared("tool_offset_x")
+    tool_offset_y: float = shared("tool_offset_y")
     safety_margin: float = shared("safety_margin")
     max_speed: float = shared("max_speed")
     max_turn_rate: float = shared("max_turn_rate")
@@ -68,19 +77,23 @@ class Follower:
 
     def use(self, settings: Settings) -> None:
         self._robot = settings.robot
-        self.perception.set_radius(self._robot.radius)
+        self.perception.set_robot(self._robot)
 
     def drive(self, poses: np.ndarray) -> None:
         """Follow poses x, y, yaw to the last, and take up its heading. No poses: stop."""
         if not len(poses):
             return self.stop()
-        robot, options, self._last_pose = self._robot, self.options, poses[-1].tolist()
-        if not is_drivable(poses, may_reverse=False):
+        robot, options, self._last_yaw = self._robot, self.options, float(poses[-1, 2])
+        if not is_drivable(poses, robot):
+            if robot.turning_radius:
+                self._state = (Drive.FAILED, NOT_DRIVABLE)
+                return None
             poses = with_spot_turns(poses)
         limits = Limits(
             robot.max_speed, robot.max_turn_rate, options.acceleration, options.turn_acceleration
         )
-        self._tracker = Tracker(subdivided(poses, TURN_SPACING)[0], robot, limits)
+        turn_spacing = TURN_SPACING if robot.is_round else checked_turn(robot)
+        self._tracker = Tracker(subdivided(poses, turn_spacing)[0], robot, limits)
         self._state = (Drive.DRIVING, "")
 
     def stop(self) -> None:
@@ -97,7 +110,7 @@ class Follower:
             self._measured_at = odometry.time
             self._estimate.measure(odometry.pose, odometry.time)
         wanted, fastest = None, abs(self._velocity[0]) + options.acceleration * elapsed
-        if self._state[0] not in (Drive.IDLE, Drive.ARRIVED):
+        if self._state[0] not in (Drive.IDLE, Drive.ARRIVED, Drive.FAILED):
             if held := held or self.perception.trouble(now):
                 self._state = (Drive.WAITING, held)
             else:
@@ -115,34 +128,63 @@ class Follower:
         """The velocity that is wanted, or None to stop at once. Sets the state."""
         needed = GO_ON if self._state[0] is Drive.BLOCKED else TOUCHING
         self._state = (Drive.DRIVING, "")
-        tracker, surroundings = self._tracker, self.perception.surroundings
+        tracker, is_car = self._tracker, self._robot.turning_radius > 0
         odom_frame = self.odom_in_path_frame or self.perception.correction
         pose = compose(odom_frame, odom_pose)
         tracker.locate(pose)
-        if tracker.deviation > self.options.max_deviation:
+        is_askew = is_car and abs(wrap(tracker.place[2] - pose[2])) > ASKEW
+        if tracker.deviation > self.options.max_deviation or is_askew:
             self._state = (Drive.LOST, "the robot is too far from the path")
             return None
-        if tracker.is_done:
-            return self._turn_at_the_end(pose)
+        if tracker.is_done and (is_car or abs(self._last_turn(pose)) <= ALIGNED):
+            self._state = (Drive.ARRIVED, "")
+            return None
+        steer = self._steer_disc if self._robot.is_round else self._steer_body
+        return steer(pose, odom_pose, inverse(odom_frame), fastest, needed)
 
-        speed = tracker.speed()
-        if speed or not tracker.is_turning_on_the_spot:
+    def _last_turn(self, pose: Pose) -> float:
+        return float(wrap(self._last_yaw - pose[2]))
+
+    def _blocked(self, why: str) -> Velocity | None:
+        self._state = (Drive.BLOCKED, why)
+        return None
+
+    def _horizon(self) -> float:
+        """How far along the path an obstacle has any bearing on the speed."""
+        options = self.options
+        return options.stop_distance + GO_ON + self._robot.max_speed**2 / (2 * options.acceleration)
+
+    def _wary_speed(self, facing: Pose) -> float:
+        """Slow enough to stop for what may step in between two scans."""
+        reaction_time = 2 * self.perception.scan_period + self.options.latency
+        gap = self.perception.surroundings.gap_to_unmapped(facing) - self._robot.radius
+        return max(gap / (2 * reaction_time + 1e-9), WARY)
+
+    # A round robot, which can always turn on the spot
+
+    def _steer_disc(
+        self, pose: Pose, odom_pose: Pose, to_odom: Pose, fastest: float, needed: float
+    ) -> Velocity | None:
+        tracker, surroundings = self._tracker, self.perception.surroundings
+        if tracker.is_done:
+            return 0.0, tracker.turn_rate_for(self._last_turn(pose))
+        if tracker.direction:
             # Obstacles are in the odom frame. This is the robot there, facing along the path.
-            facing = (odom_pose[0], odom_pose[1], tracker.place[2] - odom_frame[2])
+            facing = (odom_pose[0], odom_pose[1], tracker.place[2] + to_odom[2])
             distance = min(tracker.to_stop, self.options.stop_distance)
             unseen = surroundings.unseen_flank(facing, self._robot.radius, distance)
             if unseen is not None:
                 return self._look(wrap(unseen - odom_pose[2]))
-        if speed:
+        if speed := tracker.speed():
             if surroundings.view is None or not surroundings.view.sees_toward(odom_pose[2]):
                 return self._blocked(BLIND_AHEAD)
-            room = self._room(pose, inverse(odom_frame))
-            straight_on = surroundings.free_run(odom_pose, guarded_radius(self._robot))
+            room = self._room(pose, to_odom)
+            straight_on = surroundings.free_run(odom_pose, guarded_radius(self._robot)) - TOUCHING
             # While the robot is still turning, it may face a wall that it is about to run along.
-            is_touching = straight_on <= TOUCHING and tracker.goes_straight_on
-            if is_touching or room <= needed:
+            if room <= needed or (straight_on <= 0 and tracker.goes_straight_on):
                 return self._blocked(IN_THE_WAY)
-            speed = min(speed, fastest, self._safe_speed(odom_pose, room, straight_on))
+            braking = min(tracker.slowing_to(CREEP, room), tracker.slowing_to(0, straight_on))
+            speed = min(speed, fastest, braking, self._wary_speed(odom_pose))
         return tracker.velocity(speed)
 
     def _look(self, bearing: float) -> Velocity | None:
@@ -151,33 +193,50 @@ class Follower:
             return self._blocked(BLIND_AHEAD)
         return 0.0, self._tracker.turn_rate_for(bearing)
 
-    def _blocked(self, why: str) -> Velocity | None:
-        self._state = (Drive.BLOCKED, why)
-        return None
-
-    def _safe_speed(self, pose: Pose, room: float, straight_on: float) -> float:
-        """Slow enough to stop for what it has seen, and for what may step in between scans."""
-        reaction_time = 2 * self.perception.scan_period + self.options.latency
-        gap = self.perception.surroundings.gap_to_unmapped(pose) - self._robot.radius
-        return min(
-            self._tracker.slowing_to(CREEP, room),
-            self._tracker.slowing_to(0, straight_on - TOUCHING),
-            max(gap / (2 * reaction_time + 1e-9), WARY),
-        )
-
     def _room(self, pose: Pose, to_odom: Pose) -> float:
         """How far the robot may go on, along the way that it will really take."""
-        options, robot, place = self.options, self._robot, self._tracker.place
-        horizon = options.stop_distance + GO_ON + robot.max_speed**2 / (2 * options.acceleration)
+        place = self._tracker.place
         dx, dy, way = pose[0] - place[0], pose[1] - place[1], [compose(to_odom, pose)]
-        for x, y, yaw in self._tracker.way_ahead(horizon):
+        for x, y, yaw in self._tracker.way_ahead(self._horizon()):
             off = max(1 - math.dist((x, y), place[:2]) / REJOINED, 0)
             way.append(compose(to_odom, (x + off * dx, y + off * dy, yaw)))
-        return free_way(self.perception.surroundings, way, robot) - options.stop_distance
+        return free_way(self.perception.surroundings, way, self._robot) - self.options.stop_distance
 
-    def _turn_at_the_end(self, pose: Pose) -> Velocity | None:
-        error = wrap(self._last_pose[2] - pose[2])
-        if abs(error) > ALIGNED:
-            return 0.0, self._tracker.turn_rate_for(error)
-        self._state = (Drive.ARRIVED, "")
-        return None
+    # Any other robot, whose every motion can hit something
+
+    def _steer_body(
+        self, pose: Pose, odom_pose: Pose, to_odom: Pose, fastest: float, needed: float
+    ) -> Velocity | None:
+        robot, tracker, surroundings = self._robot, self._tracker, self.perception.surroundings
+        if tracker.is_done:
+            way = self._spot_turn(pose, self._last_turn(pose))
+            speed, turn = 0.0, tracker.turn_rate_for(self._last_turn(pose))
+        else:
+            facing = (odom_pose[0], odom_pose[1], odom_pose[2] + math.pi * (tracker.direction < 0))
+            way = self._way_of_body(pose)
+            speed, turn = tracker.velocity(min(tracker.speed(), fastest, self._wary_speed(facing)))
+        way = np.column_stack([placed(to_odom, way[:, :2]), way[:, 2] + to_odom[2]])
+        if why := blindness(surroundings, way, robot, (speed > 0) - (speed < 0)):
+            return self._blocked(why)
+        room = free_sweep(surroundings, way, robot) - self.options.stop_distance - room_to_turn(robot)
+        if room <= needed:
+            return self._blocked(IN_THE_WAY)
+        fastest_part = abs(speed) + robot.radius * abs(turn)
+        share = min(tracker.slowing_to(CREEP, room) / (fastest_part + 1e-9), 1)
+        return share * speed, share * turn
+
+    def _way_of_body(self, pose: Pose) -> np.ndarray:
+        """The poses that the robot will really take, as it steers back onto its path."""
+        robot, tracker = self._robot, self._tracker
+        start = np.array([pose])
+        if not robot.turning_radius and abs(tracker.error) > checked_turn(robot):
+            start = self._spot_turn(pose, tracker.error)  # it all but stands until that is mended
+        way = tracker.poses_ahead(self._horizon() + room_to_turn(robot), robot.radius)
+        off = start[-1] - tracker.place
+        off[2] = wrap(off[2])
+        way += off * (1 - body_of(robot).sweep(way)[:, None] / REJOINED).clip(0)
+        return np.vstack([start[:-1], way])
+
+    def _spot_turn(self, pose: Pose, angle: float) -> np.ndarray:
+        ends = np.array([pose, (pose[0], pose[1], pose[2] + angle)])
+        return subdivided(ends, checked_turn(self._robot))[0]

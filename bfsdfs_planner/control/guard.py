@@ -1,28 +1,48 @@
-"""What stops the robot short of something, whichever controller steers it."""
+"""What stops the robot short of something, whichever controller steers it.
+
+A way is a few poses in the odom frame, from where the robot is. For a robot that is not round,
+distances along it are those of the part of the body that moves most.
+"""
 
 import math
 from itertools import pairwise
 
 import numpy as np
 
-from ..model.geometry import Pose
+from ..model.geometry import Pose, placed
+from ..model.path import directions
 from ..model.robot import Robot
+from .body import body_of
 from .surroundings import Surroundings
-from .trajectory import STILL
+from .trajectory import STILL, subdivided
 
 IN_THE_WAY = "an obstacle is in the way"
 BLIND_AHEAD = "the scanner is blind ahead: it gets no echo from the wall on the map"
+BLIND_BEHIND = "the robot can't reverse into space that it has neither seen nor just been in"
 
 LOOK_AHEAD = 0.15  # metres of path that must be free for another controller to go on
+STRIDE = 0.04  # metres that a body's corner may swing between two poses that are checked
+GRAZE = 0.01  # metres; a point that seems to be in the body already may go this much deeper
+
+
+def guarded_gap(robot: Robot) -> float:
+    """The plan keeps the whole safety margin. The robot stops when most of it has gone."""
+    return robot.safety_margin / 4
 
 
 def guarded_radius(robot: Robot) -> float:
-    """The plan keeps the whole safety margin. The robot stops when most of it has gone."""
-    return robot.radius + robot.safety_margin / 4
+    return robot.radius + guarded_gap(robot)
+
+
+def room_to_turn(robot: Robot) -> float:
+    """How much sooner a robot must stop if it can neither back away nor spin in its own room."""
+    if robot.is_round or robot.allow_reverse:
+        return 0.0
+    return robot.turning_radius + robot.radius - robot.inner_radius
 
 
 def free_way(surroundings: Surroundings, way: list[Pose], robot: Robot) -> float:
-    """How far the robot gets along some poses before it touches something; else infinity."""
+    """How far a round robot gets along a way before it touches something; else infinity."""
     done, radius = 0.0, guarded_radius(robot)
     for (x, y, _), (next_x, next_y, _) in pairwise(way):
         length = math.hypot(next_x - x, next_y - y)
@@ -33,8 +53,45 @@ def free_way(surroundings: Surroundings, way: list[Pose], robot: Robot) -> float
     return math.inf
 
 
+def free_sweep(surroundings: Surroundings, way: np.ndarray, robot: Robot) -> float:
+    """The same for any body. It may get away from what is too near, using half of that gap."""
+    body, points = body_of(robot), surroundings.obstacles
+    swept = body.sweep(way)
+    points = points[np.hypot(*(points - way[0, :2]).T) < guarded_radius(robot) + swept[-1]]
+    gaps = body.gaps_at(way, points)
+    spare = gaps - np.minimum(np.minimum(gaps[0] / 2, gaps[0] - GRAZE), guarded_gap(robot))
+    is_touching = (spare < 0).any(axis=1)
+    if not is_touching.any():
+        return math.inf
+    first = int(is_touching.argmax())
+    before, after = spare[first - 1 : first + 1, spare[first] < 0]
+    share = (before / (before - after)).min()
+    return float(swept[first - 1] + share * (swept[first] - swept[first - 1]))
+
+
+def blindness(surroundings: Surroundings, way: np.ndarray, robot: Robot, direction: int) -> str:
+    """Why a robot that is not round can't tell whether its way is clear; empty if it can."""
+    view, (_, _, yaw) = surroundings.view, way[0]
+    if view is None or (direction > 0 and not view.sees_toward(yaw)):
+        return BLIND_AHEAD
+    if direction >= 0 or view.sees_toward(yaw + math.pi, 90):
+        return ""
+    body = body_of(robot)
+    end = way[min(np.searchsorted(body.sweep(way), LOOK_AHEAD), len(way) - 1)]
+    points = surroundings.unseen(placed(end, body.rim))
+    gaps = body.gaps_at(np.array([way[0], *surroundings.trail]), points).min(axis=0)
+    return BLIND_BEHIND if (gaps > robot.safety_margin / 2 + GRAZE).any() else ""
+
+
+def checked_turn(robot: Robot) -> float:
+    """The most radians between two poses of a way."""
+    return STRIDE / max(robot.radius, 0.2)
+
+
 def obstruction(surroundings: Surroundings, pose: Pose, path: np.ndarray, robot: Robot) -> str:
-    """Why the robot must not go on along the next few points of a path; empty if it may."""
+    """Why the robot must not go on along the next few poses of a path; empty if it may."""
+    if not robot.is_round:
+        return _obstruction_of_body(surroundings, pose, path, robot)
     gaps = np.hypot(path[:, 0] - pose[0], path[:, 1] - pose[1])
     nearest = int(gaps.argmin())
     ahead = nearest + int(np.argmax(np.append(gaps[nearest:-1], math.inf) >= LOOK_AHEAD))
@@ -45,3 +102,15 @@ def obstruction(surroundings: Surroundings, pose: Pose, path: np.ndarray, robot:
     heading = math.atan2(path[ahead, 1] - pose[1], path[ahead, 0] - pose[0])
     room = surroundings.free_run((pose[0], pose[1], heading), guarded_radius(robot))
     return IN_THE_WAY if room < gaps[ahead] else ""
+
+
+def _obstruction_of_body(
+    surroundings: Surroundings, pose: Pose, path: np.ndarray, robot: Robot
+) -> str:
+    """The path begins at the pose that is nearest to the robot's."""
+    reach = LOOK_AHEAD + room_to_turn(robot)
+    path = path[: np.searchsorted(body_of(robot).sweep(path), reach) + 2]
+    way = subdivided(np.vstack([pose, path[1:]]), checked_turn(robot))[0]
+    if why := blindness(surroundings, way, robot, int(directions(path)[:1].sum())):
+        return why
+    return IN_THE_WAY if free_sweep(surroundings, way, robot) < reach else ""

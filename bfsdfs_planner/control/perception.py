@@ -6,6 +6,9 @@ import numpy as np
 
 from ..model.geometry import Pose, placed
 from ..model.gridmap import GridMap
+from ..model.robot import Robot
+from ..settings import Settings
+from .body import body_of
 from .localiser import Localiser
 from .odometry import Odometry
 from .poses import compose, differ
@@ -36,7 +39,7 @@ class Perception:
     """Give it odometry, the localiser's corrections and scans as they come."""
 
     def __init__(self) -> None:
-        self._robot_radius = 0.0
+        self._body = body_of(Settings(robot_radius=0).robot)
         self.sensor_timeout = SENSOR_TIMEOUT
         self.odometry, self.localiser, self.surroundings = Odometry(), Localiser(), Surroundings()
         self.scan_period = 0.0
@@ -48,11 +51,11 @@ class Perception:
         self._last_change: Pose | None = None  # where the robot was when the scan last changed
         self._scan_trouble = STALE_SCAN
 
-    def set_radius(self, robot_radius: float) -> None:
+    def set_robot(self, robot: Robot) -> None:
         """Echoes from inside the robot are ignored. Those already marked would seem to block it."""
+        self._body = body_of(robot)
         if self.odometry.pose:
-            self.surroundings.forget_within(self.odometry.pose, robot_radius)
-        self._robot_radius = robot_radius
+            self.surroundings.forget_within(self.odometry.pose, self._body)
 
     def set_map(self, grid_map: GridMap, occupied_threshold: int) -> None:
         if not self._map or self._map[0] is not grid_map or self._map[1] != occupied_threshold:
@@ -79,7 +82,7 @@ class Perception:
         if is_late or self.pose(now) is None:
             self._scan_trouble = STALE_SCAN
             return
-        rays = rays_of(scan, self.odometry, self._robot_radius)
+        rays = rays_of(scan, self.odometry, self._body)
         if self._is_frozen(scan, last, rays):
             self._scan_trouble = FROZEN_SCAN
         else:
@@ -133,6 +136,7 @@ class Perception:
         view = View.along(ends[~is_lacking] if lacking else ends, eye, now, scan.range_min)
         near = np.flatnonzero(rays.has_echo & (rays.lengths < RANGE))
         self.surroundings.update(view, ends[near], rays.on_surface[near], distances[near] < ON_WALL)
+        self.surroundings.extend_trail(rays.pose, now)
         return ""
 
     def _compare_with_map(self, rays: Rays, now: float) -> tuple[np.ndarray, np.ndarray, Agreement]:

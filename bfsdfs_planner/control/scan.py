@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model.geometry import XY, Pose
+from .body import Body
 from .odometry import Odometry
 from .poses import compose, inverse
 
@@ -43,13 +44,13 @@ class Rays:
     on_surface: np.ndarray  # both neighbours hit the same thing, which a stray point's do not
 
 
-def rays_of(scan: Scan, odometry: Odometry, robot_radius: float) -> Rays:
+def rays_of(scan: Scan, odometry: Odometry, body: Body) -> Rays:
     """Rays that end inside the robot's own body, on a post or a cable, are left out."""
     has_echo = np.isfinite(scan.ranges)
     lengths = np.minimum(scan.ranges, min(scan.range_max, FAR))
     on_surface = _smooth_surfaces(lengths) & has_echo
     ends = scan.directions * lengths[:, None] + scan.eye
-    outside = np.hypot(ends[:, 0], ends[:, 1]) >= robot_radius
+    outside = body.gaps(ends) >= 0
     pose = odometry.at(scan.time + scan.duration)
     if scan.duration:
         ends = _deskewed(ends, scan, odometry, inverse(pose))

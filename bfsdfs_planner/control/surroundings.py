@@ -9,12 +9,15 @@ import numpy as np
 
 from .._kernels import free_run, nearest_within, ranges_by_bearing, seen_beyond
 from ..model.geometry import XY, Pose, placed
+from .body import Body
+from .poses import differ
 
 RANGE = 2.5  # metres from the scanner within which things are marked
 SAME_SPOT = 0.03  # metres between two scans' points on the same thing
 HIDDEN = 0.04  # metres; a ray that ends this much short of a mark says nothing about it
 LIFETIME = 5.0  # seconds for which a hidden mark is kept
 LIFETIME_TOO_NEAR = 60.0  # the same, for one that is nearer than the scanner can measure
+TRAIL_STEP, TRAIL_TIME = 0.04, 10.0  # metres or radians between the poses kept, and for how long
 
 # A mark's evidence rises with each scan that hits it, and falls with each that misses it.
 # Sunlight gives stray points in ever new places, so they never count as obstacles.
@@ -72,6 +75,19 @@ class Surroundings:
         self.obstacles = self.unmapped = self.newly_unmapped = np.empty((0, 2))
         self._marks = np.empty(0, dtype=MARK)
         self._views: deque[View] = deque()
+        self._trail: deque[tuple[float, Pose]] = deque()
+
+    @property
+    def trail(self) -> list[Pose]:
+        """Where the robot has just been."""
+        return [pose for _, pose in self._trail]
+
+    def extend_trail(self, pose: Pose, now: float) -> None:
+        trail = self._trail
+        if not trail or differ(trail[-1][1], pose, TRAIL_STEP, TRAIL_STEP):
+            trail.append((now, pose))
+        while trail and abs(now - trail[0][0]) > TRAIL_TIME:
+            trail.popleft()
 
     def update(
         self, view: View, echoes: np.ndarray, on_surface: np.ndarray, is_mapped: np.ndarray
@@ -100,9 +116,9 @@ class Surroundings:
         self.newly_unmapped = echoes[(new["evidence"] >= OBSTACLE) & ~is_mapped]
         self._keep(marks)
 
-    def forget_within(self, pose: Pose, radius: float) -> None:
+    def forget_within(self, pose: Pose, body: Body) -> None:
         self.newly_unmapped = np.empty((0, 2))
-        self._keep(self._marks[np.hypot(*(self._marks["at"] - pose[:2]).T) >= radius])
+        self._keep(self._marks[body.gaps_from(pose, self._marks["at"]) >= 0])
 
     def free_run(self, pose: Pose, radius: float) -> float:
         """How far a circle can go straight on from a pose before it touches something."""
@@ -117,12 +133,16 @@ class Surroundings:
         if self.view is None or self.view.sees_toward(pose[2], 90):
             return None
         flanks = np.column_stack([radius * np.cos(FLANKS) + distance, radius * np.sin(FLANKS)])
-        unseen = placed(pose, flanks)
+        unseen = self.unseen(placed(pose, flanks))
+        return math.atan2(unseen[0, 1] - pose[1], unseen[0, 0] - pose[0]) if len(unseen) else None
+
+    def unseen(self, points: np.ndarray) -> np.ndarray:
+        """Those of the points that no recent scan has reached."""
         for view in reversed(self._views):
-            unseen = unseen[seen_beyond(view.ranges, view.eye, unseen) < -HIDDEN]
-            if not len(unseen):
-                return None
-        return math.atan2(unseen[0, 1] - pose[1], unseen[0, 0] - pose[0])
+            if not len(points):
+                break
+            points = points[seen_beyond(view.ranges, view.eye, points) < -HIDDEN]
+        return points
 
     def gap_to_unmapped(self, pose: Pose) -> float:
         """From a pose to the nearest thing ahead that the map lacks, and that may well move."""

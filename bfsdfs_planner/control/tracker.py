@@ -24,7 +24,9 @@ class Tracker:
     """Call `locate` with each new pose. The other methods are about that pose."""
 
     def __init__(self, poses: np.ndarray, robot: Robot, limits: Limits) -> None:
-        self._robot, self._limits = robot, limits
+        self._turning_radius, self._limits = robot.turning_radius, limits
+        # A long body aims farther, or its ends would swing by more than the error that it mends.
+        self._look_ahead = LOOK_AHEAD if robot.is_round else max(LOOK_AHEAD, robot.radius)
         path = Trajectory(poses, limits)
         # Plain lists, because single numbers are read far faster from them than from arrays.
         self._poses, self._lengths, self._turns = (
@@ -43,12 +45,10 @@ class Tracker:
         return self._at == len(self._lengths)
 
     @property
-    def is_reversing(self) -> bool:
-        return not self.is_done and self._lengths[self._at] < 0
-
-    @property
-    def is_turning_on_the_spot(self) -> bool:
-        return not self._lengths[self._at]
+    def direction(self) -> int:
+        """1 forward, -1 in reverse, or 0 in a turn on the spot."""
+        length = self._lengths[self._at]
+        return (length > 0) - (length < 0)
 
     @property
     def goes_straight_on(self) -> bool:
@@ -76,11 +76,13 @@ class Tracker:
             yaw, moving = yaw + share * self._turns[at], self._lengths[at] / size
         cos, sin, dx, dy = math.cos(yaw), math.sin(yaw), pose[0] - x, pose[1] - y
         self.place, self._ahead, self._aside = (x, y, yaw), dx * cos + dy * sin, dy * cos - dx * sin
-        self.error = wrap(yaw - moving * math.atan2(self._aside, LOOK_AHEAD) - pose[2])
+        self.error = wrap(yaw - moving * math.atan2(self._aside, self._look_ahead) - pose[2])
 
     def speed(self) -> float:
         """How fast to go, forward or backward, with nothing in the way."""
         length, limits = self._lengths[self._at], self._limits
+        if self._turning_radius:  # it can't mend its heading by slowing down
+            return max(min(self._planned(self._speeds), self.slowing_to(0, self.to_stop)), CREEP)
         if not length or abs(self.error) > SPOT_TURN:
             return 0.0
         lag = -self._ahead if length > 0 else self._ahead
@@ -104,8 +106,10 @@ class Tracker:
         if abs(self.error) > SPOT_TURN:
             turn = 0.0
         turn += self.turn_rate_for(self.error)
+        if self._turning_radius:
+            turn = clamp(turn, speed / self._turning_radius)
         speed *= min(limits.turn_rate / (abs(turn) + 1e-9), 1)  # so that the curve stays the same
-        return -speed if self.is_reversing else speed, clamp(turn, limits.turn_rate)
+        return self.direction * speed, clamp(turn, limits.turn_rate)
 
     def way_ahead(self, metres: float) -> list[Pose]:
         """The next poses, up to the path's end or so many metres on. A line needs only one."""
@@ -119,6 +123,15 @@ class Tracker:
                 way.append(self._poses[index + 1])
                 last = done
         return way
+
+    def poses_ahead(self, metres: float, radius: float) -> np.ndarray:
+        """Every pose from `place` on, until a body of that radius has moved so far or reverses."""
+        end, direction = self._at, self.direction
+        metres += self._share * (abs(self._lengths[end]) + radius * abs(self._turns[end]))
+        while metres > 0 and end < len(self._lengths) and self._lengths[end] * direction >= 0:
+            metres -= abs(self._lengths[end]) + radius * abs(self._turns[end])
+            end += 1
+        return np.array([self.place, *self._poses[self._at + 1 : end + 1]])
 
     def slowing_to(self, speed: float, distance: float) -> float:
         return math.sqrt(speed**2 + 2 * self._limits.acceleration * max(distance - NEAR_ENOUGH, 0))

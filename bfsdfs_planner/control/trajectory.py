@@ -12,12 +12,14 @@ import numpy as np
 from ..model.cornering import Limits
 from ..model.geometry import Point, headings, step_lengths, wrap
 from ..model.path import directions, heading_changes
+from ..model.robot import Robot
 from .poses import corners_of
 
 ARM = 0.2  # metres
 SPACING, TURN_SPACING = 0.05, 0.2  # the most metres and radians between two poses
 STILL = 1e-6  # metres or radians that are no motion
 SLIDE = 0.12  # radians between a segment and the heading, beyond which wheels can't drive it
+TIGHTER = 1.1  # than its turning radius, a curve is still tried
 
 
 class Trajectory:
@@ -58,12 +60,20 @@ def turns_of(poses: np.ndarray) -> np.ndarray:
     return turns * (np.abs(turns) > STILL)
 
 
-def is_drivable(poses: np.ndarray, may_reverse: bool) -> bool:
-    """Whether the yaws are headings at which wheels can drive the path."""
-    slides = np.abs(_slides(poses)[step_lengths(poses) > STILL])
-    if may_reverse:
+def is_drivable(poses: np.ndarray, robot: Robot) -> bool:
+    """Whether the yaws are headings at which the robot can drive the path, or nearly so."""
+    lengths = step_lengths(poses)
+    slides = np.abs(_slides(poses)[lengths > STILL])
+    if robot.allow_reverse and not robot.is_round:
         slides = np.minimum(slides, math.pi - slides)
-    return bool((slides <= SLIDE).all())
+    least_lengths = np.abs(heading_changes(poses)) * robot.turning_radius
+    return bool((slides <= SLIDE).all() and (least_lengths <= TIGHTER * lengths + 1e-4).all())
+
+
+def bends_evenly(poses: np.ndarray) -> np.ndarray:
+    """For each segment, whether it is an arc, rather than a line with a corner at its end."""
+    off_axis = np.abs(np.sin(_slides(poses)))
+    return (off_axis < np.abs(heading_changes(poses)) / 4) | (step_lengths(poses) <= STILL)
 
 
 def with_spot_turns(poses: np.ndarray) -> np.ndarray:

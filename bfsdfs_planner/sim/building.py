@@ -5,7 +5,7 @@ import numpy as np
 from ..control.poses import compose, inverse
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.paths import can_see
-from ..model.geometry import XY, Point, fill_polygon
+from ..model.geometry import XY, Point, fill_polygon, nearest_cell
 from ..model.gridmap import OCCUPIED, GridMap
 from ..settings import Settings
 
@@ -28,10 +28,17 @@ class Building:
             None,
         )
         self._frame, self._checker = cspace.frame, cspace.checker
+        self._field = cspace.field
         self._to_grid = inverse(cspace.frame.origin)
 
     def clearance_at(self, point: Point) -> float:
         return self._checker.clearance_at(*self._cell(point)) * self._frame.resolution
+
+    def count_solid(self, points: np.ndarray) -> int:
+        """How many of the points lie in something solid."""
+        cells = nearest_cell(self._frame.to_cells(points))[:, ::-1]
+        rows, columns = cells.clip(0, np.array(self._field.shape) - 1).T
+        return int(np.count_nonzero(self._field[rows, columns] == 0))
 
     def is_passable(self, start: Point, end: Point) -> bool:
         """Whether a straight line crosses nothing solid."""

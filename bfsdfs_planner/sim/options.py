@@ -13,6 +13,10 @@ from .faults import NAMED, Faults
 @dataclass(frozen=True)
 class SimulatorOptions(Options):
     robot_radius: float = shared("robot_radius")
+    footprint: str = shared("footprint")
+    turning_radius: float = shared("turning_radius")
+    tool_offset_x: float = shared("tool_offset_x")
+    tool_offset_y: float = shared("tool_offset_y")
     tool_width: float = shared("tool_width")
     sensing_range: float = shared("sensing_range")
     max_speed: float = shared("max_speed")

@@ -64,7 +64,7 @@ def _as_plan(trial: Trial, world: World, request: Request) -> Plan:
         return Plan(poses, purposes, request.settings, figures)
     planner = Planner(world.grid_map, request.settings, keepout=world.keepout)
     grid = planner.coverage_grid(poses[0], zone=request.zone)
-    route = Route(grid.cspace.frame.to_cells(poses[:, :2]), purposes)
+    route = Route(grid.cspace.frame.to_cells(request.settings.robot.tool_at(poses)), purposes)
     return Plan(
         poses,
         purposes,

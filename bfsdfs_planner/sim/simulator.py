@@ -1,14 +1,17 @@
-"""A round, differential-drive robot with a laser scanner and a detector."""
+"""A differential-drive robot or a car, of any shape, with a laser scanner and a detector."""
 
 import math
 from collections import deque
 
 import numpy as np
 
+from ..control.body import body_of
 from ..control.drive import Velocity, clamp, moved, toward
+from ..control.poses import compose
 from ..errors import InvalidInput
 from ..model.geometry import XY, Point, Pose, checked_point, describe, placed
 from ..model.gridmap import GridMap
+from ..settings import robot_of
 from . import people
 from .building import Building
 from .faults import Faults
@@ -38,7 +41,9 @@ class Simulator:
 
     def set_world(self, grid_map: GridMap, options: SimulatorOptions) -> None:
         self.options, self.faults = options, Faults.named(options.faults)
-        self._building = Building(grid_map, options.boxes, options.robot_radius)
+        self.shape = robot_of(options)
+        self._body = body_of(self.shape)
+        self._building = Building(grid_map, options.boxes, self.shape.radius)
 
     def place(self, pose: Point) -> None:
         x, y, yaw, *_ = (*checked_point(pose, "pose"), 0.0)
@@ -76,9 +81,11 @@ class Simulator:
         """The target, if it is within sensing range along a clear line."""
         options = self.options
         target, reach = options.target[:2], options.sensing_range or options.tool_width / 2
-        if not target or math.dist(target, self.pose[:2]) > reach:
+        if not target:
             return None
-        return (target[0], target[1]) if self._building.is_in_sight(self.pose, target) else None
+        eye = compose(self.pose, (*self.shape.tool_offset, 0.0))[:2]
+        is_seen = math.dist(target, eye) <= reach and self._building.is_in_sight(eye, target)
+        return (target[0], target[1]) if is_seen else None
 
     def _wanted(self) -> Velocity:
         while len(self._commands) > 1 and self._commands[1][0] <= self.time + 1e-9:
@@ -90,19 +97,40 @@ class Simulator:
 
     def _move(self, velocity: Velocity, seconds: float) -> None:
         here = self.pose
-        if velocity[0] and self._would_hit(here, moved(here, velocity, seconds)):
+        if radius := self.shape.turning_radius:  # a car turns only as it rolls
+            velocity = (velocity[0], clamp(velocity[1], abs(velocity[0]) / radius))
+            self.velocity = (self.velocity[0], clamp(self.velocity[1], abs(self.velocity[0]) / radius))
+        if self._would_hit(here, velocity, seconds):
             self.collisions += math.dist(here[:2], self._bumped_at) > SAME_BUMP
             self._bumped_at = here[:2]
-            velocity, self.velocity = (0.0, velocity[1]), (0.0, self.velocity[1])
+            spins = self._body.is_disc and not radius
+            velocity, self.velocity = (0.0, velocity[1] * spins), (0.0, self.velocity[1] * spins)
         elif math.dist(here[:2], self._bumped_at) > SAME_BUMP:
             self._bumped_at = (math.inf, math.inf)
         self.pose = moved(here, velocity, seconds)
         self.localisation.move(velocity, seconds, self.faults)
         self.time += seconds
 
-    def _would_hit(self, here: Pose, there: Pose) -> bool:
+    def _would_hit(self, here: Pose, velocity: Velocity, seconds: float) -> bool:
         """A robot that already overlaps something may still drive away from it."""
-        radius, building = self.options.robot_radius, self._building
+        if self._body.is_disc:
+            return bool(velocity[0]) and self._disc_would_hit(here, moved(here, velocity, seconds))
+        return any(velocity) and self._footprint_would_hit(here, moved(here, velocity, seconds))
+
+    def _footprint_would_hit(self, here: Pose, there: Pose) -> bool:
+        body, building = self._body, self._building
+        for person in self.people:
+            if math.dist(there[:2], person.place) < body.radius + people.RADIUS:
+                before, after = body.gaps_at(np.array([here, there]), np.array([person.place]))
+                if after[0] < min(people.RADIUS, before[0]):
+                    return True
+        if building.clearance_at(there) >= body.radius:
+            return False
+        overlap = building.count_solid(placed(there, body.rim))
+        return overlap > 0 and overlap > building.count_solid(placed(here, body.rim))
+
+    def _disc_would_hit(self, here: Pose, there: Pose) -> bool:
+        radius, building = self.shape.radius, self._building
         for person in self.people:
             gap = math.dist(there[:2], person.place)
             if gap < min(radius + people.RADIUS, math.dist(here[:2], person.place)):
@@ -113,7 +141,7 @@ class Simulator:
         return clearance < math.dist(here[:2], there[:2]) and not building.is_passable(here, there)
 
     def _move_people(self, seconds: float) -> None:
-        radius = self.options.robot_radius
+        radius = self.shape.radius
         del self.people[self.faults.people :]
         if len(self.people) < self.faults.people:
             newcomer = people.person_near(self.pose, radius, self._building, self._crowd)

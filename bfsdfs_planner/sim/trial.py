@@ -15,7 +15,6 @@ from ..mission.progress.store import ProgressStore
 from ..mission.situation import State
 from ..model.geometry import Pose
 from ..planning.request import World
-from ..settings import Settings
 from .simulator import Simulator
 
 TICK = 0.05  # seconds
@@ -52,7 +51,7 @@ class Trial:
         self.tool_works: list[bool] = []  # it was on, and had been for its delay
         self._tool_on_for = 0.0
         self._scan: Scan | None = None
-        self.follower.use(Settings(robot_radius=robot.options.robot_radius))
+        self.perception.set_robot(robot.shape)
         self.step()
 
     def step(self) -> None:

@@ -105,7 +105,7 @@ class FollowerNode(BaseNode):
         state, why = follower.report()
 
         was_silent = not self._zeros_left
-        is_active = is_allowed and state not in (Drive.IDLE, Drive.ARRIVED)
+        is_active = is_allowed and state not in (Drive.IDLE, Drive.ARRIVED, Drive.FAILED)
         self._zeros_left = LAST_ZEROS if is_active else max(self._zeros_left - 1, 0)
         if self._zeros_left:
             if was_silent:
