@@ -12,7 +12,16 @@ from ..support.options import Options, option
 from .body import body_of
 from .drive import Drive, Velocity, toward
 from .estimate import PoseEstimate
-from .guard import BLIND_AHEAD, IN_THE_WAY, blindness, checked_turn, free_sweep, free_way, guarded_radius, room_to_turn
+from .guard import (
+    BLIND_AHEAD,
+    IN_THE_WAY,
+    blindness,
+    checked_turn,
+    free_sweep,
+    free_way,
+    guarded_radius,
+    room_to_turn,
+)
 from .perception import SENSOR_TIMEOUT, Perception
 from .poses import compose, inverse
 from .tracker import ALIGNED, CREEP, Tracker
@@ -218,7 +227,9 @@ class Follower:
         way = np.column_stack([placed(to_odom, way[:, :2]), way[:, 2] + to_odom[2]])
         if why := blindness(surroundings, way, robot, (speed > 0) - (speed < 0)):
             return self._blocked(why)
-        room = free_sweep(surroundings, way, robot) - self.options.stop_distance - room_to_turn(robot)
+        room = (
+            free_sweep(surroundings, way, robot) - self.options.stop_distance - room_to_turn(robot)
+        )
         if room <= needed:
             return self._blocked(IN_THE_WAY)
         fastest_part = abs(speed) + robot.radius * abs(turn)

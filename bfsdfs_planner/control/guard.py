@@ -77,7 +77,7 @@ def blindness(surroundings: Surroundings, way: np.ndarray, robot: Robot, directi
     if direction >= 0 or view.sees_toward(yaw + math.pi, 90):
         return ""
     body = body_of(robot)
-    end = way[min(np.searchsorted(body.sweep(way), LOOK_AHEAD), len(way) - 1)]
+    end = way[min(int(np.searchsorted(body.sweep(way), LOOK_AHEAD)), len(way) - 1)]
     points = surroundings.unseen(placed(end, body.rim))
     gaps = body.gaps_at(np.array([way[0], *surroundings.trail]), points).min(axis=0)
     return BLIND_BEHIND if (gaps > robot.safety_margin / 2 + GRAZE).any() else ""

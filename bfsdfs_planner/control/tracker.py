@@ -17,6 +17,7 @@ TURN_GAIN = 4.0  # rad/s for a radian of error
 SPEED_GAIN = 5.0  # m/s for a metre by which it lags in a curve
 CREEP = 0.02  # m/s; the speed at which it reaches a stop
 NEAR_ENOUGH, ALIGNED = 0.001, 0.04  # metres from a stop; radians from the last heading
+EARLY = 0.5  # the share of the time needed for steering by which a car begins before a curve
 CHORD = 0.04  # metres between the poses of the way ahead, at least
 
 
@@ -96,18 +97,12 @@ class Tracker:
 
     def velocity(self, speed: float) -> Velocity:
         """What keeps the robot on the path, if it may go no faster than that."""
-        at, limits = self._at, self._limits
-        planned_speed, turn = self._planned(self._speeds), self._planned(self._turn_rates)
-        if self._turns[at]:
-            left = self._to_straight[at] + (1 - self._share) * abs(self._turns[at])
-            turn = clamp(turn, math.sqrt(2 * limits.turn_acceleration * left))
-        if self._lengths[at] and planned_speed > CREEP:
-            turn *= min((speed + CREEP) / planned_speed, 1)
-        if abs(self.error) > SPOT_TURN:
-            turn = 0.0
-        turn += self.turn_rate_for(self.error)
+        limits = self._limits
         if self._turning_radius:
+            turn = speed * self._curvature_ahead(speed) + self.turn_rate_for(self.error)
             turn = clamp(turn, speed / self._turning_radius)
+        else:
+            turn = self._planned_turn(speed) + self.turn_rate_for(self.error)
         speed *= min(limits.turn_rate / (abs(turn) + 1e-9), 1)  # so that the curve stays the same
         return self.direction * speed, clamp(turn, limits.turn_rate)
 
@@ -149,6 +144,26 @@ class Tracker:
         # A robot that has cut a corner is nearer to what follows than to the corner itself.
         goes_on = beyond and self._lengths[at] * self._lengths[at + 1] >= 0
         return bool(goes_on) and gap_between(pose, beyond[0]) < gap_between(pose, end)
+
+    def _planned_turn(self, speed: float) -> float:
+        if abs(self.error) > SPOT_TURN:
+            return 0.0
+        at = self._at
+        planned_speed, turn = self._planned(self._speeds), self._planned(self._turn_rates)
+        if self._turns[at]:
+            left = self._to_straight[at] + (1 - self._share) * abs(self._turns[at])
+            turn = clamp(turn, math.sqrt(2 * self._limits.turn_acceleration * left))
+        if self._lengths[at] and planned_speed > CREEP:
+            turn *= min((speed + CREEP) / planned_speed, 1)
+        return turn
+
+    def _curvature_ahead(self, speed: float) -> float:
+        """A car steers early: in its tightest curve, it can't make up for having been late."""
+        at, steering_time = self._at, speed / self._turning_radius / self._limits.turn_acceleration
+        ahead = self._share * abs(self._lengths[at]) + EARLY * speed * steering_time
+        while ahead > abs(self._lengths[at]) and self._to_stop[at]:
+            ahead, at = ahead - abs(self._lengths[at]), at + 1
+        return float(self._turns[at] / (abs(self._lengths[at]) + 1e-9))
 
     def _planned(self, rates: list[float]) -> float:
         """A rate between those of two segments. As in braking, its square changes evenly."""

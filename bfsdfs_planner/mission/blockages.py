@@ -37,17 +37,26 @@ def blockage_before(situation: Situation, place: Point, reach: float) -> Blockag
         return None
     try:
         planner = with_tolerance(situation.map_planner, reach)
-        route = travel(planner, situation.pose, place, situation.cancel).poses[:, :2]
+        route = travel(planner, situation.pose, place, situation.cancel).poses
     except NO_WAY:
         return None  # the map itself has no way there
-    is_reachable = _is_reachable(situation.planner(-math.inf), situation.pose, route)
-    open_until = np.flatnonzero(is_reachable).max(initial=0)
-    gaps = np.hypot(*(marks["at"] - route[min(open_until + 1, len(route) - 1)]).T)
+    open_until = _last_open(situation.planner(-math.inf), situation.pose, route)
+    gaps = np.hypot(*(marks["at"] - route[min(open_until + 1, len(route) - 1), :2]).T)
     if gaps.min() > situation.settings.robot.clearance + SAME_THING:
         return None
     at = marks["at"][gaps.argmin()]
     same = marks[nearest_within(marks["at"], [at], SAME_THING) >= 0]
     return Blockage((float(at[0]), float(at[1])), same["since"].min(), same["seen"].max())
+
+
+def _last_open(planner: Planner, pose: Point, route: np.ndarray) -> int:
+    """The last pose of a route that the robot can get to, as far as that is quickly told."""
+    last = int(np.flatnonzero(_is_reachable(planner, pose, route[:, :2])).max(initial=0))
+    if planner.settings.robot.is_round or len(route) < 2:
+        return last
+    # That was for the circle inside the body, which gets through gaps that the body doesn't.
+    unsafe = np.flatnonzero(planner.unsafe_segments(route))
+    return int(unsafe[0]) if last == len(route) - 1 and len(unsafe) else last
 
 
 def _is_reachable(planner: Planner, pose: Point, points: np.ndarray) -> np.ndarray:

@@ -1,18 +1,21 @@
 """A path being driven: the place reached on it, and the pieces that a driver is given."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from ..control.trajectory import (
-    SPACING,
+    ARM,
     TURN_SPACING,
     Trajectory,
+    bends_evenly,
     gap_between,
     left_of_segment,
     subdivided,
 )
-from ..model.geometry import Point, distances_along, step_lengths, wrap
+from ..model.geometry import Point, distances_along, wrap
+from ..model.path import directions
 from ..model.robot import Robot
 
 SHARP = 0.4  # radians; a piece ends at such a corner
@@ -39,20 +42,20 @@ class Course:
     @staticmethod
     def along(poses: np.ndarray, working: np.ndarray) -> "Course":
         """The course of a plan whose poses may be far apart."""
-        parts = np.ceil(step_lengths(poses) / SPACING - 1e-6).astype(int).clip(1)
-        segments = np.repeat(np.arange(len(parts)), parts)
-        shares = (np.arange(len(segments)) - (np.cumsum(parts) - parts)[segments]) / parts[segments]
-        close = poses[segments]
-        close[:, :2] += shares[:, None] * (poses[segments + 1, :2] - close[:, :2])
-        return Course(np.vstack([close, poses[-1:]]), working[segments])
+        close, segments = subdivided(poses, math.inf)
+        # A round robot keeps its heading up to a corner.
+        close[:-1, 2] = np.where(bends_evenly(poses)[segments], close[:-1, 2], poses[segments, 2])
+        return Course(close, working[segments])
 
     def next_piece(self, stop_before_work: bool, follows_curves: bool) -> np.ndarray:
         """The poses from here to where the driver has to stop, or a good way toward there."""
         stops = [self._next_of(self._work_starts) if stop_before_work else len(self.working)]
         if follows_curves:
+            stops.append(self._next_of(self._reversals))
             far = int(np.searchsorted(self._along, self._along[self.at] + LONGEST_PIECE))
             self.piece_end, self._piece_goes_on = min(far, *stops), far < min(stops)
         else:
+            stops.append(self._next_of(np.flatnonzero(np.diff(self._gears)) + 1))
             curled = np.searchsorted(self._turned, self._turned[self.at] + MOST_TURNING, "right")
             self.piece_end = min(int(curled), self._next_of(self._corners), *stops)
         return self.poses[self.at : self.piece_end + 1]
@@ -95,6 +98,12 @@ class Course:
         stop = int(np.searchsorted(self._along, self._along[self.at] + metres)) + 1
         return self.poses[self.at : stop, :2]
 
+    def poses_ahead(self, metres: float) -> np.ndarray:
+        """The next poses, up to a reversal. Turning counts toward the distance too."""
+        progress = self._along[self.at :] + ARM * self._turned[self.at :]
+        last = self.at + int(np.searchsorted(progress, progress[0] + metres))
+        return self.poses[self.at : min(last, self._next_of(self._reversals)) + 1]
+
     def seconds_left(self, robot: Robot) -> float:
         if self._timed is None or self._timed[0] != robot:
             poses, segments = subdivided(self.poses, TURN_SPACING)
@@ -102,6 +111,18 @@ class Course:
             done = np.r_[0, np.bincount(segments, seconds).cumsum()]
             self._timed = (robot, done[-1] - done)
         return float(self._timed[1][self.at])
+
+    @cached_property
+    def _gears(self) -> np.ndarray:
+        """For each segment: 1 forward, -1 in reverse, or 0 for a turn on the spot."""
+        is_corner = (np.diff(self._turned) > SHARP) & ~bends_evenly(self.poses)
+        return np.where(is_corner, 1, directions(self.poses))
+
+    @cached_property
+    def _reversals(self) -> np.ndarray:
+        """The poses from which the robot sets off the other way."""
+        moving = np.flatnonzero(self._gears)
+        return moving[1:][np.diff(self._gears[moving]) != 0]
 
     def _next_of(self, indices: np.ndarray) -> int:
         """The first of the sorted indices that lies ahead, or else the last pose's."""

@@ -15,6 +15,7 @@ from ..coverage.grid import count_samples
 from ..cspace.configuration_space import ConfigurationSpace
 from ..model.geometry import XY, nearest_cell
 from ..model.gridmap import OCCUPIED, GridMap, project
+from ..model.robot import Robot
 from .course import Course
 
 SURROUNDINGS = 5.0  # metres of the map that are kept round the job's floor, to know it again
@@ -96,10 +97,10 @@ class CoverageMap:
         """For each cell of `site`, how many of its sample points are still to do."""
         return count_samples(self._counter.missing[self._window])
 
-    def missing_after(self, course: Course) -> np.ndarray:
+    def missing_after(self, course: Course, robot: Robot) -> np.ndarray:
         """The same, if a course were driven."""
         counter = self._new_counter(self._counter.missing, self._tool_width)
-        points = course.poses[:, :2]
+        points = robot.tool_at(course.poses)
         self._mark(counter, points[:-1][course.working], points[1:][course.working])
         return count_samples(counter.missing[self._window])
 

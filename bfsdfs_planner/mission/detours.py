@@ -5,8 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from .._kernels import Cancel
-from ..errors import GoalOccupied, GoalOutsideMap, NoValidPath, StartOccupied, StartOutsideMap
+from ..control.guard import room_to_turn
+from ..control.trajectory import gap_between
+from ..errors import (
+    GoalOccupied,
+    GoalOutsideMap,
+    NoValidPath,
+    StartOccupied,
+    StartOutsideMap,
+    TimedOut,
+)
 from ..model.geometry import Point, runs
+from ..model.robot import Robot
 from ..planning.planner import Planner
 from .course import Course
 
@@ -14,14 +24,14 @@ JOINED = 0.08  # metres; a robot this near its place on a course needs no way ba
 BRAKING_DISTANCE = 0.1  # metres
 NEARBY = 0.5  # metres; from farther off, it goes straight to the next work instead
 
-NO_WAY = (NoValidPath, GoalOccupied, GoalOutsideMap, StartOccupied, StartOutsideMap)
+NO_WAY = (NoValidPath, GoalOccupied, GoalOutsideMap, StartOccupied, StartOutsideMap, TimedOut)
 
 
 def travel(planner: Planner, start: Point, goal: Point, cancel: Cancel) -> Course:
     """A short, smooth way with the tool off."""
     settings = replace(
         planner.settings,
-        algorithm="astar",
+        algorithm="astar" if planner.settings.robot.is_round else "hybrid_astar",
         connectivity="auto",
         smooth=True,
         cell_size_x=0,
@@ -45,27 +55,54 @@ def mended(
     task comes back for any work that is left out.
     """
     # A robot that has braked stands a little past the place where it was told to.
-    nearest = int(np.hypot(*(course.ahead(BRAKING_DISTANCE) - pose[:2]).T).argmin())
+    robot = planner.settings.robot
+    if robot.is_round:
+        gaps = np.hypot(*(course.ahead(BRAKING_DISTANCE) - pose[:2]).T)
+    else:
+        gaps = np.array(
+            [gap_between(pose, each) for each in course.poses_ahead(2 * BRAKING_DISTANCE)]
+        )
+    nearest = int(gaps.argmin())
     if 0 < nearest < len(course.working):
         course = Course(course.poses[nearest:], course.working[nearest:])
     for entry in _entries(course, pose, planner):
-        if entry == 0 and course.gap_to(pose, 0) <= JOINED:
+        if entry == 0 and _is_joined(course, pose, robot):
             return _chained(_safe_parts(course, entry, map_planner, cancel))
         if way := _way_onto(course, entry, pose, planner, cancel):
             return _chained([way, *_safe_parts(course, entry, map_planner, cancel)])
     return None
 
 
+def _is_joined(course: Course, pose: Point, robot: Robot) -> bool:
+    if robot.is_round:
+        return course.gap_to(pose, 0) <= JOINED
+    return gap_between(pose, course.poses[0]) <= JOINED * 0.75
+
+
 def _entries(course: Course, pose: Point, planner: Planner) -> list[int]:
     """The poses at which the robot may join the course, best first."""
     blocked = planner.unsafe_segments(course.poses)
-    at_hand = np.flatnonzero(blocked[: len(course.ahead(NEARBY))])
+    robot = planner.settings.robot
+    at_hand = np.flatnonzero(blocked[: len(course.ahead(NEARBY + room_to_turn(robot)))])
     work = course.working & ~blocked
     if len(at_hand) and course.gap_to(pose, 0) <= NEARBY:
         work[: at_hand[0]] = False
-    later_work = runs(work)[:, 0].tolist()
+    stretches = runs(work).tolist()
+    later_work = [
+        each for start, stop in stretches for each in _ways_in(course, start, stop, robot)
+    ]
     is_at_start = course.gap_to(pose, 0) <= NEARBY and len(course.working) and not len(at_hand)
     return [0, *later_work] if is_at_start else later_work
+
+
+def _ways_in(course: Course, start: int, stop: int, robot: Robot) -> list[int]:
+    """Where to join a stretch of work. A robot that is not round may need a run-up to it."""
+    if robot.is_round or start == 0:
+        return [start]
+    stretch = Course(course.poses[start : stop + 1], course.working[start:stop])
+    later = start + len(stretch.ahead(2 * robot.turning_radius + robot.radius))
+    entries = [start, later] if robot.allow_reverse else [later]
+    return [entry for entry in entries if entry < stop]
 
 
 def _safe_parts(course: Course, entry: int, planner: Planner, cancel: Cancel) -> list[Course]:
@@ -80,9 +117,12 @@ def _safe_parts(course: Course, entry: int, planner: Planner, cancel: Cancel) ->
         if not len(work):
             continue  # it is travel that now leads nowhere
         first, last = start if start == entry else int(work[0]), int(work[-1]) + 1
-        if first != entry:
+        if start != entry:
             here = parts[-1].poses[-1] if parts else course.poses[entry]
-            if not (way := _way_onto(course, first, here, planner, cancel)):
+            entries = _ways_in(course, first, last, planner.settings.robot)
+            ways = ((each, _way_onto(course, each, here, planner, cancel)) for each in entries)
+            first, way = next((each for each in ways if each[1]), (first, None))
+            if not way:
                 continue
             parts.append(way)
         parts.append(Course(course.poses[first : last + 1], course.working[first:last]))
@@ -92,9 +132,11 @@ def _safe_parts(course: Course, entry: int, planner: Planner, cancel: Cancel) ->
 def _way_onto(
     course: Course, index: int, start: Point, planner: Planner, cancel: Cancel
 ) -> Course | None:
-    planner = with_tolerance(planner, 3 * planner.grid_map.resolution)
+    goal, tolerance = course.poses[index], 0.0  # a robot that is not round can't make up a gap
+    if planner.settings.robot.is_round:
+        start, goal, tolerance = start[:2], goal[:2], 3 * planner.grid_map.resolution
     try:
-        return travel(planner, start[:2], course.poses[index, :2], cancel)
+        return travel(with_tolerance(planner, tolerance), start, goal, cancel)
     except NO_WAY:
         return None
 

@@ -69,7 +69,7 @@ class Executor:
         self._map_check: Future[bool] | None = None
         self._next: Planning = task.first_step  # what is planned once the robot has halted
         self._wait = (Wait(now, ""), 0)  # with the count of obstacles cleared when it began
-        rig.perception.set_radius(settings.robot_radius)
+        rig.perception.set_robot(settings.robot)
         rig.driver.use(settings)
         self._plan(task.first_step)
 
@@ -137,7 +137,8 @@ class Executor:
 
     def _made_ready(self, planning: Planning, situation: Situation) -> Step:
         task, step = self.task, planning(situation)
-        if isinstance(step, Course) and self._rig.driver.follows_curves:
+        may_round = self._rig.driver.follows_curves and situation.settings.robot.is_round
+        if isinstance(step, Course) and may_round:
             return rounded(step, situation.planner(task.retries.seen_since), task.zones)
         return step
 

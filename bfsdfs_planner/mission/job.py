@@ -14,6 +14,11 @@ from .coverage_map import CoverageRecord
 
 ROBOT_SETTINGS = (
     "robot_radius",
+    "footprint",
+    "turning_radius",
+    "allow_reverse",
+    "tool_offset_x",
+    "tool_offset_y",
     "safety_margin",
     "tool_width",
     "overlap",

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from .._kernels import nearest_within
+from ..control.body import body_of
+from ..control.guard import room_to_turn
 from ..control.perception import Perception
 from ..control.poses import differ
 from ..model.geometry import Pose, describe, placed
@@ -14,6 +16,7 @@ from .obstacles import Obstacles
 
 PATH_AHEAD = 0.4  # metres of the course on which what blocks the robot is looked for
 STRIDE, TURN = 0.1, 0.3  # metres and radians that count as motion
+LONGEST_TICK = 0.25  # seconds
 MOST_SETBACKS = 8  # in one place
 MOST_STALLS = 3  # with no motion at all in between
 NOT_MOVING = "it does not move when told to; check cmd_vel and its type"
@@ -26,24 +29,27 @@ class Recovery:
         self.obstacles = Obstacles()
         self.count = 0  # of all setbacks
         self._robot, self._perception = robot, perception
+        self._path_ahead = PATH_AHEAD + room_to_turn(robot)
         self._stall_limit = max(10.0, robot.driving_time(5 * STRIDE, 0), robot.driving_time(0, 1.5))
-        self._moved: tuple[float, Pose] | None = None  # when the robot last moved, and where to
+        self._moved_to: Pose | None = None
+        self._stood_for = self._asked_at = 0.0  # seconds of driving since it last moved
         self._stalls = 0
         self._setbacks: list[tuple[float, Pose]] = []  # those in the last place
 
     def has_stalled(self, now: float, pose: Pose, is_driving: bool) -> bool:
         """Whether the robot is told to drive but stays put, as at a step that no scan shows."""
-        if self._moved is None or differ(self._moved[1], pose, STRIDE, TURN):
-            self._moved, self._stalls = (now, pose), 0
-        elif not is_driving or now < self._moved[0]:
-            self._moved = (now, self._moved[1])
-        elif now - self._moved[0] > self._stall_limit:
-            self._moved, self._stalls = (now, self._moved[1]), self._stalls + 1
+        # It is not asked while the robot is halted, and that time does not count.
+        elapsed, self._asked_at = min(max(now - self._asked_at, 0), LONGEST_TICK), now
+        self._stood_for = self._stood_for + elapsed if is_driving else 0.0
+        if self._moved_to is None or differ(self._moved_to, pose, STRIDE, TURN):
+            self._moved_to, self._stood_for, self._stalls = pose, 0.0, 0
+        elif self._stood_for > self._stall_limit:
+            self._stood_for, self._stalls = 0.0, self._stalls + 1
             return True
         return False
 
     def age_of_obstacle(self, now: float, course: Course) -> float:
-        return self.obstacles.age_along(course.ahead(PATH_AHEAD), self._robot.clearance, now)
+        return self.obstacles.age_along(course.ahead(self._path_ahead), self._robot.clearance, now)
 
     def set_back(self, now: float, pose: Pose, course: Course, is_seen: bool) -> None:
         """`is_seen` if the scanner stopped the robot, and so can also tell when it may go on."""
@@ -51,20 +57,14 @@ class Recovery:
             self._setbacks = []
         self._setbacks.append((now, pose))
         self.count += 1
-        path, robot = course.ahead(PATH_AHEAD), self._robot
-        self.obstacles.hold_up(pose, path, robot.clearance)
+        self.obstacles.hold_up(pose, course.ahead(self._path_ahead), self._robot.clearance)
 
         # A wall that really is nearer than the map says is an obstacle too.
         perception = self._perception
         echoes = placed(perception.correction, perception.surroundings.obstacles)
-        touching = nearest_within(echoes, path, robot.radius + robot.safety_margin / 2 + 1e-4) >= 0
-        self.obstacles.add(echoes[touching], now, is_felt=False)
-
+        self.obstacles.add(echoes[self._are_touched(echoes, course)], now, is_felt=False)
         if len(self._setbacks) > 2 or self._stalls:
-            toward = course.ahead(STRIDE)[-1] - path[0]
-            facing = (pose[0], pose[1], math.atan2(toward[1], toward[0]))
-            across = [(robot.clearance + STRIDE, aside) for aside in np.linspace(-0.1, 0.1, 11)]
-            self.obstacles.add(placed(facing, across), now, is_felt=not is_seen)
+            self.obstacles.add(self._barrier(pose, course), now, is_felt=not is_seen)
 
     def dead_end(self, now: float, timeout: float, why: str) -> str:
         """Why there is no use in going on; empty while there is."""
@@ -73,3 +73,24 @@ class Recovery:
         if is_hopeless or self._stalls >= MOST_STALLS:
             return f"the robot is stuck at {describe(np.round(pose, 2))}: {why}"
         return ""
+
+    def _are_touched(self, points: np.ndarray, course: Course) -> np.ndarray:
+        """Which of the points the robot would come too near on the next stretch of the course."""
+        robot = self._robot
+        gap = robot.safety_margin / 2 + 1e-4
+        if robot.is_round:
+            return nearest_within(points, course.ahead(PATH_AHEAD), robot.radius + gap) >= 0
+        gaps = body_of(robot).gaps_at(course.poses_ahead(self._path_ahead), points)
+        return np.asarray(gaps.min(axis=0) < gap)
+
+    def _barrier(self, pose: Pose, course: Course) -> np.ndarray:
+        """Points across the way, a little beyond the side of the robot that leads."""
+        robot = self._robot
+        if robot.is_round:
+            dx, dy = course.ahead(STRIDE)[-1] - course.poses[course.at, :2]
+            across = [(robot.clearance + STRIDE, aside) for aside in np.linspace(-0.1, 0.1, 11)]
+            return placed((pose[0], pose[1], math.atan2(dy, dx)), across)
+        body = body_of(robot)
+        rim = placed(course.poses_ahead(robot.safety_margin + STRIDE)[-1], body.rim)
+        gaps = body.gaps_from(pose, rim)
+        return rim[gaps > max(0.8 * gaps.max(), robot.safety_margin / 2)]

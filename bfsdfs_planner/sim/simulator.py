@@ -71,6 +71,9 @@ class Simulator:
                 toward(self.velocity[0], speed, options.acceleration_limit * seconds / steps),
                 toward(self.velocity[1], turn, options.turn_acceleration_limit * seconds / steps),
             )
+            if radius := self.shape.turning_radius:  # a car turns only as it rolls
+                speed, turn = self.velocity
+                self.velocity = (speed, clamp(turn, abs(speed) / radius))
             self._move(
                 (self.velocity[0] * forward_slip, self.velocity[1] * turn_slip), seconds / steps
             )
@@ -97,13 +100,11 @@ class Simulator:
 
     def _move(self, velocity: Velocity, seconds: float) -> None:
         here = self.pose
-        if radius := self.shape.turning_radius:  # a car turns only as it rolls
-            velocity = (velocity[0], clamp(velocity[1], abs(velocity[0]) / radius))
-            self.velocity = (self.velocity[0], clamp(self.velocity[1], abs(self.velocity[0]) / radius))
-        if self._would_hit(here, velocity, seconds):
+        is_moving = velocity[0] if self._body.is_disc else any(velocity)
+        if is_moving and self._would_hit(here, moved(here, velocity, seconds)):
             self.collisions += math.dist(here[:2], self._bumped_at) > SAME_BUMP
             self._bumped_at = here[:2]
-            spins = self._body.is_disc and not radius
+            spins = self._body.is_disc and not self.shape.turning_radius
             velocity, self.velocity = (0.0, velocity[1] * spins), (0.0, self.velocity[1] * spins)
         elif math.dist(here[:2], self._bumped_at) > SAME_BUMP:
             self._bumped_at = (math.inf, math.inf)
@@ -111,11 +112,10 @@ class Simulator:
         self.localisation.move(velocity, seconds, self.faults)
         self.time += seconds
 
-    def _would_hit(self, here: Pose, velocity: Velocity, seconds: float) -> bool:
+    def _would_hit(self, here: Pose, there: Pose) -> bool:
         """A robot that already overlaps something may still drive away from it."""
-        if self._body.is_disc:
-            return bool(velocity[0]) and self._disc_would_hit(here, moved(here, velocity, seconds))
-        return any(velocity) and self._footprint_would_hit(here, moved(here, velocity, seconds))
+        would_hit = self._disc_would_hit if self._body.is_disc else self._footprint_would_hit
+        return would_hit(here, there)
 
     def _footprint_would_hit(self, here: Pose, there: Pose) -> bool:
         body, building = self._body, self._building

@@ -40,7 +40,8 @@ class Cover(Task):
         self.coverage: CoverageMap | None = None
         self.grid: CoverageGrid | None = None  # what the planner says of the newest map
         self.room_log = RoomLog(job)
-        self._job, self._first_plan, self._track = job, first_plan, Track()
+        self._job, self._first_plan = job, first_plan
+        self._track = Track(job.request.settings.robot)
         self._world: World | None = None
         self._missed_before = math.inf  # at the last progress
         self._last_attempt: tuple[float, object] | None = None
@@ -66,7 +67,7 @@ class Cover(Task):
         if course is None:
             return self.next_step(situation)
         if course is not job.course:
-            coverage.waived = coverage.missing_after(course) > 0
+            coverage.waived = coverage.missing_after(course, situation.settings.robot) > 0
         return self.rejoin(course, situation)
 
     def next_step(self, situation: Situation) -> Step:
@@ -128,7 +129,8 @@ class Cover(Task):
         """A zone asks for all the floor in it, also where the map has a shut door."""
         grid = self.grid
         if grid and grid.zone is not None:
-            regions = grid.cspace.regions * (grid.zone & ~grid.region)
+            regions = grid.cspace.regions
+            regions = regions * (grid.zone & ~np.isin(regions, np.unique(regions[grid.region])))
             is_room = np.bincount(regions.ravel()) * grid.cspace.resolution**2 >= CLOSED_ROOM
             is_room[0] = False
             coverage.add_lost(is_room[regions])
@@ -178,7 +180,8 @@ class Cover(Task):
         course = self._cover(sweeper, situation, wanted)
         if course is None:
             return None
-        gain = (self.coverage.missing - self.coverage.missing_after(course))[wanted].sum()
+        missing_after = self.coverage.missing_after(course, situation.settings.robot)
+        gain = (self.coverage.missing - missing_after)[wanted].sum()
         return course if gain * self.coverage.sample_area >= CRUMB / 2 else None
 
     def _cover(self, planner: Planner, situation: Situation, wanted: np.ndarray) -> Course | None:
@@ -205,7 +208,11 @@ class Cover(Task):
         site = self.coverage.site
         region = cspace.regions == cspace.region_at(start.cell)
         region = project(region, cspace.frame, site.frame, wanted.shape)
-        side = 2 * math.ceil(planner.settings.tool_width / 2 / site.resolution) + 1
+        robot = planner.settings.robot
+        side = (
+            2 * math.ceil((robot.tool_width / 2 + math.hypot(*robot.tool_offset)) / site.resolution)
+            + 1
+        )
         in_reach = wanted & ndimage.maximum_filter(region, side)
         return float(self.coverage.missing[in_reach].sum() * self.coverage.sample_area)
 

@@ -68,10 +68,11 @@ class GoUpTo(GoTo):
     goal: XY
 
     def _plan(self, planner: Planner, situation: Situation) -> Course:
-        gap = planner.settings.robot_radius + STAND_OFF
+        gap = planner.settings.robot.radius + STAND_OFF
         reaching = with_tolerance(planner, gap + planner.settings.sensing_reach + 0.5)
         poses = super()._plan(reaching, situation).poses
         too_near = np.hypot(*(poses[:, :2] - self.goal).T) < gap
         poses = poses[: max(int(np.r_[too_near, True].argmax()), 1)].copy()
-        poses[-1, 2] = np.arctan2(*(self.goal - poses[-1, :2])[::-1])
+        if planner.settings.robot.is_round:  # any other may have no room to turn
+            poses[-1, 2] = np.arctan2(*(self.goal - poses[-1, :2])[::-1])
         return Course(poses, np.zeros(len(poses) - 1, dtype=bool))

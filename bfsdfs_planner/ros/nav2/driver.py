@@ -1,5 +1,6 @@
 """A mission's way to drive through Nav2's controller server."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from ...control.drive import Drive
 from ...control.guard import obstruction
 from ...control.poses import IDENTITY, compose, differ, inverse
 from ...model.geometry import Pose, placed, wrap
+from ...model.path import directions
 from ...settings import Settings
 from ..messages.convert import to_path
 from ..runtime import BaseNode
@@ -25,6 +27,7 @@ ANSWER_WITHIN = 3.0  # seconds without feedback, after which the server counts a
 RESEND_PERIOD = 0.5  # seconds
 DRIFT, DRIFT_TURN = 0.01, 0.03  # metres and radians of drift after which a piece is sent anew
 LAST_POSES = 3  # of a piece; so near its end it is not sent anew
+NEAR_THE_END, BRAKING = 0.15, 0.015  # metres; and those that a slow robot needs to stop
 
 
 class Nav2Driver:
@@ -44,10 +47,12 @@ class Nav2Driver:
         self._speeds = ControllerSpeeds(node, controller)
         self._robot = Settings().robot
         self._piece = np.empty((0, 3))  # what should be driven now, in the map's frame
+        self._gear, self._pivots = 1, True  # its direction, and whether it may turn on the spot
         self._goal: Any = None  # that piece, if the server has been sent it
         self._handle: Any = None
         self._sent_with: Pose = IDENTITY  # the correction by which the goal was placed
         self._sent_at = self._heard_at = 0.0
+        self._shifted_at = -math.inf
         self._report = (Drive.IDLE, "")
 
     def use(self, settings: Settings) -> None:
@@ -56,7 +61,13 @@ class Nav2Driver:
 
     def drive(self, poses: np.ndarray) -> None:
         self.stop()
-        self._piece = poses
+        self._piece, self._gear = poses, 1
+        if not self._robot.is_round:
+            self._gear = int(directions(poses)[:1].sum())
+        self._pivots = self._gear >= 0 and not self._robot.turning_radius
+        if self._speeds.shift(self._gear < 0, self._pivots):
+            self._shifted_at = self._heard_at = self._node.seconds()
+            self._sent_at = -math.inf
         self._steer(may_send=True)
 
     def stop(self) -> None:
@@ -77,21 +88,47 @@ class Nav2Driver:
         pose, correction = perception.odometry.pose, perception.correction
         assert pose
         on_map = compose(correction, pose)
-        nearest = int(np.hypot(*(self._piece[:, :2] - on_map[:2]).T).argmin())
-        self._piece = self._piece[max(min(nearest, len(self._piece) - 2), 0) :]
+        self._piece = self._rest_from(on_map)
+        if not self._pivots and self._is_at_the_end(on_map):
+            self.stop()
+            self._report = (Drive.ARRIVED, "")
+            return
         to_odom = inverse(correction)
-        points = placed(to_odom, self._piece[:, :2])
-        if why := obstruction(perception.surroundings, pose, points, self._robot):
+        poses = np.column_stack(
+            [placed(to_odom, self._piece[:, :2]), wrap(self._piece[:, 2] + to_odom[2])]
+        )
+        if not self._gear:  # the controller would drive to a place that is the least bit off
+            poses[:, :2] = pose[:2]
+        if why := obstruction(perception.surroundings, pose, poses, self._robot):
             self._withdraw()
             self._report = (Drive.BLOCKED, why)
             return
         has_drifted = differ(compose(self._sent_with, pose), on_map, DRIFT, DRIFT_TURN)
-        if may_send and (not self._goal or (has_drifted and len(points) > LAST_POSES)):
+        if may_send and (not self._goal or (has_drifted and len(poses) > LAST_POSES)):
             self._sent_with = correction
-            self._send(np.column_stack([points, wrap(self._piece[:, 2] + to_odom[2])]))
+            self._send(poses)
+
+    def _rest_from(self, pose: Pose) -> np.ndarray:
+        piece = self._piece
+        gaps = (
+            np.hypot(*(piece[:, :2] - pose[:2]).T)
+            if self._gear
+            else np.abs(wrap(piece[:, 2] - pose[2]))
+        )
+        return piece[max(min(int(gaps.argmin()), len(piece) - 2), 0) :]
+
+    def _is_at_the_end(self, pose: Pose) -> bool:
+        """The goal checker would wait for a heading that such a robot can't take up there."""
+        ahead, _, _ = compose(inverse(pose), tuple(self._piece[-1]))
+        is_near = math.dist(pose[:2], self._piece[-1, :2]) < NEAR_THE_END
+        return is_near and self._gear * ahead < BRAKING
 
     def _send(self, poses: np.ndarray) -> None:
-        self._sent_at = self._node.seconds()
+        now = self._node.seconds()
+        if not self._speeds.are_set() and abs(now - self._shifted_at) < RESEND_PERIOD:
+            self._report = (Drive.DRIVING, "")  # the answer comes in a moment
+            return
+        self._sent_at = now
         if not self._client.server_is_ready():
             self._report = (Drive.WAITING, "Nav2's follow_path action is not there")
             return

@@ -1,4 +1,4 @@
-"""Gives the mission's controller in Nav2 the robot's speeds, so that they have one source."""
+"""Gives the mission's controller in Nav2 the robot's speeds and steering, from their one source."""
 
 from typing import Any
 
@@ -8,6 +8,8 @@ from rclpy.parameter import Parameter
 
 from ...model.robot import Robot
 
+PIVOTS = "use_rotate_to_heading"
+
 
 class ControllerSpeeds:
     """The parameters are those of Regulated Pure Pursuit, which nav2_additions.yaml sets up."""
@@ -16,23 +18,34 @@ class ControllerSpeeds:
         self._log, self._controller = node.get_logger(), controller_id
         self._client = node.create_client(SetParameters, "controller_server/set_parameters")
         self._wanted: dict[str, float] = {}
+        self._gear = (False, True)  # whether it reverses, and whether it turns on the spot
         self._answer: Any = None
 
     def want(self, robot: Robot) -> None:
-        self._answer = None
+        self._answer, self._gear = None, (False, not robot.turning_radius)
         self._wanted = {
-            "desired_linear_vel": robot.max_speed,
-            "rotate_to_heading_angular_vel": robot.max_turn_rate,
+            "desired_linear_vel": float(robot.max_speed),
+            "rotate_to_heading_angular_vel": float(robot.max_turn_rate),
             "regulated_linear_scaling_min_radius": robot.turn_cost,
         }
         self.are_set()
 
+    def shift(self, reverses: bool, pivots: bool) -> bool:
+        """Allow or forbid reversing and turns on the spot. Returns whether that is a change."""
+        is_change = self._gear != (reverses, pivots)
+        if is_change:
+            self._gear, self._answer = (reverses, pivots), None
+        return is_change
+
     def are_set(self) -> bool:
         """Whether the server has answered. It is asked as soon as it is there."""
         if self._answer is None and self._client.service_is_ready():
+            reverses, pivots = self._gear
+            # The controller refuses to allow reversing while it may turn on the spot.
+            gear = [(PIVOTS, False), ("allow_reversing", reverses), (PIVOTS, pivots)]
             parameters = [
-                Parameter(f"{self._controller}.{name}", value=float(value)).to_parameter_msg()
-                for name, value in self._wanted.items()
+                Parameter(f"{self._controller}.{name}", value=value).to_parameter_msg()
+                for name, value in [*self._wanted.items(), *gear]
             ]
             self._answer = self._client.call_async(SetParameters.Request(parameters=parameters))
             self._answer.add_done_callback(self._on_answer)

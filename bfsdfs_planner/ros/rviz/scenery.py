@@ -1,10 +1,14 @@
 """What RViz shows of the simulated world: the robot, people, boxes and the fire."""
 
+from itertools import pairwise
+
 from geometry_msgs.msg import Point
+from scipy.spatial import ConvexHull
 from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ...model.geometry import Pose
+from ...model.robot import Robot
 from ...sim import people
 from ...sim.simulator import Simulator
 from ...support import colours
@@ -18,7 +22,7 @@ def scenery(robot: Simulator, map_frame: str) -> MarkerArray:
     """The robot is drawn at its true pose. RViz shows where it believes to be by TF."""
     on_map, options = Header(frame_id=map_frame), robot.options
     shapes = [delete_all(on_map)]
-    shapes += _body(on_map, robot.pose, max(options.robot_radius, 0.025))
+    shapes += _body(on_map, robot.pose, robot.shape)
     if options.target:
         shapes.append(ball(on_map, "target", colours.FIRE, options.target))
     for index, (low, high) in enumerate(options.boxes):
@@ -35,13 +39,20 @@ def scenery(robot: Simulator, map_frame: str) -> MarkerArray:
     return MarkerArray(markers=shapes)
 
 
-def _body(header: Header, pose: Pose, radius: float) -> list[Marker]:
-    """A disc, with an arrow on top that shows the heading."""
-    disc = marker(header, "robot", Marker.CYLINDER, colours.ROBOT, 2 * radius)
-    disc.pose = to_pose(*pose)
-    disc.scale.z, disc.pose.position.z = HEIGHT, HEIGHT / 2
+def _body(header: Header, pose: Pose, robot: Robot) -> list[Marker]:
+    """A disc or the footprint, with an arrow on top that shows the heading."""
+    radius = max(robot.radius, 0.025)
+    body = marker(header, "robot", Marker.CYLINDER, colours.ROBOT, 2 * radius)
+    body.scale.z = HEIGHT
+    if robot.footprint:
+        body = marker(header, "robot", Marker.TRIANGLE_LIST, colours.ROBOT, 1.0)
+        hull = robot.outline[ConvexHull(robot.outline).vertices].tolist()
+        fan = [corner for side in pairwise(hull[1:]) for corner in (hull[0], *side)]
+        body.points, radius = [Point(x=x, y=y) for x, y in fan], radius / 2
+    body.pose = to_pose(*pose)
+    body.pose.position.z = HEIGHT / 2
     arrow = marker(header, "heading", Marker.ARROW, colours.HEADING, 0.3 * radius)
     arrow.pose = to_pose(*pose)
     arrow.points = [Point(x=x * radius, z=1.2 * HEIGHT) for x in (-0.7, 0.9)]
     arrow.scale.y = arrow.scale.z = 0.9 * radius  # the head's width and length
-    return [disc, arrow]
+    return [body, arrow]

@@ -1,0 +1,139 @@
+"""Robots that are not round: simulated, followed, and on missions."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from bodies import CAR, MOWER, ROBOTS, gaps
+from scipy.spatial import cKDTree
+from trials import HALL, new_trial, spoil_scans, stand, walled
+
+from bfsdfs_planner import Planner, Settings
+from bfsdfs_planner.control.drive import Drive
+from bfsdfs_planner.control.guard import BLIND_BEHIND
+from bfsdfs_planner.control.trajectory import subdivided
+from bfsdfs_planner.mission.course import Course
+from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.model.path import directions
+from bfsdfs_planner.planning.request import Request
+from bfsdfs_planner.sim.options import SimulatorOptions
+
+DOORWAY = walled(4.5, 3, (2.2, 0, 2.3, 1.0), (2.2, 2.0, 2.3, 3))
+
+
+def trial_for(shape, grid_map=HALL, start=(1, 1.5, 0), store=None, **world):
+    body = {name: value for name, value in shape.items() if name in SimulatorOptions.declared()}
+    return new_trial(grid_map, store, start=start, **body, **world)
+
+
+def trip(shape, goal):
+    return Request(Settings(algorithm="hybrid_astar", **shape), goal)
+
+
+def follow(trial, shape, poses, seconds):
+    trial.follower.use(Settings(**shape))
+    trial.follower.drive(np.array(poses, dtype=float))
+    stand(trial, seconds)
+    return trial.follower.report()
+
+
+def push(robot, velocity, seconds):
+    for _ in range(round(seconds / 0.05)):
+        robot.command(velocity)
+        robot.advance(0.05)
+
+
+def test_a_simulated_footprint_hits_with_its_nose_and_by_turning():
+    robot = trial_for(MOWER, start=(3.5, 1.5, 0)).robot
+    push(robot, (0.3, 0), 3)
+    assert (robot.collisions, robot.pose[0]) == (1, pytest.approx(4.5 - 0.48, abs=0.01))
+    robot = trial_for(MOWER, start=(2, 0.3, 0)).robot
+    push(robot, (0, -0.5), 2)
+    assert (robot.collisions, robot.pose[2]) == (1, pytest.approx(-0.22, abs=0.02))
+
+
+def test_a_simulated_car_cannot_pivot_nor_turn_more_tightly_than_its_radius():
+    robot = trial_for(CAR, velocity_noise=0).robot
+    push(robot, (0, 0.5), 1)
+    assert robot.pose == (1, 1.5, 0)
+    push(robot, (0.1, 0.5), 4)
+    assert math.dist(robot.pose[:2], (1, 1.9)) == pytest.approx(0.4, abs=0.002)
+
+
+@pytest.mark.parametrize("name", ROBOTS)
+def test_a_plan_is_driven_as_it_is_through_a_door_and_round(name):
+    start, request = (1, 1, 1.0), trip(ROBOTS[name], (3.4, 2.2, math.pi))
+    trial = trial_for(ROBOTS[name], DOORWAY, start)
+    trial.mission.start(request)
+    trial.step()
+    planned = subdivided(trial.mission.executor.course.poses, 0.02)[0]
+    assert (trial.run(60), trial.robot.collisions) == (State.COMPLETE, 0)
+    track, robot = np.array(trial.track), request.settings.robot
+    assert cKDTree(planned[:, :2]).query(track[:, :2])[0].max() < 0.04
+    assert gaps(track, robot, DOORWAY).min() > robot.safety_margin / 4
+    assert robot.allow_reverse or (directions(track) >= 0).all()
+    assert math.dist(track[-1, :2], request.goal[:2]) < 0.03
+    assert math.cos(track[-1, 2]) < -0.995
+
+
+@pytest.mark.parametrize("name", ["mower", "car", "forward_car"])
+def test_it_gets_round_a_box_that_the_map_lacks(name):
+    trial = trial_for(ROBOTS[name], start=(0.6, 1.5, 0), obstacles=(2.2, 1.4, 2.4, 1.6))
+    trial.mission.start(trip(ROBOTS[name], (3.7, 1.5, 0)))
+    assert (trial.run(90), trial.robot.collisions) == (State.COMPLETE, 0)
+
+
+def test_a_turn_on_the_spot_stops_before_the_nose_hits_and_goes_the_way_that_is_given():
+    post, left = (0.95, 1.9, 1.05, 2.0), [(1, 1.5, yaw) for yaw in (0, 1.5, 3)]
+    trial = trial_for(MOWER, obstacles=post)
+    assert (follow(trial, MOWER, left, 5)[0], trial.robot.collisions) == (Drive.BLOCKED, 0)
+    trial = trial_for(MOWER, obstacles=post)
+    the_long_way = [(1, 1.5, yaw) for yaw in (0, -1.6, -3.3)]
+    assert (follow(trial, MOWER, the_long_way, 9)[0], trial.robot.collisions) == (Drive.ARRIVED, 0)
+
+
+def test_it_stops_for_what_is_behind_it():
+    trial = trial_for(CAR, start=(2, 1.5, 0), obstacles=(1, 1.55, 1.1, 1.7))
+    assert follow(trial, CAR, [(2, 1.5, 0), (0.5, 1.5, 0)], 6)[0] is Drive.BLOCKED
+    assert 1.3 < trial.robot.pose[0] < 1.45
+
+
+def test_echoes_from_its_own_body_do_not_block_it():
+    trial = trial_for(MOWER)
+    mast = np.abs(np.arange(360) - 180) < 5
+    spoil_scans(trial, lambda scan: replace(scan, ranges=np.where(mast, 0.4, scan.ranges)))
+    assert follow(trial, MOWER, [(1, 1.5, 0), (2, 1.5, 0)], 6)[0] is Drive.ARRIVED
+
+
+def test_with_a_forward_scanner_it_reverses_only_where_it_has_just_been():
+    trial = trial_for(CAR)
+    front = slice(90, 271)
+    spoil_scans(trial, lambda s: replace(s, ranges=s.ranges[front], directions=s.directions[front]))
+    stand(trial, 6)  # until the first scan, which saw all round, is forgotten
+    there_and_back = [(1, 1.5, 0), (1.5, 1.5, 0), (0.4, 1.5, 0)]
+    assert follow(trial, CAR, there_and_back, 8) == (Drive.BLOCKED, BLIND_BEHIND)
+    assert 1.0 < trial.robot.pose[0] < 1.2
+    assert max(trial.track)[0] > 1.49
+
+
+@pytest.mark.parametrize(
+    "path", [[(1, 1.5, 0), (1, 1.5, 1)], [(1, 1.5, 0), (1, 2, 0)], [(1, 1.5, 0), (0.5, 1.5, 0)]]
+)
+def test_a_car_refuses_a_path_that_it_cannot_drive(path):
+    forward_only = CAR | {"allow_reverse": False}
+    trial = trial_for(forward_only)
+    assert follow(trial, forward_only, path, 0.5)[0] is Drive.FAILED
+    assert trial.robot.pose == (1, 1.5, 0)
+
+
+@pytest.mark.parametrize("follows_curves", [True, False])
+def test_pieces_are_cut_at_each_change_of_direction(follows_curves):
+    plan = Planner(HALL, trip(CAR, None).settings).plan((1, 0.3, 0), (1.1, 0.8, 3))
+    assert plan.metrics.reversals
+    course, gears = Course.along(plan.poses, plan.working), []
+    while not course.is_done:
+        (gear,) = set(directions(course.next_piece(False, follows_curves)))
+        gears.append(gear)
+        course.at = course.piece_end
+    assert np.count_nonzero(np.diff(gears)) == plan.metrics.reversals
