@@ -1,11 +1,16 @@
 """Nav2's own servers, driving the simulated robot in simulated time."""
 
+import os
+import signal
+
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from checks import points_in, share_near
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Point32, Polygon, PolygonStamped
+from geometry_msgs.msg import Point32, Polygon, PolygonStamped, Twist
+from launch import LaunchDescription
+from launch.events import IncludeLaunchDescription
 from nav2_msgs.action import (
     ComputePathThroughPoses,
     ComputePathToPose,
@@ -15,9 +20,11 @@ from nav2_msgs.action import (
 from nav2_msgs.srv import ClearEntireCostmap
 from nav_msgs.msg import Path
 from probe import ProbeCase, RobotProbe, included, stamped, under_test
+from rosgraph_msgs.msg import Clock
 from scipy.spatial import cKDTree
 from std_msgs.msg import Header
 
+from bfsdfs_planner.ros.launching import config, package_node
 from bfsdfs_planner.ros.messages.convert import from_path
 from bfsdfs_planner.ros.nav2.plugins import ControllerPlugins
 
@@ -42,11 +49,9 @@ class TestNav2(ProbeCase):
     def setUp(self):
         probe = self.probe
         probe.call("mission/cancel")
-        probe.set(
-            "bfsdfs_planner", algorithm="astar", time_limit=5, return_to_start=False, pose_spacing=0
-        )
+        probe.set("bfsdfs_planner", algorithm="astar", return_to_start=False, max_speed=0.3)
         probe.call("bfsdfs_planner/clear_zone")
-        probe.set("robot_simulator", obstacles=[])
+        probe.set("robot_simulator", obstacles=[], faults="none")
         if not np.allclose(probe.track[-1][:3], (0.5, 0.5, 0), atol=0.005):
             probe.put(0.5, 0.5)
             for name in ("global", "local"):
@@ -72,10 +77,10 @@ class TestNav2(ProbeCase):
         ]
         zone = PolygonStamped(header=Header(frame_id="map"), polygon=Polygon(points=corners))
         self.probe.send("bfsdfs_planner/zone", zone)
-        courses = self.probe.listen(Path, "mission/path")
+        plans = self.probe.listen(Path, "bfsdfs_planner/plan")
         self.probe.start(**settings)
         assert self.probe.outcome(600) in ("complete", "incomplete")
-        course = from_path(courses[-1])
+        course = from_path(plans[-1])
         assert cKDTree(np.array(self.probe.track)[:, :2]).query(course[:, :2])[0].max() < 0.1
         floor, track = points_in(0.18, 0.18, right, top), np.array(self.probe.track)
         planned = share_near(course, None, floor, 0.15)
@@ -147,9 +152,36 @@ class TestNav2(ProbeCase):
         assert len(path.poses) < 40
         assert from_path(path)[-1, :2] == pytest.approx((1.5, 1.0), abs=0.08)
 
-    def test_sweep_covers_a_zone_and_returns(self):
-        assert self.cover(1.5, 1.0, algorithm="sweep", return_to_start=True) > 0.99
-        assert self.probe.position == pytest.approx((0.5, 0.5), abs=0.07)
+    def test_a_mission_keeps_to_max_speed_and_stops_when_killed(self, proc_info, launch_service):
+        probe = self.probe
+        commands = probe.listen(Twist, "cmd_vel", 1000)
+        probe.start(goal=[2.5, 0.5], max_speed=0.1)
+        probe.call("bfsdfs_planner/clear_goal")
+        probe.wait(lambda: probe.position[0] > 0.7)
+        assert max(command.linear.x for command in commands) == pytest.approx(0.1)
 
-    def test_branch_queue_covers_a_zone(self):
-        assert self.cover(1.2, 0.9, algorithm="branch_queue") > 0.85  # it has no edge pass
+        (mission,) = (each for each in proc_info if each.process_name.startswith("mission"))
+        os.kill(mission.pid, signal.SIGKILL)
+        probe.wait(probe.stands_still)
+        assert probe.position[0] < 2.0  # Nav2 alone would have finished the piece
+
+        given = {"params_file": config("robot.yaml"), "use_sim_time": "true"}
+        again = package_node("mission", given, driver="nav2", progress_file="none")
+        launch_service.emit_event(IncludeLaunchDescription(LaunchDescription([again])))
+        probe.wait(lambda: probe.status["state"] == "idle")
+
+    def test_sweep_covers_a_zone_with_poor_senses(self):
+        self.probe.set("robot_simulator", faults="bias, drift, blind")
+        self.probe.pass_time(1)
+        clock = self.probe.listen(Clock, "/clock", 1)
+        # The scanner goes blind at the end of each minute, which must fall within the drive.
+        self.probe.wait(lambda: clock and 15 <= clock[-1].clock.sec % 60 < 50)
+        told = len(self.probe.statuses)
+        assert self.cover(1.5, 1.0, algorithm="sweep") > 0.99
+        assert self.probe.swept((0.18, 0.18, 1.5, 1.0)) > 0.97
+        assert any("blind" in status.message for status in self.probe.statuses[told:])
+
+    def test_branch_queue_covers_a_zone_and_returns(self):
+        share = self.cover(0.9, 0.75, algorithm="branch_queue", return_to_start=True)
+        assert share > 0.85  # it has no edge pass
+        assert self.probe.position == pytest.approx((0.5, 0.5), abs=0.07)
