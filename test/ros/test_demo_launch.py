@@ -75,13 +75,16 @@ class TestDemo(ProbeCase):
         ends = [from_path(path)[-1, :2] for path in self.driven if path.poses]
         return ends and math.dist(ends[-1], goal) < 0.01
 
-    def arrives_by(self, plan):
-        self.probe.wait(lambda: math.dist(self.probe.position, plan[0]) < 0.1)
-        del self.probe.track[:-1]
-        self.probe.wait(lambda: self.driven_ends_at(plan[-1]))
-        self.probe.wait(lambda: math.dist(self.probe.position, plan[-1]) < 0.04, 60)
-        assert self.probe.outcome() == "complete"
-        assert cdist(np.array(self.probe.track)[:, :2], plan).min(axis=1).max() < 0.1
+    def arrives_as_shown(self, goal):
+        """The plan is made again if the robot brakes past its start, so the last one counts."""
+        probe = self.probe
+        probe.wait(lambda: math.dist(probe.position, goal) > 0.3)
+        probe.wait(lambda: self.driven_ends_at(goal))
+        probe.wait(lambda: math.dist(probe.position, goal) < 0.04, 60)
+        assert probe.outcome() == "complete"
+        gaps = cdist(np.array(probe.track)[:, :2], from_path(self.plans[-1])[:, :2])
+        set_off = np.flatnonzero(gaps[:, 0] < 0.06)[-1]
+        assert gaps[set_off:].min(axis=1).max() < 0.1
 
     def test_a_session_with_the_mouse(self):
         probe = self.probe
@@ -91,12 +94,12 @@ class TestDemo(ProbeCase):
         # A click takes over the robot while it drives, and a swap repeats that trip.
         assert probe.status["state"] == "running"
         clicked = self.plan_after(lambda: probe.send("goal_pose", stamped(1.3, 0.5)))
-        self.arrives_by(clicked)
+        self.arrives_as_shown((1.3, 0.5))
         for words in ("bfs: ", "nodes expanded", "Mission: complete"):
             self.caption_says(words)
         swapped = self.plan_after(lambda: self.choose("[ ] astar"))
         assert swapped[[0, -1]] == pytest.approx(clicked[[0, -1]], abs=0.05)
-        self.arrives_by(swapped)
+        self.arrives_as_shown((1.3, 0.5))
         probe.wait(lambda: "[x] astar" in self.menu())
         asked = probe.call("bfsdfs_planner/get_parameters", GetParameters, names=["algorithm"])
         assert asked.values[0].string_value == "astar"
