@@ -65,7 +65,9 @@ def tables() -> dict[str, str]:
         "planner": options(declared.PlannerOptions),
         "mission": options(MissionOptions, declared.WiringOptions),
         "path_follower": options(FollowerOptions, RobotSettings, declared.RobotOptions),
-        "robot_simulator": options(SimulatorOptions, declared.ClockOptions, declared.RobotOptions),
+        "robot_simulator": options(
+            SimulatorOptions, declared.ClockOptions, declared.MappingOptions, declared.RobotOptions
+        ),
         "mock_map_publisher": options(declared.MockMapOptions),
         "limits": table(["What", "At most"], [[name, f"{size:,}"] for name, size in sizes.items()]),
     }

@@ -12,20 +12,24 @@ def demo(given: Arguments) -> list:
     start = scene.some_start()
     places = places_in_reach(scene.grid_map, start)
     given["use_sim_time"] = str(speed != 1)
+    slam = is_true(given, "slam")
     planner = {
-        "algorithm": given["algorithm"],
-        "goal": scene.goal or farthest(places, start),
+        "algorithm": given["algorithm"] or ("explore" if slam else "bfs"),
+        "goal": None if slam else scene.goal or farthest(places, start),
         "replay_rate": len(places) / REPLAY_TIME,
-        "rewind": True,
+        "rewind": not slam,
     }
     simulator = {
         "start": start,
         "target": scene.target if is_true(given, "fire") or scene.is_text_grid else None,
         "speed": 0.0 if speed == 1 else speed,
         "faults": given["faults"],
+        "slam": slam,
     }
     return [
-        package_node("mock_map_publisher", given, map=given["map"]),
+        package_node(
+            "mock_map_publisher", given, {"map": "true_map"} if slam else {}, map=given["map"]
+        ),
         package_node("planner", given, **planner),
         package_node("robot_simulator", {**given, "use_sim_time": "false"}, **simulator),
         package_node("path_follower", given),
@@ -37,10 +41,11 @@ def demo(given: Arguments) -> list:
 def generate_launch_description() -> LaunchDescription:
     return describe(
         demo,
-        algorithm=("bfs", "The first algorithm; swap it in RViz's menu, or with `ros2 param set`"),
+        algorithm=("", "The first algorithm: bfs, or explore with slam. Swap it in RViz's menu"),
         map=("house", "A map file, or the name of a bundled map"),
         rviz=("true", "Whether to start RViz"),
         speed=("1", "How many times faster than real time the robot drives"),
         fire=("false", "Whether to hide a fire in a bundled map, for a coverage mission to find"),
+        slam=("false", "Whether the robot begins with no map, and builds one from its scans"),
         faults=("", "Any of drift, bias, people, stray_points, slow_scans and blind, or all"),
     )

@@ -1,9 +1,12 @@
-"""Launch actions for ir-sim's robot, with Nav2's map_server and AMCL."""
+"""Launch actions for ir-sim's robot, with Nav2's map_server and AMCL or with slam_toolbox."""
 
 import sys
 from pathlib import Path
 
-from launch.actions import ExecuteProcess
+import yaml
+from ament_index_python.packages import get_package_share_directory
+from launch.actions import ExecuteProcess, GroupAction, IncludeLaunchDescription
+from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 
 # Where nav2_bringup's parameters differ from AMCL's own defaults, these are nav2_bringup's.
@@ -23,6 +26,18 @@ TUNED_AMCL = STOCK_AMCL | {
 def irsim_robot(map_name, start, *more):
     bridge = Path(__file__).with_name("irsim_bridge.py")
     return ExecuteProcess(cmd=[sys.executable, str(bridge), *map(str, (map_name, *start, *more))])
+
+
+def slam_toolbox(folder):
+    """With its own launch file and parameters. Its maps are sped up as the clock is."""
+    share = Path(get_package_share_directory("slam_toolbox"))
+    parameters = yaml.safe_load((share / "config" / "mapper_params_online_async.yaml").read_text())
+    parameters["slam_toolbox"]["ros__parameters"]["map_update_interval"] = 1.0
+    file = Path(folder, "slam.yaml")
+    file.write_text(yaml.safe_dump(parameters))
+    source = PythonLaunchDescriptionSource(str(share / "launch" / "online_async_launch.py"))
+    arguments = {"slam_params_file": str(file)}
+    return GroupAction([IncludeLaunchDescription(source, launch_arguments=arguments.items())])
 
 
 def localisation(map_file, start, amcl):

@@ -42,9 +42,13 @@ def trip(goal, **settings):
     return Request(Settings(algorithm="astar", smooth=True, **settings), goal)
 
 
-def new_trial(grid_map=ROOM, store=None, options=None, start=(0.5, 0.5, 0), **robot):
+def new_trial(grid_map=ROOM, store=None, options=None, start=(0.5, 0.5, 0), unknown=False, **robot):
     return Trial(
-        World(grid_map), Simulator(grid_map, start, SimulatorOptions(**robot)), store, options
+        World(grid_map),
+        Simulator(grid_map, start, SimulatorOptions(**robot)),
+        store,
+        options,
+        is_unknown=unknown,
     )
 
 

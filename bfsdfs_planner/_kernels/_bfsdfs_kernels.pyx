@@ -34,3 +34,6 @@ include "shaped/vehicle.pxi"
 include "shaped/guide.pxi"
 include "shaped/hybrid_search.pxi"
 include "shaped/shortcuts.pxi"
+
+include "exploration/sight.pxi"
+include "exploration/blocks.pxi"

@@ -102,6 +102,8 @@ def _add_simulation(command: argparse.ArgumentParser) -> None:
         help="a box that the map lacks; repeat the flag for several",
     )
     add("--report-image", type=_path, metavar="FILE", help="the report, as .png or .svg")
+    add("--unknown", action="store_true", help="begin with no map, and build one from the scans")
+    add("--scan-range", type=float, default=8.0, metavar="N", help="how far the scanner sees")
     add("--tool-delay", type=float, default=0.0, metavar="N", help="seconds until the tool works")
 
 
@@ -114,7 +116,10 @@ def _add_settings(command: argparse.ArgumentParser, name: str) -> None:
             if name == "compare":
                 continue
             default = {"plan": default, "simulate": None}.get(name, "sweep")
-            shown_default = default or "astar with --goal, else sweep"
+            shown_default = (
+                default
+                or "astar with --goal; explore with --target and --sensing-range; else sweep"
+            )
             kind: Any = {"plan": "search", "cover": "coverage"}.get(name)
             allowed = " or ".join(algorithm_names(kind))
         if isinstance(default, bool):

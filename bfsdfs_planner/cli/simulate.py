@@ -20,7 +20,9 @@ SUCCESSES = (State.COMPLETE.value, State.FOUND.value)
 
 
 def simulate_mission(arguments: Namespace) -> None:
-    arguments.algorithm = arguments.algorithm or ("astar" if arguments.goal else "sweep")
+    arguments.algorithm = arguments.algorithm or _default_algorithm(arguments)
+    if arguments.unknown and find_algorithm(arguments.algorithm).kind == "search":
+        raise InvalidInput("a route needs a map; with --unknown, choose explore or sweep")
     if arguments.zone and find_algorithm(arguments.algorithm).kind == "search":
         raise InvalidInput("--zone is for coverage; add --algorithm sweep")
     invocation = Invocation(arguments)
@@ -34,6 +36,7 @@ def simulate_mission(arguments: Namespace) -> None:
         **{name: getattr(settings, name) for name in _shared_settings()},
         faults=",".join(arguments.faults),
         seed=arguments.seed,
+        scan_range=arguments.scan_range,
         obstacles=arguments.obstacle,
         target=tuple(target or ()),
     )
@@ -41,7 +44,9 @@ def simulate_mission(arguments: Namespace) -> None:
     request = Request(settings, None if goal is None else tuple(goal), zones or None)
     mission = MissionOptions(tool_delay=arguments.tool_delay)
     with progress_bar() as progress:
-        run = simulate(world, request, invocation.start, robot, mission, progress)
+        run = simulate(
+            world, request, invocation.start, robot, mission, progress, is_unknown=arguments.unknown
+        )
 
     report = asdict(run.report)
     backdrop = (world.grid_map, goal, target, invocation.zones, world.keepout, robot.boxes)
@@ -57,6 +62,12 @@ def simulate_mission(arguments: Namespace) -> None:
         raise PlanningError(f"the robot had {run.collisions} collision(s)")
     if run.report.outcome not in SUCCESSES:
         raise PlanningError(run.report.message)
+
+
+def _default_algorithm(arguments: Namespace) -> str:
+    if arguments.sensing_range and arguments.target:
+        return "explore"
+    return "astar" if arguments.goal and not arguments.unknown else "sweep"
 
 
 def _shared_settings() -> set[str]:

@@ -12,7 +12,7 @@ from .body import body_of
 from .localiser import Localiser
 from .odometry import Odometry
 from .poses import compose, differ
-from .scan import Rays, Scan, rays_of
+from .scan import FAR, Rays, Scan, rays_of
 from .scan_matcher import Agreement
 from .surroundings import RANGE, Surroundings, View
 from .walls import Walls
@@ -92,6 +92,10 @@ class Perception:
     def correction(self) -> Pose:
         """The pose of the odom frame on the map."""
         return self.localiser.correction
+
+    @property
+    def scan_range(self) -> float:
+        return min(self._last_scan.range_max, FAR) if self._last_scan else 0.0
 
     def pose(self, now: float) -> Pose | None:
         """The robot's pose on the map; None while that is unknown or stale."""

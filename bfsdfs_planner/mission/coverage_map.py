@@ -13,6 +13,7 @@ from scipy import ndimage
 from .._kernels import SAMPLES_PER_CELL, Cancel, CoverageCounter, Marking
 from ..coverage.grid import count_samples
 from ..cspace.configuration_space import ConfigurationSpace
+from ..exploration.known_space import sure_floor
 from ..model.geometry import XY, nearest_cell
 from ..model.gridmap import OCCUPIED, GridMap, project
 from ..model.robot import Robot
@@ -92,6 +93,11 @@ class CoverageMap:
         areas = np.full((len(centres), 2), self._cspace.resolution**2)
         self.lost = np.vstack([self.lost, np.column_stack([centres, areas])])
 
+    def forget_redrawn_walls(self, clearance: float) -> None:
+        """Floor that SLAM has since put in or beside a wall was never there. A shut room was."""
+        is_room = sure_floor(self.site.cells) & ~self._near_asked(clearance + WALL_SLACK)
+        self.lost = self.lost[self._values_under(is_room, self.lost)]
+
     @property
     def missing(self) -> np.ndarray:
         """For each cell of `site`, how many of its sample points are still to do."""
@@ -138,11 +144,17 @@ class CoverageMap:
         self.waived = project(record.waived, record.site.frame, self.site.frame, self.asked.shape)
 
         floor = record.floor()
-        slack = 2 * math.ceil(WALL_SLACK / self.site.resolution - 1e-6) + 1
-        is_near = np.pad(ndimage.maximum_filter(self.asked > 0, slack), 1)
-        cells = nearest_cell(self.site.frame.to_cells(floor[:, :2]))[:, ::-1] + 1
-        rows, columns = cells.clip(0, np.array(is_near.shape) - 1).T
-        self.lost = floor[~is_near[rows, columns]]
+        self.lost = floor[~self._values_under(self._near_asked(WALL_SLACK), floor)]
+
+    def _near_asked(self, metres: float) -> np.ndarray:
+        side = 2 * math.ceil(metres / self.site.resolution - 1e-6) + 1
+        return ndimage.maximum_filter(self.asked > 0, side)
+
+    def _values_under(self, mask: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """A mask of `site` at the x and y of each row; false off it."""
+        cells = nearest_cell(self.site.frame.to_cells(points[:, :2]))[:, ::-1] + 1
+        rows, columns = cells.clip(0, np.array(mask.shape) + 1).T
+        return np.pad(mask, 1)[rows, columns]
 
     def _new_counter(self, wanted: np.ndarray, tool_width: float) -> CoverageCounter:
         reach = tool_width / 2 / self._cspace.resolution

@@ -45,6 +45,17 @@ def with_tolerance(planner: Planner, goal_tolerance: float) -> Planner:
     return planner.with_settings(replace(planner.settings, goal_tolerance=goal_tolerance))
 
 
+def is_blocked(course: Course, planner: Planner) -> bool:
+    """SLAM shifts a wall by a cell from one map to the next. That may take half of the margin."""
+    unsafe = np.flatnonzero(planner.unsafe_segments(course.poses))
+    robot, cspace = planner.settings.robot, planner.cspace
+    if not (len(unsafe) and robot.is_round):
+        return bool(len(unsafe))
+    needed = cspace.clearance - min(robot.safety_margin / 2 / cspace.resolution, 1.0) - 0.25
+    cells = cspace.frame.to_cells(course.poses[:, :2])
+    return not all(cspace.checker.is_clear(cells[i], cells[i + 1], max(needed, 0)) for i in unsafe)
+
+
 def mended(
     course: Course, pose: Point, planner: Planner, map_planner: Planner, cancel: Cancel
 ) -> Course | None:

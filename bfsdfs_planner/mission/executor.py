@@ -4,14 +4,17 @@ import math
 from collections.abc import Callable
 from concurrent.futures import Executor as Worker
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import partial
+from typing import TypeVar
 
 from .._kernels import Cancel
 from ..control.drive import Drive, Driver
 from ..control.guard import BLIND_AHEAD, IN_THE_WAY
 from ..control.perception import Perception
-from ..model.geometry import Pose
+from ..exploration.known_space import without_guesses
+from ..model.geometry import Pose, placed
 from ..planning.request import PlannerCache, World
 from ..settings import Settings
 from .course import Course
@@ -19,7 +22,7 @@ from .detours import JOINED
 from .options import MissionOptions
 from .recovery import NOT_MOVING, Recovery
 from .rounding import rounded
-from .situation import Outcome, Situation, State, Step, Wait
+from .situation import Outcome, Review, Situation, State, Step, Wait
 from .tasks.task import Task
 
 THERE = 0.35  # metres; a driver that claims to have arrived from farther away has not
@@ -28,6 +31,7 @@ HICCUP = 0.5  # seconds that the robot may stand with its tool on
 FURNITURE = 4  # what has stood for this many times the patience is not about to leave
 RETRY_PERIOD = 1.0  # seconds between attempts to plan while obstacles are leaving
 
+T = TypeVar("T")
 Planning = Callable[[Situation], Step]
 
 
@@ -66,7 +70,8 @@ class Executor:
         self._driving_at = -math.inf
         self._tool_since: float | None = None
         self._cancel = Cancel()
-        self._map_check: Future[bool] | None = None
+        self._review: Future[Course | Review] | None = None
+        self._last_world: tuple[World, World] | None = None  # as it came, and without guesses
         self._next: Planning = task.first_step  # what is planned once the robot has halted
         self._wait = (Wait(now, ""), 0)  # with the count of obstacles cleared when it began
         rig.perception.set_robot(settings.robot)
@@ -107,12 +112,16 @@ class Executor:
             self._end_wait_when_due()
         elif self.phase is Phase.ENDED:
             return
-        elif trouble or self._map_blocks_course():
+        elif trouble:
             self._halt(self._mend)
+        elif self._review and self._review.done():
+            self._take_review(self._review)
         elif self.phase is Phase.SPINNING_UP:
             self._drive_when_tool_works()
         else:
             self._drive()
+        if self.phase is Phase.DRIVING:
+            self._review_when_due()
 
     # Planning
 
@@ -130,12 +139,12 @@ class Executor:
             self._plan(self._next)
 
     def _plan(self, planning: Planning) -> None:
-        self._next, self._cancel, self._map_check = planning, Cancel(), None
+        self._next, self._cancel, self._review = planning, Cancel(), None
         self._planned_in = situation = self._situation()
         self.planning: Future[Step] = self._rig.worker.submit(self._made_ready, planning, situation)
         self._enter(Phase.PLANNING, self.message if self.message.startswith("wait") else "planning")
 
-    def _made_ready(self, planning: Planning, situation: Situation) -> Step:
+    def _made_ready(self, planning: Callable[[Situation], T], situation: Situation) -> T | Course:
         task, step = self.task, planning(situation)
         may_round = self._rig.driver.follows_curves and situation.settings.robot.is_round
         if isinstance(step, Course) and may_round:
@@ -143,20 +152,31 @@ class Executor:
         return step
 
     def _situation(self) -> Situation:
-        rig, course = self._rig, self.course
-        pose = rig.perception.pose(self._now)
+        rig, course, perception = self._rig, self.course, self._rig.perception
+        pose = perception.pose(self._now)
         assert rig.world and pose
-        self._checked_world = rig.world
+        self._checked_world, self._checked_at = rig.world, self._now
         return Situation(
             now=self._now,
             pose=pose,
-            world=rig.world,
+            world=self._as_read(rig.world),
             settings=self._settings,
             marks=self.recovery.obstacles.in_the_way,
             reached=tuple(course.poses[-1]) if course and course.is_done else None,
+            echoes=placed(perception.correction, perception.surroundings.obstacles),
+            scan_range=perception.scan_range,
             cancel=self._cancel,
             planners=rig.planners,
         )
+
+    def _as_read(self, world: World) -> World:
+        """While SLAM is at work, the robot drives only where it is sure of the floor."""
+        if not self.task.is_map_redrawn:
+            return world
+        if not self._last_world or self._last_world[0] is not world:
+            sure = without_guesses(world.grid_map, self._settings.occupied_threshold)
+            self._last_world = world, replace(world, grid_map=sure)
+        return self._last_world[1]
 
     def _mend(self, situation: Situation) -> Step:
         assert self.course
@@ -188,19 +208,24 @@ class Executor:
             self._next = self.task.next_step
             self._enter(Phase.HALTED, self.message)
 
-    def _map_blocks_course(self) -> bool:
-        """A new map is checked against the course on the worker, while the robot drives on."""
-        rig, check = self._rig, self._map_check
-        if check and check.done():
-            self._map_check = None
-            return check.exception() is not None or check.result()
-        if not check and rig.world is not self._checked_world:
-            assert self.course
-            situation, poses = self._situation(), self.course.rest().poses
-            self._map_check = rig.worker.submit(
-                lambda: bool(situation.map_planner.unsafe_segments(poses).any())
-            )
-        return False
+    def _review_when_due(self) -> None:
+        """The task looks at a new map on the worker, while the robot drives on."""
+        rig, task = self._rig, self.task
+        is_due = abs(self._now - self._checked_at) >= task.review_period
+        if self.course and not self._review and (is_due or rig.world is not self._checked_world):
+            self._planned_in = self._situation()
+            review = partial(task.review, self.course.rest())
+            self._review = rig.worker.submit(self._made_ready, review, self._planned_in)
+
+    def _take_review(self, review: "Future[Course | Review]") -> None:
+        self._review = None
+        verdict = Review.HALT if review.exception() else review.result()
+        if isinstance(verdict, Course):
+            self._set_off(verdict)
+        elif verdict is Review.HALT:
+            self._halt(self._mend)
+        elif self.phase is Phase.DRIVING:
+            self._drive()
 
     # Driving
 

@@ -4,6 +4,8 @@ import secrets
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+import numpy as np
+
 from ..model.geometry import XY, Pose
 from ..model.room import Room, picked, plain_name
 from ..planning.request import Request
@@ -41,6 +43,7 @@ class Job:
     seconds: dict[str, float] = field(default_factory=dict)  # spent driving, planning and waiting
     course: Course | None = None  # what is still to be driven
     record: CoverageRecord | None = None  # of a coverage job, once it has a plan
+    track: np.ndarray | None = None  # of a search: the places from which it has looked
     targets: tuple[XY, ...] = ()  # those that it has already found
     has_ended: bool = False  # it was reported as incomplete or found, rather than interrupted
     rooms: tuple[Room, ...] | None = None  # all of the map's, if the job has to do with rooms

@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from ..cspace.obstacles import wall_value
 from ..errors import InvalidInput
 from ..model.geometry import XY, Pose
@@ -16,7 +18,8 @@ from .job import Job
 from .progress.shelf import Shelf
 from .report import Report, report_on
 from .situation import Outcome, Situation, State
-from .tasks.cover import Cover
+from .tasks.cover_growing import CoverGrowing
+from .tasks.explore import Explore
 from .tasks.go_to import GoTo, GoUpTo
 from .tasks.task import FirstPlan, Task
 from .voids import with_voids
@@ -32,7 +35,8 @@ class Mission:
         self.state = State.IDLE
         self.has_detector = False
         self.job: Job | None = None
-        self.cover: Cover | None = None  # the job's task, if it is one of coverage
+        self.cover: CoverGrowing | None = None  # the job's task, if it is one of coverage
+        self.explore: Explore | None = None  # or of exploration
         self.executor: Executor | None = None  # while the job is running
         self.target: XY | None = None
         self.report: Report | None = None  # once the job has ended
@@ -62,7 +66,7 @@ class Mission:
         """The share of the floor that is covered or, on a trip, of the way that is driven."""
         if self.cover:
             return self.cover.coverage.coverage if self.cover.coverage else None
-        if self.executor and self.executor.course:
+        if self.executor and self.executor.course and not self.explore:
             return self.executor.course.share_done
         return 1.0 if self.state is State.COMPLETE else None
 
@@ -71,17 +75,20 @@ class Mission:
         name = request.settings.algorithm
         if self.state is State.RUNNING:
             raise InvalidInput("a mission is running; pause or cancel it first")
-        if not request.is_coverage and request.goal is None:
+        if request.is_trip and request.goal is None:
             raise InvalidInput(
                 f"{name} needs a goal; give one, choose sweep, or resume a saved job"
             )
         if request.settings.map_type == "costmap":
             raise InvalidInput("a mission needs the map itself: set map_type to occupancy")
         world, pose = self._ready()
-        if not request.is_coverage:
+        if request.is_trip:
             # The robot must be able to leave a target that its detector still sees.
             known = (self._last_target,) if self._last_target else ()
             self._run(Job(request, pose, targets=known), first_plan)
+        elif not request.is_coverage:
+            known_floor = replace(request.settings, allow_unknown=False)
+            self._run(Job(replace(request, settings=known_floor), pose), first_plan)
         elif saved := self.shelf.take_same(request, world):
             self._run(saved.with_request(request), first_plan)
             return f"picked up the saved {name} mission; to begin afresh, cancel it"
@@ -99,7 +106,7 @@ class Mission:
             self._end(Outcome(State.FOUND))
             return self.message
         job = self._stop()
-        if self.cover:
+        if not job.request.is_trip:
             self.shelf.keep(job)
         self.state = State.PAUSED
         return "paused"
@@ -121,7 +128,8 @@ class Mission:
             self._end(Outcome(State.CANCELLED))
         else:
             self.shelf.drop_latest()
-            self.state, self.job, self.cover, self.report = State.CANCELLED, None, None, None
+            self.state, self.job, self.report = State.CANCELLED, None, None
+            self.cover = self.explore = None
         return "cancelled"
 
     def close(self) -> None:
@@ -205,8 +213,9 @@ class Mission:
     def _run(self, job: Job, first_plan: FirstPlan | None) -> None:
         request, timeout = job.request, self.rig.options.blocked_timeout
         first_plan = first_plan or partial(_plan_here, request)
-        self.cover = Cover(job, timeout, first_plan) if request.is_coverage else None
-        task: Task = self.cover or GoTo(request.goal or (), timeout, first_plan)
+        self.cover = CoverGrowing(job, timeout, first_plan) if request.is_coverage else None
+        self.explore = None if self.cover or request.is_trip else Explore(job, timeout)
+        task: Task = self.cover or self.explore or GoTo(request.goal or (), timeout, first_plan)
         self.job, self.target, self.report = job, None, None
         self.set_world(self._ready()[0])  # the job's settings say what a wall is
         self.state, self._saved_at = State.RUNNING, self._now
@@ -217,6 +226,10 @@ class Mission:
         job, executor = self.job, self.executor
         assert job and executor
         seconds = {name: job.seconds.get(name, 0) + more for name, more in executor.seconds.items()}
+        if self.explore and self.explore.searched:
+            return replace(
+                job, seconds=seconds, track=np.reshape(self.explore.searched.track, (-1, 2))
+            )
         if not (self.cover and self.cover.coverage):
             return replace(job, seconds=seconds)
         course = executor.course.rest() if executor.course and not self.target else None
@@ -246,15 +259,17 @@ class Mission:
             why = f"it could not drive on, as {outcome.why}" if outcome.why else ""
             outcome = Outcome(State.FOUND, why)
         self.state = outcome.state
-        if self.cover:
+        if not job.request.is_trip:
             self._put_away(job)
-        self.report = report_on(job, self.cover, outcome, self.target, self.has_detector)
+        self.report = report_on(
+            job, self.cover or self.explore, outcome, self.target, self.has_detector
+        )
         self.shelf.save_report(self.report.to_json())
 
     def _put_away(self, job: Job) -> None:
         """Anything short of complete can be resumed, unless the user has called it off."""
-        if self.state in (State.COMPLETE, State.CANCELLED) or not job.record:
-            self.shelf.drop_current()
+        if self.state in (State.COMPLETE, State.CANCELLED) or not (job.record or self.explore):
+            self.shelf.drop_current(has_file=self.cover is not None)
         elif self.state is State.FAILED:
             self.shelf.keep(job)
         else:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..coverage.left_out import Cause, parts_left_out
+from ..exploration.known_space import Opening
 from ..model.geometry import XY, describe
 from ..rooms.file import ELSEWHERE
 from ..rooms.table import room_lines
@@ -14,7 +15,8 @@ from .job import Job, time_of_day
 from .leftovers import CRUMB, Part
 from .room_log import RoomReport
 from .situation import Outcome, State
-from .tasks.cover import Cover
+from .tasks.cover_growing import CoverGrowing
+from .tasks.explore import Explore
 
 SKIPPED = 0.5  # a room of which less is covered is named in the message
 MOST_NAMED = 5
@@ -39,6 +41,9 @@ class Report:
     left: list[Part] = field(default_factory=list)  # of the floor asked for
     out_of_reach: list[str] = field(default_factory=list)  # the largest parts of the other floor
     rooms: list[RoomReport] = field(default_factory=list)  # if the settings mention rooms
+    known_area: float | None = None  # the free floor on the map, after exploring
+    searched_area: float | None = None  # the part of it that a detector has had in view
+    unexplored: list[Opening] = field(default_factory=list)  # where unknown space borders it
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False, indent=2)
@@ -56,19 +61,31 @@ class Report:
 
 
 def report_on(
-    job: Job, cover: Cover | None, outcome: Outcome, target: XY | None, has_detector: bool
+    job: Job,
+    task: CoverGrowing | Explore | None,
+    outcome: Outcome,
+    target: XY | None,
+    has_detector: bool,
 ) -> Report:
-    figures = _figures(cover) if cover else {}
+    figures = {}
+    if task:
+        figures = _findings(task) if isinstance(task, Explore) else _figures(task)
     sentences = [_opening(outcome, target)]
-    if figures and outcome.state is not State.COMPLETE:
+    if "known_area" in figures:
+        sentences.append(f"the map has {figures['known_area']:.1f} m² of floor")
+    elif figures and outcome.state is not State.COMPLETE:
         sentences.append(_what_was_done(figures))
-    if outcome.state in (State.COMPLETE, State.INCOMPLETE) and (skipped := _skipped(figures)):
-        sentences.append(f"rooms not covered: {skipped}")
     if outcome.why and outcome.state is not State.FAILED:
         sentences.append(outcome.why)
-    has_searched = figures.get("covered_area", 0) >= CRUMB
-    if has_detector and has_searched and not target and not job.targets:
-        sentences.append(f"no target was found in the {figures['covered_area']:.1f} m² covered")
+    searched = figures.get("searched_area") or figures.get("covered_area", 0)
+    is_all_clear = has_detector and searched >= CRUMB and not target and not job.targets
+    if is_all_clear:
+        how = "searched" if "searched_area" in figures else "covered"
+        sentences.append(f"no target was found in the {searched:.1f} m² {how}")
+    if figures.get("unexplored") and (is_all_clear or outcome.state is State.INCOMPLETE):
+        widest, *others = figures["unexplored"]
+        more = f", and in {len(others)} more place(s)" if others else ""
+        sentences.append(f"unexplored space borders it for {widest}{more}")
     return Report(
         job=job.id,
         algorithm=job.request.settings.algorithm,
@@ -106,7 +123,18 @@ def _skipped(figures: dict[str, Any]) -> str:
     return ", ".join(names[:MOST_NAMED]) + more
 
 
-def _figures(cover: Cover) -> dict[str, Any]:
+def _findings(explore: Explore) -> dict[str, Any]:
+    findings = explore.findings()
+    if findings is None:
+        return {}
+    return {
+        "known_area": findings.known_area,
+        "searched_area": findings.searched_area,
+        "unexplored": findings.openings,
+    }
+
+
+def _figures(cover: CoverGrowing) -> dict[str, Any]:
     coverage = cover.coverage
     if coverage is None:
         return {}
@@ -116,6 +144,7 @@ def _figures(cover: Cover) -> dict[str, Any]:
         "covered_area": covered_area,
         "coverage": coverage.coverage,
         "left": cover.parts_left(),
+        "unexplored": cover.openings,
     }
     figures["rooms"] = cover.room_log.reports(coverage, cover.grid, cover.parts_left())
     if cover.grid:

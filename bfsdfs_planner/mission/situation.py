@@ -5,7 +5,7 @@ from enum import Enum
 
 import numpy as np
 
-from .._kernels import Cancel
+from .._kernels import Cancel, free_run
 from ..model.geometry import Pose
 from ..planning.planner import Planner
 from ..planning.request import PlannerCache, World
@@ -40,6 +40,13 @@ class Outcome:
     why: str = ""
 
 
+class Review(Enum):
+    """What a task says of the course that is being driven, if it has no better one."""
+
+    GO_ON = "go on"
+    HALT = "halt"  # and rejoin it
+
+
 Step = Course | Wait | Outcome
 
 
@@ -53,6 +60,8 @@ class Situation:
     settings: Settings
     marks: np.ndarray  # of the obstacles that are in the way
     reached: tuple[float, ...] | None  # the course's last pose, if it was just driven to its end
+    echoes: np.ndarray  # the points that the scanner has just seen
+    scan_range: float
     cancel: Cancel
     planners: PlannerCache
     _with_marks: dict[int, Planner] = field(default_factory=dict)
@@ -61,6 +70,10 @@ class Situation:
     def map_planner(self) -> Planner:
         """It knows the map alone."""
         return self.planners.get(self.world, self.settings)
+
+    def free_run(self, heading: float) -> float:
+        """How far the robot could drive that way, by the scanner alone, and keep its clearance."""
+        return free_run(self.echoes, (*self.pose[:2], heading), self.settings.robot.clearance)
 
     def planner(self, seen_since: float) -> Planner:
         """It also keeps clear of the obstacles that have been seen since a time."""

@@ -14,6 +14,7 @@ from ..search.dijkstra import dijkstra
 from ..search.jps import check_jps, jps
 from ..search.twins import Twins
 from ..support.registry import Algorithm, register
+from .exploring import first_look
 
 BUILT_IN = (
     Algorithm(
@@ -78,6 +79,13 @@ BUILT_IN = (
         "Edges and straight lanes: all the floor, soonest",
         counts="metres",
         least_tool_cells=3,
+    ),
+    Algorithm(
+        "explore",
+        "exploration",
+        first_look,
+        "Drive until all that can be seen is mapped; with a sensing_range, until it is searched",
+        counts="metres",
     ),
 )
 

@@ -35,11 +35,18 @@ class Request:
     def is_coverage(self) -> bool:
         return find_algorithm(self.settings.algorithm).kind == "coverage"
 
+    @property
+    def is_trip(self) -> bool:
+        """Whether it is for a way to the goal, and nothing else."""
+        return find_algorithm(self.settings.algorithm).kind == "search"
+
     def answer(self, planner: Planner, start: Point, cancel: Cancel, trace: bool = False) -> Plan:
         planner = planner.with_settings(self.settings)
         if self.is_coverage:
             return planner.cover(start, self.goal, zone=self.zone, trace=trace, cancel=cancel)
-        return planner.plan(start, self.goal or (), trace=trace, cancel=cancel)
+        if self.is_trip:
+            return planner.plan(start, self.goal or (), trace=trace, cancel=cancel)
+        return find_algorithm(self.settings.algorithm).run(planner, start, self.zone, cancel)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -57,6 +57,13 @@ class ClockOptions(Options):
 
 
 @dataclass(frozen=True)
+class MappingOptions(Options):
+    slam: bool = option(
+        False, "Take the world from `true_map`, and publish on `map` only what has been scanned"
+    )
+
+
+@dataclass(frozen=True)
 class WiringOptions(BaseFrame):
     driver: str = option("follower", "What drives the robot", choices=("follower", "nav2"))
     controller_id: str = option("Coverage", "Nav2's controller for the pieces")

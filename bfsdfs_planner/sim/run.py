@@ -41,10 +41,12 @@ def simulate(
     robot_options: SimulatorOptions,
     mission_options: MissionOptions | None = None,
     progress: Callable[[float, str], None] | None = None,
+    *,
+    is_unknown: bool = False,
 ) -> Run:
     """A request that can't be planned at all raises its error, as planning alone would."""
     robot = Simulator(world.grid_map, start, robot_options)
-    trial = Trial(world, robot, None, mission_options)
+    trial = Trial(world, robot, None, mission_options, is_unknown=is_unknown)
     mission = trial.mission
     mission.start(request)
     assert mission.executor

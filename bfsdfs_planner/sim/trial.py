@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from dataclasses import replace
 from typing import Any
 
 from ..control.follower import Follower, FollowerOptions
@@ -15,6 +16,7 @@ from ..mission.progress.store import ProgressStore
 from ..mission.situation import State
 from ..model.geometry import Pose
 from ..planning.request import World
+from .mapper import Mapper
 from .simulator import Simulator
 
 TICK = 0.05  # seconds
@@ -39,13 +41,19 @@ class Trial:
         robot: Simulator,
         store: ProgressStore | None = None,
         options: MissionOptions | None = None,
+        *,
+        is_unknown: bool = False,
     ) -> None:
+        """With `is_unknown`, the mission is given only what the scanner has seen of the map."""
         self.robot, self.perception = robot, Perception()
         self.follower = Follower(FollowerOptions(), self.perception)
         rig = Rig(self.follower, self.perception, _AtOnce(), options or MissionOptions())
         self.mission = Mission(rig, Shelf(store, _AtOnce()))
         self.mission.has_detector = robot.options.has_detector
-        self.mission.set_world(world)
+        self.world = world
+        self.mapper = Mapper(world.grid_map, robot.options.scan_range) if is_unknown else None
+        if not is_unknown:
+            self.mission.set_world(world)
         self.track: list[Pose] = []
         self.tool: list[bool] = []
         self.tool_works: list[bool] = []  # it was on, and had been for its delay
@@ -74,6 +82,8 @@ class Trial:
         robot, localisation = self.robot, self.robot.localisation
         self.perception.add_odometry(localisation.odom_pose, robot.time)
         self.perception.add_correction(localisation.correction, localisation.corrected_at)
+        if self.mapper and (grid_map := self.mapper.update(robot.pose, robot.time)):
+            self.mission.set_world(replace(self.world, grid_map=grid_map))
         scan = robot.scanner.scan
         if scan and scan is not self._scan:
             self._scan = scan

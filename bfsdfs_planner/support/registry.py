@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ..errors import InvalidPlanner
 
-Kind = Literal["search", "coverage"]
+Kind = Literal["search", "coverage", "exploration"]
 
 
 @dataclass(frozen=True)

@@ -145,10 +145,12 @@ def test_skipped_floor_is_done_once_the_box_has_gone():
     assert swept([trial], BOX) > 0.97
 
 
-def test_a_sweep_that_is_shut_in_for_a_minute_waits_and_completes():
-    trial = started(SWEEP, FLAT, obstacles=DOOR)
+def test_a_sweep_that_is_shut_in_for_a_while_waits_and_completes():
+    trial = started(SWEEP, FLAT)
+    trial.run(3)
+    change(trial, obstacles=DOOR)
     trial.run(until=lambda: "the way is blocked" in trial.mission.message)
-    assert trial.run(60) is State.RUNNING
+    assert trial.run(100 - trial.robot.time) is State.RUNNING
     change(trial, obstacles=())
     assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
     assert swept([trial], (1.9, 0.15, 3.15, 1.45)) > 0.98

@@ -80,10 +80,10 @@ class Shelf:
             self._write(lambda: store.save(job)).result()
         self._unsaved = job if self.problem or not (store and job.record) else None
 
-    def drop_current(self) -> None:
+    def drop_current(self, has_file: bool = True) -> None:
         """Forget the job that was last taken or made room for."""
         self._unsaved, store = None, self._store
-        if store:
+        if store and has_file:
             self._write(lambda: store.set_aside(store.path)).result()
 
     def drop_latest(self) -> None:
@@ -91,9 +91,10 @@ class Shelf:
         path = self._latest_file()
         if not (path or self._unsaved):
             raise InvalidInput("there is no mission to cancel")
+        has_file = not self._unsaved or self._unsaved.request.is_coverage
         if self._store and not self._unsaved:
             self._store.make_current(path)
-        self.drop_current()
+        self.drop_current(has_file)
 
     def save_report(self, report: str) -> None:
         if store := self._store:

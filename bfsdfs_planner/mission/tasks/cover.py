@@ -23,7 +23,7 @@ from ..leftovers import CRUMB, NOT_PLANNED, NOT_YET, SLIVERS, Part, lost_parts, 
 from ..room_log import RoomLog
 from ..situation import Outcome, Situation, State, Step
 from ..track import Track
-from .go_to import GoTo
+from .go_to import WayToEnd
 from .task import FirstPlan, Task
 
 COMPLETE = 0.98  # of the floor asked for
@@ -48,26 +48,24 @@ class Cover(Task):
         self._has_swept_slivers = False
         self._verdict: tuple[Outcome, list[Part]] | None = None
 
-        request, self.zones = job.request, job.request.zones
-        end = request.goal or (job.home if request.settings.return_to_start else None)
-        self._way_to_end = GoTo(end, blocked_timeout) if end else None
+        self.zones, self._way_to_end = job.request.zones, WayToEnd(job, blocked_timeout)
 
     def first_step(self, situation: Situation) -> Step:
         job = self._job
         course = job.course if job.record else self._first_plan(situation)
         coverage = self._lay_on_map(situation)
-        if course and self._way_to_end and not job.record:
-            self._way_to_end.end = course.poses[-1]
+        if course and self._way_to_end.trip and not job.record:
+            self._way_to_end.trip.end = course.poses[-1]
         if job.has_ended:  # the user wants the rest, whatever the algorithm left
             coverage.waived = np.zeros_like(coverage.waived)
             return self.next_step(situation)
         if not job.record:
             self._add_closed_rooms(coverage)
-        course = course or self._cover(situation.map_planner, situation, coverage.missing > 0)
+        if course and course is not job.course:
+            coverage.waived = coverage.missing_after(course, situation.settings.robot) > 0
+        course = course or self.plan_the_rest(situation)
         if course is None:
             return self.next_step(situation)
-        if course is not job.course:
-            coverage.waived = coverage.missing_after(course, situation.settings.robot) > 0
         return self.rejoin(course, situation)
 
     def next_step(self, situation: Situation) -> Step:
@@ -75,15 +73,19 @@ class Cover(Task):
             if step := self._go_back(situation):
                 return step
             self._verdict = self._judge(situation)
-            if self._way_to_end:
-                self.retries = self._way_to_end.retries
-        outcome = self._verdict[0]
-        step = self._way_to_end.next_step(situation) if self._way_to_end else outcome
-        if not isinstance(step, Outcome):
-            return step
-        if step.state is State.FAILED:
-            return Outcome(State.INCOMPLETE, f"it could not drive to its goal, as {step.why}")
-        return outcome
+        return self._way_to_end.then(self._verdict[0], self, situation)
+
+    @property
+    def is_judged(self) -> bool:
+        return self._verdict is not None
+
+    def plan_the_rest(self, situation: Situation) -> Course | None:
+        """A new plan, by the job's own algorithm, for all floor that the newest map has to do."""
+        coverage = self._lay_on_map(situation)
+        course = self._cover(situation.map_planner, situation, coverage.missing > 0)
+        if course:
+            coverage.waived = coverage.missing_after(course, situation.settings.robot) > 0
+        return course
 
     def follow(self, pose: Pose | None, tool_works: bool) -> None:
         if self.coverage and (stroke := self._track.stroke_to(pose, tool_works)):
@@ -122,6 +124,8 @@ class Cover(Task):
             cspace, coverable = planner.cspace, np.zeros_like(planner.cspace.field)
         self.coverage = CoverageMap(cspace, coverable, planner.settings.tool_width, record)
         self.room_log.lay_on(cspace)
+        if self.is_map_redrawn:
+            self.coverage.forget_redrawn_walls(planner.settings.robot.clearance)
         self._world = situation.world
         return self.coverage
 

@@ -8,6 +8,7 @@ from ...planning.planner import Planner
 from ..blockages import Blockage, blockage_before
 from ..course import Course
 from ..detours import NO_WAY, travel, with_tolerance
+from ..job import Job
 from ..situation import Outcome, Situation, State, Step
 from .task import FirstPlan, Task
 
@@ -76,3 +77,24 @@ class GoUpTo(GoTo):
         if planner.settings.robot.is_round:  # any other may have no room to turn
             poses[-1, 2] = np.arctan2(*(self.goal - poses[-1, :2])[::-1])
         return Course(poses, np.zeros(len(poses) - 1, dtype=bool))
+
+
+class WayToEnd:
+    """The last leg of a job that was given a goal, or asked to return to its start."""
+
+    def __init__(self, job: Job, blocked_timeout: float) -> None:
+        request = job.request
+        end = request.goal or (job.home if request.settings.return_to_start else None)
+        self.trip = GoTo(end, blocked_timeout) if end else None
+
+    def then(self, outcome: Outcome, task: Task, situation: Situation) -> Step:
+        """The next step of that leg and, once it is driven, the outcome of the task's own work."""
+        if self.trip is None:
+            return outcome
+        task.retries = self.trip.retries
+        step = self.trip.next_step(situation)
+        if not isinstance(step, Outcome):
+            return step
+        if step.state is State.FAILED:
+            return Outcome(State.INCOMPLETE, f"it could not drive to its goal, as {step.why}")
+        return outcome

@@ -1,5 +1,6 @@
 """What the executor asks of a task."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
@@ -8,14 +9,17 @@ from numpy.typing import ArrayLike
 from ...model.geometry import Pose
 from ..blockages import Retries
 from ..course import Course
-from ..detours import mended
-from ..situation import Situation, Step
+from ..detours import is_blocked, mended
+from ..situation import Review, Situation, Step
 
 FirstPlan = Callable[[Situation], Course]
 
 
 class Task(ABC):
     """The steps are planned on a worker thread, while the robot stands with its tool off."""
+
+    review_period = math.inf  # seconds between reviews, when the map does not change
+    is_map_redrawn = False  # SLAM is at work, so walls shift and cells may be guesses
 
     def __init__(self, blocked_timeout: float) -> None:
         self.retries = Retries(blocked_timeout)
@@ -31,6 +35,10 @@ class Task(ABC):
 
     def follow(self, pose: Pose | None, tool_works: bool) -> None:  # noqa: B027 - optional
         """Called at every tick with where the robot is."""
+
+    def review(self, course: Course, situation: Situation) -> Course | Review:
+        """Called with the rest of the course at each new map, while the robot drives on."""
+        return Review.HALT if is_blocked(course, situation.map_planner) else Review.GO_ON
 
     def rejoin(self, course: Course, situation: Situation) -> Step:
         """Lead onto a course, round what blocks it. If nothing of it remains, the next step."""

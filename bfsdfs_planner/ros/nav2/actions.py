@@ -117,7 +117,7 @@ class Nav2Actions:
     def _settings_for(self, planner_id: str) -> Settings:
         settings = self._inputs.settings
         if planner_id in ("", "GridBased"):
-            planner_id = "astar" if Request(settings).is_coverage else settings.algorithm
+            planner_id = settings.algorithm if Request(settings).is_trip else "astar"
             planner_id = planner_id if settings.robot.is_round else "hybrid_astar"
         find_algorithm(planner_id, "search")
         if self._map is not self._inputs.map:

@@ -158,15 +158,20 @@ class MissionNode(BaseNode):
 
     async def _take_over(self) -> None:
         """With `autostart`: halt for a new plan, and drive it once the robot stands."""
-        if not self._planner.has_news:
+        mission, planner = self._mission, self._planner
+        if not planner.has_news:
             return
-        if self._mission.state is State.RUNNING:
-            self._mission.pause()
-            self._halted_at = self.seconds()
-        elif not self._planner.shown:
-            self._planner.acknowledge("")
-        elif abs(self.seconds() - self._halted_at) >= BRAKING:
-            with suppress(PlanningError):  # it is tried again, as when the pose is not there yet
+        with suppress(PlanningError):  # it is tried again, as when the pose is not there yet
+            shown, request = planner.shown, await self._ask_planner()
+            is_same = mission.job is not None and mission.job.request == request
+            if is_same and mission.executor and mission.executor.task.is_map_redrawn:
+                planner.acknowledge(shown)  # SLAM has drawn a map; the mission heeds that itself
+            elif mission.state is State.RUNNING:
+                mission.pause()
+                self._halted_at = self.seconds()
+            elif not shown:
+                planner.acknowledge(shown)
+            elif abs(self.seconds() - self._halted_at) >= BRAKING:
                 await self._start()
 
     # Inputs

@@ -7,6 +7,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import OccupancyGrid, Path
 from std_msgs.msg import Bool, Header, String
 
+from ...exploration.known_space import frontier_grid
 from ...mission.mission import Mission
 from ...mission.obstacles import grid_of_points
 from ...mission.situation import State
@@ -33,6 +34,7 @@ class MissionOutputs:
         self._path = node.create_publisher(Path, "~/path", LATCHED)
         self._covered = node.create_publisher(OccupancyGrid, "~/covered", LATCHED)
         self._obstacles = node.create_publisher(OccupancyGrid, "~/obstacles", LATCHED)
+        self._frontiers = node.create_publisher(OccupancyGrid, "~/frontiers", LATCHED)
         self._drawer = ThreadPoolExecutor(1)
         self._drawing = self._drawer.submit(lambda: None)
         self._told: dict[str, object] = {}
@@ -85,8 +87,13 @@ class MissionOutputs:
         points = (
             mission.executor.recovery.obstacles.standing if mission.executor else np.empty((0, 2))
         )
+        is_mapping = mission.executor is not None and mission.executor.task.is_map_redrawn
+        world = mission.rig.world if is_mapping else None
 
         def draw() -> None:
+            self._frontiers.publish(
+                to_grid(frontier_grid(world.grid_map) if world else NOTHING, header)
+            )
             self._covered.publish(to_grid(coverage.covered_grid() if coverage else NOTHING, header))
             obstacles = grid_of_points(points) if len(points) else NOTHING
             self._obstacles.publish(to_grid(obstacles, header))

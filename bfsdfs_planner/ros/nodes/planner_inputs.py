@@ -68,7 +68,7 @@ class PlannerInputs:
 
     def request(self, frame: str) -> tuple[Point, Request]:
         start, request = self._start.settled(frame), self.current_request(frame)
-        if request.goal is None and not request.is_coverage:
+        if request.goal is None and request.is_trip:
             raise Waiting("waiting for a goal: goal_pose, or the goal parameter")
         return start, request
 

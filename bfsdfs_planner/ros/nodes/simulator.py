@@ -5,7 +5,7 @@ import time
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PointStamped, PoseStamped, PoseWithCovarianceStamped, TransformStamped
-from nav_msgs.msg import Odometry
+from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
@@ -16,10 +16,11 @@ from visualization_msgs.msg import MarkerArray
 from ...errors import PlanningError
 from ...maps import Scene
 from ...model.geometry import Pose
+from ...sim.mapper import Mapper
 from ...sim.options import SimulatorOptions
 from ...sim.simulator import Simulator
-from ..declared import ClockOptions, RobotOptions
-from ..messages.convert import from_pose, quaternion, to_pose
+from ..declared import ClockOptions, MappingOptions, RobotOptions
+from ..messages.convert import from_pose, quaternion, to_grid, to_pose
 from ..messages.scans import to_scan
 from ..parameters import Parameters
 from ..runtime import LATCHED, BaseNode, run
@@ -43,7 +44,11 @@ class SimulatorNode(BaseNode):
             self, SimulatorOptions, lambda _: self._rebuild(), fixed=["seed", "start"]
         )
         self._speed = Parameters(self, ClockOptions, fixed=["speed"]).value.speed
-        self._map = GridInput(self, "map", self._rebuild)
+        self._mapper: Mapper | None = None
+        self._built_map: Publisher | None = None
+        if Parameters(self, MappingOptions, fixed=["slam"]).value.slam:
+            self._built_map = self.create_publisher(OccupancyGrid, "map", LATCHED)
+        self._map = GridInput(self, "true_map" if self._built_map else "map", self._rebuild)
         self._steps, self._last_step, self._collisions_told = 0, time.monotonic(), -1
         self._scan_told: object = None
         self._correction_told = -math.inf
@@ -71,6 +76,8 @@ class SimulatorNode(BaseNode):
             start = options.start or Scene(world.grid_map).some_start()
             self._robot = Simulator(world.grid_map, start, options)
         self._frame = world.frame
+        if self._built_map and not self._mapper:
+            self._mapper = Mapper(world.grid_map, options.scan_range)
         if options.has_detector and not self._detection:
             self._detection = self.create_publisher(PointStamped, "detection", 10)
         elif self._detection and not options.has_detector:
@@ -132,6 +139,11 @@ class SimulatorNode(BaseNode):
                 stamp=_later(stamp, scan.time - robot.time), frame_id=self._io.base_frame
             )
             self._scan.publish(to_scan(scan, header))
+        if self._built_map and self._mapper:
+            grid_map = self._mapper.update(robot.pose, robot.time)
+            if grid_map:
+                header = Header(stamp=stamp, frame_id=self._frame)
+                self._built_map.publish(to_grid(grid_map, header))
         if self._detection and (target := robot.detection()):
             header = Header(stamp=stamp, frame_id=self._frame)
             self._detection.publish(PointStamped(header=header, point=to_pose(*target, 0).position))

@@ -27,6 +27,7 @@ LAYERS = (
     Layer("out of reach", "bfsdfs_planner/uncovered", 50, paint=-28, colour="#ffe480"),
     Layer("missed", "bfsdfs_planner/uncovered", 100, paint=100, colour="#ff80ff"),
     Layer("covered", "mission/covered", 100, paint=101, colour="#80ff80"),
+    Layer("frontier", "mission/frontiers", 100, paint=99, colour="#80ffff"),
     Layer("new obstacle", "mission/obstacles", 100, paint=-128, colour="#ff8080"),
 )
 

@@ -90,6 +90,9 @@ def _path(header: Header, answer: Answer) -> list[Shape]:
         ends.append(ball(header, "goal", colours.GOAL, poses[-1], 0.25 * boldness))
     shapes: list[Shape] = [(end, None) for end in ends]
 
+    if not (answer.request.is_trip or answer.request.is_coverage):
+        return shapes  # an exploring mission chooses its way as it goes, and shows that itself
+
     width = 0.03 * boldness
     if answer.request.is_coverage:
         width = min(width, answer.plan.settings.tool_width / 4)  # so that lanes stay apart

@@ -1,0 +1,143 @@
+"""Picks the next place to look from, and remembers the looks that showed nothing."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._kernels import nearest_within
+from ..model.geometry import XY, Point, nearest_cell, wrap
+from ..model.gridmap import UNKNOWN, GridMap
+from ..model.robot import Robot
+from .choice import best_rate, first_of_tour
+from .known_space import KnownSpace, known_area
+from .outlook import Outlook, floor_outlook, frontier_outlook, places_to_stand
+from .searched import Searched
+
+# Large gains are gone for first, from places far apart. Then come the crannies.
+# Each stage has the metres between places, and the least m² that a place must show.
+STAGES = ((0.6, 0.5), (0.6, 0.1), (0.2, 0.02))
+SEARCH_STAGES = ((0.6, 0.1), (0.2, 0.004))
+SAME_FRONTIER, SAME_FLOOR = 0.25, 0.08  # metres between a target and one that was missed
+NEWS = 6.0  # m² that the map must gain for the choice to be made again
+SEEN_ENOUGH = 0.35  # the share of a goal's area that may be left for it to be dropped
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """A place, and the targets that it is to show. All are in metres, and outlast the map."""
+
+    place: XY
+    targets: np.ndarray
+    areas: np.ndarray
+    is_frontier: np.ndarray
+    known_area: float  # of the map on which it was chosen
+
+    def is_outdated(self, grid_map: GridMap, searched: Searched | None) -> bool:
+        """Whether the robot has seen it on the way, or has learnt enough to choose better."""
+        is_open = _values_at(grid_map, self.targets) == UNKNOWN
+        if searched:
+            is_open = np.where(self.is_frontier, is_open, ~searched.holds(self.targets))
+        if self.areas[is_open].sum() <= SEEN_ENOUGH * self.areas.sum():
+            return True
+        return known_area(grid_map) > self.known_area + NEWS
+
+
+class Explorer:
+    """With `searched`, the known floor is to be seen too, and as much as possible early on."""
+
+    def __init__(
+        self, robot: Robot, zones: list[np.ndarray], searched: Searched | None = None
+    ) -> None:
+        self._robot, self._zones, self.searched = robot, zones, searched
+        self._missed_once, self._missed_twice = np.empty((0, 2)), np.empty((0, 2))
+
+    def next_goal(self, space: KnownSpace, pose: Point, scan_range: float) -> Goal | None:
+        """None if nothing is left to see. With a `scan_range` of 0, frontiers are ignored."""
+        frontier, floor = space.frontier, np.zeros_like(space.free)
+        if not scan_range:
+            frontier = floor
+        if self.searched:
+            floor = space.free & ~self.searched.update(space, (pose[0], pose[1]))
+        way_to_zone = False
+        if self._zones:
+            inside = space.inside(self._zones)
+            way_to_zone = not (inside & space.reachable).any()
+            frontier, floor = frontier & (inside | way_to_zone), floor & inside
+
+        outlooks: dict[float, tuple[Outlook, np.ndarray]] = {}
+        for spacing, least_gain in SEARCH_STAGES if self.searched else STAGES:
+            if spacing not in outlooks:
+                places = places_to_stand(space, spacing)
+                outlook = self._outlook(space, places, frontier, floor, scan_range)
+                outlooks[spacing] = outlook, self._costs(space, places, pose)
+            outlook, costs = outlooks[spacing]
+            if way_to_zone:
+                choice = self._toward_zone(space, outlook, costs, least_gain)
+            elif self.searched:
+                choice = best_rate(outlook, costs, least_gain)
+            else:
+                choice = first_of_tour(space, outlook, costs, least_gain)
+            if choice is not None:
+                return _goal(space, outlook, choice)
+        return None
+
+    def note_look(self, goal: Goal) -> None:
+        """The robot has done what it can for a goal. A target that is still open was missed."""
+        is_again = self._misses(goal.targets, goal.is_frontier) > 0
+        self._missed_twice = np.vstack([self._missed_twice, goal.targets[is_again]])
+        self._missed_once = np.vstack([self._missed_once, goal.targets[~is_again]])
+
+    def _outlook(
+        self,
+        space: KnownSpace,
+        places: np.ndarray,
+        frontier: np.ndarray,
+        floor: np.ndarray,
+        scan_range: float,
+    ) -> Outlook:
+        outlook = frontier_outlook(space, places, frontier, scan_range)
+        if self.searched:
+            outlook = outlook.with_more(floor_outlook(space, places, floor, self.searched.range))
+        misses = self._misses(space.frame.to_metres(outlook.targets), outlook.is_frontier)
+        return outlook.after_misses(misses, space.resolution)
+
+    def _misses(self, targets: np.ndarray, is_frontier: np.ndarray) -> np.ndarray:
+        """How many looks have failed to show each target."""
+        misses = np.zeros(len(targets), dtype=int)
+        for count, missed in enumerate((self._missed_once, self._missed_twice), start=1):
+            for kind, radius in ((is_frontier, SAME_FRONTIER), (~is_frontier, SAME_FLOOR)):
+                misses[kind & (nearest_within(targets, missed, radius) >= 0)] = count
+        return misses
+
+    def _costs(self, space: KnownSpace, places: np.ndarray, pose: Point) -> np.ndarray:
+        """The metres to each place. Turning counts too, which keeps the robot from dithering."""
+        costs = space.distances(space.start, places)
+        if len(pose) < 3:
+            return costs
+        dx, dy = (space.frame.to_metres(places) - pose[:2]).T
+        return costs + self._robot.turn_cost * np.abs(wrap(np.arctan2(dy, dx) - pose[2]))
+
+    def _toward_zone(
+        self, space: KnownSpace, outlook: Outlook, costs: np.ndarray, least_gain: float
+    ) -> int | None:
+        is_worth = outlook.gains(outlook.areas) >= least_gain
+        places = space.frame.to_metres(outlook.places)
+        gaps = np.min([np.hypot(*(places - zone.mean(axis=0)).T) for zone in self._zones], axis=0)
+        return (
+            int(np.where(is_worth, costs + 2 * gaps, math.inf).argmin()) if is_worth.any() else None
+        )
+
+
+def _goal(space: KnownSpace, outlook: Outlook, place: int) -> Goal:
+    x, y = space.frame.to_metres(outlook.places[place]).tolist()
+    seen = outlook.seen_from(place)
+    targets = space.frame.to_metres(outlook.targets[seen])
+    return Goal((x, y), targets, outlook.areas[seen], outlook.is_frontier[seen], space.known_area)
+
+
+def _values_at(grid_map: GridMap, points: np.ndarray) -> np.ndarray:
+    cells = nearest_cell(grid_map.frame.to_cells(points))[:, ::-1]
+    rows, columns = cells.clip(0, np.array(grid_map.cells.shape) - 1).T
+    is_on_map = (rows == cells[:, 0]) & (columns == cells[:, 1])
+    return np.where(is_on_map, grid_map.cells[rows, columns], UNKNOWN)

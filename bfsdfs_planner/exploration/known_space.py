@@ -1,0 +1,139 @@
+"""What a map knows so far, and the frontier between that and what it doesn't."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from .._kernels import Sight, block_samples, step_costs
+from ..cspace.configuration_space import ConfigurationSpace
+from ..cspace.endpoints import place_robot
+from ..cspace.masks import cells_in
+from ..model.geometry import XY, Point, describe, fill_polygons
+from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
+
+BORDER = 1.0  # metres of unknown that are put round a map: slam_toolbox's have none
+YOUNG = 4.0  # m² of floor at most
+UNSURE, SURE_WALL = 40, 65  # Cartographer gives a cell that it has hardly seen a value near 50
+
+
+@dataclass(frozen=True)
+class Opening:
+    """A stretch of frontier at which the robot could drive on, if it knew what lies beyond."""
+
+    place: XY
+    width: float
+
+    def __str__(self) -> str:
+        return f"{self.width:.1f} m at {describe(np.round(self.place, 2))}"
+
+
+def sure_floor(cells: np.ndarray) -> np.ndarray:
+    return (cells >= FREE) & (cells < UNSURE)
+
+
+def known_area(grid_map: GridMap) -> float:
+    return float(np.count_nonzero(sure_floor(grid_map.cells)) * grid_map.resolution**2)
+
+
+def is_young(grid_map: GridMap) -> bool:
+    """Whether a map is a first patch of floor, mostly edged by unknown cells rather than walls."""
+    if known_area(grid_map) > YOUNG:
+        return False
+    floor = sure_floor(grid_map.cells)
+    edge = grid_map.cells[ndimage.binary_dilation(floor) & ~floor]
+    return bool(np.count_nonzero(edge < SURE_WALL) > len(edge) / 2)
+
+
+def frontier_grid(grid_map: GridMap) -> GridMap:
+    """For showing: 100 on the floor that is near unknown cells, or near the map's edge."""
+    cells = np.pad(grid_map.cells, 1, constant_values=UNKNOWN)
+    floor, is_open = sure_floor(cells), cells < SURE_WALL
+    frontier = ndimage.binary_dilation(is_open & ~floor, iterations=2, mask=is_open) & floor
+    return GridMap(frontier[1:-1, 1:-1] * np.int8(OCCUPIED), grid_map.resolution, grid_map.origin)
+
+
+def without_guesses(grid_map: GridMap, occupied_threshold: int) -> GridMap:
+    """The map with the cells unknown that are neither a wall nor surely free."""
+    is_guess = (grid_map.cells >= UNSURE) & (grid_map.cells < occupied_threshold)
+    if not is_guess.any():
+        return grid_map
+    cells = np.where(is_guess, np.int8(UNKNOWN), grid_map.cells)
+    return GridMap(cells, grid_map.resolution, grid_map.origin)
+
+
+class KnownSpace:
+    """All grids and points are in the cells of `frame`. `reachable` is where the robot can go."""
+
+    def __init__(self, cspace: ConfigurationSpace, pose: Point) -> None:
+        cspace, start = place_robot(cspace, pose)
+        self.resolution, self.clearance = cspace.resolution, cspace.body_clearance
+        border = math.ceil(BORDER / self.resolution)
+        self.frame = cspace.frame.shifted(-border, -border)
+        self.known_area = known_area(cspace.grid_map)
+        self.start = np.array(start.cell) + border
+        self.reachable = np.pad(cspace.regions == cspace.region_at(start.cell), border)
+
+        values, is_open = cspace.grid_map.cells, ~cspace.walls()[1:-1, 1:-1]
+        cells = is_open * np.where(
+            values >= FREE, np.uint8(Sight.FREE_CELL), np.uint8(Sight.UNSEEN_CELL)
+        )
+        self.cells = np.pad(np.pad(cells, border, constant_values=Sight.UNSEEN_CELL), 1)
+        self._map_shape = values.shape
+        self.free = self.cells == Sight.FREE_CELL
+
+    @cached_property
+    def frontier(self) -> np.ndarray:
+        """The unknown cells beside free ones."""
+        beside = np.zeros_like(self.free)
+        beside[1:-1, 1:-1] = (
+            self.free[:-2, 1:-1] | self.free[2:, 1:-1] | self.free[1:-1, :-2] | self.free[1:-1, 2:]
+        )
+        return beside & (self.cells == Sight.UNSEEN_CELL)
+
+    def inside(self, zones: list[np.ndarray]) -> np.ndarray:
+        return fill_polygons([self.frame.to_cells(zone) for zone in zones], self.cells.shape)
+
+    def openings(self, zones: list[np.ndarray], past_edge: bool = True) -> list[Opening]:
+        """The widest first. Without `past_edge`, the map's own edge is none."""
+        reach = 2 * math.ceil(self.clearance) + 5
+        near = self.frontier & ndimage.maximum_filter(self.reachable, reach)
+        if not past_edge:
+            near &= self._on_map
+        if zones:
+            near &= self.inside(zones)
+        labels, _ = ndimage.label(near, np.ones((3, 3)))
+        found = []
+        for label, box in enumerate(ndimage.find_objects(labels), start=1):
+            if (
+                math.hypot(box[0].stop - box[0].start, box[1].stop - box[1].start)
+                < 2 * self.clearance
+            ):
+                continue
+            cells = cells_in(labels[box] == label) + (box[1].start, box[0].start)
+            x, y = self.frame.to_metres(cells[np.hypot(*(cells - cells.mean(axis=0)).T).argmin()])
+            found.append(Opening((float(x), float(y)), len(cells) * self.resolution))
+        return sorted(found, key=lambda opening: -opening.width)
+
+    def distances(self, origin: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """About how many metres the robot has to drive from one reachable cell to others."""
+        size, passable = self._blocks
+        costs = step_costs(passable, *(origin // size + 1).tolist())
+        columns, rows = (places // size + 1).T
+        return costs[rows, columns] * (size * self.resolution / 2)
+
+    @property
+    def _on_map(self) -> np.ndarray:
+        border = (self.cells.shape[0] - self._map_shape[0]) // 2
+        return np.pad(np.ones(self._map_shape, dtype=bool), border)
+
+    @cached_property
+    def _blocks(self) -> tuple[int, np.ndarray]:
+        """Blocks no wider than the robot's clearance, so that no step crosses a wall."""
+        size = max(int(self.clearance), 1)
+        passable = np.zeros(np.array(self.cells.shape) // size + 3, dtype=bool)
+        columns, rows = (block_samples(self.reachable, size)[:, :2] // size + 1).T
+        passable[rows, columns] = True
+        return size, passable

@@ -1,0 +1,111 @@
+"""Which places that the robot can reach show how much of what is still to be seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._kernels import block_samples, sight_pairs
+from .known_space import KnownSpace
+
+FRONTIER_SPACING, FLOOR_SPACING = 0.3, 0.5  # metres between the targets that stand for them
+FARTHEST_LOOK = 4.0  # metres from a frontier; from farther off, rays are too far apart to map it
+DEEPEST = 4.0  # metres into the unknown that are counted on; a wall will be there sooner or later
+GOOD_VIEW = 0.6  # of the deepest view that any place has through a frontier
+CLOSE_LOOK = 0.3  # metres beyond the nearest place, for a target that one look has failed to show
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """A target is a cell that stands for the frontier, or the unsearched floor, round it.
+
+    `places[seers[i]]` has a good view of `targets[seen[i]]`. `areas` are the m² that each target
+    is expected to show.
+    """
+
+    places: np.ndarray
+    targets: np.ndarray
+    areas: np.ndarray
+    is_frontier: np.ndarray
+    seers: np.ndarray
+    seen: np.ndarray
+
+    def gains(self, areas: np.ndarray) -> np.ndarray:
+        """For each place, the sum of these areas over the targets that it sees."""
+        return np.bincount(self.seers, areas[self.seen], len(self.places))
+
+    def seen_from(self, place: int) -> np.ndarray:
+        return self.seen[self.seers == place]
+
+    def with_more(self, other: "Outlook") -> "Outlook":
+        """The targets of both. They must have the same places."""
+        return Outlook(
+            self.places,
+            np.vstack([self.targets, other.targets]),
+            np.append(self.areas, other.areas),
+            np.append(self.is_frontier, other.is_frontier),
+            np.append(self.seers, other.seers),
+            np.append(self.seen, other.seen + len(self.targets)),
+        )
+
+    def with_pairs(self, kept: np.ndarray) -> "Outlook":
+        return Outlook(
+            self.places,
+            self.targets,
+            self.areas,
+            self.is_frontier,
+            self.seers[kept],
+            self.seen[kept],
+        )
+
+    def after_misses(self, misses: np.ndarray, resolution: float) -> "Outlook":
+        """A target that one look has not shown is looked at from close by; after two, no more."""
+        if not misses.any():
+            return self
+        gaps = np.hypot(*(self.places[self.seers] - self.targets[self.seen]).T) * resolution
+        nearest = np.full(len(self.targets), np.inf)
+        tried = misses[self.seen] == 1
+        np.minimum.at(nearest, self.seen[tried], gaps[tried])
+        return self.with_pairs(
+            (misses[self.seen] == 0) | (tried & (gaps <= nearest[self.seen] + CLOSE_LOOK))
+        )
+
+
+def places_to_stand(space: KnownSpace, spacing: float) -> np.ndarray:
+    return block_samples(space.reachable, _cells(space, spacing))[:, :2]
+
+
+def frontier_outlook(
+    space: KnownSpace, places: np.ndarray, frontier: np.ndarray, scan_range: float
+) -> Outlook:
+    """A view along the edge of a shadow shows next to nothing, so depth decides what is good."""
+    targets, counts = _targets(frontier, _cells(space, FRONTIER_SPACING))
+    reach = min(0.9 * scan_range, FARTHEST_LOOK) / space.resolution
+    seers, seen, depths = sight_pairs(
+        space.cells, places, targets, reach, scan_range / space.resolution
+    )
+    depths = np.minimum(depths * space.resolution, DEEPEST)
+    deepest = np.zeros(len(targets))
+    order = np.argsort(depths)
+    deepest[seen[order]] = depths[order]  # the last, and so the greatest, stays
+    areas = counts * space.resolution * deepest / 2
+    outlook = Outlook(places, targets, areas, np.ones(len(targets), dtype=bool), seers, seen)
+    return outlook.with_pairs(depths >= GOOD_VIEW * deepest[seen])
+
+
+def floor_outlook(
+    space: KnownSpace, places: np.ndarray, floor: np.ndarray, reach: float
+) -> Outlook:
+    targets, counts = _targets(floor, _cells(space, min(FLOOR_SPACING, reach / 2)))
+    seers, seen, _ = sight_pairs(space.cells, places, targets, reach / space.resolution - 2, 0)
+    areas = counts * space.resolution**2
+    return Outlook(places, targets, areas, np.zeros(len(targets), dtype=bool), seers, seen)
+
+
+def _targets(mask: np.ndarray, spacing: int) -> tuple[np.ndarray, np.ndarray]:
+    samples = block_samples(mask, spacing)
+    samples = samples[np.argsort(samples[:, 1], kind="stable")]
+    return samples[:, :2], samples[:, 2]
+
+
+def _cells(space: KnownSpace, metres: float) -> int:
+    return max(round(metres / space.resolution), 1)

@@ -1,0 +1,220 @@
+"""Drive to one place after another, until there is nothing left that the robot can get to see."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...exploration.explorer import Explorer, Goal
+from ...exploration.known_space import KnownSpace, Opening, is_young
+from ...exploration.searched import Searched
+from ...model.geometry import Pose, placed
+from ...model.gridmap import GridMap
+from ...model.zones import checked_zones
+from ...planning.planner import Planner
+from ...planning.request import World
+from ..blockages import Blockage, blockage_before
+from ..course import Course
+from ..detours import NO_WAY, travel
+from ..job import Job
+from ..situation import Outcome, Review, Situation, State, Step, Wait
+from .go_to import WayToEnd
+from .task import Task
+
+MAP_DELAY = 12.0  # seconds that a look may take to show; slam_toolbox draws a map every five
+WORTH_WAITING = 0.5  # m² that a look must promise, for the robot to wait for the map to show it
+FIXED_AFTER = 1.5  # metres from the start; SLAM would have had news by then
+FIRST_STEP, MOST_FIRST_STEPS = 0.6, 4  # metres; slam_toolbox takes a scan every half metre
+HEADINGS = np.linspace(0, math.tau, 24, endpoint=False)
+NOT_MAPPED_YET = "the map has yet to show what is in view"
+MOST_REFUSALS = 10  # goals in a row to which the robot has no way, before it stops trying
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Areas are m² of free floor, inside any zone."""
+
+    known_area: float
+    searched_area: float | None  # that the detector has had in view
+    openings: list[Opening]
+
+
+class Explore(Task):
+    """It looks at all frontiers and, if `sensing_range` is set and it `searches`, at all floor."""
+
+    review_period = 1.0
+    is_map_redrawn = True
+
+    def __init__(self, job: Job, blocked_timeout: float, searches: bool = True) -> None:
+        super().__init__(blocked_timeout)
+        request, settings = job.request, job.request.settings
+        self.searched = None
+        if searches and settings.sensing_range:
+            self.searched = Searched(settings.sensing_range, job.track)
+        self._zones = checked_zones(request.zone) if request.zone else []
+        self._explorer = Explorer(settings.robot, self._zones, self.searched)
+        self._way_to_end = WayToEnd(job, blocked_timeout)
+        self._goal: Goal | None = None
+        self._course_end: tuple[float, ...] | None = None
+        self._space: tuple[World, KnownSpace] | None = None  # the latest, and the world it is of
+        self._first: Situation | None = None
+        self._left_start_at = math.inf
+        self._map_is_due = -math.inf  # until then, the last look may still show on the map
+        self._map_at_look: GridMap | None = None
+        self._first_steps, self._is_stepping = 0, False
+        self._verdict: Outcome | None = None
+
+    def first_step(self, situation: Situation) -> Step:
+        if not is_young(situation.world.grid_map):
+            self._space_of(situation.map_planner, situation)  # a bad start is an error
+        return self.next_step(situation)
+
+    def next_step(self, situation: Situation) -> Step:
+        if self._verdict is None:
+            if step := self.next_look(situation):
+                return step
+            self._verdict = self._judge(situation)
+        return self._way_to_end.then(self._verdict, self, situation)
+
+    def next_look(self, situation: Situation) -> Course | Wait | None:
+        """None when there is nothing more to see."""
+        now, goal = situation.now, self._goal
+        if situation.world.grid_map is not self._map_at_look:
+            self._map_is_due = -math.inf
+        if self._is_stepping:
+            self._is_stepping = False
+            self._expect_map(situation, MAP_DELAY)
+        if goal and situation.reached == self._course_end and situation.reached:
+            self._course_end = None
+            promise = goal.areas[goal.is_frontier].sum()
+            if promise and not self._is_map_fixed(situation):
+                self._expect_map(situation, MAP_DELAY)
+                if promise >= WORTH_WAITING:
+                    return Wait(self._map_is_due, NOT_MAPPED_YET)
+        if goal and self._course_end is None:
+            self._explorer.note_look(goal)
+            self.retries.note_progress()
+        self._goal = None
+        if is_young(situation.world.grid_map) and now < self._map_is_due:
+            return Wait(self._map_is_due, NOT_MAPPED_YET)
+        if course := self._first_step_off_the_map(situation):
+            return course
+
+        step = self.retries.next_step(
+            situation,
+            lambda planner: self._course_to_next(planner, situation),
+            lambda: self._blockages(situation),
+        )
+        if step is None and now < self._map_is_due:
+            return Wait(self._map_is_due, NOT_MAPPED_YET)
+        return step
+
+    def rejoin(self, course: Course, situation: Situation) -> Step:
+        return super().rejoin(course, situation) if self._verdict else self.next_step(situation)
+
+    def review(self, course: Course, situation: Situation) -> Course | Review:
+        """Choose the next goal while the robot drives on, as soon as this one has been seen."""
+        if self._is_stepping:
+            return Review.GO_ON  # the map knows nothing of that floor
+        planner = situation.planner(self.retries.seen_since)
+        if self._goal and self._space and self.searched:
+            world, space = self._space
+            if world is not situation.world:
+                space = self._space_of(planner, situation)
+            self.searched.update(space, situation.pose[:2])
+        if not (self._goal and self._goal.is_outdated(situation.world.grid_map, self.searched)):
+            return super().review(course, situation)
+        self.retries.note_progress()
+        return self._course_to_next(planner, situation) or Review.HALT
+
+    def follow(self, pose: Pose | None, tool_works: bool) -> None:
+        if pose and self.searched:
+            self.searched.add(pose[:2])
+
+    def findings(self) -> Findings | None:
+        if not self._space:
+            return None
+        space = self._space[1]
+        floor = space.free & space.inside(self._zones) if self._zones else space.free
+        searched = self.searched.area(space, floor) if self.searched else None
+        known = float(np.count_nonzero(floor) * space.resolution**2)
+        return Findings(known, searched, space.openings(self._zones))
+
+    def _space_of(self, planner: Planner, situation: Situation) -> KnownSpace:
+        self._space = situation.world, KnownSpace(planner.cspace, situation.pose)
+        return self._space[1]
+
+    def _choose(self, planner: Planner, situation: Situation) -> Goal | None:
+        try:
+            space = self._space_of(planner, situation)
+        except NO_WAY:  # the robot is hemmed in
+            return None
+        scan_range = 0.0 if self._is_map_fixed(situation) else situation.scan_range
+        return self._explorer.next_goal(space, situation.pose, scan_range)
+
+    def _course_to_next(self, planner: Planner, situation: Situation) -> Course | None:
+        self._goal = None
+        for _ in range(MOST_REFUSALS):
+            goal = self._choose(planner, situation)
+            if goal is None:
+                break
+            try:
+                course = travel(planner, situation.pose, goal.place, situation.cancel)
+            except NO_WAY:  # as for a car, which can't get everywhere that it fits
+                self._explorer.note_look(goal)
+            else:
+                self._goal, self._course_end = goal, tuple(course.poses[-1])
+                return course
+        return None
+
+    def _blockages(self, situation: Situation) -> list[Blockage]:
+        goal = self._choose(situation.map_planner, situation) if len(situation.marks) else None
+        blockage = goal and blockage_before(situation, goal.place, situation.settings.robot.radius)
+        return [blockage] if blockage else []
+
+    def _expect_map(self, situation: Situation, seconds: float) -> None:
+        self._map_is_due, self._map_at_look = situation.now + seconds, situation.world.grid_map
+
+    def _is_map_fixed(self, situation: Situation) -> bool:
+        """Whether the robot has been about for a while, and no SLAM has drawn a new map."""
+        first = self._first = self._first or situation
+        if math.dist(first.pose[:2], situation.pose[:2]) > FIXED_AFTER:
+            self._left_start_at = min(self._left_start_at, situation.now)
+        is_late = situation.now > self._left_start_at + MAP_DELAY
+        return is_late and situation.world.grid_map is first.world.grid_map
+
+    def _first_step_off_the_map(self, situation: Situation) -> Course | None:
+        """SLAM's first map may be too small to move on, and it draws no other until the robot has.
+
+        So the robot takes one short step, where its scanner sees the most room.
+        """
+        if self._first_steps == MOST_FIRST_STEPS or not is_young(situation.world.grid_map):
+            return None
+        self._first_steps += 1
+        settings, (x, y, _) = situation.settings, situation.pose
+        planner = situation.map_planner.with_settings(replace(settings, allow_unknown=True))
+        runs = np.array([situation.free_run(heading) for heading in HEADINGS])
+        for index in np.argsort(-runs):
+            heading = float(HEADINGS[index])
+            ends = placed((x, y, heading), [(0, 0), (FIRST_STEP, 0)])
+            course = Course.along(np.column_stack([ends, [heading] * 2]), np.zeros(1, dtype=bool))
+            if runs[index] > FIRST_STEP and not planner.unsafe_segments(course.poses).any():
+                self._is_stepping = True
+                return course
+        return None
+
+    def _judge(self, situation: Situation) -> Outcome:
+        if blockages := self._blockages(situation):
+            return Outcome(State.INCOMPLETE, str(blockages[0]))
+        findings = self.findings()
+        if findings is None or is_young(situation.world.grid_map):
+            return Outcome(State.INCOMPLETE, "the map does not grow; check that SLAM is running")
+        if self._zones and not findings.known_area:
+            return Outcome(State.INCOMPLETE, "no way to the zone was found")
+        # A search of a saved map is not asked to go beyond it. The report names what borders it.
+        if findings.openings and not (self.searched and self._has_one_map(situation)):
+            return Outcome(State.INCOMPLETE, "the map did not grow where the robot looked")
+        return Outcome(State.COMPLETE)
+
+    def _has_one_map(self, situation: Situation) -> bool:
+        return self._first is not None and situation.world.grid_map is self._first.world.grid_map
