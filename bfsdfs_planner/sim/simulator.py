@@ -8,7 +8,7 @@ import numpy as np
 from ..control.body import body_of
 from ..control.drive import Velocity, clamp, moved, toward
 from ..control.poses import compose
-from ..errors import InvalidInput
+from ..errors import StartOutsideMap
 from ..model.geometry import XY, Point, Pose, checked_point, describe, placed
 from ..model.gridmap import GridMap
 from ..settings import robot_of
@@ -48,7 +48,7 @@ class Simulator:
     def place(self, pose: Point) -> None:
         x, y, yaw, *_ = (*checked_point(pose, "pose"), 0.0)
         if self._building.grid_map.value_at((x, y)) is None:
-            raise InvalidInput(f"the robot can't be put at {describe(pose)}, outside the map")
+            raise StartOutsideMap(f"the robot can't be put at {describe(pose)}, outside the map")
         self.pose: Pose = (x, y, yaw)
         self.velocity: Velocity = (0.0, 0.0)
         self._commands: deque[tuple[float, Velocity]] = deque([(-math.inf, self.velocity)])

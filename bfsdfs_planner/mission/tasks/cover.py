@@ -54,8 +54,8 @@ class Cover(Task):
         job = self._job
         course = job.course if job.record else self._first_plan(situation)
         coverage = self._lay_on_map(situation)
-        if course and self._way_to_end.trip and not job.record:
-            self._way_to_end.trip.end = course.poses[-1]
+        if course and not job.record:
+            self._way_to_end.is_part_of(course)
         if job.has_ended:  # the user wants the rest, whatever the algorithm left
             coverage.waived = np.zeros_like(coverage.waived)
             return self.next_step(situation)

@@ -7,7 +7,7 @@ from ...model.geometry import XY, Point
 from ...planning.planner import Planner
 from ..blockages import Blockage, blockage_before
 from ..course import Course
-from ..detours import NO_WAY, travel, with_tolerance
+from ..detours import JOINED, NO_WAY, travel, with_tolerance
 from ..job import Job
 from ..situation import Outcome, Situation, State, Step
 from .task import FirstPlan, Task
@@ -85,7 +85,13 @@ class WayToEnd:
     def __init__(self, job: Job, blocked_timeout: float) -> None:
         request = job.request
         end = request.goal or (job.home if request.settings.return_to_start else None)
+        self._has_goal = request.goal is not None
         self.trip = GoTo(end, blocked_timeout) if end else None
+
+    def is_part_of(self, course: Course) -> None:
+        """A plan that was made from the localiser's pose may miss the robot's refined home."""
+        if self.trip and (self._has_goal or course.gap_to(self.trip.goal, -1) <= JOINED):
+            self.trip.end = course.poses[-1]
 
     def then(self, outcome: Outcome, task: Task, situation: Situation) -> Step:
         """The next step of that leg and, once it is driven, the outcome of the task's own work."""
