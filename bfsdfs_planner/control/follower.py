@@ -1,11 +1,11 @@
 """Drives a path, but only into space that it has just seen to be clear."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..model.cornering import ACCELERATION, TURN_ACCELERATION, Limits
+from ..model.cornering import ACCELERATION, TURN_ACCELERATION
 from ..model.geometry import Pose, placed, wrap
 from ..settings import Settings, shared
 from ..support.options import Options, option
@@ -36,6 +36,7 @@ TOUCHING = 0.005  # metres of room that are none
 GO_ON = 0.04  # metres of room that a blocked robot needs, so that noise doesn't set it off
 WARY = 0.08  # m/s; the least speed to which it slows beside something that may move
 REJOINED = 0.4  # metres within which a robot that is beside its path gets back onto it
+STEERING_TIME = 0.6  # seconds for which a car creeps as it sets off, while its wheels swing round
 ASKEW = 0.8  # radians off the path's heading, beyond which a car can't steer back onto it
 
 NOT_DRIVABLE = "the path slides, reverses or turns more tightly than this robot can"
@@ -79,7 +80,7 @@ class Follower:
         self.options, self.perception = options, perception
         self.odom_in_path_frame: Pose | None = None  # for a path that is not in the map's frame
         self._estimate = PoseEstimate()
-        self._measured_at = self._commanded_at = -math.inf
+        self._measured_at = self._commanded_at = self._set_off_at = -math.inf
         self._velocity: Velocity = (0.0, 0.0)
         self.use(Settings())
         self.stop()
@@ -98,8 +99,10 @@ class Follower:
                 self._state = (Drive.FAILED, NOT_DRIVABLE)
                 return None
             poses = with_spot_turns(poses)
-        limits = Limits(
-            robot.max_speed, robot.max_turn_rate, options.acceleration, options.turn_acceleration
+        limits = replace(
+            robot.limits,
+            acceleration=options.acceleration,
+            turn_acceleration=options.turn_acceleration,
         )
         turn_spacing = TURN_SPACING if robot.is_round else checked_turn(robot)
         self._tracker = Tracker(subdivided(poses, turn_spacing)[0], robot, limits)
@@ -119,6 +122,8 @@ class Follower:
             self._measured_at = odometry.time
             self._estimate.measure(odometry.pose, odometry.time)
         wanted, fastest = None, abs(self._velocity[0]) + options.acceleration * elapsed
+        if self._robot.turning_radius and abs(now - self._set_off_at) < STEERING_TIME:
+            fastest = CREEP
         if self._state[0] not in (Drive.IDLE, Drive.ARRIVED, Drive.FAILED):
             if held := held or self.perception.trouble(now):
                 self._state = (Drive.WAITING, held)
@@ -128,6 +133,8 @@ class Follower:
         if wanted:
             speed = wanted[0]
             turn = toward(self._velocity[1], wanted[1], options.turn_acceleration * elapsed)
+        if speed * self._velocity[0] <= 0:
+            self._set_off_at = now
         self._velocity = (speed, turn)
         self._commanded_at = now
         self._estimate.expect(self._velocity, now + options.latency)
