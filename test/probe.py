@@ -186,6 +186,14 @@ class RobotProbe(Probe):
         self.wait(lambda: self.call("mission/start").success)
         self.wait(lambda: self.status["state"] == "running")
 
+    def set_shape(self, footprint="", turning_radius=0.0, allow_reverse=False):
+        """Tell the planner and the simulator what the robot is like; by default it is round."""
+        body = {"footprint": footprint, "turning_radius": turning_radius}
+        algorithm = "hybrid_astar" if footprint else "astar"
+        own = {"algorithm": algorithm, "allow_reverse": allow_reverse}
+        assert self.set("bfsdfs_planner", **body, **own).successful
+        assert self.set("robot_simulator", **body).successful
+
     def outcome(self, seconds=180):
         self.wait(lambda: self.status["state"] != "running", seconds)
         return self.status["state"]

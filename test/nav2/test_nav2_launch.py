@@ -185,3 +185,17 @@ class TestNav2(ProbeCase):
         share = self.cover(0.9, 0.75, algorithm="branch_queue", return_to_start=True)
         assert share > 0.85  # it has no edge pass
         assert self.probe.position == pytest.approx((0.5, 0.5), abs=0.07)
+
+    def test_robots_with_a_shape_reverse_and_turn_as_planned(self):
+        probe, box = self.probe, "[[-0.16, -0.11], [0.16, -0.11], [0.16, 0.11], [-0.16, 0.11]]"
+        self.addCleanup(probe.call, "bfsdfs_planner/clear_goal")
+        self.addCleanup(probe.set_shape)
+        for turning_radius, goal in ((0.4, [1.6, 1.2, 3.0]), (0.0, [1.2, 1.0, 1.0])):
+            probe.put(1.5, 0.7)
+            commands = probe.listen(Twist, "cmd_vel", 1000)
+            probe.set_shape(box, turning_radius, allow_reverse=True)
+            probe.start(goal=goal)
+            assert probe.outcome() == "complete"
+            assert probe.position == pytest.approx(goal[:2], abs=0.1)
+            assert np.cos(probe.track[-1][2] - goal[2]) > 0.95
+            assert min(command.linear.x for command in commands) < -0.03

@@ -146,3 +146,14 @@ class TestMissions(ProbeCase):
         assert probe.call("mission/cancel").success
         assert probe.outcome() == "cancelled"
         assert probe.stands_still()
+
+    def test_a_car_backs_round_to_its_goal(self):
+        probe, commands = self.probe, self.probe.listen(Twist, "cmd_vel", 1000)
+        self.addCleanup(probe.set_shape)
+        probe.set_shape("[[-0.16, -0.11], [0.16, -0.11], [0.16, 0.11], [-0.16, 0.11]]", 0.4, True)
+        probe.start(goal=[0.6, 1.0, 3.0])
+        assert probe.outcome() == "complete"
+        assert probe.position == pytest.approx((0.6, 1.0), abs=0.08)
+        assert np.cos(probe.track[-1][2] - 3.0) > 0.98
+        assert min(command.linear.x for command in commands) < -0.05
+        assert all(0.4 * abs(each.angular.z) <= abs(each.linear.x) + 0.03 for each in commands)
