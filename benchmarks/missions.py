@@ -8,6 +8,7 @@ from common import Case, cases, heading, judged, parser, print_machine, robot_se
 from scipy.spatial import cKDTree
 
 from bfsdfs_planner import Settings
+from bfsdfs_planner.control.poses import corners_of
 from bfsdfs_planner.cspace.paths import Route
 from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.progress.store import ProgressStore
@@ -45,7 +46,9 @@ def measure(data: Path, case: Case, algorithm: str) -> None:
     settings, grid_map = robot_settings(algorithm=algorithm), case.load()
     trial, course = drive(case, settings, None)
     again, _ = drive(case, settings, trial.robot.time / 2 + 2.3)
-    planned = judged(data, grid_map, course.poses, course.working, settings)
+    course.at = 0
+    plan = course.rest()  # with its corners, as it was planned
+    planned = judged(data, grid_map, plan.poses, plan.working, settings)
     driven, resumed = (
         judged(data, grid_map, t.track, t.tool[:-1], settings) for t in (trial, again)
     )
@@ -59,7 +62,7 @@ def measure(data: Path, case: Case, algorithm: str) -> None:
         trial.robot.collisions + again.robot.collisions,
         f"{100 * np.percentile(off, 95):.1f} cm",
         f"{driven['coverage'] / planned['coverage']:.1%}",
-        f"{trial.robot.time / planned['seconds']:.2f}",
+        f"{trial.robot.time / settings.robot.time_through(corners_of(plan.poses)):.2f}",
         f"{100 * (resumed['coverage'] - driven['coverage']):+.2f}",
         f"{lengths[1] / lengths[0] - 1:+.1%}",
     )

@@ -91,6 +91,10 @@ class Course:
         return float(self._along[self.at] / self._along[-1]) if self._along[-1] else 1.0
 
     def rest(self) -> "Course":
+        """What is to be saved, or mended."""
+        return self.still_to_drive()
+
+    def still_to_drive(self) -> "Course":
         return Course(self.poses[self.at :], self.working[self.at :])
 
     def ahead(self, metres: float) -> np.ndarray:

@@ -214,7 +214,7 @@ class Executor:
         is_due = abs(self._now - self._checked_at) >= task.review_period
         if self.course and not self._review and (is_due or rig.world is not self._checked_world):
             self._planned_in = self._situation()
-            review = partial(task.review, self.course.rest())
+            review = partial(task.review, self.course.still_to_drive())
             self._review = rig.worker.submit(self._made_ready, review, self._planned_in)
 
     def _take_review(self, review: "Future[Course | Review]") -> None:

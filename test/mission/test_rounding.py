@@ -13,6 +13,7 @@ from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.rounding import rounded
 from bfsdfs_planner.mission.situation import State
 from bfsdfs_planner.model.geometry import holds
+from bfsdfs_planner.planning.request import World
 
 WIDE = Settings(tool_width=1.5)
 
@@ -87,3 +88,13 @@ def test_a_long_course_is_handed_over_in_pieces_without_slowing():
     assert trial.run() is State.COMPLETE
     assert len(pieces) == 2
     assert np.diff(np.array(trial.track)[30:-40, 0]).min() > 0.2 * 0.05
+
+
+def test_a_new_keepout_area_is_checked_against_the_curves():
+    trial = new_trial(HALL, start=(0.5, 1, 0))
+    trial.mission.start(trip((2, 2.5), tool_width=4, robot_radius=0.2), lambda _: elbow())
+    trial.run(1)
+    trial.mission.set_world(World(HALL, keepout=walled(4.5, 3, (1.0, 1.25, 1.75, 2.0))))
+    assert trial.run(60) is State.COMPLETE
+    track = np.array(trial.track)[:, :2]
+    assert np.hypot(*(track - track.clip((1.0, 1.25), (1.75, 2.0))).T).min() > 0.25 - 0.01
