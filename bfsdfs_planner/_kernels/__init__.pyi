@@ -164,10 +164,15 @@ class Vehicle:
         weight: float = 0,
     ) -> None: ...
     def cost(self, poses: ArrayLike) -> float: ...
+    def curve(
+        self, start: ArrayLike, end: ArrayLike, gear: int, limit: float
+    ) -> np.ndarray | None: ...
+    def can_drive(self, poses: ArrayLike) -> np.ndarray: ...
     def allows(self, poses: ArrayLike, length: float, turn: float) -> np.ndarray: ...
 
 class Guide:
     def __init__(self, weights: np.ndarray, size: int) -> None: ...
+    def distances(self, origin: ArrayLike, points: ArrayLike, cancel: Cancel) -> np.ndarray: ...
 
 class PoseTree:
     def explored(self) -> tuple[np.ndarray, np.ndarray]: ...
@@ -213,6 +218,62 @@ def ways_to_room(
     most_nodes: int,
     cancel: Cancel,
 ) -> list[np.ndarray]: ...
+
+class WallFollower:
+    spacing: float
+    def __init__(
+        self,
+        vehicle: Vehicle,
+        tool: ArrayLike,
+        side: int,
+        step: float,
+        price: float,
+        rejoining: float,
+        beam: int,
+        cancel: Cancel,
+    ) -> None: ...
+    def follow(
+        self, points: np.ndarray, slacks: np.ndarray, depths: np.ndarray
+    ) -> list[np.ndarray]: ...
+
+class PieceLinks:
+    def __init__(
+        self,
+        vehicle: Vehicle,
+        entries: np.ndarray,
+        exits: np.ndarray,
+        exists: list[bool],
+        from_entries: np.ndarray,
+        from_exits: np.ndarray,
+        open_ended: bool,
+        manoeuvre: float,
+        near: float,
+    ) -> None: ...
+    def expected(self, a: int, b: int) -> float: ...
+    def tell(self, a: int, b: int, cost: float) -> None: ...
+    def shut(self, version: int, at_entry: bool) -> None: ...
+
+class PieceTour:
+    def __init__(
+        self, links: PieceLinks, nearby: np.ndarray, profits: list[float], cancel: Cancel
+    ) -> None: ...
+    def improve(self, kicks: int) -> np.ndarray: ...
+    def profitable(self, drop_the_rest: bool) -> np.ndarray: ...
+
+class WorkShortcutter(Shortcutter):
+    def __init__(
+        self,
+        vehicle: Vehicle,
+        farthest: float,
+        cancel: Cancel,
+        counter: CoverageCounter,
+        tool: ArrayLike,
+        price: float,
+    ) -> None: ...
+
+def tool_places(
+    body: BodyChecker, starts: np.ndarray, tool: ArrayLike, cancel: Cancel
+) -> np.ndarray: ...
 
 class Sight(IntEnum):
     WALL_CELL = ...

@@ -43,12 +43,14 @@ class CoverageGrid:
     the tool reaches from there, and `missing` those of them that are still to do. `borders` has
     the corners of any zones, in cells, and `zone` marks their cells. `earlier` marks the cells
     that were covered before this job.
+
+    For a robot that is not round, `region` is given as a mask, of the places of its tool's centre.
     """
 
     def __init__(
         self,
         cspace: ConfigurationSpace,
-        region: int,
+        region: int | np.ndarray,
         tool_width: float,
         *,
         zones: list[np.ndarray],
@@ -58,7 +60,7 @@ class CoverageGrid:
         self.cspace, self.tool_width = cspace, tool_width
         self.reach = tool_width / 2 / cspace.resolution
         self.is_partial = bool(zones) or covered is not None
-        self.region = cspace.regions == region
+        self.region = region if isinstance(region, np.ndarray) else cspace.regions == region
         self.borders = [cspace.frame.to_cells(zone) for zone in zones]
         self.zone, self.traversable = None, self.region
         if zones:

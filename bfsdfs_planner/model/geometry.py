@@ -87,6 +87,12 @@ def placed(pose: Point, points: ArrayLike) -> np.ndarray:
     return np.asarray(points) @ np.array([[cos, sin], [-sin, cos]]) + (pose[0], pose[1])
 
 
+def on_body(poses: np.ndarray, point: Point) -> np.ndarray:
+    """Where one point of the robot's frame is, at one pose x, y, yaw or at each of several."""
+    offsets = complex(point[0], point[1]) * np.exp(1j * poses[..., 2])
+    return poses[..., :2] + np.stack([offsets.real, offsets.imag], axis=-1)
+
+
 def step_lengths(points: np.ndarray) -> np.ndarray:
     return np.hypot(np.diff(points[:, 0]), np.diff(points[:, 1]))
 

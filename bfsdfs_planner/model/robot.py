@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .cornering import CUT, Limits, time_with_corners
 from .footprint import distance_to_sides
-from .geometry import XY, step_lengths, turn_angles
+from .geometry import XY, on_body, step_lengths, turn_angles
 from .path import count_reversals, heading_changes
 
 Amount = TypeVar("Amount", float, np.ndarray)
@@ -79,9 +79,7 @@ class Robot:
 
     def tool_at(self, poses: ArrayLike) -> np.ndarray:
         """The x and y of the tool's centre, for one pose x, y, yaw or for each of several."""
-        poses = np.asarray(poses, dtype=float)
-        offset = complex(*self.tool_offset) * np.exp(1j * poses[..., 2])
-        return poses[..., :2] + np.stack([offset.real, offset.imag], axis=-1)
+        return on_body(np.asarray(poses, dtype=float), self.tool_offset)
 
     def driving_time(self, length: Amount, rotation: Amount) -> Amount:
         """The seconds needed to drive so many metres, and to turn so many radians on the spot."""

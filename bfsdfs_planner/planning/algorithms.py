@@ -79,6 +79,7 @@ BUILT_IN = (
         "Edges and straight lanes: all the floor, soonest",
         counts="metres",
         least_tool_cells=3,
+        shaped=True,
     ),
     Algorithm(
         "explore",

@@ -14,6 +14,7 @@ from .._kernels import Cancel, straighten
 from ..coverage.grid import CoverageGrid
 from ..coverage.job import CoverageJob, Progress
 from ..coverage.metrics import measure_coverage
+from ..coverage.resolution import fine_enough
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import Endpoint, find_goal, place_robot
 from ..cspace.graph import CellGraph, Graph, TileGraph, cells_across
@@ -24,6 +25,7 @@ from ..model.geometry import Point, checked_point, checked_points
 from ..model.gridmap import GridMap
 from ..model.path import Path
 from ..model.room import Room
+from ..model.search_tree import SearchTree
 from ..model.zones import Zone, checked_zones
 from ..rooms.by_room import RoomJob
 from ..rooms.figures import measure_rooms
@@ -31,9 +33,10 @@ from ..rooms.source import RoomSource, uses_rooms
 from ..search.query import Query
 from ..settings import Settings
 from ..support.registry import Algorithm, Kind, find_algorithm
-from . import shaped
 from .plan import Plan
 from .results import check_safety, checked_nodes, checked_route, well_formed
+from .shaped_cover import ShapedCover
+from .shaped_routes import BodySpaces, plan_route, unsafe_poses
 from .site import Site, SiteFinder
 
 GRAPHS_KEPT = 2  # so that swapping back to the last algorithm costs nothing
@@ -53,7 +56,7 @@ class Planner:
         self.cspace = ConfigurationSpace(grid_map, self.settings, keepout)
         self._room_source = RoomSource(grid_map)
         self._graphs: dict[tuple, Graph] = {}
-        self._bodies = shaped.BodySpaces(keepout)
+        self._bodies = BodySpaces(keepout)
         self._lock = threading.RLock()
 
     def with_settings(self, settings: Settings) -> "Planner":
@@ -83,7 +86,7 @@ class Planner:
         with self._lock:
             if not self.settings.robot.is_round:
                 space = self._bodies.get(self.cspace, self.settings)
-                return shaped.plan(space, self.settings, start, goal, trace, cancel or Cancel())
+                return plan_route(space, self.settings, start, goal, trace, cancel or Cancel())
             cspace, first = place_robot(self.cspace, start)
             last = self._find_goal(cspace, goal, first)
             query = Query(self._graph(cspace, algorithm), cancel or Cancel(), trace)
@@ -133,6 +136,14 @@ class Planner:
         if goal is None and self.settings.return_to_start:
             goal = start
 
+        if not self.settings.robot.is_round:
+            with self._lock:
+                shaped = self._shaped_cover(start, zone, covered, cancel)
+                rooms = self._room_job(shaped.grid, known_rooms)
+                path, figures = shaped.plan(goal, target, rooms, progress)
+            figures["planning_time"] = time.perf_counter() - began
+            return self._coverage_plan(path, figures, shaped.grid, rooms)
+
         with self._lock:
             grid, site = self._floor_to_cover(start, goal, zone, covered, cancel)
             rooms = self._room_job(grid, known_rooms)
@@ -151,17 +162,9 @@ class Planner:
         poses, purposes = self._poses(cspace, route, start, None if found else goal)
 
         figures = measure_coverage(route, grid) | {"target_found": found}
-        if rooms:
-            figures["rooms"] = measure_rooms(rooms, Path(poses, purposes), self.settings.robot)
-        return Plan(
-            poses,
-            purposes,
-            self.settings,
-            tree=job.query.tree() if job.searched else None,
-            covered=grid.covered_grid(),
-            uncovered=grid.uncovered_grid(),
-            figures=figures | _effort(job.expanded, began),
-        )
+        figures |= _effort(job.expanded, began)
+        tree = job.query.tree() if job.searched else None
+        return self._coverage_plan(Path(poses, purposes), figures, grid, rooms, tree)
 
     def coverage_grid(
         self,
@@ -177,7 +180,10 @@ class Planner:
         With a zone, its grids may hold only a window of the map. Its `cspace.frame` says where.
         """
         start = checked_point(start, "start")
-        grid = self._floor_to_cover(start, None, zone, covered, cancel or Cancel())[0]
+        if self.settings.robot.is_round:
+            grid = self._floor_to_cover(start, None, zone, covered, cancel or Cancel())[0]
+        else:
+            grid = self._shaped_cover(start, zone, covered, cancel or Cancel()).grid
         rooms = self._room_job(grid, known_rooms) if self.settings.rooms else None
         return rooms.grid if rooms else grid
 
@@ -195,7 +201,7 @@ class Planner:
         """
         if not self.settings.robot.is_round:
             space = self._bodies.get(self.cspace, self.settings)
-            return shaped.unsafe_poses(space, poses, ends_cramped)
+            return unsafe_poses(space, poses, ends_cramped)
         points = self.cspace.frame.to_cells(checked_points(poses))
         unsafe = unsafe_segments(self.cspace, points)
         if ends_cramped and unsafe.any():
@@ -244,6 +250,27 @@ class Planner:
         region, width = site.cspace.region_at(site.first.cell), self.settings.tool_width
         grid = CoverageGrid(site.cspace, region, width, zones=zones, covered=covered, cancel=cancel)
         return grid, site
+
+    def _shaped_cover(
+        self, start: Point, zone: Zone | None, covered: GridMap | None, cancel: Cancel
+    ) -> ShapedCover:
+        zones = [] if zone is None else checked_zones(zone)
+        space = self._bodies.get(fine_enough(self.cspace, self.settings, zones), self.settings)
+        return ShapedCover(space, self.settings, start, zones, covered, cancel)
+
+    def _coverage_plan(
+        self,
+        path: Path,
+        figures: dict[str, Any],
+        grid: CoverageGrid,
+        rooms: RoomJob | None,
+        tree: SearchTree | None = None,
+    ) -> Plan:
+        if rooms:
+            grid = rooms.grid
+            figures["rooms"] = measure_rooms(rooms, path, self.settings.robot)
+        covered, uncovered = grid.covered_grid(), grid.uncovered_grid()
+        return Plan(path.poses, path.purposes, self.settings, figures, tree, covered, uncovered)
 
     def _room_job(self, grid: CoverageGrid, known: Sequence[Room] | None) -> RoomJob | None:
         if not uses_rooms(self.settings):

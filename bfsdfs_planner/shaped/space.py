@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._kernels import BodyChecker, Guide, Vehicle, clearance_field, free_runs
 from ..cspace.configuration_space import ConfigurationSpace, field_value
 from ..errors import InvalidSetting
-from ..model.geometry import fill_polygon, placed, wrap
+from ..model.geometry import fill_polygon, on_body, placed, wrap
 from ..model.gridmap import FREE, UNKNOWN, GridMap
 from ..settings import Settings
 from ..support.limits import MAX_CLEARANCE
@@ -62,8 +62,10 @@ class BodySpace:
         return np.column_stack([frame.to_metres(poses[:, :2]), wrap(poses[:, 2] + frame.origin[2])])
 
     def tool_at(self, poses: np.ndarray) -> np.ndarray:
-        offsets = complex(*self.tool) * np.exp(1j * poses[:, 2])
-        return poses[:, :2] + np.column_stack([offsets.real, offsets.imag])
+        return on_body(poses, self.tool)
+
+    def core_at(self, poses: np.ndarray) -> np.ndarray:
+        return on_body(poses, self.outline.core)
 
     @cached_property
     def field(self) -> np.ndarray:

@@ -40,10 +40,3 @@ def subdivided(
 def chained(trails: list[np.ndarray]) -> np.ndarray:
     """One trail from several, each of which begins where the last one ends."""
     return np.concatenate([trails[0][:1], *(trail[1:] for trail in trails)])
-
-
-def last_gear(trail: np.ndarray) -> int:
-    """1 if the robot last drove forward, -1 if in reverse, and 0 if it has gone nowhere."""
-    lengths = moves_of(trail)[0]
-    moving = np.flatnonzero(lengths)
-    return int(np.sign(lengths[moving[-1]])) if len(moving) else 0

@@ -23,7 +23,7 @@ class Algorithm:
     least_tool_cells: int = 0  # if the tool is too narrow for the cells, split them to make it this
     weighted: bool = False  # it heeds wall_cost, and a keep-out mask's costs
     check: Callable[[Any], None] | None = None  # raises InvalidSetting for settings it can't meet
-    shaped: bool = False  # planning/shaped.py has its form for robots that are not round
+    shaped: bool = False  # it has a form in shaped/ for robots that are not round
 
 
 _ALGORITHMS: dict[str, Algorithm] = {}

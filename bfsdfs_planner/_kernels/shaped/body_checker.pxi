@@ -90,13 +90,14 @@ cdef class BodyChecker:
 
     cdef inline double room(self, BodyPose pose) nogil:
         """No obstacle is nearer to the body than this. Below 0, it tells nothing."""
-        cdef double c = cos(pose.yaw), s = sin(pose.yaw), least = INFINITY
-        cdef Point centre
+        cdef double c = cos(pose.yaw), s = sin(pose.yaw), least = INFINITY, to_obstacle
+        cdef Point disc, centre
         cdef size_t i
         for i in range(self.disc_centres.size()):
-            centre = self.disc_centres[i]
-            centre = point(pose.x + c * centre.x - s * centre.y, pose.y + s * centre.x + c * centre.y)
-            least = min(least, sqrt((&self.field[0, 0])[self.cell(centre)]) / 2 - self.disc_radii[i])
+            disc = self.disc_centres[i]
+            centre = point(pose.x + c * disc.x - s * disc.y, pose.y + s * disc.x + c * disc.y)
+            to_obstacle = sqrt((&self.field[0, 0])[self.cell(centre)]) / 2
+            least = min(least, to_obstacle - self.disc_radii[i])
         return least - HALF_DIAGONAL
 
     cdef bint find_spans(self, BodyPose pose, double ahead, RowSpans* spans) nogil:

@@ -14,7 +14,7 @@ cdef struct GuideCell:
 
 
 cdef class Guide:
-    """`weights` has the cost of crossing each coarse cell, 0 where blocked. They are `size` wide."""
+    """`weights` has the cost of crossing each cell of `size` x `size`; 0 where it is blocked."""
 
     cdef const float[:, ::1] weights
     cdef vector[GuideCell] cells
@@ -61,6 +61,7 @@ cdef class Guide:
     cdef bint settle(self, int wanted, Cancel cancel) nogil:
         cdef const float* weights = &self.weights[0, 0]
         cdef int cell, beside, i
+        cdef float step
         if not weights[wanted]:
             return False
         while self.cells[wanted].stamp <= self.stamp:
@@ -74,9 +75,8 @@ cdef class Guide:
             for i in range(8):
                 beside = cell + DX[i] + DY[i] * self.width
                 if weights[beside]:
-                    self.reach(
-                        beside, cell, self.cells[cell].cost + weights[beside] * (1 if i < 4 else M_SQRT2)
-                    )
+                    step = weights[beside] * (1 if i < 4 else M_SQRT2)
+                    self.reach(beside, cell, self.cells[cell].cost + step)
         return True
 
     cdef double cost_from(self, Point p, Point* aim, Cancel cancel) nogil:
@@ -90,3 +90,17 @@ cdef class Guide:
             cell = self.cells[cell].parent
         aim[0] = self.centre(cell)
         return cost + distance(p, aim[0]) - distance(centre, aim[0])
+
+    def distances(self, origin, points, Cancel cancel not None):
+        """The cost from one point to each of the others; infinite where there is no way."""
+        cdef Line line = to_line(points)
+        cdef Point start = to_line([origin])[0], aim
+        costs = np.empty(line.size(), dtype=np.float32)
+        cdef float[::1] out = costs
+        cdef size_t i
+        with nogil:
+            self.begin(start)
+            self.add_goal(start)
+            for i in range(line.size()):
+                out[i] = self.cost_from(line[i], &aim, cancel)
+        return costs

@@ -75,10 +75,10 @@ cdef class PoseTree:
         off = fabs(signed_angle(heading(core, aim) - pose.yaw))
         if self.way < 0:
             off = M_PI - off
-        cdef double turning = self.vehicle.turning * off
-        if self.vehicle.may_reverse:
-            turning = min(turning, self.vehicle.turning * (M_PI - off) + (REVERSE_FACTOR - 1) * left)
-        return left + turning
+        cdef double forward = left + self.vehicle.turning * off
+        if not self.vehicle.may_reverse:
+            return forward
+        return min(forward, REVERSE_FACTOR * left + self.vehicle.turning * (M_PI - off))
 
     cdef void add(self, PoseNode node) nogil:
         cdef double rank = node.cost
@@ -97,12 +97,13 @@ cdef class PoseTree:
         self.add(node)
 
     cdef bint try_move(self, int parent, Move move, bint is_eased) nogil:
-        """Add the child that a move leads to, if it is the best in its bin. False if it collides."""
+        """Add the child after a move, if it is the best in its bin. False if it collides."""
         cdef PoseNode node = self.nodes[parent]
         cdef BodyPose start = node.pose
         cdef Move driven = move_of(self.way * move.length, self.way * move.turn)
         node.pose, node.parent = after_move(start, driven, 1), parent
-        node.cost += self.vehicle.move_cost(move, node.gear) + self.vehicle.extra_cost(start, driven)
+        node.cost += self.vehicle.move_cost(move, node.gear)
+        node.cost += self.vehicle.extra_cost(start, driven)
         node.gear = gear_of(move) or node.gear
         cdef int scale = self.scale_at(node.pose)
         # An eased turn would end in the bin of the straight move, so it has finer bins of its own.
@@ -245,10 +246,12 @@ cdef class HybridSearch:
         return -self.forward.frontier.top().first < self.cost
 
     cdef void look_for_joint(self, int side, int node) nogil:
-        cdef BodyPose pose = self.backward.nodes[node].pose if side else self.forward.nodes[node].pose
+        cdef PoseNode* nodes = self.backward.nodes.data() if side else self.forward.nodes.data()
         cdef int count = self.backward.expanded.size() if side else self.forward.expanded.size()
+        cdef BodyPose pose = nodes[node].pose
         cdef BodyPose far = self.forward.nodes[0].pose if side else self.backward.nodes[0].pose
-        cdef bint is_near = distance(place_of(pose), place_of(far)) < SHOT_RANGE * self.forward.bin_size
+        cdef double gap = distance(place_of(pose), place_of(far))
+        cdef bint is_near = gap < SHOT_RANGE * self.forward.bin_size
         if count == 1 or (is_near and (count <= FIRST_SHOTS or count % SHOT_EVERY == 0)):
             self.try_joint(0 if side else node, node if side else 0)
 
@@ -266,7 +269,8 @@ cdef class HybridSearch:
     cdef void try_joint(self, int ahead, int behind) nogil:
         cdef PoseNode a = self.forward.nodes[ahead], b = self.backward.nodes[behind]
         cdef Curve curve
-        if self.vehicle.clear_curve(a.pose, b.pose, a.gear, b.gear, self.cost - a.cost - b.cost, &curve):
+        cdef double limit = self.cost - a.cost - b.cost
+        if self.vehicle.clear_curve(a.pose, b.pose, a.gear, b.gear, limit, &curve):
             self.curve, self.cost = curve, a.cost + curve.cost + b.cost
             self.joined[0], self.joined[1] = ahead, behind
 
@@ -279,7 +283,8 @@ cdef class HybridSearch:
         cdef Trail trail
         if self.cost == INFINITY:
             raise ValueError("the search has found no trail")
-        cdef PoseNode a = self.forward.nodes[self.joined[0]], b = self.backward.nodes[self.joined[1]]
+        cdef PoseNode a = self.forward.nodes[self.joined[0]]
+        cdef PoseNode b = self.backward.nodes[self.joined[1]]
         self.forward.trace_back(self.joined[0], trail)
         reverse(trail.begin(), trail.end())
         extend_by_curve(trail, &self.curve, b.pose)

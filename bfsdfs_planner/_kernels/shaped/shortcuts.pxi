@@ -71,7 +71,6 @@ cdef class Shortcutter:
                 self.new.push_back(self.old[at + 1])
                 at += 1
                 continue
-            self.note_taken(at, to, &curve)
             extend_by_curve(self.new, &curve, self.old[to])
             for i in range(curve.count):
                 gear = gear_of(curve.moves[i]) or gear
@@ -103,6 +102,3 @@ cdef class Shortcutter:
     cdef double loss(self, int at, int to, Curve* curve) nogil:
         """The worth of whatever else is given up by the shortcut. Here, nothing is."""
         return 0
-
-    cdef void note_taken(self, int at, int to, Curve* curve) nogil:
-        pass

@@ -2,7 +2,7 @@
 #
 # Needs curves.pxi and body_checker.pxi.
 
-cdef double REVERSE_FACTOR = 1.5  # a robot sees less behind it, so a cell in reverse costs this many
+cdef double REVERSE_FACTOR = 2  # a robot sees less behind it, so a cell in reverse costs this many
 cdef double PIVOT_STOP = 0.1  # radians; stopping for a turn on the spot costs as much as this turn
 cdef int CURVES_TRIED = 4  # of those between two poses, the cheapest few are checked for collisions
 
@@ -39,6 +39,10 @@ cdef class Vehicle:
         if not gear and fabs(move.turn) > NEGLIGIBLE:
             cost += PIVOT_STOP * self.turning
         return cost + self.turning * fabs(move.turn)
+
+    cdef inline double least_cost(self, BodyPose a, BodyPose b) nogil:
+        """No way from a to b is cheaper than this."""
+        return distance(place_of(a), place_of(b)) + self.turning * fabs(signed_angle(b.yaw - a.yaw))
 
     cdef inline double extra_at(self, int cell) nogil:
         return self.per_point * (&self.penalty[0, 0])[cell] if self.per_point else 0
@@ -79,7 +83,9 @@ cdef class Vehicle:
             if gear * gear_after < 0:
                 curve.cost += self.reversal
 
-    cdef bint take_clear_curve(self, BodyPose start, Curves* curves, double limit, Curve* best) nogil:
+    cdef bint take_clear_curve(
+        self, BodyPose start, Curves* curves, double limit, Curve* best
+    ) nogil:
         """Take the cheapest curve that costs under `limit` and is clear out of the list."""
         cdef Curve* cheapest
         cdef int i
@@ -100,7 +106,7 @@ cdef class Vehicle:
         self, BodyPose a, BodyPose b, int gear_before, int gear_after, double limit, Curve* best
     ) nogil:
         cdef Curves curves
-        if distance(place_of(a), place_of(b)) + self.turning * fabs(signed_angle(b.yaw - a.yaw)) >= limit:
+        if self.least_cost(a, b) >= limit:
             return False
         self.find_curves(a, b, gear_before, gear_after, &curves)
         return self.take_clear_curve(a, &curves, limit, best)
@@ -132,6 +138,29 @@ cdef class Vehicle:
             gear = gear_of(move) or gear
         return total
 
+    def curve(self, start, end, int gear, double limit):
+        """The trail of a clear curve that costs under `limit`, or None."""
+        cdef Trail ends = to_trail([start, end]), trail = to_trail([start])
+        cdef Curve curve
+        if not self.clear_curve(ends[0], ends[1], gear, gear, limit, &curve):
+            return None
+        extend_by_curve(trail, &curve, ends[1])
+        return from_trail(trail)
+
+    def can_drive(self, poses):
+        """For each move of a trail, whether the body stays clear."""
+        cdef Trail trail = to_trail(poses)
+        clear = np.empty(trail.size() - 1, dtype=bool)
+        cdef uint8_t[::1] out = clear.view(np.uint8)
+        cdef size_t i
+        with nogil:
+            for i in range(trail.size() - 1):
+                out[i] = self.can_make(trail[i], move_between(trail[i], trail[i + 1]))
+        return clear
+
+    cdef inline bint can_make(self, BodyPose start, Move move) nogil:
+        return self.body.fits(start) and self.body.allows(start, move)
+
     def allows(self, poses, double length, double turn):
         """For each pose, whether the body fits there, and can make that move from there."""
         cdef Trail trail = to_trail(poses)
@@ -142,7 +171,7 @@ cdef class Vehicle:
         cdef size_t i
         with nogil:
             for i in range(trail.size()):
-                out[i] = self.body.fits(trail[i]) and self.body.allows(trail[i], move_of(length, turn))
+                out[i] = self.can_make(trail[i], move_of(length, turn))
         return allowed
 
 

@@ -1,4 +1,4 @@
-"""What `Planner` does for a robot that is not round."""
+"""What `Planner` does for a robot that is not round: its routes, and the check of its paths."""
 
 import math
 import time
@@ -44,14 +44,14 @@ class BodySpaces:
         return space
 
 
-def plan(
+def plan_route(
     space: BodySpace, settings: Settings, start: Point, goal: Point, trace: bool, cancel: Cancel
 ) -> Plan:
     began = time.perf_counter()
     own_space, starts = place_body(space, start, goal, cancel)
     finder = HybridAStar(own_space, cancel, weighted=True)
     choices = goal_choices(own_space, goal, start, settings.goal_tolerance)
-    found = _route_to_any(finder, starts, choices, goal)
+    found, _ = route_to_any(finder, starts, choices, goal)
     lead_out, trail = starts.way(found.start), found.trail
     # Where no heading was asked for, a turn on the spot at that end serves nothing.
     moving = np.flatnonzero(moves_of(trail)[0])
@@ -61,7 +61,9 @@ def plan(
         lead_out, trail = trail[moving[:1]], trail[moving[0] :]
 
     purposes = np.repeat([Purpose.LEAD_OUT, Purpose.TRAVEL], [len(lead_out) - 1, len(trail) - 1])
-    poses, purposes = _poses(space, settings, chained([lead_out, trail]), purposes, start, goal)
+    poses, purposes = checked_poses(
+        space, settings, chained([lead_out, trail]), purposes, start, goal
+    )
     tree = _search_tree(finder) if trace else None
     figures = {"nodes_expanded": finder.expanded, "planning_time": time.perf_counter() - began}
     return Plan(poses, purposes, settings, figures, tree=tree)
@@ -79,15 +81,18 @@ def unsafe_poses(space: BodySpace, poses: ArrayLike, ends_cramped: bool) -> np.n
     return unsafe
 
 
-def _route_to_any(finder: HybridAStar, starts: Ends, choices: Iterable[Ends], goal: Point) -> Found:
+def route_to_any(
+    finder: HybridAStar, starts: Ends, choices: Iterable[Ends], goal: Point
+) -> tuple[Found, Ends]:
+    """The trail to the first choice of goals that can be reached, and that choice."""
     for goals in choices:
         if found := finder.route(starts, goals):
-            return found
+            return found, goals
     facing = f", facing {goal[2]:.3g} rad" if len(goal) == 3 else ""
     raise NoValidPath(f"no way that the robot can drive leads to the goal {describe(goal)}{facing}")
 
 
-def _poses(
+def checked_poses(
     space: BodySpace,
     settings: Settings,
     trail: np.ndarray,

@@ -1,0 +1,397 @@
+# The order and the direction in which to drive pieces of work, and which of them to leave out.
+#
+# Piece p can be driven in two versions, 2p and 2p + 1. Piece 0 is the start and piece 1 the finish.
+# A link costs more one way than the other, so most moves here keep the direction of what they move.
+#
+# Needs vehicle.pxi.
+
+cdef extern from "<algorithm>" namespace "std" nogil:
+    void rotate[Iterator](Iterator first, Iterator middle, Iterator last)
+
+cdef enum:
+    FINISH_VERSION = 2
+    NEXT_CHOICES = 10  # the cheapest links from each version, which the moves try
+    LONGEST_TURNED = 60  # pieces that are turned round together
+    LONGEST_DROPPED = 40
+    KICK_SPAN = 8  # pieces in each of the two runs that a kick swaps
+
+cdef double IMPOSSIBLE = 1e7  # the cost of a link that does not exist
+cdef double ROUND_ABOUT = 1.1  # a way round obstacles is about this many times its lower bound
+
+cdef struct PieceLink:
+    float cost
+    bint is_sure  # a curve or a search has shown it
+
+# The runs after `first` and after `middle`, up to `last`, swap. With no middle, one run turns.
+cdef struct Reordering:
+    int first
+    int middle
+    int last
+
+
+cdef class PieceLinks:
+    """The cost from the exit of one version to the entry of another, estimated until it is told.
+
+    `from_exits` and `from_entries` hold each one's distance to a few landmarks. `manoeuvre` is the
+    extra cost that is expected where no one curve is clear; curves are tried up to `near`.
+    """
+
+    cdef Vehicle vehicle
+    cdef Trail entries, exits
+    cdef const float[:, ::1] from_entries, from_exits
+    cdef vector[uint8_t] exists, no_way_in, no_way_out
+    cdef unordered_map[int64_t, PieceLink] known
+    cdef double manoeuvre, near
+    cdef bint open_ended
+
+    def __cinit__(
+        self, Vehicle vehicle not None, entries, exits, exists,
+        const float[:, ::1] from_entries not None, const float[:, ::1] from_exits not None,
+        bint open_ended, double manoeuvre, double near,
+    ):
+        self.vehicle, self.entries, self.exits = vehicle, to_trail(entries), to_trail(exits)
+        count = len(entries)
+        if count < 4 or count % 2 or from_entries.shape[1] != from_exits.shape[1]:
+            raise ValueError("each piece needs two versions, and each end the same landmarks")
+        if not len(exits) == len(exists) == from_entries.shape[0] == from_exits.shape[0] == count:
+            raise ValueError("each version needs an entry and an exit")
+        self.from_entries, self.from_exits = from_entries, from_exits
+        self.exists = [bool(each) for each in exists]
+        self.no_way_in.resize(count)
+        self.no_way_out.resize(count)
+        self.open_ended, self.manoeuvre, self.near = open_ended, manoeuvre, near
+
+    cdef inline double least(self, int a, int b) nogil:
+        return 0 if b == FINISH_VERSION else self.vehicle.least_cost(self.exits[a], self.entries[b])
+
+    cdef double way_round(self, int a, int b) nogil:
+        cdef double longest = distance(place_of(self.exits[a]), place_of(self.entries[b]))
+        cdef int i
+        for i in range(self.from_exits.shape[1]):
+            longest = max(longest, fabs(self.from_exits[a, i] - self.from_entries[b, i]))
+        return longest
+
+    cdef PieceLink estimate(self, int a, int b) nogil:
+        cdef PieceLink link
+        cdef BodyPose start = self.exits[a], end = self.entries[b]
+        cdef double way = self.way_round(a, b), line = distance(place_of(start), place_of(end))
+        cdef double cheapest = INFINITY
+        cdef Curves curves
+        cdef Curve curve
+        cdef int i
+        link.is_sure = b == FINISH_VERSION
+        if b == FINISH_VERSION:
+            link.cost = 0 if self.open_ended else way
+        elif way > self.near:
+            link.cost = ROUND_ABOUT * way + M_PI * self.vehicle.turning + self.manoeuvre
+        else:
+            self.vehicle.find_curves(start, end, 1, 1, &curves)
+            for i in range(curves.count):
+                cheapest = min(cheapest, curves.each[i].cost)
+            link.cost = cheapest + ROUND_ABOUT * way - line + self.manoeuvre
+            if self.vehicle.take_clear_curve(start, &curves, link.cost, &curve):
+                link.cost, link.is_sure = curve.cost, True
+        return link
+
+    cdef inline PieceLink link(self, int a, int b) nogil:
+        cdef int64_t key = <int64_t>a * self.exits.size() + b
+        cdef PieceLink link
+        link.cost, link.is_sure = IMPOSSIBLE, True
+        if not self.exists[b]:
+            return link
+        if not self.known.count(key):
+            self.known[key] = self.estimate(a, b)
+        link = self.known[key]
+        if (self.no_way_out[a] or self.no_way_in[b]) and not link.is_sure:
+            link.cost = IMPOSSIBLE
+        return link
+
+    cdef inline double cost(self, int a, int b) nogil:
+        return self.link(a, b).cost
+
+    cdef check(self, int version):
+        if not 0 <= version < <int>self.exits.size():
+            raise IndexError("there is no such version")
+
+    def expected(self, int a, int b):
+        """A link's cost, which is infinite if it is not thought to exist."""
+        self.check(a), self.check(b)
+        return self.cost(a, b) if self.cost(a, b) < IMPOSSIBLE else INFINITY
+
+    def tell(self, int a, int b, double cost):
+        self.check(a), self.check(b)
+        cdef PieceLink link
+        link.cost, link.is_sure = min(cost, IMPOSSIBLE), True
+        self.known[<int64_t>a * self.exits.size() + b] = link
+
+    def shut(self, int version, bint at_entry):
+        """No link leads to this entry, or from this exit, but those that are sure."""
+        self.check(version)
+        if at_entry:
+            self.no_way_in[version] = True
+        else:
+            self.no_way_out[version] = True
+
+
+cdef class PieceTour:
+    """`nearby` has, for each version, others whose entries are near its exit. `profits` has, for
+    each piece, the worth of its floor less the cost of driving it.
+    """
+
+    cdef PieceLinks links
+    cdef Cancel cancel
+    cdef vector[double] profits
+    cdef vector[vector[int]] choices
+    cdef vector[int32_t] order  # of versions, from the start to the finish
+    cdef vector[int] position  # of each piece in the order; -1 if it is left out
+    cdef vector[int] waiting  # pieces near which a move may now gain
+    cdef vector[uint8_t] is_waiting
+    cdef vector[Reordering] done  # since the last kick
+    cdef uint64_t chance
+
+    def __cinit__(
+        self, PieceLinks links not None, const int32_t[:, ::1] nearby not None, profits,
+        Cancel cancel not None,
+    ):
+        cdef int count = links.exits.size()
+        if nearby.shape[0] != count or 2 * len(profits) != count:
+            raise ValueError("each version needs its neighbours, and each piece a profit")
+        if not (np.min(nearby) >= 0 and np.max(nearby) < count):
+            raise ValueError("a neighbour is no version")
+        self.links, self.profits, self.cancel, self.chance = links, list(profits), cancel, 1
+        self.position.assign(count // 2, -1)
+        self.is_waiting.resize(count // 2)
+        with nogil:
+            self.find_choices(nearby)
+            self.take_nearest_first()
+
+    cdef void find_choices(self, const int32_t[:, ::1] nearby) nogil:
+        cdef vector[pair[double, int]] ranked
+        cdef int a, b, i
+        self.choices.resize(nearby.shape[0])
+        for a in range(nearby.shape[0]):
+            ranked.clear()
+            for i in range(nearby.shape[1] if self.links.exists[a] and not self.cancel.flag else 0):
+                b = nearby[a, i]
+                if b // 2 >= 2 and b // 2 != a // 2 and self.links.exists[b]:
+                    ranked.push_back(pair[double, int](self.links.cost(a, b), b))
+            sort(ranked.begin(), ranked.end())
+            for i in range(min(<int>ranked.size(), <int>NEXT_CHOICES)):
+                self.choices[a].push_back(ranked[i].second)
+
+    cdef void take_nearest_first(self) nogil:
+        cdef int here = 0, best, other
+        cdef double least
+        while here >= 0 and not self.cancel.flag:
+            self.position[here // 2] = self.order.size()
+            self.order.push_back(here)
+            best, least = -1, INFINITY
+            for other in self.choices[here]:
+                if best < 0 and self.position[other // 2] < 0:
+                    best = other
+            for other in range(4, <int>self.choices.size() if best < 0 else 0):
+                if self.position[other // 2] < 0 and self.links.exists[other]:
+                    if self.links.way_round(here, other) < least:
+                        best, least = other, self.links.way_round(here, other)
+            here = best
+        self.position[FINISH_VERSION // 2] = self.order.size()
+        self.order.push_back(FINISH_VERSION)
+
+    def improve(self, int kicks):
+        """Make every move that gains, then kick the order and keep whatever gains after that."""
+        cdef int version
+        with nogil:
+            for version in self.order:
+                self.wake(version)
+            self.settle()
+            for _ in range(kicks if self.order.size() > 4 else 0):
+                if not self.cancel.flag:
+                    self.kick()
+        return from_ints(self.order.data(), self.order.size())
+
+    def profitable(self, bint drop_the_rest):
+        """The pieces that, in their present order, give the most profit for the least cost."""
+        cdef int at, count = self.order.size()
+        cdef vector[double] least = vector[double](count)  # the net cost up to each piece
+        cdef vector[int] before = vector[int](count, -1)  # and the piece that is then before it
+        cdef vector[int32_t] kept
+        with nogil:
+            for at in range(1, count):
+                least[at] = self.cheapest_way_to(at, least, &before[at])
+                least[at] -= self.profits[self.order[at] // 2]
+            at = count - 1
+            while at >= 0:
+                kept.push_back(self.order[at])
+                at = before[at]
+            reverse(kept.begin(), kept.end())
+            if drop_the_rest:
+                self.order = kept
+                self.position.assign(self.position.size(), -1)
+                self.note_positions(0, kept.size())
+        return from_ints(kept.data(), kept.size())
+
+    cdef double cheapest_way_to(self, int at, vector[double]& least, int* before) nogil:
+        """A link that is only an estimate has to gain by a margin."""
+        cdef double best = least[at - 1] + self.cost_after(at - 1), cost
+        cdef PieceLink link
+        cdef int other
+        before[0] = at - 1
+        for other in range(at - 2, max(at - LONGEST_DROPPED, -1), -1):
+            if least[other] + self.links.least(self.order[other], self.order[at]) < best:
+                link = self.links.link(self.order[other], self.order[at])
+                cost = least[other] + link.cost + (1e-3 if link.is_sure else self.links.manoeuvre)
+                if cost < best:
+                    best, before[0] = cost, other
+        return best
+
+    cdef inline double cost_after(self, int at) nogil:
+        return self.links.cost(self.order[at], self.order[at + 1])
+
+    cdef inline void wake(self, int version) nogil:
+        if not self.is_waiting[version // 2] and version != FINISH_VERSION:
+            self.is_waiting[version // 2] = True
+            self.waiting.push_back(version // 2)
+
+    cdef double settle(self) nogil:
+        """Make moves until none gains; return the gain."""
+        cdef double total = 0, gain
+        cdef int piece
+        while not self.waiting.empty():
+            piece = self.waiting.back()
+            self.waiting.pop_back()
+            self.is_waiting[piece] = False
+            if not self.cancel.flag:
+                gain = self.relink(self.position[piece])
+                total += gain if gain else self.relocate(self.position[piece])
+        return total
+
+    cdef double relink(self, int at) nogil:
+        """Give the piece at a position a cheaper link to go on by, if the whole gains by that."""
+        cdef int here = self.order[at], to, other
+        cdef double old = self.cost_after(at), gain
+        for other in self.choices[here]:
+            gain, to = old - self.links.cost(here, other), self.position[other // 2]
+            if gain <= 0 or to < 0:
+                continue
+            if self.order[to] == other:
+                gain = self.swap_runs(at, to - 1, gain + self.cost_after(to - 1))
+            elif at < to <= at + LONGEST_TURNED:
+                gain = self.turn_run(at, to, gain + self.cost_after(to))
+            else:
+                continue
+            if gain:
+                return gain
+        return 0
+
+    cdef double swap_runs(self, int a, int b, double gained) nogil:
+        """The links after a and b are cut, and a leads to what followed b. Find the third cut."""
+        cdef int other, c, first, last, loose = self.order[a + 1]
+        cdef double gain
+        for other in self.choices[self.order[b]]:
+            c = self.position[other // 2] - 1
+            if c < 0 or self.order[c + 1] != other or not (a < b < c or b < c < a or c < a < b):
+                continue
+            gain = gained - self.links.cost(self.order[b], other) + self.cost_after(c)
+            if gain > self.links.least(self.order[c], loose):
+                gain -= self.links.cost(self.order[c], loose)
+                if gain > 1e-3:
+                    first, last = min(a, b, c), max(a, b, c)
+                    self.reorder(first, a + b + c - first - last, last)
+                    return gain
+        return 0
+
+    cdef double turn_run(self, int before, int last, double gain) nogil:
+        """Drive the pieces after `before`, up to `last`, in the other order and direction."""
+        cdef int i, first = self.order[before + 1] ^ 1
+        if not self.links.exists[first] or gain <= self.links.least(first, self.order[last + 1]):
+            return 0
+        gain -= self.links.cost(first, self.order[last + 1])
+        for i in range(before + 1, last):
+            if gain < -self.links.manoeuvre:
+                return 0
+            gain += self.cost_after(i) - self.links.cost(self.order[i + 1] ^ 1, self.order[i] ^ 1)
+        if gain <= 1e-3:
+            return 0
+        self.reorder(before, -1, last)
+        return gain
+
+    cdef double relocate(self, int at) nogil:
+        """Move one piece, in either version, to before one that it has a cheap link to."""
+        if at == 0:
+            return 0
+        cdef int version, other, to, best_to = -1, best_version = 0, side
+        cdef double gain, best = 1e-3, freed = self.cost_after(at - 1) + self.cost_after(at)
+        if freed <= self.links.least(self.order[at - 1], self.order[at + 1]):
+            return 0
+        freed -= self.links.cost(self.order[at - 1], self.order[at + 1])
+        for side in range(2):
+            version = self.order[at] ^ side
+            for other in self.choices[version]:
+                to = self.position[other // 2]
+                if to < 0 or self.order[to] != other or to == at + 1:
+                    continue
+                gain = freed + self.cost_after(to - 1) - self.links.cost(version, other)
+                if gain - self.links.least(self.order[to - 1], version) > best:
+                    gain -= self.links.cost(self.order[to - 1], version)
+                    if gain > best:
+                        best, best_to, best_version = gain, to, version
+        if best_to < 0:
+            return 0
+        if best_version != self.order[at]:
+            self.reorder(at - 1, -1, at)
+        if best_to > at:
+            self.reorder(at - 1, at, best_to - 1)
+        else:
+            self.reorder(best_to - 1, at - 1, at)
+        return best
+
+    cdef void kick(self) nogil:
+        """Swap two short runs at random and settle. Undo it all unless that gains."""
+        cdef int last = self.order.size() - 2
+        cdef int a = self.random_under(last - 1)
+        cdef int b = min(a + 1 + self.random_under(KICK_SPAN), last - 1)
+        cdef int c = min(b + 1 + self.random_under(KICK_SPAN), last)
+        cdef double gain = self.cost_after(a) + self.cost_after(b) + self.cost_after(c)
+        cdef Reordering step
+        self.done.clear()
+        self.reorder(a, b, c)
+        gain -= self.cost_after(a) + self.cost_after(a + c - b) + self.cost_after(c)
+        if gain + self.settle() > 0:
+            return
+        while not self.done.empty():
+            step = self.done.back()
+            self.done.pop_back()
+            if step.middle >= 0:
+                step.middle = step.first + step.last - step.middle
+            self.apply(step)
+
+    cdef inline int random_under(self, int stop) nogil:
+        self.chance = self.chance * 6364136223846793005ULL + 1442695040888963407ULL
+        return (self.chance >> 33) % stop
+
+    cdef void reorder(self, int first, int middle, int last) nogil:
+        cdef Reordering step
+        cdef int side
+        step.first, step.middle, step.last = first, middle, last
+        for side in range(2):
+            self.wake(self.order[first + side])
+            self.wake(self.order[max(middle, first) + side])
+            self.wake(self.order[last + side])
+        self.done.push_back(step)
+        self.apply(step)
+
+    cdef void apply(self, Reordering step) nogil:
+        cdef int32_t* versions = self.order.data() + 1
+        cdef int i
+        if step.middle >= 0:
+            rotate(versions + step.first, versions + step.middle, versions + step.last)
+        else:
+            reverse(versions + step.first, versions + step.last)
+            for i in range(step.first, step.last):
+                versions[i] ^= 1
+        self.note_positions(step.first + 1, step.last + 1)
+
+    cdef inline void note_positions(self, int first, int stop) nogil:
+        cdef int i
+        for i in range(first, stop):
+            self.position[self.order[i] // 2] = i

@@ -1,0 +1,157 @@
+"""What `Planner.cover` does for a robot that is not round."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .._kernels import Cancel
+from ..coverage.grid import CoverageGrid
+from ..coverage.job import CoverageJob, Progress
+from ..coverage.metrics import measure_coverage
+from ..cspace.configuration_space import Cell
+from ..cspace.masks import cells_in
+from ..cspace.paths import Route, until_seen
+from ..errors import AlgorithmError
+from ..model.geometry import Point
+from ..model.gridmap import GridMap
+from ..model.path import Path, Purpose
+from ..rooms.by_room import RoomJob
+from ..settings import Settings
+from ..shaped.ends import Ends, goal_choices, leave, place_body
+from ..shaped.hybrid_astar import HybridAStar
+from ..shaped.reach import tool_region
+from ..shaped.space import BodySpace
+from ..shaped.sweep import sweep
+from ..shaped.trails import chained, subdivided
+from .shaped_routes import checked_poses, route_to_any
+
+
+@dataclass(frozen=True)
+class Leg:
+    """A trail, and a `Purpose` for each of its moves."""
+
+    trail: np.ndarray
+    purposes: np.ndarray
+
+    @staticmethod
+    def of(trail: np.ndarray, purpose: Purpose) -> "Leg":
+        return Leg(trail, np.full(len(trail) - 1, purpose, dtype=np.uint8))
+
+    @staticmethod
+    def chain(legs: "list[Leg]") -> "Leg":
+        purposes = np.concatenate([leg.purposes for leg in legs])
+        return Leg(chained([leg.trail for leg in legs]), purposes)
+
+
+class ShapedCover:
+    """One coverage request. `grid` is the floor that the tool can reach from the start."""
+
+    def __init__(
+        self,
+        space: BodySpace,
+        settings: Settings,
+        start: Point,
+        zones: list[np.ndarray],
+        covered: GridMap | None,
+        cancel: Cancel,
+    ) -> None:
+        self.settings, self.start, self.cancel = settings, start, cancel
+        self.space, self.starts = place_body(space, start, None, cancel)
+        self.finder = HybridAStar(self.space, cancel)
+        self.grid = CoverageGrid(
+            self.space.cspace,
+            tool_region(self.space, self.starts, cancel),
+            settings.tool_width,
+            zones=zones,
+            covered=covered,
+            cancel=cancel,
+        )
+
+    def plan(
+        self,
+        goal: Point | None,
+        target: Point | None,
+        rooms: RoomJob | None,
+        progress: Progress | None,
+    ) -> tuple[Path, dict[str, Any]]:
+        """The path and its figures. The grid, or that of the rooms, then has its work counted."""
+        grid = rooms.grid if rooms else self.grid
+        near_goal = None
+        if goal is not None:  # one that can't be reached is refused before the long work begins
+            near_goal = self._tool_cell(self._to_goal(self.starts, goal).trail[-1:])
+        job = CoverageJob(
+            settings=self.settings,
+            coverage_grid=grid,
+            start=self._tool_cell(self.starts.poses),
+            goal=near_goal,
+            new_query=_no_graph,
+            cancel=self.cancel,
+            progress=progress,
+        )
+        by_room = rooms and (self.settings.by_room or self.settings.rooms)
+        whole, expanded = self._swept(rooms.stints(job) if rooms and by_room else iter([job]))
+        if goal is not None:
+            whole = Leg.chain([whole, self._to_goal(Ends.at(whole.trail[-1]), goal)])
+        whole, found = self._stop_at_target(whole, target)
+
+        ends = self.start, None if found else goal
+        path = Path(*checked_poses(self.space, self.settings, whole.trail, whole.purposes, *ends))
+        figures = measure_coverage(Route(self.space.tool_at(whole.trail), whole.purposes), grid)
+        return path, figures | {"target_found": found, "nodes_expanded": expanded}
+
+    def _swept(self, jobs: Iterator[CoverageJob]) -> tuple[Leg, int]:
+        """Each job in turn, from wherever the last one ended; and the nodes that were expanded."""
+        legs: list[Leg] = []
+        expanded = 0
+        for job in jobs:
+            starts = Ends.at(legs[-1].trail[-1]) if legs else self.starts
+            start, trail, working = sweep(job, self.space, starts)
+            expanded += job.expanded
+            if len(trail) > 1:
+                legs.append(Leg.of(starts.way(start), Purpose.LEAD_OUT))
+                legs.append(Leg(trail, working * np.uint8(Purpose.WORK)))
+        return Leg.chain(legs or [Leg.of(self.starts.way(0), Purpose.LEAD_OUT)]), expanded
+
+    def _to_goal(self, starts: Ends, goal: Point) -> Leg:
+        found, goals = route_to_any(self.finder, starts, self._goal_choices(goal), goal)
+        way_in = goals.way(found.goal)[::-1]
+        return Leg.chain([Leg.of(found.trail, Purpose.TRAVEL), Leg.of(way_in, Purpose.LEAD_OUT)])
+
+    def _goal_choices(self, goal: Point) -> Iterator[Ends]:
+        """A return is to the start's very pose if that can be driven into, else to its place."""
+        if goal is self.start:
+            origins = np.unique(
+                [self.starts.way(i)[0] for i in range(len(self.starts.poses))], axis=0
+            )
+            if ways_in := leave(self.space, origins, self.cancel, way=-1):
+                yield ways_in
+            goal = goal[:2]
+        yield from goal_choices(self.space, goal, self.start, self.settings.goal_tolerance)
+
+    def _stop_at_target(self, leg: Leg, target: Point | None) -> tuple[Leg, bool | None]:
+        """The leg as far as it is driven, and whether the tool's sensor finds any target on it."""
+        if target is None:
+            return leg, None
+        space, cspace = self.space, self.space.cspace
+        # No step of the tool is over a cell long, so `until_seen` adds no points.
+        trail, parts = subdivided(leg.trail, 0.5, 0.5 / max(np.hypot(*space.tool), 1))
+        purposes, reach = leg.purposes.repeat(parts), self.settings.sensing_reach / space.resolution
+        place = tuple(cspace.frame.to_cells(target))
+        seen = until_seen(Route(space.tool_at(trail), purposes), cspace.body_checker, place, reach)
+        if seen is None:
+            return leg, False
+        # A way out is driven to its end, so that the robot never stops short of its margin.
+        count = max(len(seen.points), int((purposes != Purpose.LEAD_OUT).argmax()) + 1)
+        return Leg(trail[:count], purposes[: count - 1]), True
+
+    def _tool_cell(self, poses: np.ndarray) -> Cell:
+        """The cell of the region that is nearest to the tool at the first of the poses."""
+        cells = cells_in(self.grid.region)
+        column, row = cells[np.hypot(*(cells - self.space.tool_at(poses[0])).T).argmin()].tolist()
+        return column, row
+
+
+def _no_graph() -> NoReturn:
+    raise AlgorithmError("there is no graph of cells for a robot that is not round")

@@ -1,0 +1,109 @@
+"""Stage 1: passes that take the tool along every wall and round every obstacle."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import cKDTree
+
+from ..._kernels import WallFollower, trace_edges
+from ...coverage.grid import count_samples
+from ...cspace.masks import grown
+from ...model.geometry import distances_along, headings, nearest_cell
+from ...search.query import stop_if_cancelled
+from ..trails import subdivided
+from .context import STROKE_TURN, ShapedContext
+
+STEP = 2.5  # search bins that the body moves in one step along an edge
+BEAM = 48  # poses that are kept at each stage
+ROUGHNESS = 1.0  # cells by which an edge may stray from a line and still have its direction
+
+
+@dataclass(frozen=True)
+class Wall:
+    """An edge of where the tool can be: a closed chain of cells, and those at its corners."""
+
+    chain: np.ndarray
+    corners: np.ndarray
+
+
+def walls_of(context: ShapedContext) -> list[Wall]:
+    """At a zone's border, the tool's edge follows that border."""
+    grid = context.grid
+    places = grid.traversable
+    if grid.zone is not None:
+        box = ndimage.find_objects(grown(grid.zone, 1, np.ones_like(places)).view(np.uint8))[0]
+        depth = np.zeros(places.shape, dtype=np.float32)
+        depth[box] = ndimage.distance_transform_edt((grid.zone | ~grid.cspace.floor())[box]) - 0.5
+        places = places & (depth > min(context.reach - 1, depth[places].max(initial=0) - 0.5))
+    chains = [chain for chain in trace_edges(places) if len(chain) > 2]
+    return [Wall(chain, _corners(chain)) for chain in chains]
+
+
+def edge_passes(
+    context: ShapedContext, walls: list[Wall], draft: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """Trails along the walls, with each on the side of the tool or, if that is central, the right.
+
+    After a `draft`, they go only where it leaves floor bare. A body meets a corner otherwise than
+    it leaves one, so a central tool then has the walls on its left.
+    """
+    space = context.space
+    side = -1 if space.tool[1] > 0 or (space.tool[1] == 0 and draft is not None) else 1
+    follower = WallFollower(
+        context.vehicle,
+        space.tool,
+        side,
+        STEP * space.bin_size,
+        context.price,
+        context.turnaround,
+        BEAM,
+        context.job.cancel,
+    )
+    counter, track = context.new_counter(), None
+    if draft is not None:
+        context.cover(counter, context.tool_line(draft))
+        track = cKDTree(space.tool_at(subdivided(draft, 1, STROKE_TURN)[0]))
+    is_bare = 2 * count_samples(counter.missing) > count_samples(context.wanted)
+    to_do = grown(is_bare, math.ceil(context.reach), context.grid.cspace.field > 0)
+    passes = []
+    for wall in walls:
+        stop_if_cancelled(context.job.cancel)
+        points = _evenly(wall, follower.spacing)
+        if side < 0:
+            points = points[::-1] + (0, 0, np.pi)
+        columns, rows = nearest_cell(points[:, :2]).T
+        slacks = (context.reach - np.sqrt(space.field[rows, columns]) / 2).clip(0)
+        depths = context.width * to_do[rows, columns]
+        if track is not None:
+            depths = np.minimum(depths, track.query(points[:, :2])[0] - slacks).clip(0)
+        passes += follower.follow(points, slacks.astype(float), depths)
+    return passes
+
+
+def _evenly(wall: Wall, spacing: float) -> np.ndarray:
+    """Rows of x, y and the wall's direction, without the chain's steps from cell to cell."""
+    smooth = ndimage.uniform_filter1d(wall.chain, 3, axis=0, mode="nearest")
+    along = distances_along(smooth)
+    marks = np.arange(0, along[-1] + spacing, spacing)
+    sides = np.searchsorted(along[wall.corners[1:-1]], marks, side="right")
+    directions = headings(np.diff(wall.chain[wall.corners], axis=0))[sides]
+    return np.column_stack([*(np.interp(marks, along, axis) for axis in smooth.T), directions])
+
+
+def _corners(chain: np.ndarray) -> np.ndarray:
+    """The points that Douglas and Peucker's method keeps of a closed chain."""
+    places = chain @ (1, 1j)
+    farthest, last = int(np.abs(places - places[0]).argmax()), len(chain) - 1
+    kept, waiting = {0, farthest, last}, [(0, farthest), (farthest, last)]
+    while waiting:
+        first, last = waiting.pop()
+        line, offsets = places[last] - places[first], places[first : last + 1] - places[first]
+        shares = (offsets / line).real.clip(0, 1) if line else 0
+        gaps = np.abs(offsets - shares * line)
+        if gaps.max() > ROUGHNESS:
+            corner = first + int(gaps.argmax())
+            kept.add(corner)
+            waiting += [(first, corner), (corner, last)]
+    return np.array(sorted(kept))

@@ -1,0 +1,143 @@
+"""Coverage for robots with a shape."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from bodies import CAR, MOWER, ROBOTS, SCRUBBER, as_rows, assert_drivable, on_body
+from checks import cluttered, points_in, rooms, share_near
+
+from bfsdfs_planner import Cancel, Cancelled, NoValidPath, Planner, Settings, StartOccupied
+
+ROOM = rooms(4, 3)
+START = (1, 1, 0.5)
+
+
+def planner(robot, grid_map=ROOM, keepout=None, **others):
+    settings = Settings(**{"algorithm": "sweep", "safety_margin": 0} | robot | others)
+    return Planner(grid_map, settings, keepout=keepout)
+
+
+def tool_of(plan):
+    return as_rows(on_body(plan.poses, [plan.settings.robot.tool_offset]))
+
+
+def share(plan, *box):
+    """What the tool covers of a box."""
+    reach = plan.settings.tool_width / 2 + 1e-3
+    return share_near(tool_of(plan), plan.working, points_in(*box), reach)
+
+
+@pytest.mark.parametrize("name", ROBOTS)
+def test_the_tool_covers_a_room(name):
+    ours = planner(ROBOTS[name])
+    plan = ours.cover(START)
+    assert_drivable(plan, ROOM, START)
+    assert not ours.blocks(plan)
+    assert share(plan, 0.35, 0.35, 3.65, 2.65) > 0.97
+    assert plan.metrics.coverage > (0.95 if plan.settings.allow_reverse else 0.88)
+    assert plan.metrics.floor_coverage == pytest.approx(share(plan, 0, 0, 4, 3), abs=0.02)
+    assert plan.length < 2 * 12 / plan.settings.tool_width
+
+
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(ROBOTS)))
+def test_sweeps_in_clutter_can_be_driven(seed, name):
+    grid_map = cluttered(seed)
+    ours = planner(ROBOTS[name], grid_map, safety_margin=0.02, pose_spacing=0.5)
+    cells = np.argwhere(ours.cspace.field == ours.cspace.field.max())[:, ::-1]
+    for cell in cells[len(cells) // 2 :: 7]:
+        start = tuple(ours.cspace.frame.to_metres(cell))
+        try:
+            plan = ours.cover(start)
+            break
+        except StartOccupied:
+            continue
+    assert_drivable(plan, grid_map, start)
+    assert plan.metrics.coverage > 0.6
+
+
+def test_a_tool_at_the_side_is_turned_to_the_walls():
+    plan = planner(MOWER, tool_offset_y=0.12).cover(START)
+    assert share(plan, 1, 0.05, 3, 0.1) > 0.9  # a central tool stays 0.11 m from the wall
+
+
+def test_a_long_body_goes_through_a_door_and_keeps_out_of_a_dead_end():
+    walls = (2.9, 0, 3.1, 1.1), (2.9, 1.9, 3.1, 3), (6, 0, 8, 1.1), (6, 1.9, 8, 3)
+    grid_map = rooms(8, 3, *walls)
+    ours = planner(SCRUBBER, grid_map)
+    plan = ours.cover(START)
+    assert_drivable(plan, grid_map, START)
+    assert share(plan, 3.4, 0.3, 5.7, 2.7) > 0.95
+    assert plan.poses[:, 0].max() < 6
+    home = ours.with_settings(replace(ours.settings, algorithm="hybrid_astar"))
+    assert home.plan(plan.poses[-1], START).length > 0
+    backing = planner(SCRUBBER, grid_map, allow_reverse=True).cover(START)
+    assert share(backing, 6, 1.3, 7.5, 1.7) > 0.95
+
+
+def test_a_car_skips_lanes_rather_than_shunt():
+    plan = planner(CAR, rooms(8, 6), sweep_angle=0.0).cover(START)
+    assert plan.metrics.reversals <= 8 and plan.metrics.coverage > 0.97  # there are 13 lanes
+
+
+def test_the_tool_works_only_in_the_zone_and_the_body_keeps_out():
+    mask = rooms(4, 3, (0, 2.2, 4, 3))
+    plan = planner(MOWER, keepout=mask).cover(START, zone=[(2, 0.5), (3.5, 0.5), (3.5, 2), (2, 2)])
+    assert_drivable(plan, mask, START)
+    assert share(plan, 2, 0.5, 3.5, 2) > 0.93
+    working = tool_of(plan)[1:][plan.working]
+    assert (working >= (1.999, 0.499)).all() and (working <= (3.501, 2.001)).all()
+
+
+def test_covered_floor_is_skipped():
+    ours = planner(CAR)
+    plan = ours.cover(START, covered=rooms(4, 3, (0, 0, 2.5, 3)))
+    assert share(plan, 2.5, 0.2, 3.8, 2.8) > 0.95 and share(plan, 0, 0, 2, 3) < 0.15
+    assert len(ours.cover(START, covered=rooms(4, 3, (0, 0, 4, 3))).poses) == 1
+
+
+def test_a_sweep_ends_at_the_goal_or_back_at_a_cramped_start():
+    goal, start = (3, 2, math.pi), (2, 0.22, 0)
+    assert_drivable(planner(SCRUBBER).cover(START, goal), ROOM, START, goal)
+    ours = planner(MOWER, return_to_start=True, safety_margin=0.05)
+    plan = ours.cover(start)
+    assert_drivable(plan, ROOM, start, start)
+    assert plan.cramped[0] and plan.cramped[-1] and not ours.blocks(plan)
+    with pytest.raises(NoValidPath):
+        planner(CAR, rooms(4, 3, (2, 0, 2.1, 3))).cover(START, goal)
+
+
+def test_a_sweep_stops_where_the_tool_finds_the_target():
+    plan = planner(SCRUBBER).cover(START, target=(3, 2))
+    gaps = np.hypot(*(tool_of(plan) - (3, 2)).T)
+    assert plan.metrics.target_found and gaps[-1] < 0.32 and gaps[:-3].min() > 0.3
+
+
+def test_rooms_are_done_one_by_one():
+    grid_map = rooms(7, 3, (3.4, 0, 3.6, 1.1), (3.4, 1.9, 3.6, 3))
+    plan = planner(CAR, grid_map, by_room=True).cover(START)
+    assert_drivable(plan, grid_map, START)
+    x = plan.poses[1:, 0][plan.working]
+    assert np.flatnonzero(x < 3.2).max() < np.flatnonzero(x > 3.8).min()
+    assert [room.coverage > 0.93 for room in plan.metrics.rooms] == [True, True]
+
+
+def test_the_grid_holds_what_the_tool_can_reach():
+    grid = planner(MOWER).coverage_grid(START)
+    assert grid.coverable_area == pytest.approx((4 - 0.27) * (3 - 0.27), rel=0.01)
+
+
+def test_a_sweep_reports_its_progress():
+    shares = []
+    planner(CAR).cover(START, progress=lambda share, stage: shares.append(share))
+    assert len(shares) > 8 and shares == sorted(shares)
+
+
+@pytest.mark.parametrize("at", [0.05, 0.3, 0.5])
+def test_a_sweep_can_be_cancelled(at):
+    cancel = Cancel()
+    with pytest.raises(Cancelled):
+        planner(CAR).cover(
+            START, cancel=cancel, progress=lambda share, _: share >= at and cancel.set()
+        )
