@@ -62,6 +62,7 @@ setup(
             f"robot_simulator = {NAME}.ros.nodes.simulator:main",
             f"path_follower = {NAME}.ros.nodes.follower:main",
             f"mission = {NAME}.ros.nodes.mission:main",
+            f"run_mission = {NAME}.ros.run_mission:main",
             f"view = {NAME}.ros.nodes.view:main",
             f"open_rviz = {NAME}.ros.rviz.opener:main",
             f"merge_nav2_params = {NAME}.ros.nav2.merge_params:main",

@@ -25,6 +25,8 @@ from .tasks.task import FirstPlan, Task
 from .voids import with_voids
 
 SAME_TARGET = 1.0  # metres between detections of one thing
+NO_MAP = "there is no map yet"
+NO_POSE = "the robot's pose is unknown or stale; check TF"
 
 
 class Mission:
@@ -69,6 +71,19 @@ class Mission:
         if self.executor and self.executor.course and not self.explore:
             return self.executor.course.share_done
         return 1.0 if self.state is State.COMPLETE else None
+
+    @property
+    def course(self) -> Course | None:
+        """What is left of the job's own plan, also while it is paused or gone to charge."""
+        if self.executor and not self._is_going_to_charge:
+            return self.executor.course
+        return self.job.course if self.job and self.is_active else None
+
+    @property
+    def room(self) -> str | None:
+        """The name of the room that the robot is in, while it is on a job that has rooms."""
+        pose = self.rig.perception.pose(self._now) if self.is_active else None
+        return self.cover.room_log.name_at(pose) if self.cover else None
 
     def start(self, request: Request, first_plan: FirstPlan | None = None) -> str:
         """Do what is asked. `first_plan` gives the plan that the user has been shown."""
@@ -180,14 +195,15 @@ class Mission:
                 self.shelf.save_soon(lambda: replace(job, record=record()))
 
     def _mind_battery(self) -> None:
-        """Only coverage is broken off: a trip may be the very way to the charger."""
+        """A trip is never broken off: it may be the very way to the charger."""
         options, job = self.rig.options, self.job
         is_low = self.battery.is_low(self._now, options.low_battery)
-        if not (job and self.cover and self.rig.perception.pose(self._now)):
+        if not (job and self.rig.perception.pose(self._now)):
             return
         if self.state is State.CHARGING and self.battery.is_charged(options.charged_battery):
             self._run(job, None)
-        is_working = self.executor and self.cover.has_work_left and not self.target
+        has_work = self.cover.has_work_left if self.cover else self.explore is not None
+        is_working = self.executor and has_work and not self.target
         if is_low and is_working and not self._is_going_to_charge:
             self.shelf.keep(self._stop())
             way_home = GoTo(job.home, options.blocked_timeout)
@@ -205,9 +221,9 @@ class Mission:
     def _ready(self) -> tuple[World, Pose]:
         pose = self.rig.perception.pose(self._now)
         if self._world is None:
-            raise InvalidInput("there is no map yet")
+            raise InvalidInput(NO_MAP)
         if pose is None:
-            raise InvalidInput("the robot's pose is unknown or stale; check TF")
+            raise InvalidInput(NO_POSE)
         return self._world, pose
 
     def _run(self, job: Job, first_plan: FirstPlan | None) -> None:

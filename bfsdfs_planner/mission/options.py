@@ -26,7 +26,7 @@ class MissionOptions(Options):
         60.0, "Seconds of waiting for a pose, a scan or the driver before it fails", (1, 86400)
     )
     low_battery: float = option(
-        0.15, "The share of a full charge below which coverage stops to go home. 0 never", (0, 1)
+        0.15, "The share of a full charge below which the robot goes home. 0 means never", (0, 1)
     )
     charged_battery: float = option(0.9, "The share of a full charge at which it goes on", (0, 1))
     save_period: float = option(3.0, "Seconds between saves of the progress", (0.1, 3600))

@@ -5,8 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InvalidSetting
+from ..model.zones import Zone, checked_zones
 from ..planning.request import Polygon, Request
 from ..settings import Settings
+
+
+def as_polygons(zone: Zone | None) -> tuple[Polygon, ...]:
+    """One polygon, several or none, checked and as a request holds them."""
+    if zone is None or (isinstance(zone, list | tuple) and not zone):
+        return ()
+    return tuple(tuple((x, y) for x, y in each.tolist()) for each in checked_zones(zone))
 
 
 def ordered(
@@ -29,7 +37,7 @@ def ordered(
         rooms = request.settings.rooms if "rooms" in settings else ()
         request = Request(replace(request.settings, rooms=rooms), None, zones or None, voids)
     request = replace(request, goal=goal or request.goal)
-    wants_coverage = names_floor or request.goal is None
+    wants_coverage = names_floor or (request.is_trip and request.goal is None)
     if wants_coverage and not request.is_coverage and "algorithm" not in settings:
         request = replace(request, settings=replace(request.settings, algorithm="sweep"))
     return request

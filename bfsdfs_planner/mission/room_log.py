@@ -44,6 +44,11 @@ class RoomLog:
             self.rooms = planner.rooms()
         return self.rooms
 
+    def outgrow(self) -> None:
+        """The map has grown. Rooms that nobody has named or picked are found anew."""
+        if not (self._settings.rooms or self._settings.rooms_file):
+            self.rooms, self.seconds = None, {}
+
     def lay_on(self, cspace: ConfigurationSpace) -> None:
         if self.rooms and uses_rooms(self._settings):
             self._division = Division(self.rooms, cspace.floor(), cspace.frame)

@@ -76,6 +76,12 @@ def with_redrawn(file: RoomsText, rooms: Mapping[int, Room]) -> RoomsText:
     return _checked(text, len(file.entries))
 
 
+def with_renamed(file: RoomsText, place: int, name: str) -> RoomsText:
+    old = file.entries[place].name
+    text = file.text[: old.start_mark.index] + _name_text(name) + file.text[_end_of(old) :]
+    return _checked(text, len(file.entries))
+
+
 def _checked(text: str, count: int) -> RoomsText:
     file = parse_rooms(text)
     if len(file.entries) != count:

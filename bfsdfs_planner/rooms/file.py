@@ -28,6 +28,7 @@ class Entry:
     """A room, and the nodes that say where its values stand in the text."""
 
     room: Room
+    name: Node
     polygon: Node
     sweep_angle: Node | None
 
@@ -134,6 +135,7 @@ def _entry(node: Node, key: Node | None, number: int) -> Entry:
         name_node = keys.get("name", key)
         name = _text(name_node, "the name") if name_node else ""
         check_name(name)
+        assert name_node
         label = f"room {name!r}"
         for word in keys.keys() - ROOM_KEYS:
             for meant in difflib.get_close_matches(word, ROOM_KEYS, 1):
@@ -142,7 +144,7 @@ def _entry(node: Node, key: Node | None, number: int) -> Entry:
             raise InvalidRooms("it has no polygon; add `polygon: [[x, y], [x, y], [x, y], ...]`")
         polygons = [checked_polygon(each, "its polygon") for each in _polygons(keys["polygon"])]
         angle = keys.get("sweep_angle")
-        return Entry(Room.of(name, polygons, _angle(angle)), keys["polygon"], angle)
+        return Entry(Room.of(name, polygons, _angle(angle)), name_node, keys["polygon"], angle)
     except (InvalidRooms, InvalidZone) as error:
         if str(error).startswith("room "):
             raise

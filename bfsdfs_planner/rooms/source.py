@@ -21,8 +21,9 @@ class RoomSource:
         self._found: dict[tuple[str, int], tuple[Room, ...]] = {}
 
     def rooms(self, settings: Settings) -> tuple[Room, ...]:
-        if settings.rooms_file:
-            return load_rooms(settings.rooms_file)
+        return load_rooms(settings.rooms_file) if settings.rooms_file else self.found(settings)
+
+    def found(self, settings: Settings) -> tuple[Room, ...]:
         walls = (settings.map_type, settings.occupied_threshold)
         if walls not in self._found:
             grid_map = self._grid_map

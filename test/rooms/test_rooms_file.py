@@ -5,11 +5,12 @@ import pytest
 import yaml
 from scipy import ndimage
 
-from bfsdfs_planner import GridMap, InvalidRooms, Room, load_map, load_rooms, save_map
+from bfsdfs_planner import GridMap, InvalidRooms, Room, find_rooms, load_map, load_rooms, save_map
 from bfsdfs_planner.cli import main
 from bfsdfs_planner.model.geometry import holds, placed
 from bfsdfs_planner.rooms.editing import with_added
 from bfsdfs_planner.rooms.file import parse_rooms
+from bfsdfs_planner.rooms.naming import name_zone
 
 CORNERS = "[[0, 0], [2.5, 0], [2.5, 1]]"
 DEN = Room.of("den", [[(0, 0), (2.5, 0), (2.5, 1)]])
@@ -118,3 +119,14 @@ def test_names_survive_a_map_that_was_made_again_from_another_start(tmp_path):
     assert len(load_rooms(file)) == 6 and file.read_text().count("# mine") == 3
     for name, place in PLACES.items():
         assert name_at(file, placed(centre, np.subtract(place, (5.5, 4.5)))) == name
+
+
+def test_a_zone_round_a_found_room_names_it_and_a_smaller_one_is_added(tmp_path):
+    grid_map, file = GridMap(HOUSE), tmp_path / "rooms.yaml"
+    found = find_rooms(grid_map)
+    name_zone(file, "study", [(6.9, 5.6), (11, 5.6), (11, 9), (6.9, 9)], grid_map, found)
+    assert len(load_rooms(file)) == 6 and name_at(file, (8, 7)) == "study"
+    name_zone(file, "rug", [(3, 1), (5, 1), (5, 3)], grid_map, found)
+    assert load_rooms(file)[-1] == Room.of("rug", [[(3, 1), (5, 1), (5, 3)]])
+    with pytest.raises(InvalidRooms, match="little floor of its own"):
+        name_zone(file, "all", [(0, 0), (11, 0), (11, 9), (0, 9)], grid_map, found)

@@ -81,6 +81,8 @@ class Cover(Task):
 
     def plan_the_rest(self, situation: Situation) -> Course | None:
         """A new plan, by the job's own algorithm, for all floor that the newest map has to do."""
+        self.room_log.outgrow()
+        self._world = None  # so that the rooms are laid on the map again
         coverage = self._lay_on_map(situation)
         course = self._cover(situation.map_planner, situation, coverage.missing > 0)
         if course:
@@ -94,7 +96,7 @@ class Cover(Task):
     @property
     def has_work_left(self) -> bool:
         """Whether it has a plan, and more to do than drive to its goal."""
-        return self.coverage is not None and self._verdict is None
+        return (self.coverage is not None or self.is_map_redrawn) and self._verdict is None
 
     def parts_left(self) -> list[Part]:
         """All the floor that is not covered, largest part first."""

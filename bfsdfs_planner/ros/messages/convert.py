@@ -1,6 +1,7 @@
 """Conversions between ROS messages and our own types."""
 
 import array
+import json
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -75,11 +76,14 @@ def to_path(poses: np.ndarray, header: Header) -> Path:
 
 
 def to_status(name: str, level: bytes, message: str, values: Mapping[str, Any]) -> DiagnosticStatus:
-    pairs = [
-        KeyValue(key=key, value=f"{value:.6g}" if isinstance(value, float) else str(value))
-        for key, value in values.items()
-    ]
+    pairs = [KeyValue(key=key, value=_as_text(value)) for key, value in values.items()]
     return DiagnosticStatus(name=name, level=level, message=message, values=pairs)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list):
+        return json.dumps(value, ensure_ascii=False)
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def values_of(status: DiagnosticStatus) -> dict[str, str]:

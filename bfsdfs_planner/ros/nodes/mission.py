@@ -36,6 +36,7 @@ from ..topics.planner_link import PlannerLink
 from ..topics.robot_io import RATE
 from ..topics.senses import Senses
 from ..watchdog import Watchdog
+from .mission_clients import MissionClients
 from .mission_outputs import MissionOutputs
 
 ANSWER_WITHIN = 5.0  # seconds; a start that had to wait longer must not set the robot off
@@ -66,6 +67,9 @@ class MissionNode(BaseNode):
         self._serve("~/resume", self._resume)
         self.create_trigger("~/pause", partial(self._stop, self._mission.pause))
         self.create_trigger("~/cancel", partial(self._stop, self._mission.cancel))
+        self._for_programs = MissionClients(
+            self, self._mission, self._frames, self._order, self._worker
+        )
         self._watchdog = Watchdog(
             self,
             lambda: self._mission.state is State.RUNNING,
@@ -125,6 +129,15 @@ class MissionNode(BaseNode):
         message = self._mission.start(request, partial(self._planner.plan_for, request))
         self._planner.acknowledge(shown)
         return message
+
+    async def _order(self, change: Callable[[Request], Request]) -> None:
+        """Start a job that may differ from the planner's. Then the mission plans it itself."""
+        shown, standing = self._planner.shown, await self._ask_planner()
+        request = change(standing)
+        hand_over = partial(self._planner.plan_for, request) if request == standing else None
+        self._mission.start(request, hand_over)
+        self._planner.acknowledge(shown)
+        await self._until_planned()
 
     async def _resume(self) -> str:
         return self._mission.resume((await self._ask_planner()).settings)
@@ -213,7 +226,7 @@ class MissionNode(BaseNode):
         mission.has_detector = self.count_publishers(self._detections.topic_name) > 0
         if os.getppid() != self._launcher:  # whoever killed `ros2 launch` means the robot to stop
             self._launcher = os.getppid()
-            if mission.state is State.RUNNING:
+            if mission.state in (State.RUNNING, State.CHARGING):
                 mission.pause()
         self._outputs.repeat()
 

@@ -79,7 +79,7 @@ class MissionOutputs:
             level = DiagnosticStatus.ERROR
         self.tool.publish(Bool(data=mission.tool_on))
         name = self._node.get_name()
-        self._status.publish(to_status(name, level, mission.message, _figures(mission)))
+        self._status.publish(to_status(name, level, mission.message, figures_of(mission)))
 
     def _draw(self) -> None:
         mission, header = self._mission, self._header()
@@ -105,17 +105,17 @@ class MissionOutputs:
         return self._node.header(world.frame if world else "map")
 
 
-def _figures(mission: Mission) -> dict[str, object]:
+def figures_of(mission: Mission) -> dict[str, object]:
     values: dict[str, object] = {"state": mission.state.value}
     if job := mission.job:
-        course = mission.executor.course if mission.executor else None
+        course = mission.course
         values["job"] = job.id
         if (progress := mission.progress) is not None:
             values["progress"] = progress
         if mission.cover and mission.cover.coverage:
             values["missed_area"] = mission.cover.coverage.missed_area
-        if mission.state is State.PAUSED:
-            course = job.course
+        if room := mission.room:
+            values["room"] = room
         if course or not mission.is_active:
             values["time_left"] = course.seconds_left(job.request.settings.robot) if course else 0.0
     if mission.target:

@@ -18,6 +18,7 @@ from ..messages.hand_over import to_json
 from ..runtime import BaseNode, run
 from .planner_inputs import PlannerInputs
 from .planner_outputs import PlannerOutputs, in_words
+from .planner_rooms import PlannerRooms
 
 
 class PlannerNode(BaseNode):
@@ -38,6 +39,7 @@ class PlannerNode(BaseNode):
         self.create_trigger(
             "~/request", lambda: self.inputs.current_request(self.inputs.world().frame).to_json()
         )
+        self._rooms = PlannerRooms(self, self.inputs, self._service_thread)
         self.actions = None
         if find_spec("nav2_msgs"):
             from ..nav2.actions import Nav2Actions

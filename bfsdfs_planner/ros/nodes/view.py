@@ -12,11 +12,13 @@ from visualization_msgs.msg import MarkerArray
 
 from ...model.geometry import step_lengths
 from ...model.gridmap import GridMap
+from ...support.registry import algorithm_names
 from ..messages.convert import from_grid, from_path, to_grid, values_of
 from ..runtime import LATCHED, BaseNode, run
 from ..rviz import caption, floor, labels
 from ..rviz.layout import Layout
 from ..rviz.menu import Menu
+from ..rviz.rooms import RoomDisplay
 from ..topics.map_input import GridInput
 
 MOST_DRIVEN = 300.0  # metres of the mission's path that are drawn; each costs RViz time
@@ -40,6 +42,7 @@ class ViewNode(BaseNode):
         self._caption = self.create_publisher(MarkerArray, "~/caption", LATCHED)
         self._floor = self.create_publisher(OccupancyGrid, "~/floor", LATCHED)
         self._driven = self.create_publisher(Path, "~/driven", LATCHED)
+        self._rooms = RoomDisplay(self)
         self._menu = Menu(self, self._on_answer)
         self._map = GridInput(self, "map", self._on_map)
         for topic in {layer.topic for layer in floor.LAYERS}:
@@ -77,6 +80,7 @@ class ViewNode(BaseNode):
 
     def _on_answer(self, refusal: str) -> None:
         self._refusal, self._refused_at = refusal, time.monotonic()
+        self._rooms.refresh()
         if refusal:
             self.get_logger().warning(refusal)
 
@@ -86,7 +90,9 @@ class ViewNode(BaseNode):
             return
         header, figures = Header(frame_id=world.frame), values_of(self._plan)
         layout = self._layout = self._layout or Layout.around(world.grid_map)
-        self._menu.show(world.frame, layout, figures.get("algorithm", ""))
+        algorithm = figures.get("algorithm", "")
+        self._rooms.draw(header, world.grid_map, layout, algorithm in algorithm_names("coverage"))
+        self._menu.show(world.frame, layout, algorithm, self._rooms.shown)
 
         lines = self._lines()
         legend = labels.COVERAGE_LEGEND if "coverage" in figures else labels.SEARCH_LEGEND

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from typing import Any
 
 from interactive_markers import InteractiveMarkerServer, MenuHandler
@@ -12,11 +13,13 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import InteractiveMarker, InteractiveMarkerControl
 
+from ...model.room import plain_name
 from ...support import colours
 from ...support.registry import algorithm_names
 from ..messages.convert import to_pose
 from .layout import Layout
 from .markers import plate
+from .rooms import ShownRooms
 
 NAME = "menu"
 COMMANDS = {
@@ -27,6 +30,17 @@ COMMANDS = {
     "Clear the goal": "bfsdfs_planner/clear_goal",
     "Clear the zone": "bfsdfs_planner/clear_zone",
 }
+# RViz has no way to type a name. Any other can be written in the rooms file afterward.
+USUAL_NAMES = (
+    "kitchen",
+    "living_room",
+    "dining_room",
+    "bedroom",
+    "bathroom",
+    "hall",
+    "office",
+    "area",
+)
 
 
 class Menu:
@@ -43,36 +57,61 @@ class Menu:
         self._parameters = node.create_client(
             SetParametersAtomically, "bfsdfs_planner/set_parameters_atomically"
         )
-        algorithms = self._entries.insert("Algorithm")
-        self._algorithms = {
-            name: self._entries.insert(
-                name, algorithms, callback=partial(self._set, "algorithm", name)
-            )
-            for name in algorithm_names()
+        self._namer = node.create_client(SetParametersAtomically, "bfsdfs_planner/name_zone")
+        self._commands = {
+            title: node.create_client(Trigger, service) for title, service in COMMANDS.items()
         }
-        for title, service in COMMANDS.items():
-            client = node.create_client(Trigger, service)
-            self._entries.insert(title, callback=partial(self._trigger, title, client))
 
-    def show(self, frame: str, layout: Layout, algorithm: str) -> None:
+    def show(self, frame: str, layout: Layout, algorithm: str, rooms: ShownRooms) -> None:
         """RViz rebuilds the menu at each update, so only changes are sent."""
-        if self._shown == (frame, layout, algorithm):
+        if self._shown == (frame, layout, algorithm, rooms):
             return
-        self._shown = frame, layout, algorithm
-        for name, entry in self._algorithms.items():
-            tick = MenuHandler.CHECKED if name == algorithm else MenuHandler.UNCHECKED
-            self._entries.setCheckState(entry, tick)
+        self._shown, self._entries = (frame, layout, algorithm, rooms), MenuHandler()
+        algorithms = self._entries.insert("Algorithm")
+        for name in algorithm_names():
+            self._add_choice(algorithms, name, name == algorithm, {"algorithm": name})
+        for title, client in self._commands.items():
+            self._entries.insert(title, callback=partial(self._trigger, title, client))
+        self._add_rooms(rooms, algorithm)
         self._server.insert(_button(frame, layout))
         self._entries.apply(self._server, NAME)
         self._server.applyChanges()
 
+    def _add_rooms(self, shown: ShownRooms, algorithm: str) -> None:
+        """Rooms are covered in the order in which they are ticked."""
+        covering = {} if algorithm in algorithm_names("coverage") else {"algorithm": "sweep"}
+        parent, picked = self._entries.insert("Rooms"), list(shown.picked)
+        self._add_choice(parent, "All rooms", not picked, {"rooms": "", **covering})
+        by_room = {"by_room": not shown.by_room, **covering}
+        self._add_choice(parent, "One room at a time", shown.by_room, by_room)
+        for name in (room.name for room in shown.rooms):
+            after = [each for each in picked if each != name] if name in picked else [*picked, name]
+            self._add_choice(parent, name, name in picked, {"rooms": after or "", **covering})
+
+        parent = self._entries.insert("Name the zone")
+        taken = {plain_name(room.name) for room in shown.rooms}
+        for usual in USUAL_NAMES:
+            names = (f"{usual}_{number}" if number > 1 else usual for number in count(1))
+            name = next(name for name in names if plain_name(name) not in taken)
+            naming = partial(self._set, "Naming the zone", self._namer, {"name": name})
+            self._entries.insert(name, parent, callback=naming)
+
+    def _add_choice(self, parent: int, title: str, is_on: bool, values: dict[str, Any]) -> None:
+        setting = partial(self._set, next(iter(values)), self._parameters, values)
+        entry = self._entries.insert(title, parent, callback=setting)
+        self._entries.setCheckState(entry, MenuHandler.CHECKED if is_on else MenuHandler.UNCHECKED)
+
     def close(self) -> None:
         self._server.shutdown()
 
-    def _set(self, name: str, value: Any, _feedback: object) -> None:
-        parameter = Parameter(name, value=value).to_parameter_msg()
-        request = SetParametersAtomically.Request(parameters=[parameter])
-        self._call(name, self._parameters, request, lambda answer: answer.result.reason)
+    def _set(self, title: str, client: Any, values: dict[str, Any], _feedback: object) -> None:
+        parameters = [Parameter(name, value=values[name]).to_parameter_msg() for name in values]
+        self._call(
+            title,
+            client,
+            SetParametersAtomically.Request(parameters=parameters),
+            lambda answer: "" if answer.result.successful else answer.result.reason,
+        )
 
     def _trigger(self, title: str, client: Any, _feedback: object) -> None:
         self._call(

@@ -1,0 +1,128 @@
+"""The `run_mission` command: start a job, show its progress, and print its report."""
+
+import argparse
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from rclpy.utilities import remove_ros_args
+from tqdm import tqdm
+
+from ..errors import InvalidInput, PlanningError
+from ..mission.report import Report
+from ..mission.situation import State
+from ..support.files import check_writable, write_files
+from .client import Feedback, MissionClient, MissionError
+
+COMPLETE, NOT_COMPLETE, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+def main() -> int:
+    arguments = _parser().parse_args(remove_ros_args(sys.argv)[1:])
+    endings = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks to outlive the terminal
+        endings.append(signal.SIGHUP)
+
+    def interrupt(*_: object) -> None:
+        for number in endings:  # a second Ctrl-C must not cut off the pause
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    with MissionClient(timeout=arguments.timeout, ros_args=sys.argv) as client:
+        try:
+            for number in endings:
+                signal.signal(number, interrupt)
+            return _run(client, arguments)
+        except KeyboardInterrupt:
+            pass
+        except PlanningError as error:
+            print(f"run_mission: {error}", file=sys.stderr)
+            return BAD_INPUT if isinstance(error, InvalidInput) else NOT_COMPLETE
+        return _pause(client)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="run_mission",
+        description="Start a job, wait for it and print its report. Ctrl-C pauses the robot. "
+        "The exit status is 0 only if the job is complete.",
+    )
+    job = parser.add_mutually_exclusive_group().add_argument
+    job("--rooms", nargs="+", action="extend", metavar="NAME", help="cover these, in this order")
+    job("--all", action="store_true", help="cover all the floor, whatever the planner was given")
+    job("--resume", action="store_true", help="go on with the paused or the latest saved job")
+    add = parser.add_argument
+    add("--algorithm", metavar="NAME", help="for this job alone")
+    add("--rooms-file", type=_path, metavar="FILE", help="as the robot's computer names it")
+    add("--output", type=_path, metavar="FILE.json", help="save the report")
+    add("--image", type=_path, metavar="FILE.png", help="draw the report")
+    add("--timeout", type=float, default=10.0, metavar="N", help="seconds to wait for an answer")
+    return parser
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(text)))
+
+
+def _run(client: MissionClient, arguments: argparse.Namespace) -> int:
+    for path, suffix in ((arguments.output, ".json"), (arguments.image, ".png")):
+        if path:
+            if path.suffix.lower() != suffix:
+                raise InvalidInput(f"{path}: end the name with {suffix}")
+            check_writable(path)
+    given = {name: getattr(arguments, name) for name in ("algorithm", "rooms_file")}
+    settings = {name: value for name, value in given.items() if value}
+    if arguments.resume:
+        if settings:
+            raise InvalidInput("a job that is resumed keeps its algorithm and its rooms")
+        client.resume()
+    elif arguments.rooms or arguments.all:
+        client.cover(arguments.rooms or (), **settings)
+    else:
+        client.start(**settings)
+
+    report = _wait(client)
+    print(_summary(report), flush=True)
+    if arguments.output:
+        write_files({arguments.output: report.to_json().encode()})
+    if arguments.image:
+        client.save_picture(arguments.image)
+    return COMPLETE if report.outcome == State.COMPLETE.value else NOT_COMPLETE
+
+
+def _wait(client: MissionClient) -> Report:
+    """The bar shows only on a terminal, so cron's mail holds the report alone."""
+    layout = "{percentage:3.0f}%|{bar:30}| {desc}"
+    with tqdm(total=1.0, bar_format=layout, leave=False, disable=None) as bar:
+
+        def show(feedback: Feedback) -> None:
+            left = f"{tqdm.format_interval(feedback.time_left)} left" if feedback.time_left else ""
+            bar.n = bar.n if feedback.progress is None else feedback.progress
+            bar.set_description_str(
+                ", ".join(filter(None, (left, feedback.room, feedback.message)))
+            )
+
+        return client.wait(show)
+
+
+def _summary(report: Report) -> str:
+    shown = {"job": report.job, "outcome": report.message}
+    shown["time"] = tqdm.format_interval(report.seconds["total"])
+    if report.coverage is not None:
+        shown["covered"] = f"{report.coverage:.1%} of {report.asked_area:.1f} m²"
+    lines = [f"{heading:<9}{value}" for heading, value in shown.items()]
+    left = [f"  {part}" for part in report.left[:5]]
+    return "\n".join([*lines, *report.room_lines(), *["Left:"] * bool(left), *left])
+
+
+def _pause(client: MissionClient) -> int:
+    try:
+        client.pause()
+        words = "paused; run_mission --resume goes on"
+    except MissionError as error:
+        words = f"interrupted, and the robot could not be paused: {error}"
+    with suppress(OSError):  # the terminal may have gone
+        print(f"run_mission: {words}", file=sys.stderr)
+    return INTERRUPTED

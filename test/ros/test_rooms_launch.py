@@ -1,0 +1,191 @@
+"""Rooms, `run_mission`, the client, the battery and NavigateCompleteCoverage, on one robot."""
+
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from action_msgs.msg import GoalStatus
+from ament_index_python.packages import get_package_prefix
+from geometry_msgs.msg import Point32, Polygon
+from probe import ProbeCase, RobotProbe, included, under_test
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.action import ActionClient
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import BatteryState
+from visualization_msgs.msg import InteractiveMarkerFeedback, InteractiveMarkerUpdate, MarkerArray
+
+from bfsdfs_planner import load_rooms
+from bfsdfs_planner.ros.client import MissionClient, MissionError
+from bfsdfs_planner.ros.launching import package_node
+
+ROOMS = """rooms:
+  - {name: nook, polygon: [[0, 0], [1, 0], [1, 1], [0, 1]]}
+  - {name: bay, polygon: [[1, 0], [2, 0], [2, 1], [1, 1]]}
+"""
+NOOK, BAY = (0.2, 0.2, 0.95, 0.95), (1.05, 0.2, 1.95, 0.95)
+
+
+@pytest.mark.launch_test
+def generate_test_description():
+    return under_test(
+        package_node("mock_map_publisher", {}, map="room"),
+        package_node("robot_simulator", {}, speed=6.0),
+        package_node("view", {}),
+        included("robot.launch.py", use_sim_time="true"),
+    )
+
+
+def polygon(left, low, right, high):
+    corners = (left, low), (right, low), (right, high), (left, high), (left, low)
+    return Polygon(points=[Point32(x=float(x), y=float(y)) for x, y in corners])
+
+
+class TestRooms(ProbeCase):
+    make_probe = RobotProbe
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.file = Path(folder.name, "rooms.yaml")
+        self.file.write_text(ROOMS)
+        self.probe.call("mission/cancel")
+        settings = {"rooms_file": str(self.file), "rooms": "", "algorithm": "astar"}
+        assert self.probe.set("bfsdfs_planner", **settings).successful
+        self.probe.put(0.5, 0.5)
+
+    def tearDown(self):
+        assert self.probe.collisions[-1].data == 0
+
+    def run_mission(self, *flags):
+        script = Path(get_package_prefix("bfsdfs_planner"), "lib", "bfsdfs_planner", "run_mission")
+        process = subprocess.Popen(
+            [sys.executable, script, *flags],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            cwd=self.file.parent,
+        )
+        self.addCleanup(process.kill)
+        return process
+
+    def ending(self, process):
+        self.probe.wait(lambda: process.poll() is not None, 120)
+        return process.returncode, process.communicate()[0]
+
+    def test_run_mission_pauses_on_ctrl_c_and_reports_when_resumed(self):
+        process = self.run_mission("--rooms", "bay")
+        self.probe.wait(lambda: self.probe.track[-1][3])
+        process.send_signal(signal.SIGINT)
+        assert self.ending(process) == (130, "run_mission: paused; run_mission --resume goes on\n")
+        assert self.probe.stands_still() and self.probe.status["state"] == "paused"
+
+        code, text = self.ending(self.run_mission("--resume", "--output=r.json", "--image=r.png"))
+        assert code == 0 and "complete" in text and "\nbay " in text, text
+        (room,) = json.loads(self.file.with_name("r.json").read_text())["rooms"]
+        assert room["coverage"] > 0.97 and self.probe.swept(BAY) > 0.95
+        assert self.probe.swept((0.2, 0.2, 0.7, 0.95)) == 0
+        assert self.file.with_name("r.png").read_bytes().startswith(b"\x89PNG")
+
+    def test_the_client_waits_while_the_robot_charges(self):
+        def battery(share):
+            self.probe.send("battery_state", BatteryState(percentage=share))
+
+        battery(1.0)
+        with MissionClient() as client, ThreadPoolExecutor(1) as thread:
+            with pytest.raises(MissionError, match="'attic'; the rooms are nook, bay"):
+                client.cover(["attic"])
+            client.cover(["bay"])
+            report = thread.submit(client.wait)
+            try:
+                self.probe.wait(lambda: self.probe.track[-1][3])
+                battery(0.1)
+                self.probe.wait(lambda: self.probe.status["state"] == "charging")
+                assert self.probe.stands_still() and not report.done()
+                assert self.probe.track[-1] == pytest.approx((0.5, 0.5, 0, False), abs=0.1)
+                battery(1.0)
+                assert self.probe.result(report, 120).outcome == "complete"
+            finally:
+                self.probe.call("mission/cancel")
+
+    def test_the_view_shows_rooms_and_its_menu_picks_and_names_them(self):
+        probe = self.probe
+        drawn = probe.listen(MarkerArray, "view/rooms")
+        menus = probe.listen(InteractiveMarkerUpdate, "view/menu/update", 100)
+
+        def names():
+            return {each.text for each in drawn[-1].markers if each.text} if drawn else set()
+
+        def choose(title):
+            def entry():
+                latest = [marker for update in menus for marker in update.markers][-1:]
+                entries = [each for marker in latest for each in marker.menu_entries]
+                return [each.id for each in entries if each.title.endswith(title)]
+
+            select = InteractiveMarkerFeedback.MENU_SELECT
+            choice = InteractiveMarkerFeedback(
+                marker_name="menu", event_type=select, menu_entry_id=probe.wait(entry)[0]
+            )
+            probe.send("view/menu/feedback", choice)
+
+        probe.wait(lambda: names() == {"nook", "bay"})
+        probe.send_zone((2, 1, 3, 2))
+        name = Parameter("name", value="Nook").to_parameter_msg()
+        refusal = probe.call("bfsdfs_planner/name_zone", SetParametersAtomically, parameters=[name])
+        assert "already" in refusal.result.reason
+        probe.set("bfsdfs_planner", algorithm="bfs")  # so that the menu is sent again
+        choose("kitchen")
+        probe.wait(lambda: "kitchen" in names())
+        assert self.file.read_text().startswith(ROOMS) and len(load_rooms(self.file)) == 3
+        probe.idle(0.3)
+        choose("] bay")
+        probe.wait(lambda: "1. bay" in names())
+        probe.idle(0.3)
+        choose("] nook")
+        probe.wait(lambda: "2. nook" in names())
+        request = json.loads(probe.call("bfsdfs_planner/request").message)
+        assert request["settings"]["rooms"] == ["bay", "nook"] and request["zone"] is None
+        assert request["settings"]["algorithm"] == "sweep"
+
+    def test_navigate_complete_coverage(self):
+        actions = pytest.importorskip(
+            "opennav_coverage_msgs.action", reason="opennav_coverage_msgs is absent"
+        )
+        probe, kind, heard = self.probe, actions.NavigateCompleteCoverage, []
+        client = ActionClient(probe.node, kind, "navigate_complete_coverage")
+        self.addCleanup(client.destroy)
+        probe.wait(client.server_is_ready)
+
+        def send(*polygons, **fields):
+            goal = kind.Goal(polygons=polygons, **fields)
+            return probe.result(client.send_goal_async(goal, heard.append))
+
+        def result(goal):
+            answer = probe.result(goal.get_result_async(), 120)
+            return answer.status, answer.result.error_code
+
+        assert result(send()) == (GoalStatus.STATUS_ABORTED, 800)
+        assert result(send(polygon(*NOOK), frame_id="moon")) == (GoalStatus.STATUS_ABORTED, 802)
+        first = send(polygon(0, 0, 3, 2))
+        probe.wait(lambda: heard)
+        second = send(polygon(0, 0, 3, 1.5))
+        assert result(first)[0] == GoalStatus.STATUS_ABORTED
+        probe.wait(lambda: heard[-1].goal_id == second.goal_id)
+        probe.result(second.cancel_goal_async())
+        assert result(second)[0] == GoalStatus.STATUS_CANCELED and probe.stands_still()
+
+        probe.put(0.5, 0.5)
+        heard.clear()
+        goal = send(polygon(0, 0, 2, 1), polygon(0.95, 0, 1.05, 0.4))
+        assert result(goal) == (GoalStatus.STATUS_SUCCEEDED, 0)
+        assert probe.swept((1.3, 0.2, 1.95, 0.95)) > 0.95
+        assert np.hypot(*(np.array(probe.track)[:, :2] - (1, 0.4)).T).min() > 0.22
+        left = [each.feedback.distance_remaining for each in heard]
+        assert left[0] > 3 and min(left) < 1
+        assert heard[-1].feedback.current_pose.header.frame_id == "map"
+        assert heard[-1].feedback.navigation_time.sec > 10
