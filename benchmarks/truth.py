@@ -32,7 +32,7 @@ class Truth:
             places, floor = (cells[border.contains_points(cells)] for cells in (places, floor))
         chance, count = np.random.default_rng(0), min(SAMPLES, 4 * len(floor))
         samples = chance.choice(floor, count) + chance.uniform(-0.5, 0.5, (count, 2))
-        self._floor = samples[judge.in_reach(self._map.free, samples, places, self._reach)]
+        self.floor = samples[judge.in_reach(self._map.free, samples, places, self._reach)]
 
     def coverage(self, poses: Any, working: Any) -> float:
         """`working` says for each pose whether the tool is on from there to the next."""
@@ -42,4 +42,4 @@ class Truth:
         if not len(stretches):
             return 0.0
         worked = np.vstack([self._judge.densify(cells[a : b + 1]) for a, b in stretches])
-        return float(self._judge.in_reach(self._map.free, self._floor, worked, self._reach).mean())
+        return float(self._judge.in_reach(self._map.free, self.floor, worked, self._reach).mean())

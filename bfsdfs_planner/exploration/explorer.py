@@ -17,6 +17,7 @@ from .searched import Searched
 # Large gains are gone for first, from places far apart. Then come the crannies.
 # Each stage has the metres between places, and the least m² that a place must show.
 STAGES = ((0.6, 0.5), (0.6, 0.1), (0.2, 0.02))
+ROUGH_STAGES = ((0.6, 1.5),)  # before a sweep, which will pass by the crannies anyway
 SEARCH_STAGES = ((0.6, 0.1), (0.2, 0.004))
 SAME_FRONTIER, SAME_FLOOR = 0.25, 0.08  # metres between a target and one that was missed
 NEWS = 6.0  # m² that the map must gain for the choice to be made again
@@ -52,7 +53,9 @@ class Explorer:
         self._robot, self._zones, self.searched = robot, zones, searched
         self._missed_once, self._missed_twice = np.empty((0, 2)), np.empty((0, 2))
 
-    def next_goal(self, space: KnownSpace, pose: Point, scan_range: float) -> Goal | None:
+    def next_goal(
+        self, space: KnownSpace, pose: Point, scan_range: float, is_thorough: bool = True
+    ) -> Goal | None:
         """None if nothing is left to see. With a `scan_range` of 0, frontiers are ignored."""
         frontier, floor = space.frontier, np.zeros_like(space.free)
         if not scan_range:
@@ -66,7 +69,8 @@ class Explorer:
             frontier, floor = frontier & (inside | way_to_zone), floor & inside
 
         outlooks: dict[float, tuple[Outlook, np.ndarray]] = {}
-        for spacing, least_gain in SEARCH_STAGES if self.searched else STAGES:
+        stages = SEARCH_STAGES if self.searched else STAGES
+        for spacing, least_gain in stages if is_thorough else ROUGH_STAGES:
             if spacing not in outlooks:
                 places = places_to_stand(space, spacing)
                 outlook = self._outlook(space, places, frontier, floor, scan_range)

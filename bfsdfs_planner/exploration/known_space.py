@@ -10,13 +10,14 @@ from scipy import ndimage
 from .._kernels import Sight, block_samples, step_costs
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import place_robot
-from ..cspace.masks import cells_in
+from ..cspace.masks import cells_in, grown
 from ..model.geometry import XY, Point, describe, fill_polygons
 from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
 
 BORDER = 1.0  # metres of unknown that are put round a map: slam_toolbox's have none
 YOUNG = 4.0  # m² of floor at most
 UNSURE, SURE_WALL = 40, 65  # Cartographer gives a cell that it has hardly seen a value near 50
+FREE_CELL, UNSEEN_CELL = np.uint8(Sight.FREE_CELL), np.uint8(Sight.UNSEEN_CELL)
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,13 @@ class KnownSpace:
         self.start = np.array(start.cell) + border
         self.reachable = np.pad(cspace.regions == cspace.region_at(start.cell), border)
 
-        values, is_open = cspace.grid_map.cells, ~cspace.walls()[1:-1, 1:-1]
-        cells = is_open * np.where(
-            values >= FREE, np.uint8(Sight.FREE_CELL), np.uint8(Sight.UNSEEN_CELL)
-        )
-        self.cells = np.pad(np.pad(cells, border, constant_values=Sight.UNSEEN_CELL), 1)
+        values, walls = cspace.grid_map.cells, np.pad(cspace.walls()[1:-1, 1:-1], 1)
+        # SLAM leaves pinholes in a wall. An unknown cell beside a wall is taken to be part of it.
+        beside_wall = grown(walls, 1, np.ones_like(walls))[1:-1, 1:-1]
+        cells = np.where(values >= FREE, ~walls[1:-1, 1:-1] * FREE_CELL, ~beside_wall * UNSEEN_CELL)
+        self.cells = np.pad(np.pad(cells, border, constant_values=UNSEEN_CELL), 1)
         self._map_shape = values.shape
-        self.free = self.cells == Sight.FREE_CELL
+        self.free = self.cells == FREE_CELL
 
     @cached_property
     def frontier(self) -> np.ndarray:
@@ -91,7 +92,7 @@ class KnownSpace:
         beside[1:-1, 1:-1] = (
             self.free[:-2, 1:-1] | self.free[2:, 1:-1] | self.free[1:-1, :-2] | self.free[1:-1, 2:]
         )
-        return beside & (self.cells == Sight.UNSEEN_CELL)
+        return beside & (self.cells == UNSEEN_CELL)
 
     def inside(self, zones: list[np.ndarray]) -> np.ndarray:
         return fill_polygons([self.frame.to_cells(zone) for zone in zones], self.cells.shape)

@@ -29,7 +29,7 @@ THERE = 0.35  # metres; a driver that claims to have arrived from farther away h
 BRAKING = 0.5  # seconds in which the robot comes to a stand, so that a plan starts where it is
 HICCUP = 0.5  # seconds that the robot may stand with its tool on
 FURNITURE = 4  # what has stood for this many times the patience is not about to leave
-RETRY_PERIOD = 1.0  # seconds between attempts to plan while obstacles are leaving
+RETRY_PERIOD = 0.5  # seconds between attempts to plan while obstacles are leaving
 
 T = TypeVar("T")
 Planning = Callable[[Situation], Step]
@@ -53,6 +53,7 @@ class Rig:
     worker: Worker  # it must keep order
     options: MissionOptions
     world: World | None = None
+    maps_heard: int = 0  # SLAM sends a map every few seconds, with news or without
     planners: PlannerCache = field(default_factory=PlannerCache)
 
 
@@ -165,6 +166,7 @@ class Executor:
             reached=tuple(course.poses[-1]) if course and course.is_done else None,
             echoes=placed(perception.correction, perception.surroundings.obstacles),
             scan_range=perception.scan_range,
+            maps_heard=rig.maps_heard,
             cancel=self._cancel,
             planners=rig.planners,
         )
@@ -199,12 +201,12 @@ class Executor:
 
     def _end_wait_when_due(self) -> None:
         wait, cleared = self._wait
-        has_changed = (
-            self.recovery.obstacles.cleared != cleared or self._rig.world != self._checked_world
+        has_news = (
+            self.recovery.obstacles.cleared != cleared
+            or self._rig.world is not self._checked_world
+            or (wait.is_for_map and self._rig.maps_heard != self._planned_in.maps_heard)
         )
-        if self._now - self._phase_began >= RETRY_PERIOD and (
-            has_changed or self._now >= wait.until
-        ):
+        if self._now - self._phase_began >= RETRY_PERIOD and (has_news or self._now >= wait.until):
             self._next = self.task.next_step
             self._enter(Phase.HALTED, self.message)
 

@@ -32,6 +32,7 @@ class Wait:
 
     until: float
     why: str
+    is_for_map: bool = False  # any map ends it, even one that is the same as the last
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Situation:
     reached: tuple[float, ...] | None  # the course's last pose, if it was just driven to its end
     echoes: np.ndarray  # the points that the scanner has just seen
     scan_range: float
+    maps_heard: int
     cancel: Cancel
     planners: PlannerCache
     _with_marks: dict[int, Planner] = field(default_factory=dict)

@@ -28,16 +28,18 @@ class Mapper:
         bearings = np.linspace(0, math.tau, math.ceil(math.tau * reach), endpoint=False)
         self._fan = reach * np.column_stack([np.cos(bearings), np.sin(bearings)])
         self._looked_from = (math.inf, math.inf)
-        self._drawn_at, self._cells_drawn = -math.inf, 0
+        self._drawn_at = -math.inf
+        self._last: tuple[int, GridMap] | None = None  # with the count of cells that it shows
 
     def update(self, pose: Point, time: float) -> GridMap | None:
-        """Take in the view from a pose. Returns a new map, if one is due and has news."""
+        """Take in the view from a pose, and return the map if one is due."""
         self.look(pose)
         if time - self._drawn_at < PERIOD - 1e-9:
             return None
-        self._drawn_at, before = time, self._cells_drawn
-        self._cells_drawn = int(np.count_nonzero(self.seen))
-        return self.grid_map() if self._cells_drawn != before else None
+        self._drawn_at, cells_seen = time, int(np.count_nonzero(self.seen))
+        if self._last is None or self._last[0] != cells_seen:
+            self._last = cells_seen, self.grid_map()
+        return self._last[1]
 
     def look(self, pose: Point) -> None:
         if math.dist(pose[:2], self._looked_from) >= STRIDE:

@@ -15,6 +15,7 @@ from ..mission.progress.shelf import Shelf
 from ..mission.progress.store import ProgressStore
 from ..mission.situation import State
 from ..model.geometry import Pose
+from ..model.gridmap import GridMap
 from ..planning.request import World
 from .mapper import Mapper
 from .simulator import Simulator
@@ -51,6 +52,7 @@ class Trial:
         self.mission = Mission(rig, Shelf(store, _AtOnce()))
         self.mission.has_detector = robot.options.has_detector
         self.world = world
+        self._map: GridMap | None = None
         self.mapper = Mapper(world.grid_map, robot.options.scan_range) if is_unknown else None
         if not is_unknown:
             self.mission.set_world(world)
@@ -83,7 +85,10 @@ class Trial:
         self.perception.add_odometry(localisation.odom_pose, robot.time)
         self.perception.add_correction(localisation.correction, localisation.corrected_at)
         if self.mapper and (grid_map := self.mapper.update(robot.pose, robot.time)):
-            self.mission.set_world(replace(self.world, grid_map=grid_map))
+            self.mission.rig.maps_heard += 1
+            if grid_map is not self._map:
+                self._map = grid_map
+                self.mission.set_world(replace(self.world, grid_map=grid_map))
         scan = robot.scanner.scan
         if scan and scan is not self._scan:
             self._scan = scan

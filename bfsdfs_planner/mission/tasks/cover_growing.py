@@ -23,7 +23,7 @@ class CoverGrowing(Cover):
         super().__init__(job, blocked_timeout, first_plan)
         self.openings: list[Opening] = []  # where unexplored space borders the floor, at the end
         self._explore = Explore(job, blocked_timeout, searches=False)
-        self._is_exploring = self._has_ended = False
+        self._explore.is_thorough = self._is_exploring = self._has_ended = False
         self._known_area = 0.0  # when the robot last had nothing to explore
 
     def first_step(self, situation: Situation) -> Step:

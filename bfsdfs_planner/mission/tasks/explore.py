@@ -9,7 +9,6 @@ from ...exploration.explorer import Explorer, Goal
 from ...exploration.known_space import KnownSpace, Opening, is_young
 from ...exploration.searched import Searched
 from ...model.geometry import Pose, placed
-from ...model.gridmap import GridMap
 from ...model.zones import checked_zones
 from ...planning.planner import Planner
 from ...planning.request import World
@@ -48,6 +47,7 @@ class Explore(Task):
     def __init__(self, job: Job, blocked_timeout: float, searches: bool = True) -> None:
         super().__init__(blocked_timeout)
         request, settings = job.request, job.request.settings
+        self.is_thorough = True  # else it goes only for whole rooms and passages
         self.searched = None
         if searches and settings.sensing_range:
             self.searched = Searched(settings.sensing_range, job.track)
@@ -60,7 +60,7 @@ class Explore(Task):
         self._first: Situation | None = None
         self._left_start_at = math.inf
         self._map_is_due = -math.inf  # until then, the last look may still show on the map
-        self._map_at_look: GridMap | None = None
+        self._maps_at_look = 0
         self._first_steps, self._is_stepping = 0, False
         self._verdict: Outcome | None = None
 
@@ -79,24 +79,24 @@ class Explore(Task):
     def next_look(self, situation: Situation) -> Course | Wait | None:
         """None when there is nothing more to see."""
         now, goal = situation.now, self._goal
-        if situation.world.grid_map is not self._map_at_look:
+        if situation.maps_heard != self._maps_at_look:
             self._map_is_due = -math.inf
         if self._is_stepping:
             self._is_stepping = False
-            self._expect_map(situation, MAP_DELAY)
+            self._expect_map(situation)
         if goal and situation.reached == self._course_end and situation.reached:
             self._course_end = None
             promise = goal.areas[goal.is_frontier].sum()
             if promise and not self._is_map_fixed(situation):
-                self._expect_map(situation, MAP_DELAY)
+                self._expect_map(situation)
                 if promise >= WORTH_WAITING:
-                    return Wait(self._map_is_due, NOT_MAPPED_YET)
+                    return Wait(self._map_is_due, NOT_MAPPED_YET, is_for_map=True)
         if goal and self._course_end is None:
             self._explorer.note_look(goal)
             self.retries.note_progress()
         self._goal = None
         if is_young(situation.world.grid_map) and now < self._map_is_due:
-            return Wait(self._map_is_due, NOT_MAPPED_YET)
+            return Wait(self._map_is_due, NOT_MAPPED_YET, is_for_map=True)
         if course := self._first_step_off_the_map(situation):
             return course
 
@@ -106,7 +106,7 @@ class Explore(Task):
             lambda: self._blockages(situation),
         )
         if step is None and now < self._map_is_due:
-            return Wait(self._map_is_due, NOT_MAPPED_YET)
+            return Wait(self._map_is_due, NOT_MAPPED_YET, is_for_map=True)
         return step
 
     def rejoin(self, course: Course, situation: Situation) -> Step:
@@ -150,7 +150,7 @@ class Explore(Task):
         except NO_WAY:  # the robot is hemmed in
             return None
         scan_range = 0.0 if self._is_map_fixed(situation) else situation.scan_range
-        return self._explorer.next_goal(space, situation.pose, scan_range)
+        return self._explorer.next_goal(space, situation.pose, scan_range, self.is_thorough)
 
     def _course_to_next(self, planner: Planner, situation: Situation) -> Course | None:
         self._goal = None
@@ -172,8 +172,8 @@ class Explore(Task):
         blockage = goal and blockage_before(situation, goal.place, situation.settings.robot.radius)
         return [blockage] if blockage else []
 
-    def _expect_map(self, situation: Situation, seconds: float) -> None:
-        self._map_is_due, self._map_at_look = situation.now + seconds, situation.world.grid_map
+    def _expect_map(self, situation: Situation) -> None:
+        self._map_is_due, self._maps_at_look = situation.now + MAP_DELAY, situation.maps_heard
 
     def _is_map_fixed(self, situation: Situation) -> bool:
         """Whether the robot has been about for a while, and no SLAM has drawn a new map."""

@@ -207,6 +207,7 @@ class MissionNode(BaseNode):
         mission.rig.options = self._options.value
         if self._world_is_new:
             self._take_world()
+        mission.rig.maps_heard = self._map.heard
         self._senses.update()
         mission.tick(self.seconds())
         self._outputs.tell_changes()

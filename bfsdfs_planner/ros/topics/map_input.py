@@ -42,6 +42,7 @@ class GridInput:
         self._node, self._on_change = node, on_change
         self._is_mask = topic == MASK_TOPIC
         self._is_costmap = is_costmap or self._map_type_is_costmap
+        self.heard = 0  # how many grids have come, whether or not they differed
         self.problem = ""  # why the last message was refused
         self.restored: GridMap | None = None  # occupied where an unknown cell was given back
         self._unchecked: World | None = None
@@ -82,6 +83,7 @@ class GridInput:
             self._awaited_copy = ()
             return
         self._awaited_copy = (not is_latched, content)
+        self.heard += 1
         try:
             world = World(from_grid(message), frame_of(message) or "map")
         except InvalidMap as error:
