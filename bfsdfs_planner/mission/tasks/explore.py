@@ -41,7 +41,7 @@ class Findings:
 class Explore(Task):
     """It looks at all frontiers and, if `sensing_range` is set and it `searches`, at all floor."""
 
-    review_period = 1.0
+    review_period = 0.5
     is_map_redrawn = True
 
     def __init__(self, job: Job, blocked_timeout: float, searches: bool = True) -> None:
