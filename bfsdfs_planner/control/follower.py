@@ -7,6 +7,12 @@ import numpy as np
 
 from ..model.cornering import ACCELERATION, TURN_ACCELERATION
 from ..model.geometry import Pose, placed, wrap
+from ..model.trajectory import (
+    STEERING_TIME,
+    TURN_SPACING,
+    is_drivable,
+    subdivided,
+)
 from ..settings import Settings, shared
 from ..support.options import Options, option
 from .body import body_of
@@ -23,20 +29,13 @@ from .guard import (
     room_to_turn,
 )
 from .perception import SENSOR_TIMEOUT, Perception
-from .poses import compose, inverse
+from .poses import compose, inverse, with_spot_turns
 from .tracker import ALIGNED, CREEP, Tracker
-from .trajectory import (
-    TURN_SPACING,
-    is_drivable,
-    subdivided,
-    with_spot_turns,
-)
 
 TOUCHING = 0.005  # metres of room that are none
 GO_ON = 0.04  # metres of room that a blocked robot needs, so that noise doesn't set it off
 WARY = 0.08  # m/s; the least speed to which it slows beside something that may move
 REJOINED = 0.4  # metres within which a robot that is beside its path gets back onto it
-STEERING_TIME = 0.6  # seconds for which a car creeps as it sets off, while its wheels swing round
 ASKEW = 0.8  # radians off the path's heading, beyond which a car can't steer back onto it
 
 NOT_DRIVABLE = "the path slides, reverses or turns more tightly than this robot can"

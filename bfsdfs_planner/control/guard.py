@@ -12,9 +12,9 @@ import numpy as np
 from ..model.geometry import Pose, placed
 from ..model.path import directions
 from ..model.robot import Robot
+from ..model.trajectory import STILL, subdivided
 from .body import body_of
 from .surroundings import Surroundings
-from .trajectory import STILL, subdivided
 
 IN_THE_WAY = "an obstacle is in the way"
 BLIND_AHEAD = "the scanner is blind ahead: it gets no echo from the wall on the map"

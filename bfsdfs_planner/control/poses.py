@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._kernels import corners
-from ..model.geometry import Pose, wrap
+from ..model.geometry import Pose, headings, wrap
 
 IDENTITY: Pose = (0.0, 0.0, 0.0)
 
@@ -32,3 +32,12 @@ def differ(a: Pose, b: Pose, metres: float, radians: float) -> bool:
 def corners_of(poses: np.ndarray) -> np.ndarray:
     """The x and y of a path's ends, and of the places where it turns."""
     return corners(poses[:, :2], np.zeros(len(poses) - 1, dtype=np.uint8))[0]
+
+
+def with_spot_turns(poses: np.ndarray) -> np.ndarray:
+    """The same line, driven forward with a turn on the spot at each corner."""
+    corners = corners_of(poses)
+    if len(corners) < 2:
+        return poses[-1:]
+    yaws = headings(np.diff(corners, axis=0))
+    return np.column_stack([corners.repeat(2, axis=0)[1:-1], yaws.repeat(2)])

@@ -7,8 +7,8 @@ import numpy as np
 from ..model.cornering import Limits
 from ..model.geometry import Pose, wrap
 from ..model.robot import Robot
+from ..model.trajectory import ARM, Trajectory, gap_between, left_of_segment
 from .drive import Velocity, clamp
-from .trajectory import ARM, Trajectory, gap_between, left_of_segment
 
 LOOK_AHEAD = 0.2  # metres along the path at which the robot aims
 SPOT_TURN = 0.45  # radians; with a larger error in its heading, the robot stands while it turns

@@ -10,6 +10,7 @@ from ..cspace.paths import Route
 from ..model.geometry import runs, step_lengths, turn_angles
 from ..model.path import count_reversals, heading_changes, tool_is_on
 from ..model.robot import Robot
+from ..model.trajectory import seconds_along
 from .grid import CoverageGrid
 from .left_out import LeftOut, parts_left_out
 
@@ -84,7 +85,7 @@ def _measure_with_headings(poses: np.ndarray, robot: Robot, **others: Any) -> Me
         length=float(step_lengths(poses).sum()),
         turns=int((turned[bends[:, 1]] - turned[bends[:, 0]] > LEAST_TURN).sum()),
         rotation=float(turned[-1]),
-        estimated_time=robot.time_along(poses),
+        estimated_time=float(seconds_along(poses, robot).sum()),
         reversals=count_reversals(poses),
         **others,
     )

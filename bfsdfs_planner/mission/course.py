@@ -5,18 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from ..control.trajectory import (
-    ARM,
-    TURN_SPACING,
-    Trajectory,
-    bends_evenly,
-    gap_between,
-    left_of_segment,
-    subdivided,
-)
 from ..model.geometry import Point, distances_along, wrap
 from ..model.path import directions
 from ..model.robot import Robot
+from ..model.trajectory import (
+    ARM,
+    bends_evenly,
+    gap_between,
+    left_of_segment,
+    seconds_along,
+    subdivided,
+)
 
 SHARP = 0.4  # radians; a piece ends at such a corner
 MOST_TURNING = 1.6  # radians in one piece, so that it never comes back near itself
@@ -110,9 +109,7 @@ class Course:
 
     def seconds_left(self, robot: Robot) -> float:
         if self._timed is None or self._timed[0] != robot:
-            poses, segments = subdivided(self.poses, TURN_SPACING)
-            seconds = Trajectory(poses, robot.limits).seconds()
-            done = np.r_[0, np.bincount(segments, seconds).cumsum()]
+            done = np.r_[0, seconds_along(self.poses, robot).cumsum()]
             self._timed = (robot, done[-1] - done)
         return float(self._timed[1][self.at])
 

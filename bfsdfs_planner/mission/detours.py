@@ -6,7 +6,6 @@ import numpy as np
 
 from .._kernels import Cancel
 from ..control.guard import room_to_turn
-from ..control.trajectory import gap_between
 from ..errors import (
     GoalOccupied,
     GoalOutsideMap,
@@ -17,6 +16,7 @@ from ..errors import (
 )
 from ..model.geometry import Point, runs
 from ..model.robot import Robot
+from ..model.trajectory import gap_between
 from ..planning.planner import Planner
 from .course import Course
 

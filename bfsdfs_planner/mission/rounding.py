@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import corners, nearest_within
-from ..control.trajectory import STILL, TURN_SPACING, subdivided
 from ..model.cornering import CUT, ON_THE_SPOT, PACES, STEPS, curves_for
 from ..model.geometry import distances_along, headings, step_lengths, wrap
+from ..model.trajectory import STILL, TURN_SPACING, subdivided
 from ..planning.planner import Planner
 from .course import Course
 

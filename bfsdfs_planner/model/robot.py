@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from .cornering import CUT, Limits, time_with_corners
 from .footprint import distance_to_sides
 from .geometry import XY, on_body, step_lengths, turn_angles
-from .path import count_reversals, heading_changes
 
 Amount = TypeVar("Amount", float, np.ndarray)
 
@@ -89,9 +88,3 @@ class Robot:
         """The seconds that a round robot needs for a polyline, if it rounds the corners."""
         legs, angles = step_lengths(corners), turn_angles(corners)
         return time_with_corners(legs[legs > 1e-9], angles, self.limits, CUT * self.tool_width)
-
-    def time_along(self, poses: np.ndarray) -> float:
-        """The seconds for poses whose yaw is the body's. A curve is as slow as its slower limit."""
-        driving = step_lengths(poses) / self.max_speed
-        turning = np.abs(heading_changes(poses)) / self.max_turn_rate
-        return float(np.maximum(driving, turning).sum() + REVERSAL_TIME * count_reversals(poses))

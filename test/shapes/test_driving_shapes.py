@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 from bodies import CAR, MOWER, ROBOTS, gaps
 from scipy.spatial import cKDTree
-from trials import HALL, new_trial, spoil_scans, stand, walled
+from trials import HALL, new_trial, restarted, spoil_scans, stand, walled
 
 from bfsdfs_planner import Planner, Settings
 from bfsdfs_planner.control.drive import Drive
 from bfsdfs_planner.control.guard import BLIND_BEHIND
-from bfsdfs_planner.control.trajectory import subdivided
 from bfsdfs_planner.mission.course import Course
+from bfsdfs_planner.mission.progress.store import ProgressStore
 from bfsdfs_planner.mission.situation import State
 from bfsdfs_planner.model.path import directions
+from bfsdfs_planner.model.trajectory import subdivided
 from bfsdfs_planner.planning.request import Request
 from bfsdfs_planner.sim.options import SimulatorOptions
 
@@ -137,3 +138,35 @@ def test_pieces_are_cut_at_each_change_of_direction(follows_curves):
         gears.append(gear)
         course.at = course.piece_end
     assert np.count_nonzero(np.diff(gears)) == plan.metrics.reversals
+
+
+def test_a_mower_resumes_after_a_kill_and_reports_what_its_blade_has_covered(tmp_path):
+    lawn, store = walled(2, 1.4), ProgressStore(tmp_path / "progress.npz")
+    request = Request(Settings(algorithm="sweep", **MOWER | {"tool_width": 0.3}))
+    plan = Planner(lawn, request.settings).cover((0.6, 0.7, 0))
+    first = trial_for(MOWER, lawn, (0.6, 0.7, 0), store)
+    first.mission.start(request)
+    first.run(plan.metrics.estimated_time / 2)
+    second = restarted(first, store)
+    assert "picked up" in second.mission.start(request)
+    assert second.run(200) in (State.COMPLETE, State.INCOMPLETE)
+    assert second.robot.collisions == 0
+
+    grid = Planner(lawn, request.settings).coverage_grid((0.6, 0.7, 0))
+    for trial in (first, second):
+        blade = grid.cspace.frame.to_cells(request.settings.robot.tool_at(trial.track))
+        is_on = np.array(trial.tool_works[:-1])
+        grid.add(blade[:-1][is_on], blade[1:][is_on])
+    assert grid.coverage > 0.97 * plan.metrics.coverage
+    assert second.mission.report.coverage == pytest.approx(grid.coverage, abs=0.015)
+
+
+def test_a_paused_job_goes_on_with_todays_footprint():
+    trial = trial_for(CAR)
+    trial.mission.start(trip(CAR, (3.5, 1.5, 0)))
+    trial.run(2)
+    trial.mission.pause()
+    stand(trial, 1)
+    today = Settings(algorithm="hybrid_astar", **MOWER)
+    trial.mission.resume(today)
+    assert trial.mission.job.request.settings.robot == today.robot

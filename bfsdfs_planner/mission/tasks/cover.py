@@ -215,10 +215,8 @@ class Cover(Task):
         region = cspace.regions == cspace.region_at(start.cell)
         region = project(region, cspace.frame, site.frame, wanted.shape)
         robot = planner.settings.robot
-        side = (
-            2 * math.ceil((robot.tool_width / 2 + math.hypot(*robot.tool_offset)) / site.resolution)
-            + 1
-        )
+        reach = robot.tool_width / 2 + math.hypot(*robot.tool_offset)
+        side = 2 * math.ceil(reach / site.resolution) + 1
         in_reach = wanted & ndimage.maximum_filter(region, side)
         return float(self.coverage.missing[in_reach].sum() * self.coverage.sample_area)
 

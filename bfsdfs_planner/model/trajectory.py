@@ -9,16 +9,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..model.cornering import Limits
-from ..model.geometry import Point, headings, step_lengths, wrap
-from ..model.path import directions, heading_changes
-from ..model.robot import Robot
-from .poses import corners_of
+from .cornering import Limits
+from .geometry import Point, headings, step_lengths, wrap
+from .path import directions, heading_changes
+from .robot import Robot
 
 ARM = 0.2  # metres
 SPACING, TURN_SPACING = 0.05, 0.2  # the most metres and radians between two poses
 STILL = 1e-6  # metres or radians that are no motion
 SLIDE = 0.12  # radians between a segment and the heading, beyond which wheels can't drive it
+HAND_OVER_TIME = 0.3  # seconds that a robot stands at a change of direction
+STEERING_TIME = 0.6  # seconds for which a car creeps as it sets off, while its wheels swing round
 TIGHTER = 1.1  # than its turning radius, a curve is still tried
 
 
@@ -51,6 +52,16 @@ class Trajectory:
         )[::-1]
 
 
+def seconds_along(poses: np.ndarray, robot: Robot) -> np.ndarray:
+    """How long each segment takes, for poses whose yaw is the body's."""
+    close, segments = subdivided(poses, TURN_SPACING)
+    trajectory = Trajectory(close, robot.limits)
+    seconds, moving = trajectory.seconds(), np.flatnonzero(trajectory.lengths)
+    reversals = moving[1:][np.diff(np.sign(trajectory.lengths[moving])) != 0]
+    seconds[reversals] += HAND_OVER_TIME + STEERING_TIME * (robot.turning_radius > 0)
+    return np.bincount(segments, seconds, len(poses) - 1)
+
+
 def signed_lengths(poses: np.ndarray) -> np.ndarray:
     return step_lengths(poses) * directions(poses)
 
@@ -74,15 +85,6 @@ def bends_evenly(poses: np.ndarray) -> np.ndarray:
     """For each segment, whether it is an arc, rather than a line with a corner at its end."""
     off_axis = np.abs(np.sin(_slides(poses)))
     return (off_axis < np.abs(heading_changes(poses)) / 4) | (step_lengths(poses) <= STILL)
-
-
-def with_spot_turns(poses: np.ndarray) -> np.ndarray:
-    """The same line, driven forward with a turn on the spot at each corner."""
-    corners = corners_of(poses)
-    if len(corners) < 2:
-        return poses[-1:]
-    yaws = headings(np.diff(corners, axis=0))
-    return np.column_stack([corners.repeat(2, axis=0)[1:-1], yaws.repeat(2)])
 
 
 def subdivided(poses: np.ndarray, turn_spacing: float) -> tuple[np.ndarray, np.ndarray]:
