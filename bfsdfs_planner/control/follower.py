@@ -7,12 +7,7 @@ import numpy as np
 
 from ..model.cornering import ACCELERATION, TURN_ACCELERATION
 from ..model.geometry import Pose, placed, wrap
-from ..model.trajectory import (
-    STEERING_TIME,
-    TURN_SPACING,
-    is_drivable,
-    subdivided,
-)
+from ..model.trajectory import STEERING_TIME, TURN_SPACING, is_drivable, subdivided
 from ..settings import Settings, shared
 from ..support.options import Options, option
 from .body import body_of
@@ -92,11 +87,16 @@ class Follower:
         """Follow poses x, y, yaw to the last, and take up its heading. No poses: stop."""
         if not len(poses):
             return self.stop()
-        robot, options, self._last_yaw = self._robot, self.options, float(poses[-1, 2])
+        self._last_yaw = float(poses[-1, 2])
+        self._prepare(poses)
+
+    def _prepare(self, poses: np.ndarray) -> None:
+        robot, options = self._prepared_for = self._robot, self.options
+        self._path = poses
         if not is_drivable(poses, robot):
             if robot.turning_radius:
                 self._state = (Drive.FAILED, NOT_DRIVABLE)
-                return None
+                return
             poses = with_spot_turns(poses)
         limits = replace(
             robot.limits,
@@ -116,6 +116,8 @@ class Follower:
     def command(self, now: float, held: str = "") -> Velocity:
         """The velocity to send. While `held` gives a reason, the robot stands."""
         options, elapsed = self.options, min(max(now - self._commanded_at, 0), 0.2)
+        if self._state[0] not in (Drive.IDLE, Drive.ARRIVED):
+            self._adapt()
         odometry = self.perception.odometry
         if odometry.pose and odometry.time != self._measured_at:
             self._measured_at = odometry.time
@@ -138,6 +140,12 @@ class Follower:
         self._commanded_at = now
         self._estimate.expect(self._velocity, now + options.latency)
         return self._velocity
+
+    def _adapt(self) -> None:
+        """Settings may change on the way, or arrive just after the path that they are for."""
+        if self._prepared_for != (self._robot, self.options):
+            is_under_way = self._state[0] is not Drive.FAILED and self._tracker.has_begun
+            self._prepare(self._tracker.rest() if is_under_way else self._path)
 
     def _steer(self, odom_pose: Pose, fastest: float) -> Velocity | None:
         """The velocity that is wanted, or None to stop at once. Sets the state."""
@@ -233,9 +241,8 @@ class Follower:
         way = np.column_stack([placed(to_odom, way[:, :2]), way[:, 2] + to_odom[2]])
         if why := blindness(surroundings, way, robot, (speed > 0) - (speed < 0)):
             return self._blocked(why)
-        room = (
-            free_sweep(surroundings, way, robot) - self.options.stop_distance - room_to_turn(robot)
-        )
+        gap_to_keep = self.options.stop_distance + room_to_turn(robot)
+        room = free_sweep(surroundings, way, robot) - gap_to_keep
         if room <= needed:
             return self._blocked(IN_THE_WAY)
         fastest_part = abs(speed) + robot.radius * abs(turn)

@@ -42,6 +42,13 @@ class Tracker:
         self.error = 0.0  # radians by which it should turn, to get onto the path
 
     @property
+    def has_begun(self) -> bool:
+        return self._at > 0
+
+    def rest(self) -> np.ndarray:
+        return np.array(self._poses[self._at :])
+
+    @property
     def is_done(self) -> bool:
         return self._at == len(self._lengths)
 

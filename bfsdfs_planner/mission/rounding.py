@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .._kernels import corners, nearest_within
 from ..model.cornering import CUT, ON_THE_SPOT, PACES, STEPS, curves_for
 from ..model.geometry import distances_along, headings, step_lengths, wrap
-from ..model.trajectory import STILL, TURN_SPACING, subdivided
+from ..model.trajectory import STILL, TURN_SPACING, subdivided, turns_of
 from ..planning.planner import Planner
 from .course import Course
 
@@ -41,15 +41,15 @@ def rounded(course: Course, planner: Planner, zones: Sequence[ArrayLike]) -> Cou
     yaws, along = headings(np.diff(points, axis=0)), distances_along(points)
     first, last = [*points[0], yaws[0]], [*points[-1], yaws[-1]]
     poses = np.vstack([first, *curves, last, course.poses[-1]])
-    stands_for = along[1:-1, None] + leads[:, None] * np.linspace(-1, 1, STEPS + 1)
-    stands_for = np.r_[0, stands_for.ravel(), along[-1], along[-1]]
+    # How far along the sharp course each of those poses is.
+    progress = along[1:-1, None] + leads[:, None] * np.linspace(-1, 1, STEPS + 1)
+    progress = np.r_[0, progress.ravel(), along[-1], along[-1]]
 
     poses, segments = subdivided(poses, TURN_SPACING)
-    moves = (step_lengths(poses) > STILL) | (np.abs(wrap(np.diff(poses[:, 2]))) > STILL)
-    parts = np.bincount(segments)
-    shares = (np.arange(len(segments)) + 0.5 - (parts.cumsum() - parts)[segments]) / parts[segments]
-    middles = (stands_for[segments] + shares * np.diff(stands_for)[segments])[moves]
-    places = np.searchsorted(distances_along(course.poses), middles + STILL) - 1
+    parts_before = np.searchsorted(segments, np.arange(len(progress)))
+    halfway = np.interp(np.arange(len(segments)) + 0.5, parts_before, progress)
+    moves = (step_lengths(poses) > STILL) | (turns_of(poses) != 0)
+    places = np.searchsorted(distances_along(course.poses), halfway[moves] + STILL) - 1
     places = np.append(places.clip(0, len(course.working) - 1), len(course.working))
     return RoundedCourse(poses[np.append(moves, True)], course, places)
 
@@ -94,9 +94,8 @@ def _overlap_outside(
 ) -> np.ndarray:
     """How far other passes reach into the tool's swath, all round the outside of each corner."""
     worked = course.poses[:-1][course.working, :2]
-    outward = (
-        apexes[:, 2:] + angles[:, None] * ROUND_A_CORNER - np.sign(angles)[:, None] * np.pi / 2
-    )
+    first_outward = apexes[:, 2] - np.sign(angles) * np.pi / 2
+    outward = first_outward[:, None] + angles[:, None] * ROUND_A_CORNER
     rim = apexes[:, None, :2] + reach * np.stack([np.cos(outward), np.sin(outward)], axis=-1)
     nearest = nearest_within(rim.reshape(-1, 2), worked, reach).reshape(outward.shape)
     passes = np.vstack([worked, (np.inf, np.inf)])[nearest]

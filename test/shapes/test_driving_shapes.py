@@ -170,3 +170,14 @@ def test_a_paused_job_goes_on_with_todays_footprint():
     today = Settings(algorithm="hybrid_astar", **MOWER)
     trial.mission.resume(today)
     assert trial.mission.job.request.settings.robot == today.robot
+
+
+def test_settings_hold_that_come_after_the_path_or_on_the_way():
+    trial = trial_for(CAR, start=(3, 1.5, 0))
+    trial.follower.drive(np.array([(3, 1.5, 0), (1, 1.5, 0)]))
+    trial.follower.use(Settings(**CAR))
+    stand(trial, 3)
+    assert trial.robot.velocity[0] == pytest.approx(-0.3)
+    trial.follower.use(Settings(**CAR, max_speed=0.1))
+    stand(trial, 1)
+    assert trial.robot.velocity[0] == pytest.approx(-0.1)
