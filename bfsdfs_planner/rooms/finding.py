@@ -1,5 +1,7 @@
 """Find the rooms of a map: clear the clutter, shut the doors, and outline what they divide."""
 
+import math
+
 import numpy as np
 
 from ..cspace.obstacles import wall_value
@@ -13,6 +15,7 @@ from .outlines import INTO_WALLS, outlines
 from .regions import regions_between
 
 CELL = 0.05  # metres; a finer map is searched on cells of about this size
+MOST_CELLS = 6_000_000  # a larger floor is searched on coarser cells
 
 
 def find_rooms(grid_map: GridMap, settings: Settings | None = None) -> tuple[Room, ...]:
@@ -46,7 +49,7 @@ def free_floor(grid_map: GridMap, settings: Settings) -> tuple[np.ndarray, Frame
         free = free[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
         frame = frame.shifted(columns[0], rows[0])
 
-    step = max(round(CELL / grid_map.resolution), 1)
+    step = max(round(CELL / grid_map.resolution), math.ceil(math.sqrt(free.size / MOST_CELLS)))
     if step > 1:
         for axis in (0, 1):
             free = np.logical_and.reduceat(free, np.arange(0, free.shape[axis], step), axis)

@@ -1,17 +1,21 @@
 """A polygon of few corners for each room, which takes in the room's furniture."""
 
 import itertools
+from contextlib import suppress
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
 from ..cspace.masks import edge_cells
+from ..errors import InvalidZone
 from ..model.geometry import fill_polygon
+from ..model.zones import checked_polygon
 
 INTO_WALLS = 0.5  # metres that an outline may reach past the floor
 LEAST_FLOOR = 0.55  # of a rectangle that stands for a room
 MOST_STRAY_FLOOR = 0.15  # m² of other rooms, at the doors, that a rectangle may take in
+LEEWAY_SCALES = (1, 0.5, 2, 4, 8)  # tried until an outline is simple and has few enough corners
 CELL_CORNERS = np.array([(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)])
 
 
@@ -29,7 +33,7 @@ def outlines(rooms: np.ndarray, resolution: float) -> list[np.ndarray]:
     return [
         box
         if _fits(box, rooms, number, resolution)
-        else _traced(claims, rooms, number, traced[number - 1], distances)
+        else _traced(claims, rooms, number, traced[number - 1], distances, resolution)
         for number, box in enumerate(boxes, start=1)
     ]
 
@@ -74,6 +78,7 @@ def _traced(
     number: int,
     window: tuple[slice, slice],
     distances: np.ndarray,
+    resolution: float,
 ) -> np.ndarray:
     parts, _ = ndimage.label(claims[window] == number)
     main = np.bincount(parts[rooms[window] == number]).argmax()
@@ -82,7 +87,11 @@ def _traced(
         window[0].start,
     )
     leeway = ndimage.map_coordinates(distances, border.T[::-1], order=1, mode="nearest") - 0.5
-    return simplified(border, leeway.clip(1))
+    for scale in LEEWAY_SCALES:
+        polygon = simplified(border, scale * leeway.clip(1))
+        with suppress(InvalidZone):
+            return checked_polygon(polygon * resolution, "the outline") / resolution
+    return smallest_rectangle(border)
 
 
 def borders_of(cells: np.ndarray, region: np.ndarray) -> list[np.ndarray]:
@@ -135,7 +144,7 @@ def simplified(border: np.ndarray, leeway: np.ndarray) -> np.ndarray:
     while stretches:
         first, last = stretches.pop()
         chord, offsets = points[last] - points[first], points[first:last] - points[first]
-        shares = (offsets @ chord / (chord @ chord)).clip(0, 1)
+        shares = (offsets @ chord / max(chord @ chord, 1e-9)).clip(0, 1)
         errors = np.linalg.norm(offsets - shares[:, None] * chord, axis=1)
         if (errors > leeway[first:last]).any():
             corner = first + int(errors.argmax())
