@@ -14,6 +14,7 @@ from .outlines import area_of, smallest_rectangle
 SAMPLES = 20_000  # points of the listed rooms that are tried on the map
 ANCHORS = 6  # the largest listed rooms, each of which is tried on the found rooms of its size
 CANDIDATES = 8  # found rooms for each anchor
+REFINED = 8  # motions that are improved before the best is chosen
 SAME_ROOM = 0.8  # intersection over union
 TIE = 0.01  # of the fit; a building that looks the same both ways is turned the least
 
@@ -34,19 +35,28 @@ def motion_onto(listed: Sequence[Room], found: Sequence[Room]) -> Pose:
         alike = sorted(theirs, key=lambda box: abs(math.log(area_of(box) / area_of(anchor))))
         for box in alike[:CANDIDATES]:
             motions += [_fitted(anchor, np.roll(box, turns, axis=0)) for turns in range(4)]
-    fits = [float(comparison.of(motion)[1].mean()) for motion in motions]
+    likeliest = sorted(motions, key=comparison.fit, reverse=True)[:REFINED]
+    motions = [_refined(motion, comparison, own, theirs) for motion in likeliest]
+    fits = list(map(comparison.fit, motions))
     best = [motion for motion, fit in zip(motions, fits, strict=True) if fit >= max(fits) - TIE]
     motion = min(best, key=lambda motion: abs(wrap(motion[2])))
 
-    partners, agreement = comparison.of(motion)
-    same = np.flatnonzero(agreement >= SAME_ROOM)
-    already = int((comparison.of(STAY)[1] >= SAME_ROOM).sum())
-    if len(same) < max(2, 2 * already + 1, len(listed) / 4):
-        return STAY
-    centres = np.array([own[place].mean(axis=0) for place in same])
-    targets = np.array([theirs[partners[place]].mean(axis=0) for place in same])
-    refined = _fitted(centres, targets)
-    return max(motion, refined, key=lambda each: comparison.of(each)[1].mean())
+    same, already = (int((comparison.of(each)[1] >= SAME_ROOM).sum()) for each in (motion, STAY))
+    return motion if same >= max(2, 2 * already + 1, len(listed) / 4) else STAY
+
+
+def _refined(
+    motion: Pose, comparison: "_Comparison", own: list[np.ndarray], theirs: list[np.ndarray]
+) -> Pose:
+    """The best of a motion and those that join the centres of ever more surely paired rooms."""
+    for least_likeness in (0.4, 0.6, SAME_ROOM):
+        partners, likeness = comparison.of(motion)
+        paired = np.flatnonzero(likeness >= least_likeness)
+        if len(paired) >= 2:
+            centres = np.array([own[place].mean(axis=0) for place in paired])
+            targets = np.array([theirs[partners[place]].mean(axis=0) for place in paired])
+            motion = max(motion, _fitted(centres, targets), key=comparison.fit)
+    return motion
 
 
 class _Comparison:
@@ -58,6 +68,9 @@ class _Comparison:
         self._found, self._frame = _raster(found, 25 * SAMPLES)
         cells = np.bincount(self._found.ravel(), minlength=len(found) + 1)
         self._found_areas = cells * self._frame.resolution**2
+
+    def fit(self, motion: Pose) -> float:
+        return float(self.of(motion)[1].mean())
 
     def of(self, motion: Pose) -> tuple[np.ndarray, np.ndarray]:
         """For each listed room, once moved: the found room most like it, and their likeness."""
