@@ -17,8 +17,9 @@ from .labels import meetings
 
 NEAR_DOORS = 5  # in its own room, to which the way from a door is really measured
 DOOR_SPACING = 3.0  # metres between the places at which a long border may be crossed
-# A room that would be crossed once it is done waits, if that adds no more travel than these.
-CHEAP_SHARE, CHEAP_METRES = 0.1, 4.0  # the share is of the length that covering it takes
+# Rooms that would be crossed once they are done wait, while all the travel that this adds is under
+# so many metres, plus a share of the length that covering the floor takes.
+CHEAP_METRES, CHEAP_SHARE = 4.0, 0.005
 LONGEST_MOVE = 3  # rooms that are moved together while the order is improved
 
 START, GOAL = 0, 1  # the first two gates
@@ -84,6 +85,7 @@ class DoorGraph:
             return self._rooms_between(*self._hop(stops[a], stops[b]))
 
         cheap_cells = CHEAP_METRES / self._job.coverage_grid.cspace.resolution
+        longest = _length(tour, costs) + cheap_cells + CHEAP_SHARE * sum(work.values())
         for stop in tour[-2:0:-1]:
             room, place = rooms[stop - 1], tour.index(stop)
             rest = tour[:place] + tour[place + 1 :]
@@ -92,8 +94,7 @@ class DoorGraph:
             if last is not None:
                 later = [[*rest[:at], stop, *rest[at:]] for at in range(last + 1, len(rest))]
                 best = min(later, key=lambda each: _length(each, costs))
-                extra = _length(best, costs) - _length(tour, costs)
-                if extra <= max(cheap_cells, CHEAP_SHARE * work[room]):
+                if _length(best, costs) <= longest:
                     tour = best
         return [rooms[stop - 1] for stop in tour[1:-1]]
 
