@@ -135,7 +135,10 @@ class Settings(Options):
         False, "Whether coverage finishes each room before the next, in the cheapest order"
     )
     rooms: tuple[str, ...] = option(
-        (), "The only rooms to cover, in that order. None means all", read=checked_names
+        (),
+        "The only rooms to cover, in that order. The word all means every room, in the order "
+        "of the rooms file",
+        read=checked_names,
     )
     rooms_file: str = option(
         "",

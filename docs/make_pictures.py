@@ -36,6 +36,12 @@ def record_mission() -> bytes:
     return picture(Backdrop(house.grid_map), [run.track], "gif")
 
 
+def draw_report() -> None:
+    """A mission to two rooms of the house, one of which has its door shut."""
+    job = "simulate house --overlap 0.03 --rooms study bathroom --obstacle 7.6 5.7 8.5 5.8"
+    assert main([*job.split(), "--report-image", str(DOCS / "images" / "report.png")]) == 1
+
+
 def draw_all() -> None:
     """The commands run in a scratch folder, because some of them write other files too."""
     shown = "".join(page.read_text() for page in DOCS.glob("*.md"))
@@ -45,6 +51,7 @@ def draw_all() -> None:
             if f"images/{arguments[-1]})" in shown:
                 assert main(arguments) == 0
                 shutil.copy(arguments[-1], DOCS / "images")
+    draw_report()
     (DOCS / "images" / "mission.gif").write_bytes(record_mission())
 
 

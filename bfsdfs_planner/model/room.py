@@ -46,8 +46,13 @@ def checked_names(given: Any) -> tuple[str, ...]:
 
 
 def picked(rooms: Sequence[Room], names: Sequence[str]) -> list[int]:
-    """The places in `rooms` of those with the names, in the order of the names."""
+    """The places in `rooms` of those with the names, in the order of the names.
+
+    The one name `all` picks every room, in the order of their list.
+    """
     places = {plain_name(room.name): place for place, room in enumerate(rooms)}
+    if list(map(plain_name, names)) == ["all"] and "all" not in places:
+        return list(range(len(rooms)))
     for name in names:
         if plain_name(name) not in places:
             known = ", ".join(room.name for room in rooms)

@@ -91,6 +91,13 @@ def test_only_the_named_rooms_are_covered_in_their_order(algorithm):
     assert plan.metrics.coverage > (0.99 if algorithm == "sweep" else 0.85)
 
 
+def test_all_picks_every_room_in_the_order_of_their_list():
+    known = [box("far", 2, 0, 3, 1), box("near", 0, 0, 1, 1), box("middle", 1, 0, 2, 1)]
+    plan = cover(rooms(3, 1), (0.5, 0.5), rooms="all", job={"known_rooms": known})
+    x = plan.poses[:-1, 0][plan.working]
+    assert [room for room, _ in groupby(x[abs(x % 1 - 0.5) < 0.4] // 1)] == [2, 0, 1]
+
+
 def test_a_room_that_can_not_be_covered_is_explained():
     with pytest.raises(InvalidSetting, match="'attic'; the rooms are living_room, kitchen, hall"):
         cover(rooms=["attic"])

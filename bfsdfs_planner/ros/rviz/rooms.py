@@ -12,8 +12,9 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
+from ...errors import InvalidSetting
 from ...model.gridmap import GridMap
-from ...model.room import Room, plain_name
+from ...model.room import Room, picked
 from ...rooms.layout import RoomLayout
 from ...support import colours
 from ..runtime import LATCHED
@@ -36,9 +37,11 @@ class ShownRooms:
     def from_json(answer: str) -> "ShownRooms":
         fields = json.loads(answer)
         rooms = tuple(Room.of(**room) for room in fields["rooms"])
-        names = {plain_name(room.name): room.name for room in rooms}
-        wanted = [plain_name(name) for name in fields["picked"]]
-        return ShownRooms(rooms, tuple(names[n] for n in wanted if n in names), fields["by_room"])
+        try:
+            names = tuple(rooms[place].name for place in picked(rooms, fields["picked"]))
+        except InvalidSetting:  # the caption says so, and the menu can put it right
+            names = ()
+        return ShownRooms(rooms, names, fields["by_room"])
 
 
 class RoomDisplay:
