@@ -75,6 +75,8 @@ def report_on(
         sentences.append(f"the map has {figures['known_area']:.1f} m² of floor")
     elif figures and outcome.state is not State.COMPLETE:
         sentences.append(_what_was_done(figures))
+    if outcome.state in (State.COMPLETE, State.INCOMPLETE) and (skipped := _skipped(figures)):
+        sentences.append(f"rooms not covered: {skipped}")
     if outcome.why and outcome.state is not State.FAILED:
         sentences.append(outcome.why)
     searched = figures.get("searched_area") or figures.get("covered_area", 0)
