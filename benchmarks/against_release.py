@@ -41,7 +41,9 @@ def timed(work: Callable[[], object]) -> tuple[Figures, object]:
 def sweep(grid_map: GridMap, start: tuple, tool_width: float = 0.3, **job: object) -> Figures:
     settings = replace(SWEEP, tool_width=tool_width)
     figures, plan = timed(lambda: Planner(grid_map, settings).cover(start, **job))
-    return figures | {"coverage": plan.metrics.coverage, "driving": plan.metrics.estimated_time}
+    metrics = plan.metrics
+    driving = metrics.length / settings.max_speed + metrics.rotation / settings.max_turn_rate
+    return figures | {"coverage": metrics.coverage, "driving": driving}
 
 
 def sweep_map(name: str, tool_width: float, data: Path) -> Figures:

@@ -17,6 +17,7 @@ class Method(IntEnum):
 
 class Marking(IntEnum):
     COVER = ...
+    TRY = ...
     ADD = ...
     REMOVE = ...
 
@@ -56,19 +57,58 @@ class Router:
     checker: CollisionChecker
     expanded: int
     def __init__(
-        self, checker: CollisionChecker, traversable: np.ndarray, cancel: Cancel
+        self,
+        checker: CollisionChecker,
+        traversable: np.ndarray,
+        cancel: Cancel,
+        larger: Router | None = None,
     ) -> None: ...
     def route(self, a: ArrayLike, b: ArrayLike) -> np.ndarray | None: ...
 
 class CoverageCounter:
     missing: np.ndarray
     remaining: int
-    def __init__(self, checker: CollisionChecker, wanted: np.ndarray, reach: float) -> None: ...
+    def __init__(
+        self,
+        checker: CollisionChecker,
+        wanted: np.ndarray,
+        reach: float,
+        origin: ArrayLike = (0, 0),
+        scale: float = 1,
+    ) -> None: ...
     def stays_in_zone(self, points: np.ndarray) -> bool: ...
     def add_zone(self, corners: np.ndarray) -> None: ...
     def mark(
         self, mode: Marking, starts: ArrayLike, ends: ArrayLike, cancel: Cancel
     ) -> np.ndarray: ...
+
+class Strokes:
+    def __init__(self, counter: CoverageCounter, points: np.ndarray) -> None: ...
+    def work_out(self, steps: np.ndarray) -> None: ...
+    def needed_pieces(
+        self, bounds: np.ndarray, worthless: np.ndarray, cheap: np.ndarray, may_miss: int
+    ) -> np.ndarray: ...
+
+class LinkCosts:
+    def __init__(
+        self,
+        router: Router,
+        places: np.ndarray,
+        outward: np.ndarray,
+        landmarks: np.ndarray,
+        open_ended: bool,
+        turning: float,
+        near: float,
+    ) -> None: ...
+    def cheapest(
+        self, nodes: np.ndarray, candidates: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]: ...
+
+class Tour:
+    def __init__(self, links: LinkCosts, near: np.ndarray, near_cost: np.ndarray) -> None: ...
+    def begin(self, as_given: bool) -> None: ...
+    def try_shakes(self, seeds: range | list[int]) -> list[int]: ...
+    def nodes(self) -> np.ndarray: ...
 
 class LaneLayer:
     def __init__(
@@ -80,13 +120,10 @@ class LaneLayer:
 
 class Polisher:
     def __init__(
-        self,
-        router: Router,
-        counter: CoverageCounter,
-        points: np.ndarray,
-        steps: np.ndarray,
-        turning: float,
+        self, router: Router, strokes: Strokes, steps: np.ndarray, turning: float
     ) -> None: ...
+    def sides(self) -> tuple[Polisher, Polisher]: ...
+    def take_back(self, low: Polisher, high: Polisher) -> None: ...
     def polish(self, price: float, passes: int) -> None: ...
     def patch(self, spots: np.ndarray, samples: np.ndarray, price: float, allowed: int) -> None: ...
     def corners(self) -> tuple[np.ndarray, np.ndarray]: ...
@@ -109,17 +146,7 @@ def trace_edges(traversable: np.ndarray) -> list[np.ndarray]: ...
 def straighten_edge(
     router: Router, points: np.ndarray, reach: float, turning: float, price: float
 ) -> np.ndarray: ...
-def order_pieces(
-    router: Router,
-    places: np.ndarray,
-    outward: np.ndarray,
-    candidates: np.ndarray,
-    landmarks: np.ndarray,
-    open_ended: bool,
-    turning: float,
-    near: float,
-    shakes: int,
-) -> np.ndarray: ...
+def coarsened(samples: np.ndarray, scale: float) -> np.ndarray: ...
 def wall_distances(field: np.ndarray, points: ArrayLike) -> np.ndarray: ...
 def normal_equations(
     field: np.ndarray, points: ArrayLike, pose: ArrayLike, depth: float, tolerance: float

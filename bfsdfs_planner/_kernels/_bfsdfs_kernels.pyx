@@ -19,6 +19,7 @@ include "search/router.pxi"
 include "search/bottlenecks.pxi"
 
 include "coverage/counter.pxi"
+include "coverage/strokes.pxi"
 include "coverage/edges.pxi"
 include "coverage/lanes.pxi"
 include "coverage/tour.pxi"

@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, M_PI, M_SQRT2, atan2, ceil, cos, fabs, sin, sqr
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport abs as iabs
 from libc.string cimport memchr, memcpy, memset
+from libcpp.memory cimport shared_ptr
 from libcpp.queue cimport priority_queue
 from libcpp.unordered_map cimport unordered_map
 from libcpp.utility cimport pair
@@ -23,6 +24,7 @@ cdef extern from *:
     const int DX[8]
     const int DY[8]
     ctypedef int shared_flag
+    float sqrtf(float) nogil
     int lowest_bit "__builtin_ctzll" (uint64_t) nogil
     int count_bits "__builtin_popcount" (unsigned int) nogil
 

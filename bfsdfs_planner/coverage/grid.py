@@ -1,19 +1,21 @@
 """Which floor the tool can reach, and which of it has been covered. No algorithm scores itself."""
 
 import copy
+import math
 from itertools import product
 
 import numpy as np
 
 from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, Cancel, CoverageCounter, Marking
 from ..cspace.configuration_space import ConfigurationSpace
-from ..cspace.masks import cells_in, grown, interior
+from ..cspace.masks import bounding_box, cells_in, grown, interior, widened
 from ..errors import InvalidSetting, InvalidZone, NoValidPath
 from ..model.geometry import fill_polygon, fill_polygons, holds, nearest_cell
 from ..model.gridmap import OCCUPIED, GridMap, project
 from ..model.zones import zone_name
 from ..search.query import stop_if_cancelled
 from ..support.limits import MAX_TOOL_SQUARES, MAX_TOOL_WIDTH
+from ..support.threads import side_by_side
 
 MISSED, OUT_OF_REACH = 100, 50  # the values of the `uncovered` grid
 
@@ -87,7 +89,7 @@ class CoverageGrid:
         return part
 
     def _start_counting(self, missing: np.ndarray) -> None:
-        self._counter = CoverageCounter(self.cspace.checker, missing, self.reach)
+        self._counter = CoverageCounter(self.cspace.sight_checker(self.reach), missing, self.reach)
         self.coverable_area = self.area(count_all_samples(self.coverable))
 
     def wanted(self, reach: float, cancel: Cancel) -> np.ndarray:
@@ -115,9 +117,8 @@ class CoverageGrid:
 
     def swath_area(self, starts: np.ndarray, ends: np.ndarray) -> float:
         """All the floor that the tool passes over along segments, each part counted once."""
-        counter = CoverageCounter(
-            self.cspace.checker, (self.cspace.field > 0) * np.uint16(WHOLE_CELL), self.reach
-        )
+        free = (self.cspace.field > 0) * np.uint16(WHOLE_CELL)
+        counter = CoverageCounter(self.cspace.sight_checker(self.reach), free, self.reach)
         return self.area(counter.mark(Marking.COVER, starts, ends, Cancel()).sum())
 
     @property
@@ -167,13 +168,23 @@ class CoverageGrid:
 
     def _in_reach(self, reach: float, cancel: Cancel) -> np.ndarray:
         """The floor samples that a tool reaches, along a clear line, from any traversable cell."""
-        free, covers_own_cell = self._free() * np.uint16(WHOLE_CELL), reach >= 0.5**0.5
-        inner = interior(self.traversable) & covers_own_cell
-        counter = CoverageCounter(self.cspace.checker, free * ~inner, reach)
-        rim = cells_in(self.traversable & ~inner)
-        counter.mark(Marking.COVER, rim, rim, cancel)
+        box = widened(bounding_box(self.traversable), math.ceil(reach) + 2, self.cspace.shape)
+        origin, traversable = (box[1].start, box[0].start), self.traversable[box]
+        free, covers_own_cell = self._free()[box] * np.uint16(WHOLE_CELL), reach >= 0.5**0.5
+        inner = interior(traversable) & covers_own_cell
+        checker, outer = self.cspace.sight_checker(reach), free * ~inner
+
+        def not_reached_from(cells: np.ndarray) -> np.ndarray:
+            counter = CoverageCounter(checker, outer, reach, origin)
+            counter.mark(Marking.COVER, cells, cells, cancel)
+            return counter.missing
+
+        rim = cells_in(traversable & ~inner) + origin
+        from_low, from_high = side_by_side(not_reached_from, np.array_split(rim, 2))
         stop_if_cancelled(cancel)
-        return free & ~counter.missing
+        in_reach = np.zeros(self.cspace.shape, dtype=np.uint16)
+        in_reach[box] = free & ~(from_low & from_high)
+        return in_reach
 
     def mostly_missing(self) -> np.ndarray:
         """The cells in which most of the floor in reach is still to do."""

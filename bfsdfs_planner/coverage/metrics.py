@@ -11,6 +11,7 @@ from ..model.geometry import runs, step_lengths, turn_angles
 from ..model.path import count_reversals, heading_changes, tool_is_on
 from ..model.robot import Robot
 from ..model.trajectory import seconds_along
+from ..support.threads import side_by_side
 from .grid import CoverageGrid
 from .left_out import LeftOut, parts_left_out
 
@@ -95,8 +96,8 @@ def measure_coverage(route: Route, coverage_grid: CoverageGrid) -> dict[str, Any
     """Add the route's working steps to the grid, and return the figures of coverage."""
     working = tool_is_on(route.purposes)
     starts, ends = route.points[:-1][working], route.points[1:][working]
-    coverage_grid.add(starts, ends)
-    once = coverage_grid.swath_area(starts, ends)
+    tasks = coverage_grid.add, coverage_grid.swath_area
+    _, once = side_by_side(lambda task: task(starts, ends), tasks)
     swept = (
         step_lengths(route.points)[working].sum()
         * coverage_grid.cspace.resolution

@@ -59,6 +59,7 @@ class ConfigurationSpace:
         self.rim_width = math.ceil(self.body_clearance) + 2  # cells that a window's cut affects
         self._cuts = (False, False, False, False)  # below, above, to the left and to the right
         self._fields: dict[str, IncrementalField] = {}  # shared with the spaces of changed maps
+        self._sight: CollisionChecker | None = None
         self._variants: dict[str, tuple[object, ConfigurationSpace]] = {}
 
     @cached_property
@@ -105,6 +106,15 @@ class ConfigurationSpace:
             floor = self.floor() if self.kept_out is None else self.floor() & ~self.kept_out
             field = distance_field(floor, self.body_clearance)
         return CollisionChecker(field, self.body_clearance + 1)
+
+    def sight_checker(self, reach: float) -> CollisionChecker:
+        """A checker that knows the distance to walls as far as that, which makes rays quick."""
+        reach = min(math.ceil(reach) + 1, MAX_CLEARANCE)
+        if reach <= self.clearance + SPARE_CELLS:
+            return self.checker
+        if self._sight is None or self._sight.clearance != reach:
+            self._sight = CollisionChecker(distance_field(self.field > 0, reach), reach)
+        return self._sight
 
     @cached_property
     def without_keepout(self) -> "ConfigurationSpace":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels import CollisionChecker, corners, spaced_poses
+from .._kernels import CollisionChecker, Router, corners, spaced_poses
 from ..errors import InvalidSetting, NoValidPath
 from ..model.geometry import XY, nearest_cell
 from ..model.path import Purpose
@@ -71,9 +71,14 @@ def spaced(
 
 def made_safe(cspace: ConfigurationSpace, route: Route) -> Route:
     """Replace each step that passes too near an obstacle with the short way round."""
+    return rerouted(cspace.router, route, cspace.checker.unsafe_segments(route.points, strict=True))
+
+
+def rerouted(router: Router, route: Route, steps: np.ndarray) -> Route:
+    """The route with each of these steps, given in order, replaced by the short and safe way."""
     parts, done = [], 0
-    for step in cspace.checker.unsafe_segments(route.points, strict=True).tolist():
-        way = cspace.router.route(route.points[step], route.points[step + 1])
+    for step in steps.tolist():
+        way = router.route(route.points[step], route.points[step + 1])
         if way is None:
             raise NoValidPath("the algorithm gave a step that the robot cannot make")
         parts += [route.part(done, step), Route.through(way, route.purposes[step])]

@@ -101,32 +101,39 @@ def tour(n):
     size = 2 * n.whole(7) + n.rarely()
     near = n.chance.integers(0, size + n.rarely(), (size, 5), dtype=np.int32)
     outward = [n.number(3) if n.rarely() else 1.0 for _ in range(size)]
-    order = k.order_pieces(
-        n.router(),
-        n.points(size),
-        outward,
-        near,
-        n.points(size + n.rarely()),
-        n.rarely(),
-        n.number(),
-        n.number(50),
-        20,
+    places, landmarks = n.points(size), n.points(size + n.rarely())
+    links = k.LinkCosts(
+        n.router(), places, outward, landmarks, n.rarely(), n.number(), n.number(50)
     )
+    tour = k.Tour(links, *links.cheapest(np.arange(size, dtype=np.int32), near))
+    tour.begin(n.whole(1) > 0)
+    tour.try_shakes(range(20))
+    order = tour.nodes()
     assert sorted(order) == list(range(size))
 
 
 def polish(n):
     router = n.router()
     router.route(*n.points(2))
-    counter = k.CoverageCounter(router.checker, n.grid(np.uint16, 65535), n.number())
-    counter.mark(n.whole(3) % 4, n.points(3), n.points(3), k.Cancel())
+    scale = max(n.number(2), 1)
+    wanted = k.coarsened(n.grid(np.uint16, 65535), scale)
+    counter = k.CoverageCounter(router.checker, wanted, n.number(), n.points(1)[0] / 9, scale)
+    counter.mark(n.whole(5) % 6, n.points(3), n.points(3), k.Cancel())
     for _ in range(1 + n.rarely() + n.rarely()):
         counter.add_zone(n.points())
     counter.stays_in_zone(n.points())
     points = n.points()
-    polisher = k.Polisher(
-        router, counter, points, n.chance.integers(0, 3, max(len(points) - 1, 0)), n.number()
-    )
+    strokes = k.Strokes(counter, points)
+    strokes.work_out(np.arange(n.rarely(), len(points) - 2 + 2 * n.rarely()))
+    if n.rarely():
+        areas = np.array([[n.number()], [n.number()]])
+        strokes.needed_pieces(np.array([(n.whole(3), n.whole(5))]), *areas, n.whole(9))
+    steps = n.chance.integers(0, 3, max(len(points) - 1, 0))
+    polisher = k.Polisher(router, strokes, steps, n.number())
+    sides = polisher.sides()
+    for side in sides:
+        side.polish(n.number(), 2)
+    polisher.take_back(*sides)
     polisher.patch(n.points(3), n.chance.integers(-5, 900, 3), n.number(50), 0)
     polisher.polish(n.number(), 2)
     polisher.corners()

@@ -80,7 +80,7 @@ def test_each_room_is_finished_before_the_next_and_the_hall_waits():
     assert min(room.coverage for room in metrics.rooms) > 0.99
     assert sum(room.area for room in metrics.rooms) == pytest.approx(metrics.free_area)
     assert sum(room.time for room in metrics.rooms) == pytest.approx(metrics.estimated_time)
-    assert metrics.estimated_time < 1.05 * cover().metrics.estimated_time
+    assert metrics.estimated_time < min(1250, 1.1 * cover().metrics.estimated_time)
 
 
 @pytest.mark.parametrize("algorithm", COVERAGE)

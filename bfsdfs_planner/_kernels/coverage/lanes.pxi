@@ -10,32 +10,15 @@ cdef enum:
     BAND = 12  # rows to the tool's width
     NOT_LOOKED_AT = 2  # in `passable`, beside False and True
 
-cdef double LONGEST_COLUMN = 3  # cells; for a narrow tool, a column is half of its reach
+cdef double LONGEST_COLUMN = 3  # of the counter's cells; for a narrow tool, it is half the reach
 cdef double LEAST_SAVING = 1e-3  # cells; it keeps rounding from deciding between two bands
-
-
-def _nearest_sample(x, y):
-    """The sample nearest to a point of a cell, given that the pattern repeats in every cell."""
-    gaps = []
-    for sample in range(SAMPLES):
-        dx = (SAMPLE_X[sample] - x + 1.5) % 1 - 0.5
-        dy = (SAMPLE_Y[sample] - y + 1.5) % 1 - 0.5
-        gaps.append(dx**2 + dy**2)
-    return gaps.index(min(gaps))
-
-
-cdef uint16_t NEAREST_SAMPLE[16][16]  # its bit, for each of 16 x 16 parts of a cell
-for _row in range(16):
-    for _column in range(16):
-        _nearest = _nearest_sample((_column - 7.5) / 16, (_row - 7.5) / 16)
-        NEAREST_SAMPLE[_row][_column] = 1 << _nearest
 
 
 cdef class LaneLayer:
     """`turnaround` is the cost in cells of one more lane; `price`, of a cell² left uncovered."""
 
     cdef Router router
-    cdef CoverageCounter counter  # for its reach and its zone
+    cdef CoverageCounter counter  # for its reach, its zone and its grid
     cdef double turnaround, price, row_step, column_step
     cdef Point origin, along, across
     cdef int rows, columns
@@ -50,10 +33,11 @@ cdef class LaneLayer:
         if not (0.1 <= reach < 1e4 and 0 <= turnaround < 1e12 and 0 <= price < 1e12):
             raise ValueError("the reach must be at least 0.1, and the costs from 0 up")
         self.router, self.counter, self.turnaround, self.price = router, counter, turnaround, price
-        self.row_step, self.column_step = 2 * reach / BAND, min(reach / 2, LONGEST_COLUMN)
+        self.row_step = 2 * reach / BAND
+        self.column_step = min(reach / 2, LONGEST_COLUMN * counter.scale)
 
     def lay(self, const uint16_t[:, ::1] need not None, int left, int bottom, double angle):
-        """Lanes [n, 2, 2] and their cost, for sample bits whose first cell is left, bottom."""
+        """Lanes [n, 2, 2] and their cost, for the counter's samples from the cell left, bottom."""
         cdef Line ends
         cdef double cost = 0
         if not fabs(angle) < 1e3:
@@ -68,25 +52,28 @@ cdef class LaneLayer:
     cdef bint fit(self, const uint16_t[:, ::1] need, int left, int bottom) nogil:
         """Size the rows to hold the need, with a band's room below it and above."""
         cdef double u, v, v_here, u0 = INFINITY, u1 = -INFINITY, v0 = INFINITY, v1 = -INFINITY
+        cdef double scale = self.counter.scale
+        cdef Point p
         cdef int x, y, i
         for y in range(need.shape[0]):
             for x in range(need.shape[1]):
                 if need[y, x]:
-                    u = (x + left) * self.along.x + (y + bottom) * self.along.y
-                    v = (x + left) * self.across.x + (y + bottom) * self.across.y
+                    p = self.counter.on_map(x + left, y + bottom)
+                    u = p.x * self.along.x + p.y * self.along.y
+                    v = p.x * self.across.x + p.y * self.across.y
                     u0, u1, v1 = min(u0, u), max(u1, u), max(v1, v)
-                    if v - HALF_DIAGONAL < v0:
+                    if v - HALF_DIAGONAL * scale < v0:
                         for i in range(SAMPLES):
-                            v_here = v + SAMPLE_X[i] * self.across.x + SAMPLE_Y[i] * self.across.y
-                            if need[y, x] & SAMPLE_BIT[i] and v_here < v0:
-                                v0 = v_here
+                            v_here = SAMPLE_X[i] * self.across.x + SAMPLE_Y[i] * self.across.y
+                            if need[y, x] & SAMPLE_BIT[i]:
+                                v0 = min(v0, v + scale * v_here)
         if v0 == INFINITY:
             return False
-        v0 -= BAND * self.row_step + 0.5 / SAMPLES
+        v0 -= BAND * self.row_step + 0.5 * scale / SAMPLES
         self.origin = point(
             u0 * self.along.x + v0 * self.across.x, u0 * self.along.y + v0 * self.across.y
         )
-        self.rows = <int>((v1 + HALF_DIAGONAL - v0) / self.row_step) + BAND + 1
+        self.rows = <int>((v1 + HALF_DIAGONAL * scale - v0) / self.row_step) + BAND + 1
         self.columns = <int>((u1 - u0) / self.column_step) + 2
         return True
 
@@ -98,7 +85,7 @@ cdef class LaneLayer:
         )
 
     cdef void resample(self, const uint16_t[:, ::1] need, int left, int bottom) nogil:
-        cdef int row, column, at, x, y
+        cdef int row, column, at
         cdef float price = self.price * self.row_step * self.column_step
         cdef Point p
         self.below.assign((self.rows + 1) * self.columns, 0)
@@ -107,12 +94,9 @@ cdef class LaneLayer:
             for column in range(self.columns):
                 at = row * self.columns + column
                 self.below[at + self.columns] = self.below[at]
-                p = self.place(row + 0.5, column)
-                p = point(p.x - left + 0.5, p.y - bottom + 0.5)
-                if 0 <= p.x < need.shape[1] and 0 <= p.y < need.shape[0]:
-                    x, y = <int>(16 * p.x), <int>(16 * p.y)
-                    if need[y >> 4, x >> 4] & NEAREST_SAMPLE[y & 15][x & 15]:
-                        self.below[at + self.columns] += price
+                p = self.counter.on_grid(self.place(row + 0.5, column))
+                if is_set_at(need, point(p.x - left, p.y - bottom)):
+                    self.below[at + self.columns] += price
 
     cdef inline bint can_pass(self, int row, int column) nogil:
         cdef uint8_t* known = &self.passable[row * self.columns + column]

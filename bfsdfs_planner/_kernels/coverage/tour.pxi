@@ -3,6 +3,7 @@
 # Node 0 is the start, node 1 the finish, and nodes 2p and 2p + 1 are the ends of piece p. A tour
 # lists the nodes; its links join places 0-1, 2-3 and so on. It is improved by exchanges of up to
 # DEPTH links, which include 2-opt and Or-opt, and shaken by double bridges among close links.
+# Each shake is made from a seed, so two threads can try different ones and pool those that paid.
 #
 # Needs common.pxi and Router.
 
@@ -18,6 +19,11 @@ cdef double LOOK_FARTHER = 1.5  # times the limit; it saves most repeats with a 
 cdef double LEAST_GAIN = 1e-3  # cells; an exchange that saves less is not made
 
 
+cdef check_nodes(nodes, int count):
+    if np.any(np.asarray(nodes).view(np.uint32) >= count):
+        raise ValueError("a number is no node")
+
+
 cdef class LinkCosts:
     """Length plus turning of the way between two nodes, each found once, when first needed."""
 
@@ -29,6 +35,54 @@ cdef class LinkCosts:
     cdef double turning
     cdef double near  # a link that costs more is a long one
     cdef bint open_ended
+
+    def __cinit__(
+        self, Router router not None, places, outward, const double[:, ::1] landmarks not None,
+        bint open_ended, double turning, double near,
+    ):
+        self.router, self.places, self.outward = router, to_line(places), outward
+        self.landmarks, self.open_ended = landmarks, open_ended
+        self.turning, self.near = turning, near
+        cdef int size = self.places.size()
+        if size < 2 or size % 2 or not size == len(outward) == landmarks.shape[0]:
+            raise ValueError("there must be two nodes a piece, each with a heading and landmarks")
+        if not (0 <= turning < 1e7 and np.all(np.abs(outward) <= M_PI)):
+            raise ValueError("headings go from -pi to pi, and the cost of turning from 0 up")
+
+    def cheapest(
+        self, const int32_t[::1] nodes not None, const int32_t[:, ::1] candidates not None
+    ):
+        """For each node, the best of its candidates that cost under `near`, and their costs.
+
+        Both are arrays [node, NEAR], filled up with -1 and infinity.
+        """
+        check_nodes(nodes, self.places.size())
+        check_nodes(candidates, self.places.size())
+        if candidates.shape[0] != nodes.shape[0]:
+            raise ValueError("each node needs candidates")
+        others = np.full((nodes.shape[0], NEAR), -1, dtype=np.int32)
+        costs = np.full((nodes.shape[0], NEAR), np.inf)
+        cdef int32_t[:, ::1] out = others
+        cdef double[:, ::1] out_costs = costs
+        cdef vector[pair[double, int]] ranked
+        cdef int row, node, other, i
+        cdef double cost, bound
+        with nogil:
+            for row in range(nodes.shape[0]):
+                ranked.clear()
+                node, bound = nodes[row], self.near
+                for i in range(candidates.shape[1]):
+                    other = candidates[row, i]
+                    if other // 2 != node // 2 and not self.is_free(node, other):
+                        cost = self.cost(node, other, bound)
+                        if cost <= bound:
+                            ranked.push_back(pair[double, int](cost, other))
+                            sort(ranked.begin(), ranked.end())
+                            if ranked.size() >= NEAR:
+                                bound = ranked[NEAR - 1].first
+                for i in range(min(<int>ranked.size(), NEAR)):
+                    out_costs[row, i], out[row, i] = ranked[i].first, ranked[i].second
+        return others, costs
 
     cdef double along(self, int a, int b, Line& way) nogil:
         cdef double cost = 0, facing = self.outward[a], ahead, length
@@ -98,6 +152,8 @@ cdef class LinkCosts:
 
 
 cdef class Tour:
+    """`near` and `near_cost` are the links to try, as `LinkCosts.cheapest` gives them."""
+
     cdef LinkCosts links
     cdef int size, low, high  # the places from low to high differ from the best tour
     cdef vector[int] order, place, best, near, waiting, buffer
@@ -107,6 +163,58 @@ cdef class Tour:
     cdef int mate[2 * DEPTH]  # the end that each of them is to be joined to
     cdef uint64_t seed
 
+    def __cinit__(self, LinkCosts links not None, near, near_cost):
+        self.links, self.size = links, links.places.size()
+        if not np.shape(near) == np.shape(near_cost) == (self.size, NEAR):
+            raise ValueError("each node needs its near links")
+        check_nodes(np.asarray(near, dtype=np.int32).clip(0), self.size)
+        self.near, self.near_cost = np.ravel(near).tolist(), np.ravel(near_cost).tolist()
+
+    def begin(self, bint as_given):
+        """Improve a first tour: the pieces in their given order, or else by `go_to_nearest`."""
+        cdef int node
+        with nogil:
+            self.place.assign(self.size, -1)
+            self.place[0], self.place[1] = 0, self.size - 1
+            self.order.assign(self.size, 1)
+            self.order[0] = 0
+            if as_given:
+                for node in range(2, self.size):
+                    self.order[node - 1], self.place[node] = node, node - 1
+            else:
+                self.go_to_nearest()
+            self.link_cost.resize(self.size)
+            self.is_waiting.assign(self.size, False)
+            for node in range(self.size):
+                self.link_cost[node] = self.links.cost(node, self.linked(node), INFINITY)
+                self.wake(node)
+            self.improve()
+            self.best, self.best_cost = self.order, self.link_cost
+            self.low, self.high = self.size, -1
+
+    def try_shakes(self, vector[int32_t] seeds):
+        """Shake and improve for each seed, and keep what is no worse. Returns those that paid."""
+        cdef vector[int32_t] paid
+        cdef double saved
+        cdef int32_t seed
+        if self.order.empty():
+            raise ValueError("the tour has not begun")
+        with nogil:
+            for seed in seeds:
+                if self.links.router.cancel.flag:
+                    break
+                self.seed = seed * 0x9E3779B97F4A7C15ULL  # it spreads the seeds over all bits
+                saved = -self.shake()
+                saved += self.improve()
+                self.settle(saved >= -1e-6)
+                if saved > LEAST_GAIN:
+                    paid.push_back(seed)
+        return paid
+
+    def nodes(self):
+        """In driving order."""
+        return from_ints(<int32_t*>self.order.data(), self.order.size())
+
     cdef inline int linked(self, int node) nogil:
         """The node at the other end of this one's link."""
         return self.order[self.place[node] ^ 1]
@@ -115,28 +223,6 @@ cdef class Tour:
         """A repeatable random number under `count`, by a linear congruential generator."""
         self.seed = self.seed * 6364136223846793005ULL + 1442695040888963407ULL
         return (self.seed >> 33) % count
-
-    cdef void find_near(self, const int32_t[:, ::1] candidates) nogil:
-        cdef vector[pair[double, int]] ranked
-        cdef int node, other, i
-        cdef double cost, bound
-        self.near.assign(self.size * NEAR, -1)
-        self.near_cost.assign(self.size * NEAR, INFINITY)
-        for node in range(self.size):
-            ranked.clear()
-            bound = self.links.near
-            for i in range(candidates.shape[1]):
-                other = candidates[node, i]
-                if other // 2 != node // 2 and not self.links.is_free(node, other):
-                    cost = self.links.cost(node, other, bound)
-                    if cost <= bound:
-                        ranked.push_back(pair[double, int](cost, other))
-                        sort(ranked.begin(), ranked.end())
-                        if ranked.size() >= NEAR:
-                            bound = ranked[NEAR - 1].first
-            for i in range(min(<int>ranked.size(), NEAR)):
-                self.near_cost[node * NEAR + i] = ranked[i].first
-                self.near[node * NEAR + i] = ranked[i].second
 
     cdef int nearest_unplaced(self, int origin) nogil:
         """As the crow flies, among the nodes that are not in the tour yet."""
@@ -150,12 +236,8 @@ cdef class Tour:
         return nearest
 
     cdef void go_to_nearest(self) nogil:
-        """The first tour: always on to the cheapest piece not yet driven."""
-        cdef int at = 0, node, chosen, i
-        self.place.assign(self.size, -1)
-        self.place[0], self.place[1] = 0, self.size - 1
-        self.order.assign(self.size, 1)
-        self.order[0] = 0
+        """Always on to the cheapest piece not yet driven."""
+        cdef int at, node, chosen, i
         for at in range(1, self.size - 1, 2):
             chosen = -1
             for i in range(NEAR - 1, -1, -1):
@@ -166,18 +248,20 @@ cdef class Tour:
                 chosen = self.nearest_unplaced(self.order[at - 1])
             self.order[at], self.order[at + 1] = chosen, chosen ^ 1
             self.place[chosen], self.place[chosen ^ 1] = at, at + 1
-        self.link_cost.resize(self.size)
-        for node in range(self.size):
-            self.link_cost[node] = self.links.cost(node, self.linked(node), INFINITY)
 
     cdef void rank_ends(self, int count, int* by_place, int* rank) nogil:
         """Sort the ends by their place in the tour: `rank` is the inverse of `by_place`."""
-        cdef int i, j
-        for i in range(count):
-            rank[i] = 0
-            for j in range(count):
-                rank[i] += self.place[self.ends[j]] < self.place[self.ends[i]]
-            by_place[rank[i]] = i
+        cdef int places[DEPTH]  # of one end of each link; the other is next to it
+        cdef int i, j, before
+        for i in range(count // 2):
+            places[i] = self.place[self.ends[2 * i]]
+        for i in range(count // 2):
+            before = 0
+            for j in range(count // 2):
+                before += places[j] < places[i]
+            rank[2 * i] = 2 * before + (places[i] & 1)
+            rank[2 * i + 1] = rank[2 * i] ^ 1
+            by_place[rank[2 * i]], by_place[rank[2 * i + 1]] = 2 * i, 2 * i + 1
 
     cdef bint rejoin(self, int count, bint for_real) nogil:
         """Whether the exchange leaves one tour. For real, make it, and wake its ends."""
@@ -300,45 +384,3 @@ cdef class Tour:
                 self.order[at], self.place[self.best[at]] = self.best[at], at
                 self.link_cost[self.best[at]] = self.best_cost[self.best[at]]
         self.low, self.high = self.size, -1
-
-    cdef void optimise(self, int shakes) nogil:
-        cdef int i
-        cdef double added
-        self.is_waiting.assign(self.size, False)
-        for i in range(self.size):
-            self.wake(i)
-        self.improve()
-        self.best, self.best_cost = self.order, self.link_cost
-        self.low, self.high = self.size, -1
-        for i in range(shakes):
-            if self.links.router.cancel.flag:
-                return
-            added = self.shake()
-            self.settle(self.improve() >= added - 1e-6)
-
-
-def order_pieces(
-    Router router not None, places, outward, const int32_t[:, ::1] candidates not None,
-    const double[:, ::1] landmarks not None, bint open_ended, double turning, double near,
-    int shakes,
-):
-    """The nodes in driving order. Links to `candidates` are tried if they cost under `near`."""
-    cdef LinkCosts links = LinkCosts()
-    cdef Tour tour = Tour()
-    links.router, links.places, links.outward = router, to_line(places), outward
-    links.open_ended, links.turning, links.near = open_ended, turning, near
-    links.landmarks = landmarks
-    tour.links, tour.size = links, links.places.size()
-    if tour.size < 2 or tour.size % 2 or not tour.size == len(outward) == candidates.shape[0]:
-        raise ValueError("there must be two nodes a piece, each with a heading and candidates")
-    if landmarks.shape[0] != tour.size:
-        raise ValueError("each node needs a distance to each landmark")
-    if np.any(np.asarray(candidates).view(np.uint32) >= tour.size):
-        raise ValueError("a candidate is no node")
-    if not (0 <= turning < 1e7 and np.all(np.abs(outward) <= M_PI)):
-        raise ValueError("headings go from -pi to pi, and the cost of turning from 0 up")
-    with nogil:
-        tour.find_near(candidates)
-        tour.go_to_nearest()
-        tour.optimise(shakes)
-    return from_ints(<int32_t*>tour.order.data(), tour.size)

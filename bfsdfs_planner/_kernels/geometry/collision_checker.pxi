@@ -6,6 +6,7 @@ cdef double DIP = 0.2  # cells that a line may lose of its clearance, between it
 cdef double GRAZE = 0.15  # cells that even a robot with no size keeps from a corner
 cdef double STRIDE = 0.2  # the shortest step along a line; with DIP, under a quarter cell is lost
 cdef double TOLERANCE = 0.25  # cells of clearance that a safe path may lack
+cdef double LEAST_LEAP = 2  # cells; nearer to a wall, a ray goes cell by cell
 cdef double HALF_DIAGONAL = 0.7072  # of a cell, rounded up
 
 
@@ -57,19 +58,24 @@ cdef class CollisionChecker:
         cdef double bound = squared - u * (1 - u) - v * (1 - v)
         if bound >= enough * enough:
             return sqrt(bound)
-        return self.exact_distance_at(p, enough)
+        return self.exact_distance_at(p, bound, enough)
 
-    cdef double exact_distance_at(self, Point p, double cap) nogil:
-        cdef int x, y
-        cdef double dx, dy, least = cap * cap
-        cdef int left = max(<int>(p.x - cap + 0.5), 0)
-        cdef int right = min(<int>(p.x + cap + 1.5), self.width)
+    cdef double exact_distance_at(self, Point p, double bound, double cap) nogil:
+        """It looks only at the ring between the root of the lower bound and the cap."""
+        cdef int x, y, side
+        cdef double dx, dy, hollow, least = cap * cap
         for y in range(max(<int>(p.y - cap + 0.5), 0), min(<int>(p.y + cap + 1.5), self.height)):
             dy = max(fabs(y - p.y) - 0.5, 0.0)
-            for x in range(left, right):
-                if self.field[y, x] == 0:
-                    dx = max(fabs(x - p.x) - 0.5, 0.0)
-                    least = min(least, dx * dx + dy * dy)
+            hollow = sqrt(max(bound - dy * dy, 0.0))
+            for side in range(-1, 2, 2):
+                x = clamp(p.x + side * hollow + 0.5, self.width - 1)
+                dx = max(fabs(x - p.x) - 0.5, 0.0)
+                while dx * dx + dy * dy < least:
+                    if self.field[y, x] == 0:  # at the latest, the ring round the map
+                        least = dx * dx + dy * dy
+                        break
+                    x += side
+                    dx = fabs(x - p.x) - 0.5
         return cap if least == cap * cap else sqrt(least)
 
     cdef bint keeps(self, Point a, Point b, double need) nogil:
@@ -85,7 +91,34 @@ cdef class CollisionChecker:
                 return False
             if along >= length:  # with less than GRAZE, a corner could lie between two samples
                 return need >= GRAZE or self.cast_ray(a, b) >= 1 - 1e-9
-            along += max(free_distance - need, STRIDE)
+            # The free disc round p holds the robot's whole width for this far along the line.
+            along += max(sqrt(max(free_distance * free_distance - need * need, 0.0)), STRIDE)
+
+    cdef inline double least_room_at(self, Point p) nogil:
+        """A quick lower bound of the distance from p to a blocked square."""
+        return sqrtf((&self.field[0, 0])[self.cell(p)]) / 2 - HALF_DIAGONAL
+
+    cdef bint sees(self, Point a, Point b, double room_at_b) nogil:
+        """Whether no blocked cell is in between. It leaps over open floor."""
+        cdef double length = distance(a, b), per_cell = 1 / (length + 1e-30), along = 0, room
+        cdef Point p
+        while along <= length - room_at_b:
+            p = between(a, b, along * per_cell)
+            room = self.least_room_at(p)
+            if room < LEAST_LEAP:
+                return self.cast_ray(p, b) >= 1
+            along += room
+        return True
+
+    cdef bint sees_all_round(self, Point a, Point b, double radius) nogil:
+        """True only if a sees the whole disc round b: the cone between them is free."""
+        cdef double length = distance(a, b), along = length, room
+        while along > 0:
+            room = self.least_room_at(between(a, b, along / length)) - radius * along / length
+            if room < 1:
+                return False
+            along -= room
+        return length > 0
 
     cdef inline bint is_grid_run(self, Point a, Point b) nogil:
         """Whether the line is a run of one grid move, over and beside cells where the robot fits.
@@ -118,7 +151,7 @@ cdef class CollisionChecker:
         cdef double dx = b.x - a.x, dy = b.y - a.y, share
         cdef double per_column = 1 / (fabs(dx) + 1e-30), per_row = 1 / (fabs(dy) + 1e-30)
         cdef int east = 1 if dx >= 0 else -1, north = 1 if dy >= 0 else -1
-        cdef Point centre = self.centre(cell)
+        cdef Point centre = point(<int>(a.x + 0.5 + 1e-9), <int>(a.y + 0.5 + 1e-9))
         cdef double to_column = (0.5 + (centre.x - a.x) * east) * per_column
         cdef double to_row = (0.5 + (centre.y - a.y) * north) * per_row
         while True:

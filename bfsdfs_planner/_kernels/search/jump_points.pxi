@@ -49,13 +49,22 @@ cdef class JumpPointSearch:
 
     def __cinit__(self, const uint8_t[:, ::1] traversable not None):
         check_padded(traversable)
-        free = np.asarray(traversable) != 0
+        self.traversable = traversable
+        self.height, self.width = traversable.shape[0], traversable.shape[1]
+        self.closed = np.zeros((self.height, self.width), dtype=np.uint8)
+
+    def __init__(self, traversable):
+        free = np.asarray(self.traversable) != 0
         turned = np.ascontiguousarray(free.T)
         self.stops = np.array(
             [_stops(turned), _stops(turned[:, ::-1]), _stops(free), _stops(free[:, ::-1])]
         )
-        self.traversable, self.closed = traversable, np.zeros(free.shape, dtype=np.uint8)
-        self.height, self.width = free.shape
+
+    cdef JumpPointSearch twin(self):
+        """One that can search at the same time, with no need to work out the stops again."""
+        cdef JumpPointSearch twin = JumpPointSearch.__new__(JumpPointSearch, self.traversable)
+        twin.stops = self.stops
+        return twin
 
     cdef inline void run_straight(self, int x, int y, int move, int parent, double cost) nogil:
         """Run from x, y to the next stop or the goal, and push that cell unless it is blocked."""

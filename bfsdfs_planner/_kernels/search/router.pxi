@@ -11,16 +11,21 @@ cdef class Router:
 
     cdef readonly CollisionChecker checker
     cdef JumpPointSearch jump_search
-    cdef const uint8_t* traversable
+    cdef const uint8_t[::1] traversable
     cdef Cancel cancel
     cdef readonly int64_t expanded
 
-    def __cinit__(self, CollisionChecker checker not None, traversable, Cancel cancel not None):
-        self.checker, self.cancel = checker, cancel
-        self.jump_search = JumpPointSearch(traversable)
-        if self.jump_search.height != checker.height or self.jump_search.width != checker.width:
+    def __cinit__(
+        self, CollisionChecker checker not None, traversable, Cancel cancel not None,
+        Router larger=None,
+    ):
+        """`larger` saves the preparation. Its cells must be these, and regions apart from them."""
+        check_padded(traversable)
+        self.checker, self.cancel, self.traversable = checker, cancel, np.ravel(traversable)
+        self.jump_search = larger.jump_search.twin() if larger else JumpPointSearch(traversable)
+        shape = self.jump_search.height, self.jump_search.width
+        if not np.shape(traversable) == shape == (checker.height, checker.width):
             raise ValueError("the traversable cells must have the map's shape")
-        self.traversable = &self.jump_search.traversable[0, 0]
 
     cdef inline bint fits_at(self, Point p) nogil:
         cdef double need = max(self.checker.clearance - 1e-6, GRAZE)

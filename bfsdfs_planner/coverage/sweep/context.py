@@ -1,14 +1,23 @@
 """What the stages of a sweep share. Lengths and costs are in cells."""
 
-import numpy as np
+from functools import cached_property
 
-from ..._kernels import SAMPLES_PER_CELL, CoverageCounter, Marking, Router
-from ..grid import check_tool_squares, count_samples
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..._kernels import CoverageCounter, Marking, Router, Strokes
+from ...cspace.masks import edge_cells
+from ...model.geometry import nearest_cell
+from ...support.threads import side_by_side
+from ..grid import check_tool_squares
 from ..job import CoverageJob
+from .samples import SampleGrid
 
 # A square as wide as the tool is worth driving across it, and turning a radian, this many times.
-PRICE = 5
-MAY_MISS = 0.007  # of the floor that is still to do
+PRICE = 7
+LEAST_PRICE = 2  # to which it may fall, where little floor is missed
+SMALL_JOB = 100  # squares; in a smaller job, a lower price would save only seconds
+MAY_MISS = 0.0085  # of the floor that is still to do
 LEAST_TO_SPARE = 0.25  # of a square as wide as the tool, when little is left of a large job
 FINE_WIDTH = 3  # cells; a narrower tool is measured less finely, so it aims higher
 
@@ -16,8 +25,9 @@ FINE_WIDTH = 3  # cells; a narrower tool is measured less finely, so it aims hig
 class SweepContext:
     """The job, its costs, and the tools that every stage uses.
 
-    `turning` is the cost of a radian, and `price` that of a cell² left uncovered. `edge_price` is
-    the same, raised where the walls are ragged. `may_miss` counts the samples that may be left.
+    `turning` is the cost of a radian, and `price` that of a cell² left uncovered. `wanted` has the
+    samples to cover, on `grid`, and `may_miss` counts those that may be left: the stages move the
+    price so as to meet that. There is one of `routers` for each of two threads.
     """
 
     def __init__(self, job: CoverageJob) -> None:
@@ -27,38 +37,76 @@ class SweepContext:
         self.reach = self.width / 2
         check_tool_squares(coverage_grid.traversable, self.width)
         self.turning = settings.robot.turn_cost / cspace.resolution
-        self.price = PRICE * (self.width + self.turning) / self.width**2
-        self.edge_price = self.price
-        self.may_miss = self._samples_to_spare()
-        self.router = Router(cspace.checker, coverage_grid.region, job.cancel)
-        self.wanted = (
-            coverage_grid.wanted(self.reach, job.cancel)
-            if settings.overlap
-            else coverage_grid.missing.copy()
-        )
+        price_of_one = (self.width + self.turning) / self.width**2
+        self.price = self.first_price = PRICE * price_of_one
+        is_small = coverage_grid.missed_area < SMALL_JOB * settings.tool_width**2
+        self.least_price = self.price if is_small else LEAST_PRICE * price_of_one
+        self.routers = [
+            Router(cspace.checker, coverage_grid.region, job.cancel, cspace.router)
+            for _ in range(2)
+        ]
+        self.router = self.routers[0]
 
-    def _samples_to_spare(self) -> int:
+        floor = coverage_grid.missing
+        if settings.overlap:
+            floor = coverage_grid.wanted(self.reach, job.cancel)
+        self.grid = SampleGrid(cspace, floor, self.width)
+        self._floor = floor[self.grid.box].copy()
+        self.wanted = self.grid.sampled(self._floor)
+        self.may_miss = self.grid.samples_in(self._area_to_spare())
+
+    def _area_to_spare(self) -> float:
         share = MAY_MISS * min(self.width / FINE_WIDTH, 1)
-        of_all = share * count_samples(self.coverage_grid.coverable).sum()
-        of_the_rest = share * count_samples(self.coverage_grid.missing).sum()
-        crumbs = LEAST_TO_SPARE * self.width**2 * SAMPLES_PER_CELL
-        return int(max(of_the_rest, min(of_all, crumbs)))
+        grid, cell = self.coverage_grid, self.coverage_grid.cspace.resolution**2
+        of_all, of_the_rest = share * grid.coverable_area / cell, share * grid.missed_area / cell
+        return max(of_the_rest, min(of_all, LEAST_TO_SPARE * self.width**2))
 
     def new_counter(self) -> CoverageCounter:
-        counter = CoverageCounter(self.router.checker, self.wanted, self.reach)
+        return self._within_zones(self.grid.counter(self.wanted))
+
+    def allow_for_coarse_cells(self, points: np.ndarray, missed: int) -> None:
+        """A route that is fitted to coarse samples misses more than they show, so aim higher."""
+        if self.grid.scale > 1:
+            exact = self._within_zones(self.grid.exact_counter(self._floor))
+            self.mark(exact, Marking.COVER, steps_of([points]))
+            unseen = int(exact.remaining / self.grid.scale**2) - missed
+            self.may_miss -= min(max(unseen, 0), self.may_miss)
+
+    def _within_zones(self, counter: CoverageCounter) -> CoverageCounter:
         for border in self.coverage_grid.borders:
             counter.add_zone(border)
         return counter
+
+    def strokes(self, counter: CoverageCounter, points: np.ndarray, steps: np.ndarray) -> Strokes:
+        """What some steps between the points cover. A step has the number of its first point."""
+        strokes = Strokes(counter, points)
+        side_by_side(strokes.work_out, (steps[0::2], steps[1::2]))
+        return strokes
 
     def mark(self, counter: CoverageCounter, mode: Marking, steps: np.ndarray) -> np.ndarray:
         """Apply steps [n, 2, 2] to a counter; return the samples that each one changed."""
         return counter.mark(mode, steps[:, 0], steps[:, 1], self.job.cancel)
 
+    def nearest_places(self, points: np.ndarray) -> np.ndarray:
+        """For each point, the nearest cell from which the robot may work."""
+        traversable = self.coverage_grid.traversable
+        cells = nearest_cell(points).clip(0, np.array(traversable.shape[::-1]) - 1)
+        is_off = ~traversable[cells[:, 1], cells[:, 0]]
+        if is_off.any():
+            cells[is_off] = self._rim.data[self._rim.query(points[is_off])[1]]
+        return cells
+
+    @cached_property
+    def _rim(self) -> cKDTree:
+        cells = edge_cells(np.pad(self.coverage_grid.traversable[self.grid.box], 1))
+        return cKDTree(cells + self.grid.origin - 1)
+
 
 def steps_of(lines: list[np.ndarray]) -> np.ndarray:
     """The steps [n, 2, 2] of polylines."""
-    steps = [np.stack([line[:-1], line[1:]], axis=1) for line in lines]
-    return np.concatenate([np.empty((0, 2, 2)), *steps])
+    starts = np.concatenate([np.empty((0, 2)), *(line[:-1] for line in lines)])
+    ends = np.concatenate([np.empty((0, 2)), *(line[1:] for line in lines)])
+    return np.stack([starts, ends], axis=1)
 
 
 def lengths(steps: np.ndarray) -> np.ndarray:

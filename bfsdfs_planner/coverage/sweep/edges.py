@@ -3,19 +3,22 @@
 import numpy as np
 from scipy import ndimage
 
-from ..._kernels import CoverageCounter, Marking, straighten_edge, trace_edges
+from ..._kernels import WHOLE_CELL, Marking, straighten_edge, trace_edges
+from ...cspace.masks import cells_in, grown, padded
 from ...cspace.paths import Route
+from ...model.geometry import runs
 from ...model.path import Purpose
+from ...support.threads import in_turns
 from .context import SweepContext, steps_of
-from .pieces import cut, worth_driving
+from .pieces import NO_PIECES, Pieces, cut, worth_driving
 
-SHORTEST_PIECE, LONGEST_STEP = 1, 6  # tool widths
+SHORTEST_PIECE, LONGEST_STEP = 1, 12  # tool widths
 EDGE_SHARE = 1.1  # of the floor that may be missed; polishing wins back part of it
 ROUNDS = 5  # of straightening, at most
 RISE = 1.5  # the factor by which the price of missed floor rises each round
 
 
-def edge_pieces(context: SweepContext) -> tuple[list[np.ndarray], list[Route]]:
+def edge_pieces(context: SweepContext) -> tuple[list[np.ndarray], Pieces]:
     """The straightened outlines of the floor, and the pieces of them that are worth driving.
 
     The tour may leave an edge between any two pieces: to do a room's lanes while it passes,
@@ -23,12 +26,12 @@ def edge_pieces(context: SweepContext) -> tuple[list[np.ndarray], list[Route]]:
     """
     outlines = _outlines(context)
     if not context.job.settings.edge_pass:
-        return outlines, []
-    pieces = []
+        return outlines, NO_PIECES
+    pieces = [NO_PIECES]
     for outline in outlines:
         edge = Route.through(outline, Purpose.WORK).subdivided(LONGEST_STEP * context.width)
-        pieces += cut(context, edge, SHORTEST_PIECE * context.width)
-    return outlines, worth_driving(context, pieces)
+        pieces.append(cut(context, edge, SHORTEST_PIECE * context.width))
+    return outlines, worth_driving(context, Pieces.together(pieces))
 
 
 def _outlines(context: SweepContext) -> list[np.ndarray]:
@@ -36,31 +39,47 @@ def _outlines(context: SweepContext) -> list[np.ndarray]:
 
     Following such a wall more closely now costs far less than coming back to patch it.
     """
-    traversable = _edge_cells(context)
-    chains = [chain for chain in trace_edges(traversable) if len(chain) > 1]
+    grid, traversable = context.grid, _edge_cells(context)
+    chains = [chain + grid.origin - 1 for chain in trace_edges(padded(traversable, False))]
+    if context.coverage_grid.is_partial:
+        chains = _near_work(context, chains)
+    chains = [chain for chain in chains if len(chain) > 1]
+    chains.sort(key=len)  # so that both threads get a like share
+    strip = context.wanted & grid.sampled(~traversable * np.uint16(WHOLE_CELL))
+
+    def straightened(_: int, chain: np.ndarray) -> np.ndarray:
+        costs = context.reach, context.turning, context.price
+        return straighten_edge(context.router, chain, *costs)
+
     for _ in range(ROUNDS):
-        outlines = [
-            straighten_edge(
-                context.router, chain, context.reach, context.turning, context.edge_price
-            )
-            for chain in chains
-        ]
-        beyond = CoverageCounter(
-            context.router.checker, context.wanted * ~traversable, context.reach
-        )
+        outlines = in_turns(straightened, chains)
+        beyond = grid.counter(strip)
         context.mark(beyond, Marking.COVER, steps_of(outlines))
         if beyond.remaining <= EDGE_SHARE * context.may_miss or not context.job.settings.edge_pass:
             break
-        context.edge_price *= RISE
+        context.price *= RISE
     return outlines
 
 
+def _near_work(context: SweepContext, chains: list[np.ndarray]) -> list[np.ndarray]:
+    """The stretches of the chains that have floor to cover within about two tool widths."""
+    grid, side = context.grid, max(context.width, 2)
+    blocks = np.zeros(np.array(context.coverage_grid.region.shape) // int(side) + 3, dtype=bool)
+    columns, rows = (grid.to_map(cells_in(context.wanted)) / side).astype(int).T
+    blocks[rows, columns] = True
+    blocks = grown(blocks, 1, np.ones_like(blocks))
+    stretches = []
+    for chain in chains:
+        columns, rows = (chain / side).astype(int).T
+        stretches += [chain[first:stop] for first, stop in runs(blocks[rows, columns])]
+    return stretches
+
+
 def _edge_cells(context: SweepContext) -> np.ndarray:
-    """Where the edge pass may run. At a zone's border, the tool's edge follows that border."""
-    coverage_grid = context.coverage_grid
-    if coverage_grid.zone is None:
-        return coverage_grid.traversable
-    depth = ndimage.distance_transform_edt(coverage_grid.zone) - 0.5
-    return coverage_grid.traversable & (
-        depth > min(context.reach - 1, depth[coverage_grid.traversable].max() - 0.5)
-    )
+    """Where in the box the edge pass may run. The tool's edge follows a zone's border."""
+    zone, box = context.coverage_grid.zone, context.grid.box
+    traversable = context.coverage_grid.traversable[box]
+    if zone is None or not traversable.any():
+        return traversable
+    depth = ndimage.distance_transform_edt(padded(zone[box], False))[1:-1, 1:-1] - 0.5
+    return traversable & (depth > min(context.reach - 1, depth[traversable].max() - 0.5))

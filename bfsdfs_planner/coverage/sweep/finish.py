@@ -1,18 +1,20 @@
 """Stage 4: polish the route, patch what it misses, and say where the tool is on."""
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from ..._kernels import SAMPLES_PER_CELL, CoverageCounter, Polisher
-from ...cspace.masks import cells_in, edge_cells
+from ..._kernels import WHOLE_CELL, CoverageCounter, Polisher
+from ...cspace.masks import cells_in
 from ...cspace.paths import Route
-from ...model.geometry import distances_along, fill_polygon, nearest_cell, runs
+from ...model.geometry import distances_along, fill_polygon, runs
 from ...model.path import Purpose
-from ..grid import count_samples
+from ...support.threads import side_by_side
+from ..grid import count_all_samples, count_samples
 from .context import SweepContext
 
-ROUNDS = 16  # of patching, at most
-RISE = 1.5  # the factor by which the price of missed floor rises each round
+ROUNDS, FALLS = 16, 3  # of patching, and of lowering the price, at most
+RISE = 1.5  # the factor by which the price of missed floor rises or falls each round
+MOST_CHANGE = 2  # the factor by which one draft may move the price
+NEAR_ENOUGH = 0.95  # of the floor that may be missed; with less missed, the price falls
 DRAFT_PASSES, FIRST_PASSES, LATER_PASSES = 1, 3, 2  # of polishing over the whole route
 ZONE_MAY_MISS = 0.01  # of each of several zones
 ZONE_RISE = 3  # as RISE, for a zone that misses more
@@ -26,52 +28,78 @@ SHORTEST_TRIP = 4  # for less, switching the tool off isn't worth it
 
 
 def polished(context: SweepContext, draft: Route) -> Route:
-    """The draft with its corners slid or dropped wherever that pays."""
-    polisher = _polisher(context, context.new_counter(), draft)
-    polisher.polish(context.edge_price, DRAFT_PASSES)
+    """The draft with its corners moved, and its gaps patched, wherever that pays.
+
+    What it then misses shows how far the price is from the right one, so the price is moved.
+    """
+    counter = context.new_counter()
+    polisher = _polisher(context, counter, draft)
+    _polish(polisher, context.price, DRAFT_PASSES)
+    if context.job.settings.edge_pass:
+        polisher.patch(*_gaps(context, counter.missing, context.price), context.price, 0)
+        excess = counter.remaining / max(NEAR_ENOUGH * context.may_miss, 1)
+        change = min(max(excess, 1 / MOST_CHANGE), MOST_CHANGE)
+        context.price = max(context.price * change, context.least_price)
     return Route(*polisher.corners()).corners()
 
 
 def finish(context: SweepContext, tour: Route) -> Route:
-    """Raise the price of missed floor until little enough is missed."""
-    counter, price = context.new_counter(), context.edge_price
+    """Move the price of missed floor until just little enough is missed."""
+    counter, price = context.new_counter(), context.price
     polisher = _polisher(context, counter, tour)
-    polisher.polish(price, FIRST_PASSES)
+    _polish(polisher, price, FIRST_PASSES)
+    context.allow_for_coarse_cells(polisher.corners()[0], counter.remaining)
+    for _ in range(FALLS):
+        if counter.remaining > NEAR_ENOUGH * context.may_miss or price / RISE < context.least_price:
+            break
+        price /= RISE
+        _polish(polisher, price, 1)
     for done in range(ROUNDS):
         context.job.report(0.9 + 0.1 * done / ROUNDS, "patching and polishing")
         if counter.remaining <= context.may_miss or not context.job.settings.edge_pass:
             break
         price *= RISE
         polisher.patch(*_gaps(context, counter.missing, price), price, context.may_miss)
-        polisher.polish(price, LATER_PASSES)
+        _polish(polisher, price, LATER_PASSES)
     if len(context.coverage_grid.borders) > 1 and context.job.settings.edge_pass:
         _finish_each_zone(context, counter, polisher)
         spare = 0
     else:
         spare = context.may_miss - counter.remaining
-    crumb = int(CRUMB * context.reach**2 * SAMPLES_PER_CELL)
+    crumb = context.grid.samples_in(CRUMB * context.reach**2)
     points, working = polisher.result(TOOL_STEP * context.width, crumb, spare)
     return _with_tool(context, counter, points, working)
 
 
 def _finish_each_zone(context: SweepContext, counter: CoverageCounter, polisher: Polisher) -> None:
     """Patch each zone with too much left: what a large job may miss can be a whole small zone."""
+    grid, coverable = context.grid, context.coverage_grid.coverable[context.grid.box]
     for border in context.coverage_grid.borders:
-        zone = fill_polygon(border, counter.missing.shape)
-        may_miss = ZONE_MAY_MISS * count_samples(context.coverage_grid.coverable[zone]).sum()
-        price = context.edge_price
+        cells = fill_polygon(border - grid.origin, coverable.shape)
+        zone = grid.sampled(cells * np.uint16(WHOLE_CELL))
+        may_miss = ZONE_MAY_MISS * count_all_samples(grid.sampled(coverable * cells))
+        price = context.price
         for _ in range(ROUNDS):
-            if count_samples(counter.missing[zone]).sum() <= may_miss:
+            if count_all_samples(counter.missing & zone) <= may_miss:
                 break
             price *= ZONE_RISE
-            polisher.patch(*_gaps(context, counter.missing * zone, price), price, 0)
+            polisher.patch(*_gaps(context, counter.missing & zone, price), price, 0)
+
+
+def _polish(polisher: Polisher, price: float, passes: int) -> None:
+    """Both sides of the floor at once, and then the seam between them."""
+    sides = polisher.sides()
+    side_by_side(lambda side: side.polish(price, passes), sides)
+    polisher.take_back(*sides)
+    polisher.polish(price, passes)
 
 
 def _polisher(context: SweepContext, counter: CoverageCounter, route: Route) -> Polisher:
     if len(route.points) == 1:
         route = Route.through(route.points[[0, 0]])
     route = _with_lane_ends(route, LANE_END * context.width)
-    return Polisher(context.router, counter, route.points, route.purposes, context.turning)
+    strokes = context.strokes(counter, route.points, np.arange(len(route.purposes)))
+    return Polisher(context.router, strokes, route.purposes, context.turning)
 
 
 def _with_lane_ends(route: Route, end: float) -> Route:
@@ -89,22 +117,17 @@ def _gaps(
     context: SweepContext, missing: np.ndarray, price: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """A place to stand for each gap that may be worth a detour, and its samples, largest first."""
-    cells = cells_in(missing)
+    grid, cells = context.grid, cells_in(missing)
     samples = count_samples(missing[cells[:, 1], cells[:, 0]])
     # Gaps are gathered by squares as wide as the tool, so that a long one gets several detours.
-    squares = (cells // max(context.width, 1)).astype(np.int64)
+    squares = (cells // max(context.width / grid.scale, 1)).astype(np.int64)
     square_numbers = squares[:, 0] * len(missing) + squares[:, 1]
     _, gap = np.unique(square_numbers, return_inverse=True)
     sizes = np.bincount(gap, samples)
     middles = np.column_stack([np.bincount(gap, samples * axis) / sizes for axis in cells.T])
     order = np.argsort(-sizes, kind="stable")
-    order = order[sizes[order] / SAMPLES_PER_CELL * price > LEAST_DETOUR * context.turning]
-    spots = nearest_cell(middles[order])
-    traversable = context.coverage_grid.traversable
-    off = ~traversable[spots[:, 1], spots[:, 0]]
-    rim = edge_cells(traversable)
-    spots[off] = rim[cKDTree(rim).query(middles[order][off])[1]]
-    return spots, sizes[order].astype(np.int64)
+    order = order[sizes[order] * grid.sample_area * price > LEAST_DETOUR * context.turning]
+    return context.nearest_places(grid.to_map(middles[order])), sizes[order].astype(np.int64)
 
 
 def _with_tool(

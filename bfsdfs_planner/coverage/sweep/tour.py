@@ -4,70 +4,93 @@ import numpy as np
 from scipy.sparse import csgraph, csr_matrix
 from scipy.spatial import cKDTree
 
-from ..._kernels import order_pieces
-from ...cspace.paths import Route
-from ...errors import NoValidPath
-from ...model.geometry import headings, step_lengths
+from ..._kernels import LinkCosts, Tour
+from ...cspace.paths import Route, rerouted
+from ...model.geometry import headings
 from ...model.path import Purpose
 from ...search.query import stop_if_cancelled
+from ...support.threads import side_by_side
 from .context import SweepContext
+from .pieces import Pieces
 
 CANDIDATES = 24  # the nearest ends, as the crow flies, that a link from each end is costed to
-LANDMARKS = 24  # ends from which all distances are measured, to estimate the long links
+LANDMARKS = 12  # ends from which all distances are measured, to estimate the long links
 NEAR_WIDTHS, NEAR_RADIANS = 15, 5  # a link that costs more than these together is a long one
-FINISH = 1  # the start is end 0 and the finish end 1; then come two for each piece
-SHAKES = 4  # tries to shake the tour out of a local optimum, for each end
+SHAKES = 1  # tries to shake the tour out of a local optimum, for each end
 
 
-def drive_in_order(context: SweepContext, pieces: list[Route]) -> Route:
-    """A route over all pieces, with the links between them as travel."""
-    job = context.job
-    places = np.vstack([job.start, job.goal or job.start, *(p.points[[0, -1]] for p in pieces)])
-    inner = np.vstack([places[:2], *(piece.points[[1, -2]] for piece in pieces)])
-    outward = headings(places - inner)
-    _, candidates = cKDTree(places).query(places, min(CANDIDATES, len(places)))
-    order = order_pieces(
-        context.router,
-        places,
-        outward=outward,
-        candidates=candidates.astype(np.int32),
-        landmarks=_to_landmarks(context, places, candidates, pieces),
-        open_ended=job.goal is None,
-        turning=context.turning,
-        near=NEAR_WIDTHS * context.width + NEAR_RADIANS * context.turning,
-        shakes=SHAKES * len(places),
-    )
+def drive_in_order(context: SweepContext, pieces: Pieces, is_ordered: bool = False) -> Route:
+    """A route over all pieces, with the links between them as travel.
+
+    If the pieces come from a tour, `is_ordered` makes that the one to improve.
+    """
+    job, route = context.job, pieces.route
+    nodes = _best_order(context, pieces, is_ordered)
+    firsts, lasts = pieces.bounds.ravel()[nodes[1:-1] - 2].reshape(-1, 2).T
+
+    # The points of all pieces in a row. The step to each piece's first point is a link.
+    counts = np.abs(lasts - firsts) + 1
+    links, ways = counts.cumsum() - counts, np.sign(lasts - firsts).repeat(counts)
+    visited = firsts.repeat(counts) + ways * (np.arange(counts.sum()) - links.repeat(counts))
+    points = np.vstack([job.start, route.points[visited], job.goal or np.empty((0, 2))])
+    purposes = np.full(len(points) - 1, Purpose.TRAVEL, dtype=np.uint8)
+    within = np.delete(np.arange(len(visited)), links)
+    purposes[within] = route.purposes[np.minimum(visited[within - 1], visited[within])]
+
+    blocked = np.setdiff1d(context.router.checker.unsafe_segments(points, strict=True), within)
+    try:
+        return rerouted(context.router, Route(points, purposes), blocked).corners()
+    finally:
+        stop_if_cancelled(job.cancel)  # a cancel also makes the router fail
+
+
+def _best_order(context: SweepContext, pieces: Pieces, is_ordered: bool) -> np.ndarray:
+    """The ends in driving order. The start is end 0, the finish end 1, and each piece has two."""
+    job, points = context.job, pieces.route.points
+    places = np.vstack([job.start, job.goal or job.start, points[pieces.bounds.ravel()]])
+    inner = np.vstack([places[:2], points[(pieces.bounds + np.array([1, -1])).ravel()]])
+    candidates = cKDTree(places).query(places, min(CANDIDATES, len(places)))[1].astype(np.int32)
+    landmarks = _to_landmarks(context, places, candidates, pieces)
+    near = NEAR_WIDTHS * context.width + NEAR_RADIANS * context.turning
+    outward, is_open_ended = headings(places - inner), job.goal is None
+    links = [
+        LinkCosts(router, places, outward, landmarks, is_open_ended, context.turning, near)
+        for router in context.routers
+    ]
+    ends = np.arange(len(places), dtype=np.int32)
+    halves = side_by_side(LinkCosts.cheapest, links, np.split(ends, 2), np.split(candidates, 2))
+    others, costs = (np.vstack(parts) for parts in zip(*halves, strict=True))
+
+    def shaken(own_links: LinkCosts, seeds: range) -> tuple[Tour, list[int]]:
+        tour = Tour(own_links, others, costs)
+        tour.begin(is_ordered)
+        return tour, tour.try_shakes(seeds)
+
+    shakes = SHAKES * len(places)
+    seeds = range(0, shakes, 2), range(1, shakes, 2)
+    (tour, _), (_, paid_there) = side_by_side(shaken, links, seeds)
+    tour.try_shakes(paid_there)
     stop_if_cancelled(job.cancel)
-
-    parts = [Route.through([job.start])]
-    for node in order[1::2].tolist():
-        if node == FINISH and job.goal is None:
-            break
-        link = context.router.route(parts[-1].points[-1], places[node])
-        if link is None:
-            stop_if_cancelled(job.cancel)
-            raise NoValidPath("two parts of the sweep could not be joined")
-        parts.append(Route.through(link, Purpose.TRAVEL))
-        if node != FINISH:
-            piece, enters_at_its_end = pieces[node // 2 - 1], node % 2 == 1
-            parts.append(piece.reversed() if enters_at_its_end else piece)
-    return Route.chain(parts).corners()
+    return tour.nodes()
 
 
 def _to_landmarks(
-    context: SweepContext, places: np.ndarray, candidates: np.ndarray, pieces: list[Route]
+    context: SweepContext, places: np.ndarray, candidates: np.ndarray, pieces: Pieces
 ) -> np.ndarray:
     """The distance from each end to some far-flung ends, along pieces and clear straight links."""
+
+    def are_clear(links: np.ndarray) -> np.ndarray:
+        chain = places[links.ravel()]  # its even steps are the links
+        blocked = context.router.checker.unsafe_segments(chain)
+        return ~np.isin(2 * np.arange(len(links)), blocked)
+
     ends = np.arange(len(places))
     links = np.column_stack([ends.repeat(candidates.shape[1]), candidates.ravel()])
     links = links[(links[:, 0] < links[:, 1]) & (links[:, 0] // 2 != links[:, 1] // 2)]
-    chain = places[links.ravel()]  # its even steps are the links
-    blocked = context.router.checker.unsafe_segments(chain)
-    is_clear = ~np.isin(2 * np.arange(len(links)), blocked)
+    is_clear = np.concatenate(side_by_side(are_clear, np.array_split(links, 2)))
     a, b = np.vstack([links[is_clear], ends[2:].reshape(-1, 2)]).T
-    sizes = np.r_[
-        step_lengths(chain)[::2][is_clear], [step_lengths(p.points).sum() for p in pieces]
-    ]
+    sizes = np.hypot(*(places[a] - places[b]).T)
+    sizes[len(sizes) - len(pieces.bounds) :] = pieces.lengths()
     roads = csr_matrix((sizes + 1e-6, (a, b)), shape=(len(ends), len(ends)))
     landmarks, gaps = [], np.full(len(ends), np.inf)
     for _ in range(LANDMARKS):

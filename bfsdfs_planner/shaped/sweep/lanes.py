@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...coverage.sweep.context import SweepContext
+from ...coverage.sweep.context import SweepContext, steps_of
 from ...coverage.sweep.lanes import lay_lanes
-from ...cspace.paths import Route
 from ...model.geometry import runs
 from .context import ShapedContext
 from .edges import Wall
@@ -25,10 +24,9 @@ def _tool_lanes(
 ) -> list[np.ndarray]:
     """The lanes that a round robot would have, if it were this one's tool."""
     round_context = SweepContext(replace(context.job, progress=None))
-    round_context.price = context.price
+    round_context.first_price = context.price
     outlines = [wall.chain[wall.corners] for wall in walls]
-    lanes = lay_lanes(round_context, outlines, [Route.through(line) for line in done])
-    return [lane.points for lane in lanes]
+    return list(lay_lanes(round_context, outlines, steps_of(done)))
 
 
 def _pieces_along(context: ShapedContext, line: np.ndarray) -> list[Piece]:
