@@ -21,6 +21,7 @@ VENV := .venv/plain
 NEEDS := pytest
 ENTER := true
 endif
+WORKERS ?= 2
 BIN := $(CURDIR)/$(VENV)/bin
 
 demo: build
@@ -36,7 +37,7 @@ endif
 test: lint
 	@$(ENTER)
 	cd test
-	$(WITHIN) "$(BIN)/python" -m pytest $(ARGS)
+	$(WITHIN) "$(BIN)/python" -m pytest --numprocesses $(WORKERS) --maxschedchunk 1 $(ARGS)
 
 lint: build
 	@"$(BIN)/ruff" check .
@@ -70,7 +71,7 @@ docs: build
 
 $(VENV)/ready: Makefile
 	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
-	"$(BIN)/pip" install --quiet $(NEEDS) ruff mypy import-linter types-PyYAML types-tqdm
+	"$(BIN)/pip" install --quiet $(NEEDS) pytest-xdist ruff mypy import-linter types-PyYAML types-tqdm
 	touch $@
 
 clean:

@@ -39,16 +39,24 @@ elif find_spec("irsim") is None:
     NOT_RUN["slam"] = "ir-sim is absent: pip install ir-sim"
 collect_ignore = list(NOT_RUN)
 
+# The workers of one run each have a domain of their own.
+_worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_run = os.getppid() if "PYTEST_XDIST_WORKER" in os.environ else os.getpid()
 _home = tempfile.TemporaryDirectory()
 os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ.update(
     ROS_HOME=_home.name,
-    ROS_DOMAIN_ID=str(20 + os.getpid() % 80),
+    ROS_DOMAIN_ID=str(20 + (_run + _worker) % 80),
     ROS_PYTHON_CHECK_FIELDS="1",  # as on Humble
     ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
 )
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+def pytest_collection_modifyitems(items):
+    """The launch tests take longest, so workers begin with them and finish at about one time."""
+    items.sort(key=lambda item: "launch" not in item.path.name)
 
 
 def pytest_terminal_summary(terminalreporter):

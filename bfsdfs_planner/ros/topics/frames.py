@@ -7,6 +7,7 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.clock import JumpThreshold
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 from rclpy.time import Time
 from tf2_ros import Buffer, TransformException, TransformListener
 
@@ -15,13 +16,16 @@ from ...errors import TFError
 from ...model.geometry import Point, Pose, placed, wrap
 from ..messages.convert import frame_of, from_pose, yaw_of
 
+# A busy node must skip old transforms. With TF's usual queue of 100, it would fall seconds behind.
+QUEUE = 5
+
 
 class Frames:
     """Always answers with the newest transform. An empty frame name means the frame asked for."""
 
     def __init__(self, node: Node) -> None:
         self._node, self._buffer = node, Buffer()
-        self._listener = TransformListener(self._buffer, node)
+        self._listener = TransformListener(self._buffer, node, qos=QoSProfile(depth=QUEUE))
         # After the clock jumps back, TF would refuse every new transform as too old.
         back = JumpThreshold(min_forward=None, min_backward=Duration(nanoseconds=-1))
         self._jump = node.get_clock().create_jump_callback(
