@@ -16,8 +16,9 @@ from .samples import SampleGrid
 # A square as wide as the tool is worth driving across it, and turning a radian, this many times.
 PRICE = 7
 LEAST_PRICE = 2  # to which it may fall, where little floor is missed
-SMALL_JOB = 100  # squares; in a smaller job, a lower price would save only seconds
 MAY_MISS = 0.0085  # of the floor that is still to do
+# In a job of fewer squares, missing more saves only seconds, and the floor is measured less well.
+SMALL_JOB, SMALL_MAY_MISS = 100, 0.007
 LEAST_TO_SPARE = 0.25  # of a square as wide as the tool, when little is left of a large job
 FINE_WIDTH = 3  # cells; a narrower tool is measured less finely, so it aims higher
 
@@ -53,10 +54,12 @@ class SweepContext:
         self.grid = SampleGrid(cspace, floor, self.width)
         self._floor = floor[self.grid.box].copy()
         self.wanted = self.grid.sampled(self._floor)
-        self.may_miss = self.grid.samples_in(self._area_to_spare())
+        self.may_miss = self.grid.samples_in(
+            self._area_to_spare(SMALL_MAY_MISS if is_small else MAY_MISS)
+        )
 
-    def _area_to_spare(self) -> float:
-        share = MAY_MISS * min(self.width / FINE_WIDTH, 1)
+    def _area_to_spare(self, share: float) -> float:
+        share *= min(self.width / FINE_WIDTH, 1)
         grid, cell = self.coverage_grid, self.coverage_grid.cspace.resolution**2
         of_all, of_the_rest = share * grid.coverable_area / cell, share * grid.missed_area / cell
         return max(of_the_rest, min(of_all, LEAST_TO_SPARE * self.width**2))
