@@ -17,8 +17,9 @@ MOST_POINTS = 400  # a denser scan is thinned
 LEAST_HITS, LEAST_HIT_SHARE = 8, 0.2  # of the echoes, on walls, for a scan to move the pose
 
 # What a pose is drawn toward besides the walls, each worth as much as this many points on a
-# wall. They decide only where the walls don't: along a bare corridor, or on a lawn.
-ODOMETRY_WEIGHT, LOCALISER_WEIGHT = 5.0, 0.3
+# wall. They decide only where the walls don't, as along a bare corridor.
+ODOMETRY_WEIGHT, LOCALISER_WEIGHT = 5.0, 0.1
+LOCALISER_ALONE = 1.0  # its weight with no walls in view, as on a lawn
 LEVER = 1.5  # metres; a radian weighs as much as this length
 AXES = np.array([1.0, 1.0, LEVER**2])
 
@@ -91,11 +92,12 @@ class ScanMatcher:
         self, walls: Walls, points: np.ndarray, pose: Pose, told: Pose, tolerance: float
     ) -> tuple[Pose, np.ndarray]:
         sums = walls.fit(pose, points, self.depth, tolerance)
+        weight = LOCALISER_WEIGHT
         if sums[4, 4] < max(LEAST_HITS, LEAST_HIT_SHARE * len(points)):
-            sums[:] = 0
+            sums[:], weight = 0, LOCALISER_ALONE
         to_told = (told[0] - pose[0], told[1] - pose[1], wrap(told[2] - pose[2]))
-        stiffness = sums[:3, :3] + np.diag((ODOMETRY_WEIGHT + LOCALISER_WEIGHT) * AXES)
-        pull = LOCALISER_WEIGHT * AXES * to_told - sums[:3, 3]
+        stiffness = sums[:3, :3] + np.diag((ODOMETRY_WEIGHT + weight) * AXES)
+        pull = weight * AXES * to_told - sums[:3, 3]
         x, y, yaw = (np.linalg.solve(stiffness, pull) + pose).tolist()
         return (x, y, yaw), sums
 

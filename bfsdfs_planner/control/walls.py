@@ -17,7 +17,8 @@ PULL_RANGE = 0.6  # metres from a wall within which the distance to it is known
 class Walls:
     """A window of the map, so that the cost does not grow with the map.
 
-    Only occupied cells are walls. Unknown cells and the map's edge need not give an echo.
+    An echo may come from any edge of the free floor, because a map often has a wall as unknown.
+    But only an occupied cell has to give one.
     """
 
     def __init__(self, grid_map: GridMap, occupied_threshold: int, centre: Pose) -> None:
@@ -30,19 +31,16 @@ class Walls:
         occupied = cells >= occupied_threshold
         free = ~occupied & (cells != UNKNOWN)
         cap = min(math.ceil(PULL_RANGE / self.resolution) + 1, 127)
-        to_wall = _squared_distances(~occupied, cap)
-        to_floor = _squared_distances(~free, cap)
-        # A SLAM map has unknown cells behind a wall's face. They are part of the wall.
-        is_inside = ~free & (to_wall < to_floor)
-        squared = np.where(is_inside, to_floor, to_wall).astype(np.float32)
-        self._field = np.sqrt(squared) * np.where(is_inside, np.float32(-0.5), np.float32(0.5))
-        self._checker = CollisionChecker(to_wall, 0)
+        squared = np.where(free, _squared_distances(free, cap), _squared_distances(~free, cap))
+        halves = np.where(free, np.float32(0.5), np.float32(-0.5))
+        self._field = np.sqrt(squared.astype(np.float32)) * halves
+        self._checker = CollisionChecker(_squared_distances(~occupied, 1), 0)
 
     def serves(self, pose: Pose) -> bool:
         return math.dist(pose[:2], self._centre[:2]) <= SPARE
 
     def distances(self, pose: Pose, points: np.ndarray) -> np.ndarray:
-        """How far points in the robot's frame lie from a wall's face; negative behind it."""
+        """How far points in the robot's frame lie from the floor's edge; negative beyond it."""
         cells = placed(self._in_cells(pose), points / self.resolution)
         return wall_distances(self._field, cells) * self.resolution
 

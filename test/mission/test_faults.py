@@ -22,7 +22,7 @@ from trials import (
     walled,
 )
 
-from bfsdfs_planner import Settings
+from bfsdfs_planner import GridMap, Settings
 from bfsdfs_planner.mission.situation import State
 from bfsdfs_planner.planning.request import Request
 from bfsdfs_planner.sim.faults import Faults
@@ -99,6 +99,13 @@ def test_on_an_open_lawn_no_echo_is_no_fault():
     trial = started(trip((6, 5)), rooms(20, 20), start=(4, 5, 0), scan_range=3.5, faults="drift")
     assert not np.isfinite(trial.robot.scanner.scan.ranges).any()
     assert trial.run(20) is State.COMPLETE
+
+
+def test_walls_that_the_map_has_as_unknown_refine_the_pose_too():
+    grey_walls = GridMap(np.where(HALL.cells, -1, 0), 0.05, HALL.origin)
+    trial = started(trip((4, 1.5)), grey_walls, start=ACROSS, faults="bias")
+    assert trial.run() is State.COMPLETE
+    assert math.dist(trial.robot.pose[:2], (4, 1.5)) < 0.03
 
 
 def test_a_frozen_scan_stops_the_robot():
