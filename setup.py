@@ -53,6 +53,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", [*glob("config/*.*"), *TREES]),
+        (f"share/{NAME}/config/robots", glob("config/robots/*.yaml")),
     ],
     entry_points={
         "console_scripts": [

@@ -49,7 +49,9 @@ def sweeps(data: Path, maps: list[str] | None, names: list[str] | None) -> None:
             verdict = "" if score["safe"] and score["drivable"] else ", UNSAFE OR NOT DRIVABLE"
             cells.append("{coverage:.1%}, {ratio:.2f}, {time:.1f} s".format(**score) + verdict)
         row(case.name, *cells)
-    means = [np.mean([(s["coverage"], s["ratio"]) for s in each], axis=0) for each in scores.values()]
+    means = [
+        np.mean([(s["coverage"], s["ratio"]) for s in each], axis=0) for each in scores.values()
+    ]
     row("Mean", *(f"{coverage:.1%}, {ratio:.2f}" for coverage, ratio in means))
 
 
@@ -77,7 +79,9 @@ def sweep(data: Path, case: Case, robot: dict[str, Any]) -> dict[str, Any]:
 
 
 def routes(files: list[Path], pairs: int) -> None:
-    heading("Map", "Pairs", "Feasible", "Solved", "Length over astar's", "Median", "99th percentile")
+    heading(
+        "Map", "Pairs", "Feasible", "Solved", "Length over astar's", "Median", "99th percentile"
+    )
     for file in files:
         grid_map = load_map(file)
         hybrid = Planner(grid_map, Settings(algorithm="hybrid_astar", **SMAC))

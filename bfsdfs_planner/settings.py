@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .errors import InvalidSetting
+from .errors import InvalidPlanner, InvalidSetting
 from .model.footprint import corners_of, footprint_text
 from .model.robot import Robot
 from .model.room import checked_names
 from .support.options import Options, option
-from .support.registry import find_algorithm
+from .support.registry import Algorithm, Kind, find_algorithm
 
 
 def _file_name(given: Any) -> str:
@@ -161,6 +161,16 @@ class Settings(Options):
     @cached_property
     def robot(self) -> Robot:
         return robot_of(self)
+
+    def algorithm_for(self, kind: Kind | None) -> Algorithm:
+        """The algorithm, if it is of that kind and can plan for this robot; else InvalidPlanner."""
+        algorithm = find_algorithm(self.algorithm, kind)
+        if not (self.robot.is_round or algorithm.shaped):
+            raise InvalidPlanner(
+                f"{algorithm.name} can't plan for a robot with a footprint, a tool offset or a "
+                f"turning radius; use {'hybrid_astar' if algorithm.kind == 'search' else 'sweep'}"
+            )
+        return algorithm
 
     @property
     def moves(self) -> int:

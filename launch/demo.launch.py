@@ -2,19 +2,23 @@
 
 from launch import LaunchDescription
 
-from bfsdfs_planner import load_scene
-from bfsdfs_planner.ros.demo import REPLAY_TIME, farthest, places_in_reach
-from bfsdfs_planner.ros.launching import Arguments, describe, is_true, package_node, rviz
+from bfsdfs_planner import Settings, load_scene
+from bfsdfs_planner.ros.demo import REPLAY_TIME, farthest, places_in_reach, robot_file, settings_in
+from bfsdfs_planner.ros.launching import Arguments, config, describe, is_true, package_node, rviz
 
 
 def demo(given: Arguments) -> list:
     scene, speed = load_scene(given["map"]), float(given["speed"])
     start = scene.some_start()
-    places = places_in_reach(scene.grid_map, start)
+    settings = Settings()
+    if given["robot"]:
+        given["params_file"] = robot_file(given["robot"], config("robots"))
+        settings = settings_in(given["params_file"])
+    places = places_in_reach(scene.grid_map, start, settings)
     given["use_sim_time"] = str(speed != 1)
     slam = is_true(given, "slam")
     planner = {
-        "algorithm": given["algorithm"] or ("explore" if slam else "bfs"),
+        "algorithm": given["algorithm"] or ("explore" if slam else settings.algorithm),
         "goal": None if slam else scene.goal or farthest(places, start),
         "replay_rate": len(places) / REPLAY_TIME,
         "rewind": not slam,
@@ -41,8 +45,9 @@ def demo(given: Arguments) -> list:
 def generate_launch_description() -> LaunchDescription:
     return describe(
         demo,
-        algorithm=("", "The first algorithm: bfs, or explore with slam. Swap it in RViz's menu"),
+        algorithm=("", "The first algorithm: bfs, the robot's own, or explore with slam"),
         map=("house", "A map file, or the name of a bundled map"),
+        robot=("", "waffle, turtlebot4, mower, car, or a parameter file like theirs"),
         rviz=("true", "Whether to start RViz"),
         speed=("1", "How many times faster than real time the robot drives"),
         fire=("false", "Whether to hide a fire in a bundled map, for a coverage mission to find"),

@@ -66,6 +66,7 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
         add("map", help=f"a map_server YAML, a .map, a text grid, or one of {', '.join(NAMES)}")
     add("--start", **xy, help="in metres; a text grid's S by default")
     add("--goal", **xy, help="in metres; a text grid's G by default")
+    add("--start-yaw", type=float, metavar="YAW", help="the heading that the robot starts on")
     add("--goal-yaw", type=float, metavar="YAW", help="the heading to end on")
     add("--keepout", metavar="MASK.yaml", help="a Nav2 keep-out mask")
     if name != "plan":
@@ -134,7 +135,7 @@ def _add_settings(command: argparse.ArgumentParser, name: str) -> None:
                 flag,
                 type=_number_or_word if option.span else str,
                 default=default,
-                metavar="N" if option.span else "NAME",
+                metavar="N" if option.span else "CORNERS" if setting == "footprint" else "NAME",
                 help=f"{option.doc}. Give {allowed} (default: {shown_default})",
             )
 

@@ -46,7 +46,7 @@ COMMANDS = {
 def _refusal(settings: Settings, algorithm: str) -> str:
     """Why the algorithm can't run with these settings; empty if it can."""
     try:
-        replace(settings, algorithm=algorithm)
+        replace(settings, algorithm=algorithm).algorithm_for(None)
     except InvalidInput as refusal:
         return str(refusal)
     return ""

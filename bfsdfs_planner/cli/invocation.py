@@ -34,7 +34,7 @@ class Invocation:
         start = arguments.start or self.scene.start
         if start is None:
             raise InvalidInput("this map marks no start; give --start X Y")
-        self.start: Point = start
+        self.start: Point = start if arguments.start_yaw is None else (*start, arguments.start_yaw)
 
     def ends(self, algorithms: list[str]) -> tuple[Point | None, Point | None]:
         """The goal and the target. A bundled building's own are for searches alone."""

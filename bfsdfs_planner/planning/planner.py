@@ -20,7 +20,7 @@ from ..cspace.endpoints import Endpoint, find_goal, place_robot
 from ..cspace.graph import CellGraph, Graph, TileGraph, cells_across
 from ..cspace.paths import Route, made_safe, spaced, until_seen, with_ends
 from ..cspace.safety import unsafe_segments
-from ..errors import InvalidInput, InvalidPlanner, NoViapointsGiven
+from ..errors import InvalidInput, NoViapointsGiven
 from ..model.geometry import Point, checked_point, checked_points
 from ..model.gridmap import GridMap
 from ..model.path import Path
@@ -32,7 +32,7 @@ from ..rooms.figures import measure_rooms
 from ..rooms.source import RoomSource, uses_rooms
 from ..search.query import Query
 from ..settings import Settings
-from ..support.registry import Algorithm, Kind, find_algorithm
+from ..support.registry import Algorithm
 from .plan import Plan
 from .results import check_safety, checked_nodes, checked_route, well_formed
 from .shaped_cover import ShapedCover
@@ -81,7 +81,7 @@ class Planner:
     ) -> Plan:
         """Search for a route. With `trace`, the plan holds the search's tree."""
         began = time.perf_counter()
-        algorithm = self._algorithm("search")
+        algorithm = self.settings.algorithm_for("search")
         start, goal = checked_point(start, "start"), checked_point(goal, "goal")
         with self._lock:
             if not self.settings.robot.is_round:
@@ -129,7 +129,7 @@ class Planner:
         take the place of those of `rooms()`.
         """
         began, cancel = time.perf_counter(), cancel or Cancel()
-        algorithm = self._algorithm("coverage")
+        algorithm = self.settings.algorithm_for("coverage")
         start = checked_point(start, "start")
         goal = None if goal is None else checked_point(goal, "goal")
         target = None if target is None else self._checked_target(target)
@@ -212,15 +212,6 @@ class Planner:
         """Whether a plan, which may be from another map, is unsafe on this one."""
         poses = path.poses if len(path.poses) > 1 else path.poses[[0, 0]]
         return bool(self.unsafe_segments(poses, ends_cramped=bool(path.cramped[-1:].any())).any())
-
-    def _algorithm(self, kind: Kind) -> Algorithm:
-        algorithm = find_algorithm(self.settings.algorithm, kind)
-        if not (self.settings.robot.is_round or algorithm.shaped):
-            raise InvalidPlanner(
-                f"{algorithm.name} can't plan for a robot with a footprint, a tool offset or a "
-                f"turning radius; use {'hybrid_astar' if kind == 'search' else 'sweep'}"
-            )
-        return algorithm
 
     def _search(self, algorithm: Algorithm, query: Query, first: Endpoint, last: Endpoint) -> Route:
         """The checked and, if asked, smoothed route from one end's cell to the other's."""

@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from PIL import Image
 
-from ..model.geometry import distances_along
+from ..model.geometry import distances_along, placed
 from ..planning.plan import Plan
 from ..support import colours
 from .backdrop import Backdrop, Sheet
@@ -76,6 +76,7 @@ class _Film:
         self.lines = PathLines(sheet, panel, plan)
         self.pins = sheet.pins(panel, plan)
         self.robot = panel.plot([], [], "o", color=colours.ROBOT, mec="white")[0]
+        self.body = panel.fill([0], [0], color=colours.ROBOT, ec="white", visible=False)[0]
         sheet.explain("robot", colours.ROBOT, "o")
 
         along = distances_along(plan.poses)
@@ -85,7 +86,7 @@ class _Film:
         self.length = self.search_frames + count
 
     def fit(self) -> None:
-        size = 2 * self.plan.settings.robot_radius * self.sheet.points_per_metre(self.panel)
+        size = 2 * self.plan.settings.robot.radius * self.sheet.points_per_metre(self.panel)
         self.robot.set_markersize(max(size, 9))
         if self.tree:
             fit_marks(self.sheet, self.panel, self.tree, self.explored)
@@ -100,5 +101,12 @@ class _Film:
             return [self.explored], [self.frontier, *self.pins]
         step = frame - self.search_frames
         first, last = self.stops[np.clip([step - 1, step], 0, len(self.stops) - 1)]
-        self.robot.set_data(*self.plan.poses[last, :2, None])
-        return [*self.lines.show(first, last)], [self.robot, *self.pins]
+        return [*self.lines.show(first, last)], [self._robot_at(self.plan.poses[last]), *self.pins]
+
+    def _robot_at(self, pose: np.ndarray) -> Artist:
+        robot = self.plan.settings.robot
+        if not robot.footprint:
+            self.robot.set_data(*pose[:2, None])
+            return self.robot
+        self.body.set(xy=placed(pose, robot.outline), visible=True)
+        return self.body

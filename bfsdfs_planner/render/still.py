@@ -25,6 +25,9 @@ def draw_still(backdrop: Backdrop, plans: Sequence[Plan], file_format: str) -> b
             marks = node_marks(sheet, panel, "explored", colours.EXPLORED)
             explored.append((panel, plan.tree, marks))
         PathLines(sheet, panel, plan).show(0, len(plan.purposes))
+        for corners in plan.outlines():
+            panel.fill(*corners.T, fill=False, ec=colours.ROBOT, lw=1, zorder=3)
+            sheet.explain("body", colours.ROBOT, line="-")
         sheet.pins(panel, plan)
     sheet.lay_out()
     for panel, tree, marks in explored:

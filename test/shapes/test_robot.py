@@ -1,12 +1,17 @@
 """The settings of a robot that is not round, and how its paths are read."""
 
+import json
 import math
+import pathlib
 
 import numpy as np
 import pytest
-from checks import rooms
+import yaml
+from checks import ROOT, rooms
 
-from bfsdfs_planner import InvalidPlanner, InvalidSetting, Path, Planner, Settings
+from bfsdfs_planner import InvalidPlanner, InvalidSetting, Path, Planner, Settings, load_scene
+from bfsdfs_planner.cli import main
+from bfsdfs_planner.ros.demo import robot_file, settings_in
 from bfsdfs_planner.coverage.metrics import measure
 from bfsdfs_planner.planning.request import Request
 
@@ -78,3 +83,27 @@ def test_the_grid_algorithms_name_the_one_to_use():
         Planner(rooms(3, 3), Settings(algorithm="bfs", footprint=BOX)).plan((1, 1), (2, 2))
     with pytest.raises(InvalidPlanner, match="use sweep"):
         Planner(rooms(3, 3), Settings(algorithm="branch_queue", turning_radius=1)).cover((1, 1))
+
+
+@pytest.mark.parametrize("name", ["waffle", "turtlebot4", "mower", "car"])
+def test_each_ready_robot_crosses_the_house_in_the_demo(name):
+    file, house = robot_file(name, ROOT / "config" / "robots"), load_scene("house")
+    given = yaml.safe_load(pathlib.Path(file).read_text())["/**"]["ros__parameters"]
+    assert set(given) - set(Settings.declared()) <= {"stamped_cmd_vel"}
+    plan = Planner(house.grid_map, settings_in(file)).plan((*house.start, 0), house.goal)
+    assert math.dist(plan.poses[-1, :2], house.goal) < 1e-9
+    assert len(plan.outlines()) > 5 or plan.settings.robot.is_round
+
+
+def test_an_unknown_robot_is_refused_with_the_choices():
+    with pytest.raises(InvalidSetting, match="car, mower, turtlebot4, waffle"):
+        robot_file("tank", ROOT / "config" / "robots")
+
+
+def test_the_command_line_takes_a_shape_and_a_start_heading(tmp_path, capsys):
+    output, image = tmp_path / "plan.json", tmp_path / "plan.png"
+    flags = ["room", "--footprint", str(BOX), "--start-yaw", "1"]
+    assert main(["plan", *flags, "--algorithm", "hybrid_astar", "--output", str(output)]) == 0
+    assert json.loads(output.read_text())["poses"][0][2] == 1
+    assert main(["compare", *flags, "--image", str(image)]) == 0
+    assert "Not compared: bfs" in capsys.readouterr().out and image.stat().st_size

@@ -55,6 +55,8 @@ cdef class PieceLinks:
             raise ValueError("each piece needs two versions, and each end the same landmarks")
         if not len(exits) == len(exists) == from_entries.shape[0] == from_exits.shape[0] == count:
             raise ValueError("each version needs an entry and an exit")
+        if not (0 <= manoeuvre < 1e9 and np.isfinite([from_entries, from_exits]).all()):
+            raise ValueError("the costs must be finite")
         self.from_entries, self.from_exits = from_entries, from_exits
         self.exists = [bool(each) for each in exists]
         self.no_way_in.resize(count)
@@ -120,6 +122,8 @@ cdef class PieceLinks:
 
     def tell(self, int a, int b, double cost):
         self.check(a), self.check(b)
+        if not cost >= 0:
+            raise ValueError("a cost must be from 0 up")
         cdef PieceLink link
         link.cost, link.is_sure = min(cost, IMPOSSIBLE), True
         self.known[<int64_t>a * self.exits.size() + b] = link
@@ -310,7 +314,7 @@ cdef class PieceTour:
             if gain < -self.links.manoeuvre:
                 return 0
             gain += self.cost_after(i) - self.links.cost(self.order[i + 1] ^ 1, self.order[i] ^ 1)
-        if gain <= 1e-3:
+        if not gain > 1e-3:
             return 0
         self.reorder(before, -1, last)
         return gain

@@ -104,6 +104,10 @@ def _path(header: Header, answer: Answer) -> list[Shape]:
             size = 2 * width if "primary" in name else width
             lines = marker(header, name, Marker.LINE_LIST, colour, size)
             shapes.append((lines, _raised(segments.reshape(-1, 2), (4 + layer) * LEVEL)))
+    if outlines := answer.plan.outlines():
+        sides = np.stack([outlines, np.roll(outlines, -1, axis=1)], axis=2).reshape(-1, 2)
+        lines = marker(header, "body", Marker.LINE_LIST, colours.ROBOT, width / 2)
+        shapes.append((lines, _raised(sides, 7 * LEVEL)))
     return shapes
 
 

@@ -43,7 +43,8 @@ def sweep(job: CoverageJob, space: BodySpace, starts: Ends) -> tuple[int, np.nda
             break
         share = 0.45 / len(MAY_MISS)
         trail = _patched(context, walls, trail, (0.5 + share * done, 0.5 + share * (done + 1)))
-    job.report(0.95, "switching the tool")
+    job.report(0.95, "polishing")
+    trail = polished(context, trail)
     job.expanded_off_graph += context.finder.expanded
     return start, *with_tool(context, trail)
 
