@@ -1,7 +1,7 @@
 """What `Planner.cover` does for a robot that is not round."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,10 +13,10 @@ from ..coverage.metrics import measure_coverage
 from ..cspace.configuration_space import Cell
 from ..cspace.masks import cells_in
 from ..cspace.paths import Route, until_seen
-from ..errors import AlgorithmError
-from ..model.geometry import Point
+from ..errors import AlgorithmError, NoValidPath
+from ..model.geometry import Point, describe, fill_polygon
 from ..model.gridmap import GridMap
-from ..model.path import Path, Purpose
+from ..model.path import Path, Purpose, tool_is_on
 from ..rooms.by_room import RoomJob
 from ..settings import Settings
 from ..shaped.ends import Ends, goal_choices, leave, place_body
@@ -59,6 +59,7 @@ class ShapedCover:
     ) -> None:
         self.settings, self.start, self.cancel = settings, start, cancel
         self.space, self.starts = place_body(space, start, None, cancel)
+        self._expanded = 0
         self.finder = HybridAStar(self.space, cancel)
         self.grid = CoverageGrid(
             self.space.cspace,
@@ -90,8 +91,8 @@ class ShapedCover:
             cancel=self.cancel,
             progress=progress,
         )
-        by_room = rooms and (self.settings.by_room or self.settings.rooms)
-        whole, expanded = self._swept(rooms.stints(job) if rooms and by_room else iter([job]))
+        by_room = self.settings.by_room or self.settings.rooms
+        whole = self._swept(job, rooms.stints(job) if rooms and by_room else [job])
         if goal is not None:
             whole = Leg.chain([whole, self._to_goal(Ends.at(whole.trail[-1]), goal)])
         whole, found = self._stop_at_target(whole, target)
@@ -99,20 +100,39 @@ class ShapedCover:
         ends = self.start, None if found else goal
         path = Path(*checked_poses(self.space, self.settings, whole.trail, whole.purposes, *ends))
         figures = measure_coverage(Route(self.space.tool_at(whole.trail), whole.purposes), grid)
-        return path, figures | {"target_found": found, "nodes_expanded": expanded}
+        return path, figures | {"target_found": found, "nodes_expanded": self._expanded}
 
-    def _swept(self, jobs: Iterator[CoverageJob]) -> tuple[Leg, int]:
-        """Each job in turn, from wherever the last one ended; and the nodes that were expanded."""
+    def _swept(self, job: CoverageJob, parts: Iterable[CoverageJob]) -> Leg:
+        """Each part of a job in turn, and then any zone that was not worth the trip in them."""
         legs: list[Leg] = []
-        expanded = 0
-        for job in jobs:
-            starts = Ends.at(legs[-1].trail[-1]) if legs else self.starts
-            start, trail, working = sweep(job, self.space, starts)
-            expanded += job.expanded
-            if len(trail) > 1:
-                legs.append(Leg.of(starts.way(start), Purpose.LEAD_OUT))
-                legs.append(Leg(trail, working * np.uint8(Purpose.WORK)))
-        return Leg.chain(legs or [Leg.of(self.starts.way(0), Purpose.LEAD_OUT)]), expanded
+        for part in parts:
+            legs += self._sweep_after(legs, part)
+        grid = job.coverage_grid
+        for border in grid.borders if legs and len(grid.borders) > 1 else ():
+            zone, done = (
+                grid.part(fill_polygon(border, grid.region.shape), [border]),
+                Leg.chain(legs),
+            )
+            line, working = self.space.tool_at(done.trail), tool_is_on(done.purposes)
+            zone.add(line[:-1][working], line[1:][working])
+            if zone.traversable.any() and zone.coverage < 0.5:
+                extra = replace(job, coverage_grid=zone, progress=None, expanded_off_graph=0)
+                legs += self._sweep_after(legs, extra)
+        if not legs and grid.coverage == 0:
+            raise NoValidPath(
+                f"from the start {describe(self.start)}, the robot can't drive over any of the "
+                "floor and get away again; move it, or check turning_radius and allow_reverse"
+            )
+        return Leg.chain(legs or [Leg.of(self.starts.way(0), Purpose.LEAD_OUT)])
+
+    def _sweep_after(self, legs: list[Leg], job: CoverageJob) -> list[Leg]:
+        starts = Ends.at(legs[-1].trail[-1]) if legs else self.starts
+        start, trail, working = sweep(job, self.space, starts)
+        self._expanded += job.expanded
+        if len(trail) == 1:
+            return []
+        lead_out = Leg.of(starts.way(start), Purpose.LEAD_OUT)
+        return [lead_out, Leg(trail, working * np.uint8(Purpose.WORK))]
 
     def _to_goal(self, starts: Ends, goal: Point) -> Leg:
         found, goals = route_to_any(self.finder, starts, self._goal_choices(goal), goal)

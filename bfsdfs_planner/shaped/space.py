@@ -18,6 +18,7 @@ from .outline import Outline
 # In cells. Planning loses up to half its stride between two checks. The safety check allows a
 # little more than that, and with half of its own stride it stays within a quarter of a cell.
 PLANNING_STRIDE, SAFETY_STRIDE, SAFETY_SLACK = 0.2, 0.14, 0.18
+LEAST_RADIUS = 0.25  # a thinner body is planned as this, so that the safety check has its slack
 TOUCHING = 1e-6  # a body may touch a blocked cell's side
 
 BINS_ACROSS = 10  # search bins to the body's outer radius or, if that is more, its turning radius
@@ -77,6 +78,7 @@ class BodySpace:
 
     def checker(self, margin: float) -> BodyChecker:
         """For planning moves that keep a margin, which may be below 0."""
+        margin = max(margin, LEAST_RADIUS - self.outline.core_radius)
         return self._checker(margin - TOUCHING, PLANNING_STRIDE)
 
     def safety_checker(self, margin: float) -> BodyChecker:

@@ -17,7 +17,7 @@ def vehicle(n):
     field = k.clearance_field(n.free, 5)
     outline = n.chance.uniform(-0.5, 0.5, (n.chance.integers(3, 6), 2)) * n.number(1)
     body = k.BodyChecker(field, k.free_runs(field), outline, [(0, 0, n.number(1))], 0.2)
-    radius = n.number() * n.chance.integers(2)
+    radius = n.number() if n.chance.integers(2) else 0
     return k.Vehicle(body, radius, n.chance.random() < 0.5, 2, 1, n.grid(np.uint8, 100), 1)
 
 

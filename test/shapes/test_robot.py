@@ -11,9 +11,9 @@ from checks import ROOT, rooms
 
 from bfsdfs_planner import InvalidPlanner, InvalidSetting, Path, Planner, Settings, load_scene
 from bfsdfs_planner.cli import main
-from bfsdfs_planner.ros.demo import robot_file, settings_in
 from bfsdfs_planner.coverage.metrics import measure
 from bfsdfs_planner.planning.request import Request
+from bfsdfs_planner.ros.demo import robot_file, settings_in
 
 BOX = [[-0.1, -0.2], [0.5, -0.2], [0.5, 0.2], [-0.1, 0.2]]
 

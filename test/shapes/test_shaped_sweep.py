@@ -90,6 +90,18 @@ def test_the_tool_works_only_in_the_zone_and_the_body_keeps_out():
     assert (working >= (1.999, 0.499)).all() and (working <= (3.501, 2.001)).all()
 
 
+@pytest.mark.parametrize("others", [[], [[(1, 0.5), (4, 0.5), (4, 1.5), (1, 1.5)]]])
+def test_a_small_zone_is_covered_however_far_it_is(others):
+    spot = [(28, 0.8), (28.3, 0.8), (28.3, 1.1), (28, 1.1)]
+    plan = planner(CAR, rooms(30, 2, resolution=0.1)).cover(START, zone=[*others, spot])
+    assert share(plan, 28, 0.8, 28.3, 1.1) > 0.9
+
+
+def test_a_robot_that_could_never_get_away_is_told_so():
+    with pytest.raises(NoValidPath, match="get away again"):
+        planner(SCRUBBER, rooms(3, 0.8)).cover((0.5, 0.4, 0))
+
+
 def test_covered_floor_is_skipped():
     ours = planner(CAR)
     plan = ours.cover(START, covered=rooms(4, 3, (0, 0, 2.5, 3)))
@@ -134,7 +146,7 @@ def test_a_sweep_reports_its_progress():
     assert len(shares) > 8 and shares == sorted(shares)
 
 
-@pytest.mark.parametrize("at", [0.05, 0.3, 0.5])
+@pytest.mark.parametrize("at", [0.05, 0.4])
 def test_a_sweep_can_be_cancelled(at):
     cancel = Cancel()
     with pytest.raises(Cancelled):

@@ -20,6 +20,7 @@ from .tour import drive_in_order
 # Otherwise the first round keeps the price, and the second is left out.
 MAY_MISS = (0.04, 0.085)
 RISE = 2.5
+LEAP = 20  # the rise if most of the job is left, as a small zone far away is not worth the trip
 
 
 def sweep(job: CoverageJob, space: BodySpace, starts: Ends) -> tuple[int, np.ndarray, np.ndarray]:
@@ -37,7 +38,10 @@ def sweep(job: CoverageJob, space: BodySpace, starts: Ends) -> tuple[int, np.nda
     start, trail = drive_in_order(context, starts, pieces, (0.3, 0.5), "drafting a tour")
     trail = polished(context, trail)
     for done, may_miss in enumerate(MAY_MISS if job.settings.edge_pass else ()):
-        if context.missed_share(trail) > may_miss:
+        missed = context.missed_share(trail)
+        if missed * job.coverage_grid.missed_area > job.coverage_grid.coverable_area / 2:
+            context.price *= LEAP
+        elif missed > may_miss:
             context.price *= RISE
         elif done:
             break
