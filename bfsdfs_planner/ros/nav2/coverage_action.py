@@ -14,7 +14,7 @@ from rclpy.task import Future
 
 from ...errors import InvalidInput, PlanningError, TFError
 from ...mission.job import Job
-from ...mission.mission import NO_MAP, Mission
+from ...mission.mission import NO_MAP, NO_POSE, Mission
 from ...mission.orders import as_polygons, ordered
 from ...mission.situation import State
 from ...model.geometry import step_lengths
@@ -24,6 +24,7 @@ from ..runtime import BaseNode
 from ..topics.frames import Frames
 
 FEEDBACK_PERIOD = 0.2  # seconds
+POSE_TRIES = 25  # one in each period
 UNKNOWN, TF_ERROR = 800, 802  # the action's error codes; before Kilted it names only NONE
 MOST_RECOVERIES = 2**15 - 1  # that the feedback's field can hold
 SUCCESSES = (State.COMPLETE, State.FOUND)
@@ -44,6 +45,7 @@ class CoverageAction:
         self._request: Request | None = None  # and what it asks for
         self._began = 0.0
         self._ended: Future | None = None  # while its job runs; it gets the cause of a failure
+        self._sleepers: list[Future] = []  # they are woken once a period
         self._server = ActionServer(
             node,
             NavigateCompleteCoverage,
@@ -85,11 +87,23 @@ class CoverageAction:
             self._request = ordered(standing, {}, zones=(field,), voids=tuple(voids))
             return self._request
 
-        await self._start(request_for)
+        await self._start_when_placed(request_for)
         if goal is not self._goal:
             return "a newer goal took its place"
         self._ended = Future(executor=self._node.executor)
         return str(await self._ended)
+
+    async def _start_when_placed(self, request_for: Callable[[Request], Request]) -> None:
+        """A pose that is stale for a moment must not cost the client its goal."""
+        for _ in range(POSE_TRIES):
+            try:
+                return await self._start(request_for)
+            except InvalidInput as refusal:
+                if str(refusal) != NO_POSE:
+                    raise
+            self._sleepers.append(Future(executor=self._node.executor))
+            await self._sleepers[-1]
+        raise InvalidInput(NO_POSE)
 
     def _polygons(self, asked: Any) -> list[Polygon]:
         world = self._mission.rig.world
@@ -122,6 +136,8 @@ class CoverageAction:
             ended.set_result(fault)
 
     def _follow(self) -> None:
+        while self._sleepers:
+            self._sleepers.pop().set_result(True)
         mission, job = self._mission, self._own_job()
         if self._goal and self._goal.is_cancel_requested:
             self._call_off("cancelled")
