@@ -48,9 +48,8 @@ class RoomJob:
             if part.coverage_grid is self.grid:
                 return route
             route = _working_only_in(part.coverage_grid.floor(), route)
-            working = np.flatnonzero(tool_is_on(route.purposes))
-            if len(working):
-                stints.append(route.part(working[0], working[-1] + 1))
+            if tool_is_on(route.purposes).any():
+                stints.append(_from_work_to_work(route, part))
         return job.join(stints)
 
     def stints(self, job: CoverageJob) -> Iterator[CoverageJob]:
@@ -88,6 +87,23 @@ class RoomJob:
         rooms = self.division.rooms
         angle = rooms[room - 1].sweep_angle if 0 < room <= len(rooms) else None
         return job.settings if angle is None else replace(job.settings, sweep_angle=angle)
+
+
+def _from_work_to_work(route: Route, job: CoverageJob) -> Route:
+    """The route without its travel from and to the doors, so that a shorter way can replace that.
+
+    No way can begin or end over a cell whose centre the robot doesn't fit at. The travel next to
+    such a corner stays.
+    """
+    columns, rows = nearest_cell(route.points).T
+    can_be_joined = job.coverage_grid.region[rows, columns]
+    working = np.flatnonzero(tool_is_on(route.purposes))
+    first, last = int(working[0]), int(working[-1]) + 1
+    while first > 0 and not can_be_joined[first]:
+        first -= 1
+    while last < len(route.purposes) and not can_be_joined[last]:
+        last += 1
+    return route.part(first, last)
 
 
 def _working_only_in(floor: np.ndarray, route: Route) -> Route:
