@@ -2,6 +2,7 @@
 
 import json
 from itertools import groupby
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,12 +18,14 @@ from bfsdfs_planner import (
     NoValidPath,
     Planner,
     Room,
+    Route,
     Settings,
     find_rooms,
     load_map,
 )
 from bfsdfs_planner.cli import main
 from bfsdfs_planner.model.geometry import placed
+from bfsdfs_planner.rooms.by_room import _from_work_to_work
 
 HOUSE, START = load_map("house"), (1.5, 0.8)
 INSIDE = {
@@ -149,6 +152,15 @@ def test_by_room_is_safe_and_whole_on_any_map(seed):
     plan = cover(grid_map, start, job={"goal": goal}, **settings)
     assert_valid(plan, grid_map, start, goal)
     assert plan.metrics.coverage > 0.985
+
+
+def test_rooms_are_not_joined_at_a_corner_that_the_router_can_not_get_to():
+    floor = Planner(rooms(2, 2), Settings("sweep")).coverage_grid((1, 1))
+    points = np.array([(20, 20), (9, 9), (5.4, 9), (20, 9), (20, 20)])
+    route = Route(points, np.array([0, 0, 1, 0], dtype=np.uint8))
+    assert not floor.region[9, 5]
+    stint = _from_work_to_work(route, SimpleNamespace(coverage_grid=floor))
+    assert stint.points.tolist() == points[1:4].tolist()
 
 
 def test_the_commands_write_the_rooms_and_cover_by_them(tmp_path, monkeypatch, capsys):
