@@ -147,7 +147,7 @@ class CoverageAction:
             self._finish("another job took its place")
         elif not mission.is_active:
             self._finish("" if mission.state in SUCCESSES else mission.message)
-        else:
+        elif mission.course or mission.message != "planning":  # else it would say 0 m remain
             self._goal.publish_feedback(self._feedback(job))
 
     def _feedback(self, job: Job) -> Any:
