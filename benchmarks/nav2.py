@@ -1,4 +1,4 @@
-"""Coverage through Nav2's real controller, in real time: in pieces, and sent whole."""
+"""Coverage through Nav2's real controller,: in pieces, and sent whole."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ WAYS = {
 }
 
 
-def measure(data: Path, case: Case, way: str) -> None:
+def measure(data: Path, case: Case, way: str, speed: float) -> None:
     returns, ids = WAYS[way]
     settings, grid_map = robot_settings(algorithm="sweep", return_to_start=returns), case.load()
     plan = Planner(grid_map, settings).cover((*case.start, 0))
@@ -29,6 +29,7 @@ def measure(data: Path, case: Case, way: str) -> None:
         f"map:={case.file}",
         "start:={} {}".format(*case.start),
         "rviz:=false",
+        f"speed:={speed}",
     ]
     with running("ros2", "launch", "--noninteractive", NODE, *launch):
         probe, limit = RobotProbe(), 3 * plan.metrics.estimated_time
@@ -70,6 +71,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--maps", nargs="+", default=["nav2_tb3_sandbox", "urjc_lab"])
     arguments.add_argument("--ways", nargs="+", default=list(WAYS), choices=list(WAYS))
+    arguments.add_argument("--speed", type=float, default=1.0, help="times real time")
     given = arguments.parse_args()
     print_machine()
     heading(
@@ -84,7 +86,7 @@ def main() -> None:
     )
     for case in cases(given.data, given.maps):
         for way in given.ways:
-            measure(given.data, case, way)
+            measure(given.data, case, way, given.speed)
 
 
 if __name__ == "__main__":

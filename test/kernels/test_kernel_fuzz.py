@@ -140,11 +140,28 @@ def polish(n):
     polisher.result(n.number(), n.whole(9), n.whole(50))
 
 
+def scans(n):
+    field, pose = n.grid(np.float32, 2) - 1, (*n.points(1)[0], n.number())
+    k.wall_distances(field, n.points())
+    k.normal_equations(field, n.points(), pose, n.number(), n.number())
+    k.free_run(n.points(), pose, n.number())
+    k.nearest_within(n.points(), n.points(), n.number())
+    ranges = k.ranges_by_bearing(n.points(), n.points(1)[0])
+    k.seen_beyond(ranges[n.rarely() :], n.points(1)[0], n.points())
+
+
+def sight(n):
+    k.block_samples(n.grid(np.uint8, 1), n.whole(30))
+    cells = n.grid(np.uint8, n.chance.integers(1, 4))
+    k.sight_pairs(cells, n.points(), n.points(), n.number(30), n.number(30))
+    k.mark_sight(cells, n.grid(np.uint8, 1), n.points(1)[0], n.points())
+    k.step_costs(n.grid(np.uint8, 1), n.whole(n.free.shape[1]), n.whole(n.free.shape[0]))
+
+
 def test_nonsense_is_handled_or_refused(fuzz_rounds):
-    entries, outcomes = (
-        (on_grid, on_table, jump_search, bottlenecks, lines, edges, lanes, tour, polish),
-        Counter(),
-    )
+    entries = [on_grid, on_table, jump_search, bottlenecks, lines, edges, lanes, tour, polish]
+    entries += [scans, sight]
+    outcomes = Counter()
     for seed in range(fuzz_rounds):
         for entry in entries:
             try:
