@@ -12,7 +12,6 @@ from .scan import Rays
 from .scan_matcher import LEAST_HITS, Agreement, ScanMatcher
 from .walls import Walls
 
-NEAR = 0.1  # metres or radians; two poses this near lead to the same fit
 FAR = 0.5  # metres or radians; two poses this far apart are different places
 DOUBT = 3.0  # seconds for which the robot waits for a pose that has jumped to jump back
 SEARCH_PERIOD = 2.0  # seconds between searches from the localiser's pose
@@ -63,11 +62,9 @@ class Localiser:
         self.correction = compose(pose, inverse(rays.pose))
         return pose
 
-    def wants_search(self, rays: Rays, fit: Agreement, now: float) -> bool:
-        if 0 <= now - self._searched_at < SEARCH_PERIOD / (4 if self.is_in_doubt else 1):
-            return False
-        own, told = compose(self.correction, rays.pose), compose(self.told, rays.pose)
-        return not self._has_searched or _is_poor(fit) or differ(own, told, NEAR, NEAR)
+    def wants_search(self, now: float) -> bool:
+        """Tracking can lose its hold on the walls without a sign, so it is checked now and then."""
+        return not 0 <= now - self._searched_at < SEARCH_PERIOD / (4 if self.is_in_doubt else 1)
 
     def search(self, walls_there: Walls, rays: Rays, own: Agreement, now: float) -> bool:
         """Look for a fit from the localiser's pose. Returns whether the robot is moved to it."""

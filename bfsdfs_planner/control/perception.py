@@ -125,11 +125,13 @@ class Perception:
 
     def _take_in(self, scan: Scan, rays: Rays, now: float) -> str:
         """Refine the pose and the surroundings by a scan, or say why it can't be trusted."""
+        before = self.correction
         distances, expected, fit = self._compare_with_map(rays, now)
         should_echo = expected < SURE_RANGE * scan.range_max
         is_lacking = should_echo & ~rays.has_echo
         lacking = np.count_nonzero(is_lacking)
         if lacking >= max(BLIND * (lacking + fit.hits), ENOUGH_RAYS):
+            self.localiser.correction = before  # such a scan says nothing of the pose
             return BLIND_SCANNER
         if fit.through > max(2 * fit.hits, len(rays.ends) / 2, ENOUGH_RAYS):
             return WRONG_SCAN
@@ -155,7 +157,7 @@ class Perception:
             distances = walls.distances(pose, rays.ends)
             expected = walls.expected_ranges(pose, rays.eye, rays.ends, rays.lengths)
             fit = localiser.matcher.agreement_of(rays, distances, expected)
-            if not localiser.wants_search(rays, fit, now):
+            if not localiser.wants_search(now):
                 return distances, expected, fit
             walls_there = self._walls_round(compose(localiser.told, rays.pose))
             if not localiser.search(walls_there, rays, fit, now):

@@ -108,6 +108,15 @@ def test_walls_that_the_map_has_as_unknown_refine_the_pose_too():
     assert math.dist(trial.robot.pose[:2], (4, 1.5)) < 0.03
 
 
+def test_the_refined_pose_outlasts_a_spell_of_blindness():
+    trial = new_trial(HALL, start=ACROSS)
+    trial.robot.faults = Faults(bias=0.2)
+    stand(trial, 2)
+    trial.robot.faults = Faults(bias=0.2, blind=60)
+    stand(trial, 4)
+    assert math.dist(trial.perception.pose(trial.robot.time)[:2], ACROSS[:2]) < 0.02
+
+
 def test_a_frozen_scan_stops_the_robot():
     trial = started(trip((4, 1.5)), HALL, start=ACROSS)
     trial.run(2)
