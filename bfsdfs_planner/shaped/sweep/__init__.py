@@ -19,7 +19,7 @@ from .tour import drive_in_order
 # Before each round of patching, floor's price rises if more than this share of it is missed.
 # Otherwise the first round keeps the price, and the second is left out.
 MAY_MISS = (0.04, 0.085)
-RISE = 2.5
+RISE = 2
 LEAP = 20  # the rise if most of the job is left, as a small zone far away is not worth the trip
 
 
