@@ -18,7 +18,7 @@ from probe import Probe, ProbeCase, included, stamped, under_test
 from std_msgs.msg import Header
 
 from bfsdfs_planner import GridMap, load_map, save_map
-from bfsdfs_planner.ros.messages.convert import from_grid, to_grid
+from bfsdfs_planner.ros.messages.convert import from_grid, from_path, to_grid
 from bfsdfs_planner.ros.topics.map_input import MASK_TOPIC, GridInput
 
 HOUSE = load_map("house")
@@ -175,6 +175,14 @@ class TestMapServer(ProbeCase):
         ):
             ends = {"start": stamped(*start), "goal": stamped(*end), "use_start": True}
             assert probe.act(TO_POSE, ComputePathToPose, **ends).result.error_code == code
+
+        # A car gets a route that it can steer, whatever the node's own algorithm is.
+        probe.set("bfsdfs_planner", turning_radius=0.4)
+        ends = {"start": stamped(1.5, 0.8), "goal": stamped(8.0, 7.8), "use_start": True}
+        poses = from_path(probe.act(TO_POSE, ComputePathToPose, **ends).result.path)
+        probe.set("bfsdfs_planner", turning_radius=0.0)
+        assert poses[-1] == pytest.approx((8.0, 7.8, 0), abs=0.26)
+        assert np.abs(np.diff(np.unwrap(poses[:, 2]))).max() < 0.11
 
     def both(self, file):
         theirs, ours = (

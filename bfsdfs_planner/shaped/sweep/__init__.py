@@ -46,7 +46,8 @@ def sweep(job: CoverageJob, space: BodySpace, starts: Ends) -> tuple[int, np.nda
         elif done:
             break
         share = 0.45 / len(MAY_MISS)
-        trail = _patched(context, walls, trail, (0.5 + share * done, 0.5 + share * (done + 1)))
+        span = 0.5 + share * done, 0.5 + share * (done + 1)
+        trail = _patched(context, walls, trail, span, closely=done > 0)
     job.report(0.95, "polishing")
     trail = polished(context, trail)
     job.expanded_off_graph += context.finder.expanded
@@ -54,11 +55,15 @@ def sweep(job: CoverageJob, space: BodySpace, starts: Ends) -> tuple[int, np.nda
 
 
 def _patched(
-    context: ShapedContext, walls: list[Wall], draft: np.ndarray, span: tuple[float, float]
+    context: ShapedContext,
+    walls: list[Wall],
+    draft: np.ndarray,
+    span: tuple[float, float],
+    closely: bool,
 ) -> np.ndarray:
     """Only with a draft is it known what the turns cover in passing, and what they leave."""
     context.job.report(span[0], "patching the gaps")
-    driven = [draft, *edge_passes(context, walls, draft)]
+    driven = [draft, *edge_passes(context, walls, draft, closely)]
     pieces = [piece for each in driven for piece in cut(context, each)]
     pieces += lane_pieces(context, walls, driven)
     _, trail = drive_in_order(context, Ends.at(draft[0]), pieces, span, "patching the gaps")

@@ -17,6 +17,7 @@ from .context import STROKE_TURN, ShapedContext
 
 STEP = 2.5  # search bins that the body moves in one step along an edge
 BEAM = 48  # poses that are kept at each stage
+CLOSE_STEP, CLOSE_BEAM = 1.6, 128
 ROUGHNESS = 1.0  # cells by which an edge may stray from a line and still have its direction
 
 
@@ -42,12 +43,16 @@ def walls_of(context: ShapedContext) -> list[Wall]:
 
 
 def edge_passes(
-    context: ShapedContext, walls: list[Wall], draft: np.ndarray | None = None
+    context: ShapedContext,
+    walls: list[Wall],
+    draft: np.ndarray | None = None,
+    closely: bool = False,
 ) -> list[np.ndarray]:
     """Trails along the walls, with each on the side of the tool or, if that is central, the right.
 
     After a `draft`, they go only where it leaves floor bare. A body meets a corner otherwise than
-    it leaves one, so a central tool then has the walls on its left.
+    it leaves one, so a central tool then has the walls on its left. `closely` takes shorter
+    steps, and keeps more poses.
     """
     space = context.space
     side = -1 if space.tool[1] > 0 or (space.tool[1] == 0 and draft is not None) else 1
@@ -55,10 +60,10 @@ def edge_passes(
         context.vehicle,
         space.tool,
         side,
-        STEP * space.bin_size,
+        (CLOSE_STEP if closely else STEP) * space.bin_size,
         context.price,
         context.turnaround,
-        BEAM,
+        CLOSE_BEAM if closely else BEAM,
         context.job.cancel,
     )
     counter, track = context.new_counter(), None
