@@ -149,8 +149,8 @@ def extent(cspace: ConfigurationSpace) -> str:
 
 
 def locate(cspace: ConfigurationSpace, metres: Point) -> tuple[XY, Cell | None]:
-    x, y = cspace.frame.to_cells(metres[:2]).tolist()
-    height, width = cspace.traversable.shape
+    x, y = cspace.frame.point_to_cells(metres)
+    height, width = cspace.shape
     if not (0.5 - 1e-9 <= x < width - 1.5 - 1e-9 and 0.5 - 1e-9 <= y < height - 1.5 - 1e-9):
         return (x, y), None
     return (x, y), _cell_of((x, y))

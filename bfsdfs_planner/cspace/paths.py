@@ -90,10 +90,13 @@ def with_ends(
     cspace: ConfigurationSpace, route: Route, first: Endpoint, last: Endpoint | None
 ) -> Route:
     """Lead from the exact start into the route, and from it to any exact goal."""
-    parts = [Route.through(first.way, _purpose_of(first)), route]
+    way_out = last.way[-2::-1] if last else []
+    points = np.concatenate([first.way, route.points[1:], *([way_out] if way_out else [])])
+    purposes = bytes([_purpose_of(first)] * (len(first.way) - 1)) + route.purposes.tobytes()
     if last:
-        parts.append(Route.through(last.way[::-1], _purpose_of(last)))
-    return _without_hook(cspace, _without_hook(cspace, Route.chain(parts).corners(), 0), -1)
+        purposes += bytes([_purpose_of(last)] * len(way_out))
+    whole = Route(*corners(points, purposes))
+    return _without_hook(cspace, _without_hook(cspace, whole, 0), -1)
 
 
 def _purpose_of(end: Endpoint) -> Purpose:

@@ -26,13 +26,24 @@ class Frame:
     def to_cells(self, metres: ArrayLike) -> np.ndarray:
         return (np.asarray(metres) - self.origin[:2]) @ self._axes.T / self.resolution - 0.5
 
+    def point_to_cells(self, metres: Point) -> XY:
+        """As `to_cells`. For a single point, plain floats are several times as quick."""
+        x, y, yaw = self.origin
+        dx, dy, cos, sin = metres[0] - x, metres[1] - y, math.cos(yaw), math.sin(yaw)
+        along, across = dx * cos + dy * sin, dy * cos - dx * sin
+        return float(along / self.resolution - 0.5), float(across / self.resolution - 0.5)
+
     def to_metres(self, cells: ArrayLike) -> np.ndarray:
-        return (np.asarray(cells) + 0.5) * self.resolution @ self._axes + self.origin[:2]
+        return ((np.asarray(cells) + 0.5) * self.resolution).dot(self._axes) + self._corner
 
     def shifted(self, columns: int, rows: int) -> "Frame":
         """The frame whose first cell is this one's (columns, rows)."""
         x, y = self.to_metres((columns - 0.5, rows - 0.5))
         return Frame(self.resolution, (float(x), float(y), self.origin[2]))
+
+    @cached_property
+    def _corner(self) -> np.ndarray:
+        return np.array(self.origin[:2], dtype=float)
 
     @cached_property
     def _axes(self) -> np.ndarray:

@@ -26,7 +26,7 @@ def checked_nodes(
         raise _fault(algorithm, f"{result!r:.60}, which is not a list of nodes")
     if nodes[0] != start or nodes[-1] != goal:
         raise _fault(algorithm, "a path that does not run from the start to the goal")
-    if nodes.min() < 0 or nodes.max() >= graph.node_limit:
+    if nodes[nodes.argmin()] < 0 or nodes[nodes.argmax()] >= graph.node_limit:  # quicker than min
         raise _fault(algorithm, "a number that is no node of the graph")
     if isinstance(graph, TileGraph):
         # The planner finds the way between linked tiles. Any other step must be safe as it is.
