@@ -10,7 +10,8 @@ cdef double TIE_SCALE = 1e7  # costs that agree to this many parts of a cell are
 cdef double CLOSE_MARGIN = 32  # cells: a first try allows twice the direct way, plus this
 cdef double CLOSE_SHARE = 0.25  # of the map's side; a first try is made only if it is shorter
 
-ctypedef pair[int64_t, int] Ranked
+cdef extern from *:
+    ctypedef long long Ranked "__int128"  # a total and an index as one number, which compares fast
 
 cdef struct Jump:
     int32_t x
@@ -44,6 +45,8 @@ cdef class JumpPointSearch:
     cdef vector[Jump] jumps
     cdef vector[int32_t] expanded
     cdef priority_queue[Ranked] open
+    cdef vector[int32_t] ties  # the newest jumps, whose total is the `least`; they skip the heap
+    cdef int64_t least
     cdef int width, height, goal_x, goal_y
     cdef double limit
 
@@ -112,11 +115,26 @@ cdef class JumpPointSearch:
     cdef inline void push(self, int x, int y, int move, int parent, double cost) nogil:
         cdef double total = cost + octile(x - self.goal_x, y - self.goal_y)
         cdef Jump jump
+        cdef int64_t rounded
         if total <= self.limit:
             jump.x, jump.y, jump.move, jump.parent, jump.cost = x, y, move, parent, cost
             # Totals are rounded so that equal ones tie, and the newest jump then goes first.
-            self.open.push(Ranked(-<int64_t>(total * TIE_SCALE + 0.5), self.jumps.size()))
+            rounded = <int64_t>(total * TIE_SCALE + 0.5)
+            if rounded == self.least:
+                self.ties.push_back(self.jumps.size())
+            else:
+                self.open.push(-(<Ranked>rounded << 32) + <int64_t>self.jumps.size())
             self.jumps.push_back(jump)
+
+    cdef inline int pop(self) nogil:
+        cdef int index
+        if self.ties.empty():
+            index, self.least = <int32_t>self.open.top(), -<int64_t>(self.open.top() >> 32)
+            self.open.pop()
+        else:
+            index = self.ties.back()
+            self.ties.pop_back()
+        return index
 
     cdef void expand(self, int index) nogil:
         cdef Jump at = self.jumps[index]
@@ -157,11 +175,11 @@ cdef class JumpPointSearch:
         self.goal_x, self.goal_y, self.limit = goal % self.width, goal // self.width, limit
         self.jumps.clear()
         self.expanded.clear()
-        self.open = priority_queue[Ranked]()
+        self.open, self.least = priority_queue[Ranked](), -1
+        self.ties.clear()
         self.push(start % self.width, start // self.width, -1, -1, 0)
-        while not self.open.empty() and not cancelled[0]:
-            index = self.open.top().second
-            self.open.pop()
+        while not (self.open.empty() and self.ties.empty()) and not cancelled[0]:
+            index = self.pop()
             at = self.jumps[index]
             if self.closed[at.y, at.x]:
                 continue
