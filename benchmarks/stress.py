@@ -58,7 +58,7 @@ def send_nonsense(probe: Probe) -> None:
     probe.send(topic, message)
 
 
-def storm(probe: Probe, pid: int, seconds: float, plans: list) -> None:
+def storm(probe: Probe, pid: int, seconds: float, rate: float, plans: list) -> None:
     began, tick, paths, slowest = time.monotonic(), 0, 0, 0.0
     sizes = []
     while (elapsed := time.monotonic() - began) < seconds:
@@ -94,16 +94,17 @@ def storm(probe: Probe, pid: int, seconds: float, plans: list) -> None:
                 f"slowest answer {1e3 * slowest:.0f} ms",
                 flush=True,
             )
-        probe.idle(max(tick / 20 - (time.monotonic() - began) - 0.01, 0))
+        probe.idle(max(tick / rate - (time.monotonic() - began) - 0.01, 0))
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--seconds", type=float, default=601)
-    seconds = arguments.parse_args().seconds
+    arguments.add_argument("--rate", type=float, default=20, help="goals a second; all else too")
+    given = arguments.parse_args()
     with running(*planner()) as node:
         probe = Probe()
-        storm(probe, node.pid, seconds, probe.listen(Path, f"{NODE}/plan", raw=True))
+        storm(probe, node.pid, given.seconds, given.rate, probe.listen(Path, f"{NODE}/plan", raw=True))
         probe.idle(0.5)
         probe.send("map", to_grid(HOUSE.grid_map, MAP), LATCHED)
         probe.set(NODE, algorithm="astar", robot_radius=0.2, smooth=False, start=list(HOUSE.start))
