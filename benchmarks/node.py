@@ -1,5 +1,7 @@
 """The real planner node: latency on nav2_warehouse, and every algorithm on every map."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +11,7 @@ from common import JUDGED, cases, heading, judged, memory, parser, print_machine
 from nav2_msgs.action import ComputePathToPose
 from nav_msgs.msg import OccupancyGrid
 from nav_msgs.msg import Path as PathMessage
+from nav_msgs.srv import GetPlan
 from on_ros import NODE, Probe, planner, running, stamped
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
@@ -54,6 +57,28 @@ def answers_during(probe: Probe, algorithm: str) -> None:
     spread(f"A service call during `{algorithm}` ({int(poses):,} poses)", times)
 
 
+def ask_for_plan() -> None:
+    probe = Probe()
+    client = probe.client(f"{NODE}/get_plan", GetPlan)
+    asked = client.call_async(GetPlan.Request(start=stamped(*START), goal=stamped(*GOAL)))
+    print(len(probe.result(asked, 120).plan.poses))
+
+
+def answers_during_get_plan(probe: Probe) -> None:
+    """Another process asks for the plan, as taking it in would hold up this one."""
+    probe.set(NODE, algorithm="sweep")
+    probe.call(f"{NODE}/replan")
+    command = [sys.executable, "-c", "import node; node.ask_for_plan()"]
+    asker = subprocess.Popen(command, cwd=Path(__file__).parent, stdout=subprocess.PIPE)
+    times = []
+    while asker.poll() is None:
+        began = time.perf_counter()
+        probe.call(f"{NODE}/request")
+        times.append(1e3 * (time.perf_counter() - began))
+        time.sleep(0.01)
+    spread(f"A service call during `~/get_plan` ({int(asker.stdout.read()):,} poses)", times)
+
+
 def latency(data: Path, probe: Probe, plans: list) -> None:
     warehouse = cases(data, ["nav2_warehouse"])[0].load()
     heading("On nav2_warehouse", "Median", "99th percentile", "Worst", "Samples")
@@ -78,6 +103,7 @@ def latency(data: Path, probe: Probe, plans: list) -> None:
         probe.wait(lambda: probe.node.count_subscribers(f"/{NODE}/plan"))
         for algorithm in algorithm_names("coverage"):
             answers_during(probe, algorithm)
+    answers_during_get_plan(probe)
 
     times = []
     for _ in range(30):

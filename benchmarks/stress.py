@@ -104,7 +104,9 @@ def main() -> None:
     given = arguments.parse_args()
     with running(*planner()) as node:
         probe = Probe()
-        storm(probe, node.pid, given.seconds, given.rate, probe.listen(Path, f"{NODE}/plan", raw=True))
+        storm(
+            probe, node.pid, given.seconds, given.rate, probe.listen(Path, f"{NODE}/plan", raw=True)
+        )
         probe.idle(0.5)
         probe.send("map", to_grid(HOUSE.grid_map, MAP), LATCHED)
         probe.set(NODE, algorithm="astar", robot_radius=0.2, smooth=False, start=list(HOUSE.start))

@@ -70,8 +70,8 @@ def from_path(message: Path) -> np.ndarray:
 
 
 def to_path(poses: np.ndarray, header: Header) -> Path:
-    """For services and actions. To publish, `wire.path_bytes` is far faster."""
-    stamped = [PoseStamped(header=header, pose=to_pose(*pose)) for pose in poses.tolist()]
+    """For services and actions. To publish, `serialise.path_bytes` is far faster."""
+    stamped = [PoseStamped(header=header, pose=to_pose(*pose.tolist())) for pose in poses]
     return Path(header=header, poses=stamped)
 
 

@@ -1,5 +1,6 @@
 """The planner node."""
 
+import ctypes
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +14,8 @@ from ..._kernels import Cancel
 from ...errors import TFError
 from ...planning.replanner import Answer, Outcome, Replanner, Waiting
 from ...planning.request import PlannerCache, Request
-from ..messages.convert import frame_of, to_path
+from ..long_replies import Send, long_path, serve_on_thread
+from ..messages.convert import frame_of
 from ..messages.hand_over import to_json
 from ..runtime import BaseNode, run
 from .planner_inputs import PlannerInputs
@@ -31,7 +33,7 @@ class PlannerNode(BaseNode):
         self._closing = Cancel()
 
         waiting = ReentrantCallbackGroup()
-        self.create_service(GetPlan, "~/get_plan", self._get_plan, callback_group=waiting)
+        serve_on_thread(self, GetPlan, "~/get_plan", self._get_plan, self._service_thread)
         self.create_service(Trigger, "~/replan", self._replan, callback_group=waiting)
         self.create_service(Trigger, "~/hand_over", self._hand_over, callback_group=waiting)
         self.create_trigger("~/clear_goal", self.inputs.clear_goal)
@@ -47,6 +49,7 @@ class PlannerNode(BaseNode):
             self.actions = Nav2Actions(self, self.inputs, self.outputs)
         self.every(0.1, self._tick)
         self.every(1.0, self.outputs.repeat)
+        self.every(5.0, _return_free_memory)
         self.replanner.ask()
 
     def close(self) -> None:
@@ -92,13 +95,7 @@ class PlannerNode(BaseNode):
             response.success, response.message = False, in_words(outcome)
         return response
 
-    async def _get_plan(
-        self, request: GetPlan.Request, response: GetPlan.Response
-    ) -> GetPlan.Response:
-        await self.result_of(self._service_thread.submit(self._answer, request, response))
-        return response
-
-    def _answer(self, asked: GetPlan.Request, response: GetPlan.Response) -> None:
+    def _get_plan(self, asked: GetPlan.Request, send: Send) -> None:
         """GetPlan has no field for an error: the path is empty, and `diagnostics` says why."""
         inputs, settings = self.inputs, self.inputs.settings
         try:
@@ -112,10 +109,17 @@ class PlannerNode(BaseNode):
                 settings = replace(settings, goal_tolerance=asked.tolerance)
             request = Request(settings, goal, inputs.zone(world.frame))
             plan = request.answer(self._service_planners.get(world, settings), start, self._closing)
-            response.plan = to_path(plan.poses, self.header(world.frame))
             self.outputs.tell("get_plan", Answer(plan, request, world.frame))
+            with long_path(plan.poses, self.header(world.frame)) as path:
+                send(GetPlan.Response(plan=path))
         except Exception as error:  # reported; no request may take the node down
             self.outputs.tell("get_plan", error)
+            send(GetPlan.Response())
+
+
+def _return_free_memory() -> None:
+    """Grids of ever new sizes leave holes in the heap, which glibc keeps unless it is asked."""
+    ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def main() -> int:
