@@ -5,6 +5,7 @@ import json
 import math
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -29,6 +30,7 @@ from matplotlib.path import Path as Polygon
 
 import bfsdfs_planner as bp
 from bfsdfs_planner import GridMap, Planner, Settings, load_map, load_scene, save_map
+from bfsdfs_planner.support import threads
 
 
 def planner_for(grid_map, algorithm="sweep", keepout=None, **settings):
@@ -90,6 +92,29 @@ def test_the_same_input_gives_the_same_plan():
     house = load_scene("house")
     first, second = (planner_for(house.grid_map).cover(house.start) for _ in range(2))
     assert np.array_equal(first.poses, second.poses)
+
+
+def test_the_plan_does_not_depend_on_which_thread_runs_first(monkeypatch):
+    class AtOnce(ThreadPoolExecutor):
+        def submit(self, *task):
+            future = super().submit(*task)
+            future.result()
+            return future
+
+    house = load_scene("house")
+    together = planner_for(house.grid_map).cover(house.start)
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", AtOnce)
+    assert np.array_equal(planner_for(house.grid_map).cover(house.start).poses, together.poses)
+
+
+def test_a_wide_tool_on_fine_cells_covers_both_sides_of_a_thin_wall():
+    grid_map = rooms(6, 4, (3, 0, 3.02, 3), (1, 1, 1.04, 1.04), resolution=0.02)
+    plan = planner_for(grid_map, tool_width=1.5).cover((0.5, 0.5))
+    assert_valid(plan, grid_map, (0.5, 0.5))
+    assert plan.metrics.coverage >= 0.99
+    x, y = along(plan.poses, 0.05, plan.working).T
+    assert (y[x < 3] < 1.5).any()
+    assert (y[x > 3] < 1.5).any()
 
 
 def test_sweep_angle_is_in_the_maps_frame():

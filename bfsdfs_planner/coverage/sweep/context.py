@@ -15,12 +15,12 @@ from .samples import SampleGrid
 
 # A square as wide as the tool is worth driving across it, and turning a radian, this many times.
 PRICE = 7
-LEAST_PRICE = 2  # to which it may fall, where little floor is missed
+LEAST_PRICE = 1.2  # to which it may fall, where little floor is missed
 MAY_MISS = 0.0085  # of the floor that is still to do
 # In a job of fewer squares, missing more saves only seconds, and the floor is measured less well.
 SMALL_JOB, SMALL_MAY_MISS = 100, 0.007
 LEAST_TO_SPARE = 0.25  # of a square as wide as the tool, when little is left of a large job
-FINE_WIDTH = 3  # cells; a narrower tool is measured less finely, so it aims higher
+FINE_WIDTH = 3.3  # cells; a narrower tool is measured less finely, so it aims higher
 
 
 class SweepContext:

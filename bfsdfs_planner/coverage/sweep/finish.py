@@ -12,10 +12,11 @@ from ..grid import count_all_samples, count_samples
 from .context import SweepContext
 
 ROUNDS, FALLS = 16, 3  # of patching, and of lowering the price, at most
-RISE = 1.5  # the factor by which the price of missed floor rises or falls each round
+RISE = 1.5  # the factor by which the price of missed floor rises each round
 MOST_CHANGE = 2  # the factor by which one draft may move the price
-NEAR_ENOUGH = 0.95  # of the floor that may be missed; with less missed, the price falls
-DRAFT_PASSES, FIRST_PASSES, LATER_PASSES = 1, 3, 2  # of polishing over the whole route
+NEAR_ENOUGH = 0.96  # of the floor that may be missed; with less missed, the price falls
+FALL = (0.5, 0.9)  # the least and the greatest factor by which it falls
+DRAFT_PASSES, LATER_PASSES = 1, 2  # of polishing over the whole route
 ZONE_MAY_MISS = 0.01  # of each of several zones
 ZONE_RISE = 3  # as RISE, for a zone that misses more
 LEAST_DETOUR = 0.5  # radians; a gap that is worth less turning than this is not looked at
@@ -32,11 +33,8 @@ def polished(context: SweepContext, draft: Route) -> Route:
 
     What it then misses shows how far the price is from the right one, so the price is moved.
     """
-    counter = context.new_counter()
-    polisher = _polisher(context, counter, draft)
-    _polish(polisher, context.price, DRAFT_PASSES)
+    counter, polisher = _first_polish(context, draft)
     if context.job.settings.edge_pass:
-        polisher.patch(*_gaps(context, counter.missing, context.price), context.price, 0)
         excess = counter.remaining / max(NEAR_ENOUGH * context.may_miss, 1)
         change = min(max(excess, 1 / MOST_CHANGE), MOST_CHANGE)
         context.price = max(context.price * change, context.least_price)
@@ -45,15 +43,16 @@ def polished(context: SweepContext, draft: Route) -> Route:
 
 def finish(context: SweepContext, tour: Route) -> Route:
     """Move the price of missed floor until just little enough is missed."""
-    counter, price = context.new_counter(), context.price
-    polisher = _polisher(context, counter, tour)
-    _polish(polisher, price, FIRST_PASSES)
+    counter, polisher = _first_polish(context, tour)
+    price = context.price
+    _polish(polisher, price, LATER_PASSES)
     context.allow_for_coarse_cells(polisher.corners()[0], counter.remaining)
     for _ in range(FALLS):
-        if counter.remaining > NEAR_ENOUGH * context.may_miss or price / RISE < context.least_price:
+        used = counter.remaining / max(context.may_miss, 1)
+        if used > NEAR_ENOUGH or price <= context.least_price:
             break
-        price /= RISE
-        _polish(polisher, price, 1)
+        price = max(price * float(np.clip(used**2, *FALL)), context.least_price)
+        _polish(polisher, price, LATER_PASSES)
     for done in range(ROUNDS):
         context.job.report(0.9 + 0.1 * done / ROUNDS, "patching and polishing")
         if counter.remaining <= context.may_miss or not context.job.settings.edge_pass:
@@ -69,6 +68,16 @@ def finish(context: SweepContext, tour: Route) -> Route:
     crumb = context.grid.samples_in(CRUMB * context.reach**2)
     points, working = polisher.result(TOOL_STEP * context.width, crumb, spare)
     return _with_tool(context, counter, points, working)
+
+
+def _first_polish(context: SweepContext, tour: Route) -> tuple[CoverageCounter, Polisher]:
+    """Polish a new tour, and make every detour that pays at the present price."""
+    counter, price = context.new_counter(), context.price
+    polisher = _polisher(context, counter, tour)
+    _polish(polisher, price, DRAFT_PASSES)
+    if context.job.settings.edge_pass:
+        polisher.patch(*_gaps(context, counter.missing, price), price, 0)
+    return counter, polisher
 
 
 def _finish_each_zone(context: SweepContext, counter: CoverageCounter, polisher: Polisher) -> None:
