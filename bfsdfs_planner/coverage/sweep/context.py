@@ -15,12 +15,13 @@ from .samples import SampleGrid
 
 # A square as wide as the tool is worth driving across it, and turning a radian, this many times.
 PRICE = 7
-LEAST_PRICE = 1.2  # to which it may fall, where little floor is missed
+LEAST_PRICE = 2  # to which it may fall, where little floor is missed
 MAY_MISS = 0.0085  # of the floor that is still to do
 # In a job of fewer squares, missing more saves only seconds, and the floor is measured less well.
 SMALL_JOB, SMALL_MAY_MISS = 100, 0.007
 LEAST_TO_SPARE = 0.25  # of a square as wide as the tool, when little is left of a large job
-FINE_WIDTH = 3.3  # cells; a narrower tool is measured less finely, so it aims higher
+# A tool of few cells is measured less finely, so it gets only a part of what may be missed.
+WIDTHS, PARTS = (0, 3, 6), (0, 0.75, 1)
 
 
 class SweepContext:
@@ -59,7 +60,7 @@ class SweepContext:
         )
 
     def _area_to_spare(self, share: float) -> float:
-        share *= min(self.width / FINE_WIDTH, 1)
+        share *= float(np.interp(self.width, WIDTHS, PARTS))
         grid, cell = self.coverage_grid, self.coverage_grid.cspace.resolution**2
         of_all, of_the_rest = share * grid.coverable_area / cell, share * grid.missed_area / cell
         return max(of_the_rest, min(of_all, LEAST_TO_SPARE * self.width**2))
