@@ -1,7 +1,7 @@
 """The `simulate` command: a whole mission on the simulated robot, without ROS."""
 
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from ..errors import InvalidInput, PlanningError
 from ..mission.options import MissionOptions
@@ -20,6 +20,7 @@ SUCCESSES = (State.COMPLETE.value, State.FOUND.value)
 
 
 def simulate_mission(arguments: Namespace) -> None:
+    is_chosen = bool(arguments.algorithm)
     arguments.algorithm = arguments.algorithm or _default_algorithm(arguments)
     if arguments.unknown and find_algorithm(arguments.algorithm).kind == "search":
         raise InvalidInput("a route needs a map; with --unknown, choose explore or sweep")
@@ -29,6 +30,8 @@ def simulate_mission(arguments: Namespace) -> None:
     picture = checked_output(arguments.report_image, "--report-image", (".png", ".svg"))
     refuse_overwriting(filter(None, [picture]), list(invocation.scene.files))
     settings = invocation.settings
+    if settings.algorithm == "astar" and not (is_chosen or settings.robot.is_round):
+        settings = replace(settings, algorithm="hybrid_astar")
     goal, marked_target = invocation.ends([settings.algorithm])
     target = arguments.target or marked_target
     zones = tuple(tuple(map(tuple, corners.tolist())) for corners in invocation.zones or ())
