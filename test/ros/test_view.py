@@ -54,13 +54,14 @@ def test_a_long_cause_leaves_room_for_the_other_lines():
 
 def test_each_kind_of_floor_gets_its_own_paint_whatever_its_grid():
     grids = {
-        "bfsdfs_planner/uncovered": GridMap([[50, 100, 100, 0, 0]], 1.0),
+        "bfsdfs_planner/uncovered": GridMap([[50, 100, 100, 0, 0, 0]], 1.0),
         "mission/covered": GridMap(np.full((2, 4), 100), 0.5, (2, 0, 0)),
-        "mission/obstacles": GridMap([[100]], 1.0, (3, 0, 0)),
+        "mission/frontiers": GridMap([[100]], 1.0, (3, 0, 0)),
+        "mission/obstacles": GridMap([[100]], 1.0, (4, 0, 0)),
     }
     paints = [layer.paint for layer in floor.LAYERS]
-    assert floor.painted(GridMap([[0] * 5], 1.0), grids).tolist() == [[*paints, 0]]
-    assert len({*paints, 0}) == 5
+    assert floor.painted(GridMap([[0] * 6], 1.0), grids).tolist() == [[*paints, 0]]
+    assert len({*paints, 0}) == 6
 
 
 @pytest.mark.parametrize("most_dots", [10_000, 300])
