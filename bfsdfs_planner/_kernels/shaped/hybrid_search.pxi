@@ -226,7 +226,7 @@ cdef class HybridSearch:
         cdef Verdict verdict = GAVE_UP
         with nogil:
             while count < limit and not self.cancel.flag:
-                side = count % 2 if count < 8 * FIRST_SHOTS else count % 4 == 3
+                side = count % 2 if count < 8 * FIRST_SHOTS else <int>(count % 4 == 3)
                 node = self.backward.expand_next() if side else self.forward.expand_next()
                 if node < 0:
                     verdict = GOAL_SHUT_IN if side else START_SHUT_IN

@@ -30,7 +30,7 @@ cdef class Shortcutter:
     cdef Vehicle vehicle
     cdef Cancel cancel
     cdef double farthest
-    cdef Trail old, new
+    cdef Trail old, shorter
     cdef vector[double] spent  # the cost of the old trail up to each pose
     cdef vector[int] next_gear  # that of the first move from each pose on that goes anywhere
 
@@ -45,8 +45,8 @@ cdef class Shortcutter:
         with nogil:
             self.measure(gear)
             self.take_shortcuts(gear)
-            join_like_moves(self.new)
-        return from_trail(self.new)
+            join_like_moves(self.shorter)
+        return from_trail(self.shorter)
 
     cdef void measure(self, int end_gear) nogil:
         cdef int i, count = self.old.size()
@@ -63,15 +63,15 @@ cdef class Shortcutter:
     cdef void take_shortcuts(self, int gear) nogil:
         cdef int at = 0, to, i
         cdef Curve curve
-        self.new.assign(1, self.old[0])
+        self.shorter.assign(1, self.old[0])
         while at + 1 < <int>self.old.size():
             to = at if self.cancel.flag else self.best_shortcut(at, gear, &curve)
             if to == at:
                 gear = gear_of(move_between(self.old[at], self.old[at + 1])) or gear
-                self.new.push_back(self.old[at + 1])
+                self.shorter.push_back(self.old[at + 1])
                 at += 1
                 continue
-            extend_by_curve(self.new, &curve, self.old[to])
+            extend_by_curve(self.shorter, &curve, self.old[to])
             for i in range(curve.count):
                 gear = gear_of(curve.moves[i]) or gear
             at = to
