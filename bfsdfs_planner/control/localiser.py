@@ -44,7 +44,8 @@ class Localiser:
         self.told = correction
         if not self._has_searched:
             self.correction = correction
-        if not differ(told, compose(self.correction, odom_pose), FAR, FAR):
+        near = FAR / 2 if self._is_overruled else FAR  # so that hovering at FAR is one doubt
+        if not differ(told, compose(self.correction, odom_pose), near, near):
             self._far_since, self._is_overruled = None, False
         elif self._far_since is None:
             self._far_since = now
@@ -74,12 +75,13 @@ class Localiser:
         lead = self.matcher.agreement(walls_there, rays, pose).score - own.score
         margin = max(CLEARLY * int(rays.has_echo.sum()), LEAST_HITS)
         has_stayed_far = self._far_since is not None and now - self._far_since >= DOUBT
-        if lead > margin or (has_stayed_far and lead >= -margin):
+        moves = lead > margin or (has_stayed_far and lead >= -margin)
+        if moves:
             self.correction = compose(pose, inverse(rays.pose))
-            self._far_since, self._is_overruled = None, False
-            return True
-        self._is_overruled = has_stayed_far
-        return False
+        # The localiser may still be far from the fit. That is then no news, and no cause to wait.
+        if self._far_since is not None and (moves or has_stayed_far):
+            self._is_overruled = True
+        return moves
 
 
 def _is_poor(fit: Agreement) -> bool:

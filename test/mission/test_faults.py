@@ -173,6 +173,16 @@ def test_it_waits_out_a_pose_that_jumps_off_the_map():
     assert math.dist(trial.robot.pose[:2], (4, 0.5)) < 0.04
 
 
+@pytest.mark.parametrize("bias", [0.52, 0.6, 0.7])
+def test_it_goes_by_the_scan_while_the_localiser_stays_far_off(bias):
+    trial = started(trip((4, 0.5)), HALL)
+    trial.run(3)
+    trial.robot.localisation._bias_direction = math.pi / 2
+    trial.robot.faults = Faults(bias=bias)
+    assert (trial.run(25), trial.robot.collisions) == (State.COMPLETE, 0)
+    assert math.dist(trial.robot.pose[:2], (4, 0.5)) < 0.04
+
+
 def test_a_scan_of_another_building_is_not_trusted():
     trial = started(trip((2.5, 1.5)), start=(1.0, 1.0, 0))
     change(trial, walled(9, 9))
