@@ -59,6 +59,8 @@ def measure(data: Path, case: Case, tuning: str, side: float | None) -> None:
         report = json.loads(probe.wait(lambda: reports)[-1].data)
         track, collisions = np.array(probe.track), probe.collisions[-1].data
         probe.close()
+    if outcome != "complete":
+        print(report["message"], file=sys.stderr)
     truth = Truth(data, grid_map, case.start, settings, zone)
     really, planned = truth.coverage(track, track[:, 3]), truth.coverage(plan.poses, plan.working)
     row(

@@ -28,6 +28,7 @@ from .task import FirstPlan, Task
 
 COMPLETE = 0.98  # of the floor asked for
 THIN = 0.2  # the share of a cell that must be missing for a pass over slivers to take it in
+SLIVER_PASSES = 2
 CLOSED_ROOM = 1.0  # m² of a zone where the robot fits but can't get to; less is a gap in furniture
 MOST_EXPLAINED = 20  # parts whose obstacle is looked for
 
@@ -44,8 +45,8 @@ class Cover(Task):
         self._track = Track(job.request.settings.robot)
         self._world: World | None = None
         self._missed_before = math.inf  # at the last progress
-        self._last_attempt: tuple[float, object] | None = None
-        self._has_swept_slivers = False
+        self._last_attempt: tuple[float, int, object] | None = None
+        self._sliver_passes = 0
         self._verdict: tuple[Outcome, list[Part]] | None = None
 
         self.zones, self._way_to_end = job.request.zones, WayToEnd(job, blocked_timeout)
@@ -166,21 +167,24 @@ class Cover(Task):
         )
 
     def _slivers_to_sweep(self, coverage: CoverageMap, patches: np.ndarray) -> np.ndarray:
-        """Strips that poor steering has left. They are worth one pass if they spoil the job."""
+        """Strips that poor steering has left. They are worth a pass if they spoil the job."""
         missing = coverage.missing * ~patches
         owed = missing * ~coverage.waived
         allowed = (1 - COMPLETE) * coverage.asked.sum()
-        if self._has_swept_slivers or missing.sum() <= allowed or owed.sum() <= allowed / 2:
+        spoil_it = missing.sum() > allowed and owed.sum() > allowed / 2
+        if self._sliver_passes == SLIVER_PASSES or not spoil_it:
             return np.zeros_like(patches)
-        self._has_swept_slivers = True
+        self._sliver_passes += 1
         return owed >= THIN * SAMPLES_PER_CELL
 
     def _sweep(self, planner: Planner, situation: Situation, wanted: np.ndarray) -> Course | None:
         """A sweep of what can be reached of the wanted cells, if that gains anything."""
         assert self.coverage
-        attempt = (self._missed_before, planner.grid_map)
+        # In a tiny zone, less than a crumb decides whether the job is complete.
+        least_gain = min(CRUMB, (1 - COMPLETE) * self.coverage.asked_area / 2) / 2
+        attempt = (self._missed_before, self._sliver_passes, planner.grid_map)
         is_repeat, self._last_attempt = attempt == self._last_attempt, attempt
-        if is_repeat or self._area_in_reach(planner, situation, wanted) < CRUMB / 2:
+        if is_repeat or self._area_in_reach(planner, situation, wanted) <= least_gain:
             return None
         sweeper = planner.with_settings(replace(planner.settings, algorithm="sweep"))
         course = self._cover(sweeper, situation, wanted)
@@ -188,7 +192,7 @@ class Cover(Task):
             return None
         missing_after = self.coverage.missing_after(course, situation.settings.robot)
         gain = (self.coverage.missing - missing_after)[wanted].sum()
-        return course if gain * self.coverage.sample_area >= CRUMB / 2 else None
+        return course if gain * self.coverage.sample_area > least_gain else None
 
     def _cover(self, planner: Planner, situation: Situation, wanted: np.ndarray) -> Course | None:
         assert self.coverage
