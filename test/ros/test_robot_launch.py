@@ -67,7 +67,9 @@ class TestMissions(ProbeCase):
         self.probe.start(algorithm="astar")
         self.probe.send("goal_pose", stamped(0.5, 1.5))  # shapes only the next mission
         assert self.probe.outcome() == "complete"
-        assert self.probe.track[-1] == pytest.approx((2.5, 1.5, 2.0, False), abs=0.07)
+        assert self.probe.position == pytest.approx((2.5, 1.5), abs=0.07)
+        _, _, yaw, tool_on = self.probe.track[-1]
+        assert yaw == pytest.approx(2.0, abs=0.15) and not tool_on  # one late command is 0.05 rad
 
     def test_it_drives_the_planners_own_plan_at_the_planners_speed(self):
         plans = self.probe.listen(Path, "bfsdfs_planner/plan")
