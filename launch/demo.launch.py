@@ -30,15 +30,18 @@ def demo(given: Arguments) -> list:
         "faults": given["faults"],
         "slam": slam,
     }
+    whole_map = "true_map" if slam else "map"
     return [
-        package_node(
-            "mock_map_publisher", given, {"map": "true_map"} if slam else {}, map=given["map"]
-        ),
+        package_node("mock_map_publisher", given, {"map": whole_map}, map=given["map"]),
         package_node("planner", given, **planner),
         package_node("robot_simulator", {**given, "use_sim_time": "false"}, **simulator),
         package_node("path_follower", given),
         package_node("mission", given, autostart=True, progress_file="none"),
-        *(rviz(given) if is_true(given, "rviz") else [package_node("view", given)]),
+        *(
+            rviz(given, fit_to=whole_map)
+            if is_true(given, "rviz")
+            else [package_node("view", given)]
+        ),
     ]
 
 

@@ -110,8 +110,10 @@ def remapped(given: Arguments, *topics: str) -> dict[str, str]:
     return {**remappings, "map_updates": f"{remappings['map']}_updates"}
 
 
-def rviz(given: Arguments, remappings: dict[str, str] | None = None) -> list[Any]:
-    """RViz, and the node that gives it the caption and the menu."""
+def rviz(
+    given: Arguments, remappings: dict[str, str] | None = None, fit_to: str = "map"
+) -> list[Any]:
+    """RViz, with its camera fitted to the map on a topic, and the node for its caption and menu."""
     if not is_true(given, "rviz"):
         return []
     try:
@@ -119,4 +121,7 @@ def rviz(given: Arguments, remappings: dict[str, str] | None = None) -> list[Any
     except PackageNotFoundError:
         package = f"ros-{os.environ['ROS_DISTRO']}-rviz2"
         return [LogInfo(msg=f"RViz is not installed; to see the view: sudo apt install {package}")]
-    return [package_node("view", given, remappings), package_node("open_rviz", given, remappings)]
+    return [
+        package_node("view", given, remappings),
+        package_node("open_rviz", given, remappings, fit_to=fit_to),
+    ]

@@ -96,6 +96,8 @@ class ViewNode(BaseNode):
 
         lines = self._lines()
         legend = labels.COVERAGE_LEGEND if "coverage" in figures else labels.SEARCH_LEGEND
+        if algorithm == "explore":
+            legend = labels.EXPLORE_LEGEND
         if self._written != (header, layout, lines, legend):
             self._written = header, layout, lines, legend
             self._caption.publish(labels.markers(header, layout, lines, legend))

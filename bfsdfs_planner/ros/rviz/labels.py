@@ -20,6 +20,7 @@ COVERAGE_LEGEND = {
     "tool off": colours.TRAVEL,
     **{layer.label: layer.colour for layer in LAYERS},
 }
+EXPLORE_LEGEND = {label: COVERAGE_LEGEND[label] for label in ("frontier", "new obstacle")}
 HINT = "Right-click here for the menu"
 
 

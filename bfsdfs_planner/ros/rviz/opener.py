@@ -38,7 +38,8 @@ def fitted_config(world: World | None, odom_frame: str = "odom") -> dict[str, An
 
 def _write_config(node: Node) -> Path:
     odom_frame = Parameters(node, BaseFrame).value.odom_frame
-    grid, deadline = GridInput(node, "map", lambda: None), time.monotonic() + PATIENCE
+    topic = node.declare_parameter("fit_to", "map").value
+    grid, deadline = GridInput(node, topic, lambda: None), time.monotonic() + PATIENCE
     while grid.latest is None and time.monotonic() < deadline:
         rclpy.spin_once(node, timeout_sec=0.1)
     if grid.latest is None:
