@@ -11,10 +11,11 @@ from .._kernels import Sight, block_samples, step_costs
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import place_robot
 from ..cspace.masks import cells_in, grown
-from ..model.geometry import XY, Point, describe, fill_polygons
+from ..model.geometry import XY, Point, describe, fill_polygons, nearest_cell
 from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
 
 BORDER = 1.0  # metres of unknown that are put round a map: slam_toolbox's have none
+CLOSED = 0.1  # metres from an echo within which a frontier is a wall
 YOUNG = 4.0  # m² of floor at most
 UNSURE, SURE_WALL = 40, 65  # Cartographer gives a cell that it has hardly seen a value near 50
 FREE_CELL, UNSEEN_CELL = np.uint8(Sight.FREE_CELL), np.uint8(Sight.UNSEEN_CELL)
@@ -97,10 +98,19 @@ class KnownSpace:
     def inside(self, zones: list[np.ndarray]) -> np.ndarray:
         return fill_polygons([self.frame.to_cells(zone) for zone in zones], self.cells.shape)
 
-    def openings(self, zones: list[np.ndarray], past_edge: bool = True) -> list[Opening]:
-        """The widest first. Without `past_edge`, the map's own edge is none."""
+    def openings(
+        self, zones: list[np.ndarray], walls: np.ndarray, past_edge: bool = True
+    ) -> list[Opening]:
+        """The widest first. `walls` are points that close the frontier, though the map lacks them.
+
+        Without `past_edge`, the map's own edge is no opening.
+        """
         reach = 2 * math.ceil(self.clearance) + 5
         near = self.frontier & ndimage.maximum_filter(self.reachable, reach)
+        is_wall, last = np.zeros_like(near), np.array(near.shape[::-1]) - 1
+        columns, rows = np.clip(nearest_cell(self.frame.to_cells(walls)), 0, last).T
+        is_wall[rows, columns] = True
+        near &= ~ndimage.maximum_filter(is_wall, 2 * math.ceil(CLOSED / self.resolution) + 1)
         if not past_edge:
             near &= self._on_map
         if zones:

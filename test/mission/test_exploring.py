@@ -41,6 +41,17 @@ def redraw_maps(trial, redraw):
     set_redrawn(World(trial.mapper.grid_map()))
 
 
+@pytest.mark.parametrize("algorithm", ["explore", "sweep"])
+def test_a_wall_that_slam_has_cropped_off_the_map_is_no_opening(algorithm):
+    room = walled(4.5, 1.5)
+    trial = new_trial(room, **SHORT_SIGHT)
+    redraw_maps(trial, lambda whole: GridMap(whole.cells[:-1], whole.resolution, whole.origin))
+    trial.mission.start(Request(Settings(algorithm=algorithm)))
+    assert (trial.run(400), trial.robot.collisions) == (State.COMPLETE, 0)
+    assert (trial.mission.rig.world.grid_map.cells[-1] == 0).sum() > 40
+    assert trial.mission.report.unexplored == []
+
+
 def test_it_maps_a_flat_on_known_floor_and_comes_home():
     trial = started(exploring(return_to_start=True), ZIGZAG, **SHORT_SIGHT)
     while trial.run(0.5) is State.RUNNING:

@@ -56,6 +56,7 @@ class CoverGrowing(Cover):
     def review(self, course: Course, situation: Situation) -> Course | Review:
         if self._is_exploring:
             return self._explore.review(course, situation)
+        self._explore.edge_walls.add(situation.echoes, situation.world.grid_map)
         if self._has_grown(situation) and not self._has_ended:
             self.is_map_redrawn = True
             self._known_area = known_area(situation.world.grid_map)
@@ -77,7 +78,8 @@ class CoverGrowing(Cover):
             space = KnownSpace(situation.map_planner.cspace, situation.pose)
         except NO_WAY:
             return step
-        self.openings = space.openings(checked_zones(zone) if zone else [], self.is_map_redrawn)
+        zones, walls = checked_zones(zone) if zone else [], self._explore.edge_walls.points
+        self.openings = space.openings(zones, walls, self.is_map_redrawn)
         if self.is_map_redrawn and self.openings and step.state is State.COMPLETE:
             return Outcome(State.INCOMPLETE, "the map did not grow where the robot looked")
         return step

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...exploration.edge_walls import EdgeWalls
 from ...exploration.explorer import Explorer, Goal
 from ...exploration.known_space import KnownSpace, Opening, is_young
 from ...exploration.searched import Searched
@@ -48,6 +49,7 @@ class Explore(Task):
         super().__init__(blocked_timeout)
         request, settings = job.request, job.request.settings
         self.is_thorough = True  # else it goes only for whole rooms and passages
+        self.edge_walls = EdgeWalls()
         self.searched = None
         if searches and settings.sensing_range:
             self.searched = Searched(settings.sensing_range, job.track)
@@ -79,6 +81,7 @@ class Explore(Task):
     def next_look(self, situation: Situation) -> Course | Wait | None:
         """None when there is nothing more to see."""
         now, goal = situation.now, self._goal
+        self.edge_walls.add(situation.echoes, situation.world.grid_map)
         if situation.maps_heard != self._maps_at_look:
             self._map_is_due = -math.inf
         if self._is_stepping:
@@ -114,6 +117,7 @@ class Explore(Task):
 
     def review(self, course: Course, situation: Situation) -> Course | Review:
         """Choose the next goal while the robot drives on, as soon as this one has been seen."""
+        self.edge_walls.add(situation.echoes, situation.world.grid_map)
         if self._is_stepping:
             return Review.GO_ON  # the map knows nothing of that floor
         planner = situation.planner(self.retries.seen_since)
@@ -138,7 +142,7 @@ class Explore(Task):
         floor = space.free & space.inside(self._zones) if self._zones else space.free
         searched = self.searched.area(space, floor) if self.searched else None
         known = float(np.count_nonzero(floor) * space.resolution**2)
-        return Findings(known, searched, space.openings(self._zones))
+        return Findings(known, searched, space.openings(self._zones, self.edge_walls.points))
 
     def _space_of(self, planner: Planner, situation: Situation) -> KnownSpace:
         self._space = situation.world, KnownSpace(planner.cspace, situation.pose)
