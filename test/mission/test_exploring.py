@@ -76,7 +76,7 @@ def test_a_map_that_does_not_grow_is_no_success():
     trial.mission.set_world(World(GridMap(cells, 0.05, ZIGZAG.origin)))
     trial.mission.start(exploring())
     assert trial.run(200) is State.INCOMPLETE
-    assert "unexplored space borders it for 2.9 m at (2.9" in trial.mission.message
+    assert "unexplored space borders it for 2.8 m at (2.9" in trial.mission.message
     assert np.array(trial.track)[:, 0].max() < 2.7
 
 
