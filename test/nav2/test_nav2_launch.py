@@ -1,5 +1,6 @@
 """Nav2's own servers, driving the simulated robot in simulated time."""
 
+import json
 import os
 import signal
 
@@ -70,7 +71,8 @@ class TestNav2(ProbeCase):
     def cover(self, right, top, **settings):
         """Cover a corner of the room, and return the share of it that the plan covers.
 
-        The robot must go everywhere that the plan does, and cover 95% of what that covers.
+        The robot must go everywhere that the plan does, and its tool must cover 95% of what
+        the plan's working segments do.
         """
         corners = [
             Point32(x=x, y=y) for x, y in ((0.0, 0.0), (right, 0.0), (right, top), (0.0, top))
@@ -78,12 +80,15 @@ class TestNav2(ProbeCase):
         zone = PolygonStamped(header=Header(frame_id="map"), polygon=Polygon(points=corners))
         self.probe.send("bfsdfs_planner/zone", zone)
         plans = self.probe.listen(Path, "bfsdfs_planner/plan")
-        self.probe.start(**settings)
+        assert self.probe.set("bfsdfs_planner", **settings).successful
+        self.probe.call("bfsdfs_planner/replan")
+        plan = json.loads(self.probe.call("bfsdfs_planner/hand_over").message)
+        self.probe.start()
         assert self.probe.outcome(600) in ("complete", "incomplete")
         course = from_path(plans[-1])
         assert cKDTree(np.array(self.probe.track)[:, :2]).query(course[:, :2])[0].max() < 0.1
         floor, track = points_in(0.18, 0.18, right, top), np.array(self.probe.track)
-        planned = share_near(course, None, floor, 0.15)
+        planned = share_near(np.array(plan["poses"]), np.array(plan["working"]), floor, 0.15)
         assert share_near(track, track[:-1, 3] > 0, floor, 0.15) > 0.95 * planned
         return planned
 
@@ -184,9 +189,11 @@ class TestNav2(ProbeCase):
         assert any("blind" in status.message for status in self.probe.statuses[told:])
 
     def test_branch_queue_covers_a_zone_and_returns(self):
+        start = (0.45, 0.45)  # inside a tile; on a corner, noise would pick one of four plans
+        self.probe.put(*start)
         share = self.cover(0.9, 0.75, algorithm="branch_queue", return_to_start=True)
         assert share > 0.85  # it has no edge pass
-        assert self.probe.position == pytest.approx((0.5, 0.5), abs=0.07)
+        assert self.probe.position == pytest.approx(start, abs=0.07)
 
     def test_robots_with_a_shape_reverse_and_turn_as_planned(self):
         probe, box = self.probe, "[[-0.16, -0.11], [0.16, -0.11], [0.16, 0.11], [-0.16, 0.11]]"
