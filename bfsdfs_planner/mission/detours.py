@@ -96,14 +96,15 @@ def _entries(course: Course, pose: Point, planner: Planner) -> list[int]:
     robot = planner.settings.robot
     at_hand = np.flatnonzero(blocked[: len(course.ahead(NEARBY + room_to_turn(robot)))])
     work = course.working & ~blocked
-    if len(at_hand) and course.gap_to(pose, 0) <= NEARBY:
+    is_near_start = course.gap_to(pose, 0) <= NEARBY
+    if is_near_start and len(at_hand):
         work[: at_hand[0]] = False
     stretches = runs(work).tolist()
     later_work = [
         each for start, stop in stretches for each in _ways_in(course, start, stop, robot)
     ]
-    is_at_start = course.gap_to(pose, 0) <= NEARBY and len(course.working) and not len(at_hand)
-    return [0, *later_work] if is_at_start else later_work
+    may_set_off = is_near_start and len(course.working) and not len(at_hand)
+    return [0, *later_work] if may_set_off else later_work
 
 
 def _ways_in(course: Course, start: int, stop: int, robot: Robot) -> list[int]:

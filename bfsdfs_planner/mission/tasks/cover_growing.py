@@ -1,7 +1,6 @@
 """Cover a floor whose map may still be growing."""
 
 from ...exploration.known_space import KnownSpace, Opening, is_young, known_area
-from ...model.zones import checked_zones
 from ..course import Course
 from ..detours import NO_WAY
 from ..job import Job
@@ -73,13 +72,11 @@ class CoverGrowing(Cover):
         self._has_ended = self.is_judged
         if not isinstance(step, Outcome):
             return step
-        zone = self._job.request.zone
         try:
             space = KnownSpace(situation.map_planner.cspace, situation.pose)
         except NO_WAY:
             return step
-        zones, walls = checked_zones(zone) if zone else [], self._explore.edge_walls.points
-        self.openings = space.openings(zones, walls, self.is_map_redrawn)
+        self.openings = self._explore.openings_of(space, past_edge=self.is_map_redrawn)
         if self.is_map_redrawn and self.openings and step.state is State.COMPLETE:
             return Outcome(State.INCOMPLETE, "the map did not grow where the robot looked")
         return step

@@ -142,7 +142,10 @@ class Explore(Task):
         floor = space.free & space.inside(self._zones) if self._zones else space.free
         searched = self.searched.area(space, floor) if self.searched else None
         known = float(np.count_nonzero(floor) * space.resolution**2)
-        return Findings(known, searched, space.openings(self._zones, self.edge_walls.points))
+        return Findings(known, searched, self.openings_of(space))
+
+    def openings_of(self, space: KnownSpace, past_edge: bool = True) -> list[Opening]:
+        return space.openings(self._zones, self.edge_walls.points, past_edge)
 
     def _space_of(self, planner: Planner, situation: Situation) -> KnownSpace:
         self._space = situation.world, KnownSpace(planner.cspace, situation.pose)
