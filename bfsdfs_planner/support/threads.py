@@ -1,10 +1,21 @@
 """Work on two cores."""
 
+import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+
+
+@cache
+def _other_threads() -> ThreadPoolExecutor:
+    """They are kept, because starting a thread takes as long as many a piece of work."""
+    return ThreadPoolExecutor()
+
+
+os.register_at_fork(after_in_child=_other_threads.cache_clear)  # a child inherits no threads
 
 
 def side_by_side(work: Callable[..., Result], *pairs: Sequence[Any]) -> tuple[Result, Result]:
@@ -13,9 +24,11 @@ def side_by_side(work: Callable[..., Result], *pairs: Sequence[Any]) -> tuple[Re
     There are always two parts, so the results are the same on any number of cores.
     """
     firsts, seconds = zip(*pairs, strict=True)
-    with ThreadPoolExecutor(1) as other_thread:
-        second = other_thread.submit(work, *seconds)
+    second = _other_threads().submit(work, *seconds)
+    try:
         return work(*firsts), second.result()
+    finally:
+        wait([second])  # also after an error, no work goes on behind the caller's back
 
 
 def in_turns(work: Callable[[int, Any], Result], items: Sequence[Any]) -> list[Result]:
