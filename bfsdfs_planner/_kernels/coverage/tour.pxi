@@ -64,22 +64,30 @@ cdef class LinkCosts:
         costs = np.full((nodes.shape[0], NEAR), np.inf)
         cdef int32_t[:, ::1] out = others
         cdef double[:, ::1] out_costs = costs
-        cdef vector[pair[double, int]] ranked
+        cdef vector[pair[double, int]] hopeful, ranked
         cdef int row, node, other, i
         cdef double cost, bound
         with nogil:
             for row in range(nodes.shape[0]):
-                ranked.clear()
                 node, bound = nodes[row], self.near
+                hopeful.clear()
                 for i in range(candidates.shape[1]):
                     other = candidates[row, i]
                     if other // 2 != node // 2 and not self.is_free(node, other):
-                        cost = self.cost(node, other, bound)
-                        if cost <= bound:
-                            ranked.push_back(pair[double, int](cost, other))
-                            sort(ranked.begin(), ranked.end())
-                            if ranked.size() >= NEAR:
-                                bound = ranked[NEAR - 1].first
+                        hopeful.push_back(pair[double, int](self.straight_cost(node, other), other))
+                sort(hopeful.begin(), hopeful.end())  # so that few ways have to be looked for
+
+                ranked.clear()
+                for i in range(<int>hopeful.size()):
+                    if hopeful[i].first > bound:
+                        break
+                    other = hopeful[i].second
+                    cost = self.cost(node, other, bound)
+                    if cost <= bound:
+                        ranked.push_back(pair[double, int](cost, other))
+                        sort(ranked.begin(), ranked.end())
+                        if ranked.size() >= NEAR:
+                            bound = ranked[NEAR - 1].first
                 for i in range(min(<int>ranked.size(), NEAR)):
                     out_costs[row, i], out[row, i] = ranked[i].first, ranked[i].second
         return others, costs
@@ -97,6 +105,12 @@ cdef class LinkCosts:
         if has_heading and b > 1:
             cost += self.turning * (M_PI - turn(facing, self.outward[b]))
         return cost
+
+    cdef double straight_cost(self, int a, int b) nogil:
+        """What the link would cost if nothing were in its way."""
+        self.way.assign(2, self.places[a])
+        self.way[1] = self.places[b]
+        return self.along(a, b, self.way)
 
     cdef inline bint is_free(self, int a, int b) nogil:
         """With no goal, the tour may end anywhere, so a link to the finish costs nothing."""
@@ -130,9 +144,7 @@ cdef class LinkCosts:
         cdef double* known = &self.known[(<int64_t>a << 32) | b]
         if known[0] > 0 or -known[0] > limit:
             return fabs(known[0])
-        self.way.assign(2, self.places[a])
-        self.way[1] = self.places[b]
-        straight = self.along(a, b, self.way)
+        straight = self.straight_cost(a, b)
         if straight > limit:
             known[0] = -straight
         elif self.rough_length(a, b) > self.near:  # finding every long way would take too long

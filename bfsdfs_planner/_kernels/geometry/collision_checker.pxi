@@ -46,6 +46,9 @@ cdef class CollisionChecker:
 
     cdef inline double distance_at(self, Point p, double enough) nogil:
         """The distance from p to a blocked square: exact if under `enough`, else a lower bound."""
+        return sqrt(self.squared_distance_at(p, enough))
+
+    cdef inline double squared_distance_at(self, Point p, double enough) nogil:
         if not self.holds(p):
             return 0
         cdef int x = <int>p.x, y = <int>p.y
@@ -57,10 +60,10 @@ cdef class CollisionChecker:
         cdef double squared = 0.25 * ((1 - v) * below + v * above)  # the field is in half cells
         cdef double bound = squared - u * (1 - u) - v * (1 - v)
         if bound >= enough * enough:
-            return sqrt(bound)
-        return self.exact_distance_at(p, bound, enough)
+            return bound
+        return self.exact_squared_distance_at(p, bound, enough)
 
-    cdef double exact_distance_at(self, Point p, double bound, double cap) nogil:
+    cdef double exact_squared_distance_at(self, Point p, double bound, double cap) nogil:
         """It looks only at the ring between the root of the lower bound and the cap."""
         cdef int x, y, side
         cdef double dx, dy, hollow, least = cap * cap
@@ -76,23 +79,24 @@ cdef class CollisionChecker:
                         break
                     x += side
                     dx = fabs(x - p.x) - 0.5
-        return cap if least == cap * cap else sqrt(least)
+        return least
 
     cdef bint keeps(self, Point a, Point b, double need) nogil:
         """Whether the line from a to b stays on free cells and `need` away from blocked ones."""
-        cdef double length = distance(a, b), along = 0, free_distance
+        cdef double length = distance(a, b), along = 0, squared
+        cdef double per_cell = 1 / (length + 1e-30), least = max(need - 1e-9, 0.0)
         cdef Point p
         while True:
-            p = between(a, b, along / length) if along < length else b
-            free_distance = self.distance_at(p, need)
-            if free_distance < need - 1e-9:
+            p = between(a, b, along * per_cell) if along < length else b
+            squared = self.squared_distance_at(p, need)
+            if squared < least * least:
                 return False
-            if free_distance == 0 and not self.is_free(self.cell(p)):
+            if squared == 0 and not self.is_free(self.cell(p)):
                 return False
             if along >= length:  # with less than GRAZE, a corner could lie between two samples
                 return need >= GRAZE or self.cast_ray(a, b) >= 1 - 1e-9
             # The free disc round p holds the robot's whole width for this far along the line.
-            along += max(sqrt(max(free_distance * free_distance - need * need, 0.0)), STRIDE)
+            along += max(sqrt(max(squared - need * need, 0.0)), STRIDE)
 
     cdef inline double least_room_at(self, Point p) nogil:
         """A quick lower bound of the distance from p to a blocked square."""

@@ -13,7 +13,7 @@ from .context import SweepContext, steps_of
 from .pieces import NO_PIECES, Pieces, cut, worth_driving
 
 SHORTEST_PIECE, LONGEST_STEP = 1, 12  # tool widths
-EDGE_SHARE = 1.1  # of the floor that may be missed; polishing wins back part of it
+EDGE_SHARE = 0.9  # of the floor that may be missed; the rest is for gaps between lanes
 ROUNDS = 5  # of straightening, at most
 RISE = 1.5  # the factor by which the price of missed floor rises each round
 

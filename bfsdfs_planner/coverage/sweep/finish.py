@@ -14,9 +14,9 @@ from .context import SweepContext
 ROUNDS, FALLS = 16, 3  # of patching, and of lowering the price, at most
 RISE = 1.5  # the factor by which the price of missed floor rises each round
 MOST_CHANGE = 2  # the factor by which one draft may move the price
-NEAR_ENOUGH = 0.96  # of the floor that may be missed; with less missed, the price falls
+NEAR_ENOUGH = 0.98  # of the floor that may be missed; with less missed, the price falls
 FALL = (0.5, 0.9)  # the least and the greatest factor by which it falls
-DRAFT_PASSES, LATER_PASSES = 1, 2  # of polishing over the whole route
+DRAFT_PASSES, LATER_PASSES = 1, 3  # of polishing over the whole route
 ZONE_MAY_MISS = 0.01  # of each of several zones
 ZONE_RISE = 3  # as RISE, for a zone that misses more
 LEAST_DETOUR = 0.5  # radians; a gap that is worth less turning than this is not looked at

@@ -14,6 +14,7 @@ from .context import SweepContext
 from .pieces import Pieces
 
 CANDIDATES = 24  # the nearest ends, as the crow flies, that a link from each end is costed to
+ROADS = 10  # the nearest places to which the graph for the landmarks links each one
 LANDMARKS = 12  # ends from which all distances are measured, to estimate the long links
 NEAR_WIDTHS, NEAR_RADIANS = 15, 5  # a link that costs more than these together is a long one
 SHAKES = 1  # tries to shake the tour out of a local optimum, for each end
@@ -49,16 +50,20 @@ def _best_order(context: SweepContext, pieces: Pieces, is_ordered: bool) -> np.n
     job, points = context.job, pieces.route.points
     places = np.vstack([job.start, job.goal or job.start, points[pieces.bounds.ravel()]])
     inner = np.vstack([places[:2], points[(pieces.bounds + np.array([1, -1])).ravel()]])
-    candidates = cKDTree(places).query(places, min(CANDIDATES, len(places)))[1].astype(np.int32)
-    landmarks = _to_landmarks(context, places, candidates, pieces)
+    landmarks = _to_landmarks(context, places, pieces)
     near = NEAR_WIDTHS * context.width + NEAR_RADIANS * context.turning
     outward, is_open_ended = headings(places - inner), job.goal is None
     links = [
         LinkCosts(router, places, outward, landmarks, is_open_ended, context.turning, near)
         for router in context.routers
     ]
-    ends = np.arange(len(places), dtype=np.int32)
-    halves = side_by_side(LinkCosts.cheapest, links, np.split(ends, 2), np.split(candidates, 2))
+    tree = cKDTree(places)
+
+    def cheapest(own_links: LinkCosts, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        _, candidates = tree.query(places[ends], min(CANDIDATES, len(places)))
+        return own_links.cheapest(ends, candidates.astype(np.int32))
+
+    halves = side_by_side(cheapest, links, np.split(np.arange(len(places), dtype=np.int32), 2))
     others, costs = (np.vstack(parts) for parts in zip(*halves, strict=True))
 
     def shaken(own_links: LinkCosts, seeds: range) -> tuple[Tour, list[int]]:
@@ -74,26 +79,35 @@ def _best_order(context: SweepContext, pieces: Pieces, is_ordered: bool) -> np.n
     return tour.nodes()
 
 
-def _to_landmarks(
-    context: SweepContext, places: np.ndarray, candidates: np.ndarray, pieces: Pieces
-) -> np.ndarray:
+def _to_landmarks(context: SweepContext, ends: np.ndarray, pieces: Pieces) -> np.ndarray:
     """The distance from each end to some far-flung ends, along pieces and clear straight links."""
+    # Where a route was cut, two ends share a place.
+    numbers, place_of_end = np.unique(ends[:, 0] + 1j * ends[:, 1], return_inverse=True)
+    places = np.column_stack([numbers.real, numbers.imag])
+    links = _clear_links(context, places)
+    lengths = np.hypot(*(places[links[:, 0]] - places[links[:, 1]]).T)
+    links = np.vstack([links, np.sort(place_of_end[2:].reshape(-1, 2))])
+    lengths = np.concatenate([lengths, pieces.lengths()])
+    _, kept = np.unique(links[:, 0] * len(places) + links[:, 1], return_index=True)
+    roads = csr_matrix((lengths[kept], links[kept].T), shape=(len(places), len(places)))
+
+    landmarks, gaps = [], np.full(len(places), np.inf)
+    for _ in range(LANDMARKS):
+        landmarks.append(gaps.argmax())
+        gaps = np.minimum(gaps, np.hypot(*(places - places[landmarks[-1]]).T))
+    distances = csgraph.dijkstra(roads, directed=False, indices=landmarks)
+    return np.ascontiguousarray(distances.T[place_of_end])
+
+
+def _clear_links(context: SweepContext, places: np.ndarray) -> np.ndarray:
+    """The pairs of near places that a safe straight line joins, with the lower number first."""
 
     def are_clear(links: np.ndarray) -> np.ndarray:
         chain = places[links.ravel()]  # its even steps are the links
         blocked = context.router.checker.unsafe_segments(chain)
         return ~np.isin(2 * np.arange(len(links)), blocked)
 
-    ends = np.arange(len(places))
-    links = np.column_stack([ends.repeat(candidates.shape[1]), candidates.ravel()])
-    links = links[(links[:, 0] < links[:, 1]) & (links[:, 0] // 2 != links[:, 1] // 2)]
-    is_clear = np.concatenate(side_by_side(are_clear, np.array_split(links, 2)))
-    a, b = np.vstack([links[is_clear], ends[2:].reshape(-1, 2)]).T
-    sizes = np.hypot(*(places[a] - places[b]).T)
-    sizes[len(sizes) - len(pieces.bounds) :] = pieces.lengths()
-    roads = csr_matrix((sizes + 1e-6, (a, b)), shape=(len(ends), len(ends)))
-    landmarks, gaps = [], np.full(len(ends), np.inf)
-    for _ in range(LANDMARKS):
-        landmarks.append(gaps.argmax())
-        gaps = np.minimum(gaps, np.hypot(*(places - places[landmarks[-1]]).T))
-    return np.ascontiguousarray(csgraph.dijkstra(roads, directed=False, indices=landmarks).T)
+    _, nearest = cKDTree(places).query(places, range(1, min(ROADS, len(places)) + 1))
+    links = np.column_stack([np.arange(len(places)).repeat(nearest.shape[1]), nearest.ravel()])
+    links = links[links[:, 0] < links[:, 1]]
+    return links[np.concatenate(side_by_side(are_clear, np.array_split(links, 2)))]
