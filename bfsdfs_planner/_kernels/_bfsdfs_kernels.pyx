@@ -10,6 +10,7 @@ include "geometry/polyline.pxi"
 include "geometry/polygons.pxi"
 include "geometry/regions.pxi"
 
+include "search/buckets.pxi"
 include "search/graphs.pxi"
 include "search/unweighted.pxi"
 include "search/cheapest.pxi"

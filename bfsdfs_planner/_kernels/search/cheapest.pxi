@@ -4,14 +4,12 @@
 # all open nodes lie within two steps' cost of the cheapest. A bucket is not sorted, so now and
 # then a node is expanded too early; it is then reopened, which keeps the answer exact.
 #
-# Needs common.pxi and graphs.pxi. search/dijkstra.py and search/astar.py are the same in plain
-# Python.
+# Needs common.pxi, graphs.pxi and buckets.pxi. search/dijkstra.py and search/astar.py are the same
+# in plain Python.
 
 cdef enum:
     STRAIGHT = 80782  # 114243 / 80782 is the square root of 2 to ten places
     DIAGONAL = 114243
-    BUCKETS = 4096
-    WORDS = 64  # of one bit a bucket
 
 # For each set of open sides, a bit a move: the sides, and the diagonals between two open ones.
 cdef uint32_t PAST_NO_CORNER[16]
@@ -21,73 +19,27 @@ for _sides in range(16):
         if _sides & _both_sides == _both_sides:
             PAST_NO_CORNER[_sides] |= 1 << _move
 
-cdef struct Entry:
-    int32_t node
-    int32_t next
-
-cdef struct Ring:
-    int32_t head[BUCKETS]
-    uint64_t filled[WORDS]
-    int shift  # a cost's bucket is cost >> shift, round the ring
-    int at
-    int size
-    int unused  # the first entry that is free to use again, or -1
-    vector[Entry]* entries
-
 cdef struct Costs:
     const uint8_t* penalty  # 0 to 100 a node; NULL where all cost the same
     uint32_t step[2][101]  # straight and diagonal, by the penalty of the node that it enters
     double longest  # link, in cells
-    bint guided  # A* if true, else Dijkstra
+    uint32_t guide  # a mask that keeps the estimate for A*, and makes it 0 for Dijkstra
+
+# The search is compiled once for nodes that have penalties, and once for nodes that all cost alike.
+cdef struct Weighted:
+    const Costs* costs
+
+cdef struct Even:
+    const Costs* costs
+
+ctypedef fused Weighing:
+    Weighted
+    Even
 
 
 cdef inline double widest_gap(const Costs* costs) nogil:
     """The most by which the costs of two open nodes can differ."""
     return costs.longest * (costs.step[0][100 if costs.penalty else 0] + STRAIGHT)
-
-
-cdef inline void ring_begin(Ring* ring, vector[Entry]* entries, double gap, uint32_t cost) nogil:
-    ring.entries, ring.unused, ring.size, ring.shift = entries, -1, 0, 0
-    memset(ring.head, -1, sizeof(ring.head))
-    memset(ring.filled, 0, sizeof(ring.filled))
-    while gap >= (BUCKETS - 2.0) * (1 << ring.shift):
-        ring.shift += 1
-    ring.at = (cost >> ring.shift) & (BUCKETS - 1)
-
-
-cdef inline void ring_push(Ring* ring, uint32_t cost, int node) nogil:
-    cdef int bucket = (cost >> ring.shift) & (BUCKETS - 1), slot = ring.unused
-    cdef uint64_t bit = (<uint64_t>1) << (bucket & 63)
-    cdef Entry entry
-    entry.node, entry.next = node, ring.head[bucket]
-    if slot < 0:
-        slot = ring.entries.size()
-        ring.entries.push_back(entry)
-    else:
-        ring.unused = ring.entries[0][slot].next
-        ring.entries[0][slot] = entry
-    ring.head[bucket] = slot
-    ring.filled[bucket >> 6] |= bit
-    ring.size += 1
-
-
-cdef inline int ring_pop(Ring* ring) nogil:
-    """The newest node of the cheapest bucket. Among equals, that leads A* straight on."""
-    cdef int word = ring.at >> 6
-    cdef uint64_t bits = ring.filled[word] & (~(<uint64_t>0) << (ring.at & 63))
-    while not bits:
-        word = (word + 1) & (WORDS - 1)
-        bits = ring.filled[word]
-    ring.at = word * 64 + lowest_bit(bits)
-    cdef int slot = ring.head[ring.at]
-    cdef Entry entry = ring.entries[0][slot]
-    ring.head[ring.at] = entry.next
-    cdef uint64_t is_emptied = entry.next < 0
-    ring.filled[word] ^= is_emptied << (ring.at & 63)
-    ring.entries[0][slot].next = ring.unused
-    ring.unused = slot
-    ring.size -= 1
-    return entry.node
 
 
 cdef inline uint32_t estimate(Links links, int dx, int dy) nogil:
@@ -122,9 +74,12 @@ cdef inline uint32_t estimate_between(Links links, int node, int goal) nogil:
 
 
 cdef inline uint32_t step_cost(
-    Links links, const Costs* costs, int node, int move, int child
+    Links links, Weighing weighing, int node, int move, int child
 ) nogil:
-    cdef int level = costs.penalty[child] if costs.penalty else 0
+    cdef const Costs* costs = weighing.costs
+    cdef int level = 0
+    if Weighing is Weighted:
+        level = costs.penalty[child]
     if Links is Table:  # rounded up, so that the estimate is never too high
         return 2 + <uint32_t>(
             distance(links.places[node], links.places[child]) * costs.step[0][level]
@@ -135,90 +90,110 @@ cdef inline uint32_t step_cost(
         return costs.step[0][level]
 
 
+cdef inline uint32_t open_moves(
+    Links links, const uint8_t* mark, int node, int first, int count
+) nogil:
+    """A bit for each move that leads to an available node, and cuts no corner."""
+    cdef uint32_t moves = 0
+    cdef int move
+    for move in range(count):
+        moves |= <uint32_t>(mark[next_to(links, node, first + move)] < TAKEN) << move
+    if Links is Eight:
+        moves &= PAST_NO_CORNER[moves & 15]
+    return moves
+
+
 cdef inline uint32_t worthwhile_moves(
-    Links links, const uint8_t* mark, const uint32_t* spent, const Costs* costs, int node, int first
+    Links links, const uint8_t* mark, const uint32_t* spent, Weighing weighing, int node, int first
 ) nogil:
     """A bit for each of 32 moves that finds a new node, or a cheaper way to a known one.
 
-    There is no branch here: the processor would guess it wrong for every other neighbour.
+    The loop has no branch: the processor would guess it wrong for every other neighbour.
     """
-    cdef uint32_t better = 0, open_ = 0, cost, is_cheaper, is_new
-    cdef int move, child, seen
-    for move in range(min(degree(links, node) - first, 32)):
-        if Links is Table:
-            child = neighbour(links, mark, node, first + move)
-        else:
-            child = node + DX[move] + DY[move] * links.width
-        seen = mark[child]
-        open_ |= <uint32_t>(seen < TAKEN) << move
-        cost = spent[node] + step_cost(links, costs, node, move, child)
+    cdef uint32_t better = 0, cost, is_cheaper, is_new
+    cdef int move, child, all_marks = 0, count = min(degree(links, node) - first, 32)
+    for move in range(count):
+        child = next_to(links, node, first + move)
+        all_marks |= mark[child]
+        cost = spent[node] + step_cost(links, weighing, node, move, child)
         is_cheaper = (cost - spent[child]) >> 31  # the sign of the difference
-        is_new = seen == 0
+        is_new = mark[child] == 0
         better |= (is_cheaper | is_new) << move
-    if Links is Eight:
-        better &= PAST_NO_CORNER[open_ & 15]
-    return better & open_
+    if all_marks < TAKEN:  # as on open floor
+        return better
+    return better & open_moves(links, mark, node, first, count)
 
 
-cdef int cheapest_first(Links links, Work* work, int goal, const Costs* given) nogil:
-    cdef Costs copy = given[0]  # the compiler can see that no write to a mark changes a local
-    cdef const Costs* costs = &copy
-    cdef int32_t* found = work.found
-    cdef int count = 1
+cdef inline int push_neighbours(
+    Links links, Work* work, Weighing weighing, Ring* ring, int node, int goal_x, int goal_y
+) nogil:
+    """Put on the ring each neighbour to which this node is the cheapest way so far."""
     cdef uint8_t* mark = work.mark
     cdef uint32_t* spent = work.spare
-    # A mask that keeps the estimate for A*, and makes it 0 for Dijkstra.
-    cdef uint32_t guide = 0xFFFFFFFFU if costs.guided else 0
-    cdef uint32_t moves, cost, so_far
-    cdef int goal_x = column_of(links, goal), goal_y = row_of(links, goal), goal_bucket = -1
-    cdef int node = work.found[0], first, move, child, seen, dx, dy
-    cdef vector[Entry] entries
+    cdef int dx = column_of(links, node) - goal_x, dy = row_of(links, node) - goal_y
+    cdef int first, move, child, seen
+    cdef uint32_t moves, so_far, to_come
+    for first in range(0, degree(links, node), 32):
+        moves = worthwhile_moves(links, mark, spent, weighing, node, first)
+        while moves:
+            move = first + lowest_bit(moves)
+            moves &= moves - 1  # that bit is done
+            child = next_to(links, node, move)
+            if Links is Table:
+                to_come = estimate(
+                    links, column_of(links, child) - goal_x, row_of(links, child) - goal_y
+                )
+            else:
+                to_come = estimate(links, dx + DX[move], dy + DY[move])
+            so_far = spent[node] + step_cost(links, weighing, node, move, child)
+            seen = mark[child]
+            work.found[work.count] = child  # it stays in the list only if it is new
+            work.count += seen == 0
+            adopt(links, mark, node, move, child)
+            mark[child] |= seen & EXPANDED
+            spent[child] = so_far
+            ring_push(ring, so_far + (weighing.costs.guide & to_come), child)
+    return 0
+
+
+cdef int cheapest_first(Links links, Work* given, int goal, Weighing weighing) nogil:
+    # With copies, the compiler can see that a write to a mark changes none of their fields.
+    cdef Work work = given[0]
+    cdef Costs costs = weighing.costs[0]
+    weighing.costs = &costs
+    cdef int goal_x = column_of(links, goal), goal_y = row_of(links, goal)
+    cdef int node = work.found[0], seen
+    cdef uint32_t total = costs.guide & estimate_between(links, node, goal)
+    cdef bint is_reached = False
+    cdef Bucket* bucket
     cdef Ring ring
-    cost = guide & estimate_between(links, node, goal)
-    ring_begin(&ring, &entries, widest_gap(costs), cost)
-    ring_push(&ring, cost, node)
-    spent[node] = 0
+    ring_begin(&ring, work.buckets, widest_gap(&costs), total)
+    ring_push(&ring, total, node)
+    work.spare[node] = 0
 
-    while ring.size:
-        node = ring_pop(&ring)
-        dx, dy = column_of(links, node) - goal_x, row_of(links, node) - goal_y
-        if goal_bucket >= 0:  # only what shares the goal's bucket can still beat it
-            if ring.at != goal_bucket:
-                break
-            cost = spent[node] + (guide & estimate(links, dx, dy))
-            if <int32_t>(cost - spent[goal]) >= 0:
+    # Once the goal is reached, only what shares its bucket can still lead to a cheaper way.
+    while not (is_reached or work.cancelled[0]) and ring_turn(&ring):
+        bucket = &ring.buckets[ring.at]
+        while not bucket.empty():
+            node = bucket.back()  # the newest; among equals, that leads A* straight on
+            bucket.pop_back()
+            seen = work.mark[node]
+            if seen & CLOSED:
                 continue
-        seen = mark[node]
-        if seen & CLOSED:
-            continue
-        mark[node] = seen | CLOSED | EXPANDED
-        if not seen & EXPANDED and not note_expansion(work, node):
-            goal_bucket = -1
-            break
-        if node == goal:
-            goal_bucket = ring.at
-            continue
+            if is_reached:
+                total = work.spare[node] + (costs.guide & estimate_between(links, node, goal))
+                if <int32_t>(total - work.spare[goal]) >= 0:
+                    continue
+            work.mark[node] = seen | CLOSED | EXPANDED
+            if not seen & EXPANDED and not note_expansion(&work, node):
+                break
+            if node == goal:
+                is_reached = True
+            else:
+                push_neighbours(links, &work, weighing, &ring, node, goal_x, goal_y)
+        ring_empty_bucket(&ring)
 
-        for first in range(0, degree(links, node), 32):
-            moves = worthwhile_moves(links, mark, spent, costs, node, first)
-            while moves:
-                move = first + lowest_bit(moves)
-                moves &= moves - 1  # that bit is done
-                if Links is Table:
-                    child = neighbour(links, mark, node, move)
-                    cost = estimate(
-                        links, column_of(links, child) - goal_x, row_of(links, child) - goal_y
-                    )
-                else:
-                    child = node + DX[move] + DY[move] * links.width
-                    cost = estimate(links, dx + DX[move], dy + DY[move])
-                seen = mark[child]
-                found[count] = child  # it stays in the list only if it is new
-                count += seen == 0
-                adopt(links, mark, node, move, child)
-                mark[child] |= seen & EXPANDED
-                so_far = spent[node] + step_cost(links, costs, node, move, child)
-                spent[child] = so_far
-                ring_push(&ring, so_far + (guide & cost), child)
-    work.count = count
-    return goal if goal_bucket >= 0 else -1
+    while ring_turn(&ring):
+        ring_empty_bucket(&ring)
+    given[0] = work
+    return goal if is_reached else -1

@@ -1,6 +1,6 @@
 # The three shapes of graph. Each search is written once, and compiled for each shape.
 #
-# Needs common.pxi.
+# Needs common.pxi and buckets.pxi.
 
 # A node's mark. 0 is available; 1 to 8 is the move by which a search reached it.
 cdef enum:
@@ -33,8 +33,10 @@ cdef struct Work:
     uint8_t* mark
     int32_t* found
     uint32_t* spare  # a number a node: the stack of a depth-first search, the costs of A*
+    Bucket* buckets  # the frontier of A*
     vector[int32_t]* order  # the nodes as they are expanded; NULL if nobody asked
     shared_flag* cancelled
+    int size  # of the graph
     int count
     int expanded
 
@@ -48,15 +50,20 @@ cdef inline int degree(Links links, int node) nogil:
         return 4
 
 
-cdef inline int neighbour(Links links, const uint8_t* mark, int node, int move) nogil:
-    """Where the move leads. One that would cut a corner leads back to the node itself."""
+cdef inline int next_to(Links links, int node, int move) nogil:
     if Links is Table:
         return links.to[links.first[node] + move]
     else:
+        return node + DX[move] + DY[move] * links.width
+
+
+cdef inline int neighbour(Links links, const uint8_t* mark, int node, int move) nogil:
+    """Where the move leads. One that would cut a corner leads back to the node itself."""
+    if Links is Eight:
         if move >= 4:  # a diagonal needs both cells beside it
             if (mark[node + DX[move]] | mark[node + DY[move] * links.width]) & BLOCKED:
                 return node
-        return node + DX[move] + DY[move] * links.width
+    return next_to(links, node, move)
 
 
 cdef inline void adopt(Links links, uint8_t* mark, int node, int move, int child) nogil:

@@ -1,9 +1,22 @@
-# A graph and the memory for searching it. No search clears or allocates the whole map.
+# A graph and the memory for searching it. A search costs what it finds, whatever the map's size.
 #
 # Needs common.pxi, graphs.pxi, and the searches of unweighted.pxi and cheapest.pxi.
 
 cpdef enum Method:
     BFS, DFS, DFS_RECURSIVE, DIJKSTRA, ASTAR
+
+cdef enum:
+    CLEARED_AT_ONCE = 16  # marks in a row, which cost no more than one on its own
+
+
+cdef void clear_marks(uint8_t* mark, int size, const int32_t* found, int count) nogil:
+    cdef int i
+    if count > size // CLEARED_AT_ONCE:
+        for i in range(size):
+            mark[i] &= TAKEN | BLOCKED
+    else:
+        for i in range(count):
+            mark[found[i]] = 0
 
 
 cdef int run_search(
@@ -19,8 +32,11 @@ cdef int run_search(
     elif method == DFS_RECURSIVE:
         node = depth_first_recursive(links, work, goal)
     else:
-        costs.guided = method == ASTAR
-        node = cheapest_first(links, work, goal, costs)
+        costs.guide = 0xFFFFFFFFU if method == ASTAR else 0
+        if costs.penalty:
+            node = cheapest_first(links, work, goal, Weighted(costs))
+        else:
+            node = cheapest_first(links, work, goal, Even(costs))
     while node >= 0:
         path.push_back(node)
         node = parent_of(links, work.mark, node)
@@ -33,10 +49,7 @@ cdef int run_search(
                 work.order.push_back(work.found[i])
         for i in range(<int>work.order.size()):
             parents.push_back(parent_of(links, work.mark, work.order[0][i]))
-    cdef uint8_t* mark = work.mark
-    cdef const int32_t* found = work.found
-    for i in range(work.count):
-        mark[found[i]] = 0
+    clear_marks(work.mark, work.size, work.found, work.count)
     return 0
 
 
@@ -49,6 +62,7 @@ cdef class Searcher:
     cdef const int32_t[::1] first, to
     cdef const uint8_t[::1] penalty
     cdef Line places
+    cdef vector[Bucket] buckets
     cdef Costs costs
     cdef readonly int size
     cdef int width
@@ -130,6 +144,9 @@ cdef class Searcher:
         cdef Eight eight
         cdef Table table
         work.mark, work.found, work.spare = &self.mark[0], &self.found[0], &self.spare[0]
+        if method >= DIJKSTRA:
+            self.buckets.resize(BUCKETS)
+        work.buckets, work.size = self.buckets.data(), self.size
         work.order = &order if trace else NULL
         work.cancelled = &cancel.flag
         work.count = work.expanded = 0
@@ -166,8 +183,10 @@ cdef class Searcher:
         """The cost of the move from a node to a neighbour, in the units of the searches here."""
         self.check(node)
         self.check(child)
+        if not self.moves and self.costs.penalty:
+            return step_cost(self.as_table(), Weighted(&self.costs), node, 0, child)
         if not self.moves:
-            return step_cost(self.as_table(), &self.costs, node, 0, child)
+            return step_cost(self.as_table(), Even(&self.costs), node, 0, child)
         is_diagonal = iabs(node - child) not in (1, self.width)
         level = self.penalty[child] if self.costs.penalty else 0
         return self.costs.step[<int>is_diagonal][<int>level]
