@@ -28,6 +28,7 @@ RUNS_A_JOB = 10
 TIME_LIMIT = 2500  # seconds
 REALLY_COMPLETE = 0.97  # of the floor asked for, by the true track
 CLOSE = 0.35  # metres from the robot's body within which a person is in its way
+WATCHDOG_DELAY = 0.1  # seconds from a kill until the watchdog has sent its stop
 SAVE_PERIOD = 3.0  # seconds of work that a kill may cost
 
 
@@ -144,7 +145,9 @@ class Run:
     def _kill(self) -> None:
         before = self.trial.mission.cover.coverage
         self.store.release()
-        for _ in range(40):
+        for tick in range(40):
+            if tick * TICK >= WATCHDOG_DELAY:
+                self.robot.command((0.0, 0.0))
             self.track.append(self.robot.pose)
             self.tool.append(False)
             self.robot.advance(TICK)
