@@ -3,9 +3,13 @@
 import os
 from glob import glob
 
+from Cython.Compiler import Errors
 from setuptools import Extension, find_packages, setup
 
 NAME = "bfsdfs_planner"
+
+# Cython 3 would warn of each function that lacks `noexcept`, a word that Humble's Cython refuses.
+Errors.LEVEL = 3
 
 # A top-level module, because `colcon test` imports the package from the source folder, where
 # nothing is compiled. A plain Extension, because colcon cannot parse what cythonize() prints.

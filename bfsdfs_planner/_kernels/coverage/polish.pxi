@@ -91,7 +91,7 @@ cdef class Polisher:
         cdef Line line = strokes.points
         cdef const uint8_t[::1] purposes = np.ascontiguousarray(steps, dtype=np.uint8)
         cdef int i
-        if line.size() != len(steps) + 1 or counter.reach < 0.1:
+        if <Py_ssize_t>line.size() != len(steps) + 1 or counter.reach < 0.1:
             raise ValueError("there must be one purpose for each step, and a reach from 0.1 up")
         self.router, self.counter, self.turning = router, counter, turning
         self.shortest = min(SHORTEST_STEP * counter.reach, SHORTEST_STEP_CELLS)

@@ -98,11 +98,10 @@ cdef class JumpPointSearch:
     cdef inline void run_diagonal(
         self, int x, int y, int dx, int dy, int parent, double cost
     ) nogil:
-        while (
-            self.traversable[y, x + dx]
-            and self.traversable[y + dy, x]
-            and self.traversable[y + dy, x + dx]
-        ):
+        cdef const uint8_t* cell = &self.traversable[y, x]
+        cdef int up = dy * self.width
+        while cell[dx] and cell[up] and cell[up + dx]:
+            cell += up + dx
             x, y, cost = x + dx, y + dy, cost + M_SQRT2
             if cost + octile(x - self.goal_x, y - self.goal_y) > self.limit:
                 return
