@@ -1,21 +1,9 @@
 """The coverage algorithms on a folder of maps and on generated homes, scored by judge.py."""
 
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
-from common import (
-    JUDGED,
-    cases,
-    geometric_mean,
-    heading,
-    judged,
-    memory,
-    parser,
-    print_machine,
-    row,
-)
+from common import JUDGED, cases, geometric_mean, heading, judged, parser, print_machine, row
 from homes import make_home
 
 from bfsdfs_planner import GridMap, Plan, Planner, Settings, algorithm_names
@@ -89,32 +77,11 @@ def homes(data: Path) -> None:
         )
 
 
-def cost_of(grid_map: GridMap, start: tuple, algorithm: str) -> tuple[float, float, float]:
-    plan, seconds = cover(grid_map, start, Settings(algorithm=algorithm, **JUDGED))
-    return plan.metrics.reachable_area, seconds, memory("self", "VmHWM")
-
-
-def growth(data: Path) -> None:
-    """Each in a new process, so that the peak memory is its own."""
-    heading("Floor", "Algorithm", "m²", "Planning", "Peak memory")
-    warehouse = cases(data, ["nav2_warehouse"])[0]
-    jobs = [
-        ("nav2_warehouse", warehouse.load(), warehouse.start, name)
-        for name in algorithm_names("coverage")
-    ]
-    jobs += [(f"Home of {area} m²", *make_home(1, 0.05, area), "sweep") for area in (150, 1500)]
-    for title, *job in jobs:
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            area, seconds, peak = process.submit(cost_of, *job).result()
-        row(title, f"`{job[-1]}`", f"{area:.0f}", f"{seconds:.2f} s", f"{peak:.0f} MB")
-
-
 def main() -> None:
     data = parser(__doc__).parse_args().data
     print_machine()
     real_maps(data)
     homes(data)
-    growth(data)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Coverage through Nav2's real controller,: in pieces, and sent whole."""
+"""Coverage through Nav2's real controller: in pieces, and sent whole."""
 
 from pathlib import Path
 

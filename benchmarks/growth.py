@@ -1,0 +1,78 @@
+"""Time and memory on a generated home, and on one with ten times the floor."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+
+import numpy as np
+import yaml
+from common import JUDGED, heading, memory, parser, print_machine, row
+from exploration import Building, Ours, explore
+from homes import make_home
+
+from bfsdfs_planner import GridMap, Planner, Settings
+
+AREAS = (150, 1500)  # m², with walls and furniture
+SCAN_RANGE = 3.5
+
+Work = Callable[[GridMap, tuple], float]  # it returns its CPU seconds
+
+
+def cover(settings: Settings, grid_map: GridMap, start: tuple) -> float:
+    began = time.process_time()
+    Planner(grid_map, settings).cover(start)
+    return time.process_time() - began
+
+
+def find_rooms(grid_map: GridMap, _: tuple) -> float:
+    began = time.process_time()
+    Planner(grid_map).rooms()
+    return time.process_time() - began
+
+
+def choose_frontier(grid_map: GridMap, start: tuple) -> float:
+    """The mean over a whole exploration."""
+    building, floor = Building("home", grid_map, start), np.pad(grid_map.cells == 0, 1)
+    _, seconds = explore(building, SCAN_RANGE, Ours(SCAN_RANGE), floor, to_the_end=True)
+    return float(np.mean(seconds))
+
+
+def cost_of(work: Work, grid_map: GridMap, start: tuple) -> tuple[float, float]:
+    """CPU seconds, and the MB by which the process grew at its peak."""
+    before = memory("self")
+    return work(grid_map, start), memory("self", "VmHWM") - before
+
+
+def main() -> None:
+    data = parser(__doc__).parse_args().data
+    robots = yaml.safe_load((data / "robots.yaml").read_text())
+    works: dict[str, Work] = {
+        "`branch_queue`": partial(cover, Settings(algorithm="branch_queue", **JUDGED)),
+        "`sweep`": partial(cover, Settings(algorithm="sweep", **JUDGED)),
+        "Finding the rooms": find_rooms,
+        "`sweep` by room": partial(cover, Settings(algorithm="sweep", by_room=True, **JUDGED)),
+        "One choice of `explore`": choose_frontier,
+    }
+    for name in ("mower", "car"):
+        settings = Settings(algorithm="sweep", safety_margin=0, **robots[name])
+        works[f"`sweep` for the {name}"] = partial(cover, settings)
+
+    print_machine()
+    homes = [make_home(1, 0.05, area) for area in AREAS]
+    small_floor, large_floor = (np.count_nonzero(home.cells == 0) for home, _ in homes)
+    print(f"The larger home has {large_floor / small_floor:.1f} times the floor.")
+    heading("Work", "CPU time", "Times as long", "Memory", "Times as much")
+    for name, work in works.items():
+        costs = []
+        for home in homes:  # each in a new process, so that the peak is its own
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                costs.append(process.submit(cost_of, work, *home).result())
+        (short, long), (little, much) = zip(*costs, strict=True)
+        times, sizes = f"{short:.3g} s, {long:.3g} s", f"{little:.0f} MB, {much:.0f} MB"
+        row(name, times, f"{long / short:.1f}", sizes, f"{much / little:.1f}")
+
+
+if __name__ == "__main__":
+    main()
