@@ -1,4 +1,4 @@
-"""Time and memory on a generated home, and on one with ten times the floor."""
+"""Time and memory on generated homes, and on homes with ten times the floor."""
 
 import time
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from homes import make_home
 from bfsdfs_planner import GridMap, Planner, Settings
 
 AREAS = (150, 1500)  # m², with walls and furniture
+SEEDS = (1, 2, 3)
 SCAN_RANGE = 3.5
 
 Work = Callable[[GridMap, tuple], float]  # it returns its CPU seconds
@@ -45,6 +46,14 @@ def cost_of(work: Work, grid_map: GridMap, start: tuple) -> tuple[float, float]:
     return work(grid_map, start), memory("self", "VmHWM") - before
 
 
+def mean_cost(work: Work, homes: list[tuple[GridMap, tuple]]) -> np.ndarray:
+    costs = []
+    for home in homes:  # each in a new process, so that the peak is its own
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            costs.append(process.submit(cost_of, work, *home).result())
+    return np.mean(costs, axis=0)
+
+
 def main() -> None:
     data = parser(__doc__).parse_args().data
     robots = yaml.safe_load((data / "robots.yaml").read_text())
@@ -60,16 +69,10 @@ def main() -> None:
         works[f"`sweep` for the {name}"] = partial(cover, settings)
 
     print_machine()
-    homes = [make_home(1, 0.05, area) for area in AREAS]
-    small_floor, large_floor = (np.count_nonzero(home.cells == 0) for home, _ in homes)
-    print(f"The larger home has {large_floor / small_floor:.1f} times the floor.")
+    small, large = ([make_home(seed, 0.05, area) for seed in SEEDS] for area in AREAS)
     heading("Work", "CPU time", "Times as long", "Memory", "Times as much")
     for name, work in works.items():
-        costs = []
-        for home in homes:  # each in a new process, so that the peak is its own
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                costs.append(process.submit(cost_of, work, *home).result())
-        (short, long), (little, much) = zip(*costs, strict=True)
+        (short, little), (long, much) = mean_cost(work, small), mean_cost(work, large)
         times, sizes = f"{short:.3g} s, {long:.3g} s", f"{little:.0f} MB, {much:.0f} MB"
         row(name, times, f"{long / short:.1f}", sizes, f"{much / little:.1f}")
 
