@@ -116,14 +116,14 @@ def test_a_room_that_can_not_be_covered_is_explained():
 
 
 def test_the_smaller_room_has_the_floor_and_its_own_lanes_and_unnamed_floor_is_covered():
-    known = [box("den", 0, 0, 4, 3), box("rug", 1, 0.5, 3, 2.5, sweep_angle=0.5)]
-    plan = cover(rooms(5, 3), (0.5, 0.5), by_room=True, job={"known_rooms": known})
+    known = [box("den", 0, 0, 7, 5), box("rug", 1, 0.5, 5, 4.5, sweep_angle=0.5)]
+    plan = cover(rooms(8, 5), (0.5, 0.5), by_room=True, job={"known_rooms": known})
     areas = {room.name: room.area for room in plan.metrics.rooms}
-    assert areas == pytest.approx({"den": 8, "rug": 4, "elsewhere": 3})
+    assert areas == pytest.approx({"den": 19, "rug": 16, "elsewhere": 5})
     assert plan.metrics.coverage > 0.99
     x, y, yaw = plan.poses[:-1][plan.working].T
-    in_the_middle = (abs(x - 2) < 0.6) & (abs(y - 1.5) < 0.6)
-    assert np.mean(abs(np.sin(yaw[in_the_middle] - 0.5)) < 0.02) > 0.6
+    in_the_middle = (abs(x - 3) < 1) & (abs(y - 2.5) < 1)
+    assert np.mean(abs(np.sin(yaw[in_the_middle] - 0.5)) < 0.02) > 0.8
 
 
 def test_a_polygon_that_overshoots_its_wall_takes_nothing_from_the_next_room():
