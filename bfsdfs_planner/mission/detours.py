@@ -84,6 +84,23 @@ def mended(
     return None
 
 
+def with_errand(
+    course: Course, errand: Course, planner: Planner, map_planner: Planner, cancel: Cancel
+) -> Course | None:
+    """The errand and then the course; None if it is quicker to come back for the errand later."""
+    robot, end_of_errand = planner.settings.robot, errand.poses[-1]
+    rest = mended(course, end_of_errand, planner, map_planner, cancel)
+    if rest is None:
+        return None
+    try:
+        return_trip = travel(map_planner, course.poses[-1], end_of_errand, cancel)
+    except NO_WAY:
+        return None
+    way_back = rest.seconds_left(robot) - course.seconds_left(robot)
+    is_worth_it = 2 * way_back < return_trip.seconds_left(robot)
+    return _chained([errand, rest]) if is_worth_it else None
+
+
 def _is_joined(course: Course, pose: Point, robot: Robot) -> bool:
     if robot.is_round:
         return course.gap_to(pose, 0) <= JOINED

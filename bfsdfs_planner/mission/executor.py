@@ -72,6 +72,7 @@ class Executor:
         self._tool_since: float | None = None
         self._cancel = Cancel()
         self._review: Future[Course | Review] | None = None
+        self._cleared_before = 0  # the count of obstacles cleared when the task last reconsidered
         self._last_world: tuple[World, World] | None = None  # as it came, and without guesses
         self._next: Planning = task.first_step  # what is planned once the robot has halted
         self._wait = (Wait(now, ""), 0)  # with the count of obstacles cleared when it began
@@ -211,13 +212,21 @@ class Executor:
             self._enter(Phase.HALTED, self.message)
 
     def _review_when_due(self) -> None:
-        """The task looks at a new map on the worker, while the robot drives on."""
-        rig, task = self._rig, self.task
-        is_due = abs(self._now - self._checked_at) >= task.review_period
-        if self.course and not self._review and (is_due or rig.world is not self._checked_world):
-            self._planned_in = self._situation()
+        """The task looks at any news on the worker, while the robot drives on."""
+        if not self.course or self._review:
+            return
+        rig, task, cleared = self._rig, self.task, self.recovery.obstacles.cleared
+        elapsed = abs(self._now - self._checked_at)
+        # Any other robot takes too long to plan for, and can't turn back just anywhere.
+        may_turn_back = self._settings.robot.is_round and elapsed >= RETRY_PERIOD
+        if elapsed >= task.review_period or rig.world is not self._checked_world:
             review = partial(task.review, self.course.still_to_drive())
-            self._review = rig.worker.submit(self._made_ready, review, self._planned_in)
+        elif may_turn_back and cleared != self._cleared_before:
+            review, self._cleared_before = partial(task.reconsider, self.course.rest()), cleared
+        else:
+            return
+        self._planned_in = self._situation()
+        self._review = rig.worker.submit(self._made_ready, review, self._planned_in)
 
     def _take_review(self, review: "Future[Course | Review]") -> None:
         self._review = None

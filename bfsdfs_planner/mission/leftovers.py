@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 
 from .._kernels import SAMPLES_PER_CELL
-from ..model.geometry import XY, describe, nearest_cell
+from ..model.geometry import XY, Point, describe, nearest_cell
 from .coverage_map import CoverageMap
 
 CRUMB = 0.05  # m² that are not worth a trip, nor a word
@@ -56,6 +57,20 @@ def patches(
             x, y = coverage.site.frame.to_metres((column + box[1].start, row + box[0].start))
             parts.append(Part(float(areas[label]), (float(x), float(y)), cause))
     return sorted(parts, key=lambda part: -part.area), areas[labels] >= CRUMB
+
+
+def nearest_patch(
+    coverage: CoverageMap, missing: np.ndarray, point: Point, reach: float
+) -> tuple[XY, np.ndarray] | None:
+    """The middle and the cells of the solid patch nearest to a point, if one is in reach."""
+    parts, cells = patches(coverage, missing, NOT_YET)
+    places = [part.place for part in parts if part.place]
+    place = min(places, key=partial(math.dist, point[:2]), default=None)
+    if place is None or math.dist(place, point[:2]) > reach:
+        return None
+    labels, _ = ndimage.label(cells, np.ones((3, 3)))
+    column, row = nearest_cell(coverage.site.frame.to_cells(place))
+    return place, labels == labels[row, column]
 
 
 def lost_parts(coverage: CoverageMap) -> list[Part]:

@@ -4,6 +4,7 @@ import json
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -143,6 +144,29 @@ def test_skipped_floor_is_done_once_the_box_has_gone():
     change(trial, obstacles=())
     assert trial.run() is State.COMPLETE
     assert swept([trial], BOX) > 0.97
+
+
+def test_skipped_floor_at_hand_does_not_wait_for_the_end():
+    box = (2.0, 0, 2.4, 0.4)
+    lanes = covering(((0, 0), (4.5, 0), (4.5, 0.6), (0, 0.6)), sweep_angle=0.0)
+    far_corner = ((3.9, 2.4), (4.5, 2.4), (4.5, 3), (3.9, 3))
+    trial = started(replace(lanes, zone=(lanes.zone, far_corner)), HALL, obstacles=box)
+    trial.run(until=lambda: len(trial.mission.executor.recovery.obstacles.in_the_way))
+    trial.run(1)
+    change(trial, obstacles=())
+    assert trial.run() is State.COMPLETE
+    assert swept([trial], (2.0, 0.15, 2.4, 0.4)) > 0.97
+    assert trial.robot.pose[1] > 2.4  # it did not have to come back
+
+
+def test_a_trip_gives_up_its_detour_once_the_way_is_clear():
+    barrier = (2.0, 0, 2.2, 2.0)
+    trial = started(trip((4, 0.5)), HALL, obstacles=barrier)
+    trial.run(until=lambda: len(trial.mission.executor.recovery.obstacles.in_the_way))
+    trial.run(2)
+    change(trial, obstacles=())
+    assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
+    assert max(y for _, y, _ in trial.track) < 1.2
 
 
 def test_a_sweep_that_is_shut_in_for_a_while_waits_and_completes():

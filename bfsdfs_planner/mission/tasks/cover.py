@@ -10,18 +10,27 @@ from ..._kernels import SAMPLES_PER_CELL
 from ...coverage.grid import CoverageGrid
 from ...cspace.endpoints import place_robot
 from ...errors import NoValidPath
-from ...model.geometry import Pose
+from ...model.geometry import XY, Pose
 from ...model.gridmap import project
 from ...planning.planner import Planner
 from ...planning.request import World
 from ..blockages import Blockage, blockage_before
 from ..course import Course
 from ..coverage_map import CoverageMap
-from ..detours import NO_WAY
+from ..detours import NO_WAY, with_errand
 from ..job import Job
-from ..leftovers import CRUMB, NOT_PLANNED, NOT_YET, SLIVERS, Part, lost_parts, patches
+from ..leftovers import (
+    CRUMB,
+    NOT_PLANNED,
+    NOT_YET,
+    SLIVERS,
+    Part,
+    lost_parts,
+    nearest_patch,
+    patches,
+)
 from ..room_log import RoomLog
-from ..situation import Outcome, Situation, State, Step
+from ..situation import Outcome, Review, Situation, State, Step
 from ..track import Track
 from .go_to import WayToEnd
 from .task import FirstPlan, Task
@@ -30,6 +39,8 @@ COMPLETE = 0.98  # of the floor asked for
 THIN = 0.2  # the share of a cell that must be missing for a pass over slivers to take it in
 SLIVER_PASSES = 2
 CLOSED_ROOM = 1.0  # m² of a zone where the robot fits but can't get to; less is a gap in furniture
+AT_HAND = 3.0  # metres within which skipped floor may be done as soon as its obstacle has left
+SAME_PATCH = 1.0  # metres; each patch is tried that way only once
 MOST_EXPLAINED = 20  # parts whose obstacle is looked for
 
 
@@ -47,6 +58,7 @@ class Cover(Task):
         self._missed_before = math.inf  # at the last progress
         self._last_attempt: tuple[float, int, object] | None = None
         self._sliver_passes = 0
+        self._caught_up_at: list[XY] = []
         self._verdict: tuple[Outcome, list[Part]] | None = None
 
         self.zones, self._way_to_end = job.request.zones, WayToEnd(job, blocked_timeout)
@@ -75,6 +87,32 @@ class Cover(Task):
                 return step
             self._verdict = self._judge(situation)
         return self._way_to_end.then(self._verdict[0], self, situation)
+
+    def reconsider(self, course: Course, situation: Situation) -> Course | Review:
+        """Do skipped floor at once, if that is quicker than coming back for it at the end."""
+        coverage, robot = self.coverage, situation.settings.robot
+        if coverage is None or self.is_judged or not course.working.any():
+            return Review.GO_ON
+        skipped = coverage.missing_after(course, robot) * ~coverage.waived
+        patch = nearest_patch(coverage, skipped, situation.pose, AT_HAND)
+        if patch is None:
+            return Review.GO_ON
+        place, wanted = patch
+        if any(math.dist(place, tried) < SAME_PATCH for tried in self._caught_up_at):
+            return Review.GO_ON
+
+        planner = situation.planner(self.retries.seen_since)
+        sweeper = planner.with_settings(replace(planner.settings, algorithm="sweep"))
+        errand = self._cover(sweeper, situation, wanted)
+        if errand is None:
+            return Review.GO_ON
+        left = coverage.missing_after(errand, robot)[wanted].sum() * coverage.sample_area
+        if left >= CRUMB:  # part of the obstacle is still there
+            return Review.GO_ON
+        both = with_errand(course, errand, planner, situation.map_planner, situation.cancel)
+        if both:
+            self._caught_up_at.append(place)
+        return both or Review.GO_ON
 
     @property
     def is_judged(self) -> bool:

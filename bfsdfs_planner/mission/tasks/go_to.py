@@ -3,15 +3,17 @@
 import numpy as np
 
 from ...errors import PlanningError
-from ...model.geometry import XY, Point
+from ...model.geometry import XY, Point, wrap
 from ...planning.planner import Planner
 from ..blockages import Blockage, blockage_before
 from ..course import Course
 from ..detours import JOINED, NO_WAY, travel, with_tolerance
 from ..job import Job
-from ..situation import Outcome, Situation, State, Step
+from ..situation import Outcome, Review, Situation, State, Step
 from .task import FirstPlan, Task
 
+MOST_SHORTCUTS = 3  # so that an obstacle which comes and goes can't send the robot to and fro
+LEAST_SAVING = 2.0  # seconds, for a shortcut to be worth a change of course
 STAND_OFF = 0.1  # metres between the robot and a target that it drives up to
 
 
@@ -25,6 +27,7 @@ class GoTo(Task):
         self.goal, self._first_plan = goal, first_plan
         self.end: np.ndarray | None = None  # the last pose of the latest course to the goal
         self._refusal: PlanningError | None = None
+        self._shortcuts = 0
 
     def first_step(self, situation: Situation) -> Step:
         if not self._first_plan:
@@ -45,6 +48,21 @@ class GoTo(Task):
             return step
         causes = [*self._blockages(situation), self._refusal or "obstacles kept blocking the way"]
         return Outcome(State.FAILED, str(causes[0]))
+
+    def reconsider(self, course: Course, situation: Situation) -> Course | Review:
+        if self._shortcuts == MOST_SHORTCUTS:
+            return Review.GO_ON
+        try:
+            shortcut = self._plan(situation.planner(self.retries.seen_since), situation)
+        except NO_WAY:
+            return Review.GO_ON
+        robot = situation.settings.robot
+        turn = abs(wrap(shortcut.poses[0, 2] - situation.pose[2]))
+        seconds = robot.driving_time(0, turn) + shortcut.seconds_left(robot)
+        if seconds > course.seconds_left(robot) - LEAST_SAVING:
+            return Review.GO_ON
+        self.end, self._shortcuts = shortcut.poses[-1], self._shortcuts + 1
+        return shortcut
 
     def _plan(self, planner: Planner, situation: Situation) -> Course:
         return travel(planner, situation.pose, self.goal, situation.cancel)

@@ -40,6 +40,10 @@ class Task(ABC):
         """Called with the rest of the course at each new map, while the robot drives on."""
         return Review.HALT if is_blocked(course, situation.map_planner) else Review.GO_ON
 
+    def reconsider(self, course: Course, situation: Situation) -> Course | Review:
+        """Called like `review` when an obstacle that the robot has gone round is seen to leave."""
+        return Review.GO_ON
+
     def rejoin(self, course: Course, situation: Situation) -> Step:
         """Lead onto a course, round what blocks it. If nothing of it remains, the next step."""
         planner = situation.planner(self.retries.seen_since)
