@@ -79,9 +79,17 @@ def mended(
     for entry in _entries(course, pose, planner):
         if entry == 0 and _is_joined(course, pose, robot):
             return _chained(_safe_parts(course, entry, map_planner, cancel))
-        if way := _way_onto(course, entry, pose, planner, cancel):
-            return _chained([way, *_safe_parts(course, entry, map_planner, cancel)])
+        joined = _past_first_travel(course) if entry == 0 and robot.is_round else course
+        if way := _way_onto(joined, entry, pose, planner, cancel):
+            return _chained([way, *_safe_parts(joined, entry, map_planner, cancel)])
     return None
+
+
+def _past_first_travel(course: Course) -> Course:
+    """Where the tool is off, the robot can merge into the course at a slant, and save two turns."""
+    first_work = int(np.append(course.working, True).argmax())
+    skipped = min(len(course.ahead(NEARBY)) - 1, first_work, len(course.working) - 1)
+    return Course(course.poses[skipped:], course.working[skipped:])
 
 
 def with_errand(

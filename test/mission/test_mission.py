@@ -29,8 +29,9 @@ from trials import (
     walled,
 )
 
-from bfsdfs_planner import InvalidInput, Settings
+from bfsdfs_planner import Cancel, InvalidInput, Planner, Settings
 from bfsdfs_planner.mission.course import Course
+from bfsdfs_planner.mission.detours import mended
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.situation import State
 from bfsdfs_planner.planning.request import World
@@ -275,6 +276,15 @@ def test_a_robot_that_is_carried_off_while_driving_goes_back_to_its_place():
     trial.run(30)
     trial.robot.place((1.5, 1.0, 2.0))
     assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
+
+
+@pytest.mark.parametrize(("is_work", "joins_at"), [(False, 1.5), (True, 1.0)])
+def test_a_robot_beside_its_course_merges_into_travel_but_skips_no_work(is_work, joins_at):
+    course = Course.along(np.array([(1, 1.5, 0), (4, 1.5, 0)]), np.array([is_work]))
+    planner = Planner(HALL, SWEEP.settings)
+    poses = mended(course, (1, 1.65, 0), planner, planner, Cancel()).poses
+    assert poses[np.isclose(poses[:, 1], 1.5), 0].min() == pytest.approx(joins_at, abs=0.06)
+    assert poses[-1, :2] == pytest.approx((4, 1.5))
 
 
 def test_a_pause_does_not_wait_for_the_planner():
