@@ -16,9 +16,11 @@ cdef struct Ring:
     int at  # the cheapest bucket
 
 
-cdef inline void ring_begin(Ring* ring, Bucket* buckets, double gap, uint32_t cost) nogil:
+cdef inline void ring_begin(
+    Ring* ring, Bucket* buckets, double gap, int least_shift, uint32_t cost
+) nogil:
     """The buckets must be empty. No cost on the ring may exceed the least by more than `gap`."""
-    ring.buckets, ring.shift = buckets, 0
+    ring.buckets, ring.shift = buckets, least_shift
     memset(ring.filled, 0, sizeof(ring.filled))
     while gap >= (BUCKETS - 2.0) * (1 << ring.shift):
         ring.shift += 1

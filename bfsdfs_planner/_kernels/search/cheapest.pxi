@@ -10,6 +10,9 @@
 cdef enum:
     STRAIGHT = 80782  # 114243 / 80782 is the square root of 2 to ten places
     DIAGONAL = 114243
+    # With penalties few costs are equal. Buckets a tenth of a step wide then hold several nodes
+    # each, which is kinder to the processor's cache.
+    WEIGHTED_SHIFT = 13
 
 # For each set of open sides, a bit a move: the sides, and the diagonals between two open ones.
 cdef uint32_t PAST_NO_CORNER[16]
@@ -167,7 +170,8 @@ cdef int cheapest_first(Links links, Work* given, int goal, Weighing weighing) n
     cdef bint is_reached = False
     cdef Bucket* bucket
     cdef Ring ring
-    ring_begin(&ring, work.buckets, widest_gap(&costs), total)
+    cdef int least_shift = WEIGHTED_SHIFT if Weighing is Weighted else 0
+    ring_begin(&ring, work.buckets, widest_gap(&costs), least_shift, total)
     ring_push(&ring, total, node)
     work.spare[node] = 0
 
