@@ -159,9 +159,14 @@ class TestMapServer(ProbeCase):
         self.receives(HOUSE)
 
         probe.set("bfsdfs_planner", time_limit=0.2)
-        result = probe.act(TO_POSE, ComputePathToPose, goal=stamped(1, 1)).result
+
+        def names_the_costmap():
+            """Until the node has read the new map, it names an earlier test's bad one."""
+            result = probe.act(TO_POSE, ComputePathToPose, goal=stamped(1, 1)).result
+            return "global_costmap/costmap" in result.error_msg and result
+
+        result = probe.wait(names_the_costmap)
         assert result.error_code == result.TIMEOUT
-        assert "global_costmap/costmap" in result.error_msg
 
         probe.set("bfsdfs_planner", time_limit=600)
         goal = probe.begin(TO_POSE, ComputePathToPose, goal=stamped(1, 1))

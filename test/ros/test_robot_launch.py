@@ -23,6 +23,7 @@ CORNER = (0.0, 0.0, 1.6, 1.1)  # of the room
 
 @pytest.mark.launch_test
 def generate_test_description():
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, the nodes would inherit "ignore"
     return under_test(
         package_node("mock_map_publisher", {}, map="room", period=1.0),
         package_node(SIMULATOR, {}, speed=6.0),

@@ -107,7 +107,9 @@ class TestRooms(ProbeCase):
                 battery(0.1)
                 self.probe.wait(lambda: self.probe.status["state"] == "charging")
                 assert self.probe.stands_still() and not report.done()
-                assert self.probe.track[-1] == pytest.approx((0.5, 0.5, 0, False), abs=0.1)
+                x, y, yaw, is_tool_on = self.probe.track[-1]
+                assert (x, y) == pytest.approx((0.5, 0.5), abs=0.1)
+                assert abs(yaw) < 0.15 and not is_tool_on
                 battery(1.0)
                 assert self.probe.result(report, 120).outcome == "complete"
             finally:

@@ -39,7 +39,7 @@ class TestTwoRobots(unittest.TestCase):
             probe.start(goal=goal)
         for probe, goal in goals.items():
             assert probe.outcome() == "complete"
-            probe.idle(0.2)
+            probe.wait(probe.stands_still)  # its poses may have queued up behind the status
             assert probe.position == pytest.approx(goal, abs=0.04)
         topics = dict(probe.node.get_topic_names_and_types())
         assert topics["/right/base/command"] == ["geometry_msgs/msg/TwistStamped"]
