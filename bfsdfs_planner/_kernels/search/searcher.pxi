@@ -25,6 +25,9 @@ cdef int run_search(
 ) nogil:
     """Search from `work.found[0]`, fill in the path and any trace, and clear the marks."""
     cdef int node, i
+    cdef Weighted weighted
+    cdef Even even
+    weighted.costs = even.costs = costs
     if method == BFS:
         node = breadth_first(links, work, goal)
     elif method == DFS:
@@ -34,9 +37,9 @@ cdef int run_search(
     else:
         costs.guide = 0xFFFFFFFFU if method == ASTAR else 0
         if costs.penalty:
-            node = cheapest_first(links, work, goal, Weighted(costs))
+            node = cheapest_first(links, work, goal, weighted)
         else:
-            node = cheapest_first(links, work, goal, Even(costs))
+            node = cheapest_first(links, work, goal, even)
     while node >= 0:
         path.push_back(node)
         node = parent_of(links, work.mark, node)
@@ -183,10 +186,13 @@ cdef class Searcher:
         """The cost of the move from a node to a neighbour, in the units of the searches here."""
         self.check(node)
         self.check(child)
+        cdef Weighted weighted
+        cdef Even even
+        weighted.costs = even.costs = &self.costs
         if not self.moves and self.costs.penalty:
-            return step_cost(self.as_table(), Weighted(&self.costs), node, 0, child)
+            return step_cost(self.as_table(), weighted, node, 0, child)
         if not self.moves:
-            return step_cost(self.as_table(), Even(&self.costs), node, 0, child)
+            return step_cost(self.as_table(), even, node, 0, child)
         is_diagonal = iabs(node - child) not in (1, self.width)
         level = self.penalty[child] if self.costs.penalty else 0
         return self.costs.step[<int>is_diagonal][<int>level]
