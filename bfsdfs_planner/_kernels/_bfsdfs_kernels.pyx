@@ -1,5 +1,6 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 # cython: initializedcheck=False, legacy_implicit_noexcept=True, auto_pickle=False
+# cython: always_allow_keywords=True
 """The inner loops of bfsdfs_planner. Each file needs only files that come before it here."""
 
 include "common.pxi"
