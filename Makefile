@@ -56,7 +56,7 @@ endif
 # The fuzz tests at length, and the planner's tests, with every memory access of the kernels checked.
 fuzz: build
 	@copy=$$(mktemp -d) && trap 'rm -r "$$copy"' EXIT
-	cp -r bfsdfs_planner resource package.xml pyproject.toml setup.py "$$copy"
+	cp -r bfsdfs_planner config resource package.xml pyproject.toml setup.py "$$copy"
 	export CXXFLAGS="-g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
 	CFLAGS="$$CXXFLAGS" LDFLAGS="$$CXXFLAGS" "$(BIN)/pip" install --quiet --no-deps --target "$$copy/lib" "$$copy"
 	cd test
