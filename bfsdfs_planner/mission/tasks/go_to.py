@@ -27,7 +27,7 @@ class GoTo(Task):
         self.goal, self._first_plan = goal, first_plan
         self.end: np.ndarray | None = None  # the last pose of the latest course to the goal
         self._refusal: PlanningError | None = None
-        self._shortcuts = 0
+        self._has_left_first_plan, self._shortcuts = False, 0
 
     def first_step(self, situation: Situation) -> Step:
         if not self._first_plan:
@@ -50,7 +50,7 @@ class GoTo(Task):
         return Outcome(State.FAILED, str(causes[0]))
 
     def reconsider(self, course: Course, situation: Situation) -> Course | Review:
-        if self._shortcuts == MOST_SHORTCUTS:
+        if not self._has_left_first_plan or self._shortcuts == MOST_SHORTCUTS:
             return Review.GO_ON
         try:
             shortcut = self._plan(situation.planner(self.retries.seen_since), situation)
@@ -74,6 +74,7 @@ class GoTo(Task):
             self._refusal = refusal
             return None
         self.end, self._refusal = course.poses[-1], None
+        self._has_left_first_plan = True
         return course
 
     def _blockages(self, situation: Situation) -> list[Blockage]:
