@@ -96,15 +96,21 @@ def test_the_same_input_gives_the_same_plan():
 
 def test_the_plan_does_not_depend_on_which_thread_runs_first(monkeypatch):
     class AtOnce(ThreadPoolExecutor):
+        tasks = 0
+
         def submit(self, *task):
+            AtOnce.tasks += 1
             future = super().submit(*task)
             future.result()
             return future
 
     house = load_scene("house")
     together = planner_for(house.grid_map).cover(house.start)
-    monkeypatch.setattr(threads, "ThreadPoolExecutor", AtOnce)
-    assert np.array_equal(planner_for(house.grid_map).cover(house.start).poses, together.poses)
+    with AtOnce(1) as at_once:
+        monkeypatch.setattr(threads, "_other_threads", lambda: at_once)
+        in_turn = planner_for(house.grid_map).cover(house.start)
+    assert AtOnce.tasks > 0
+    assert np.array_equal(in_turn.poses, together.poses)
 
 
 def test_a_wide_tool_on_fine_cells_covers_both_sides_of_a_thin_wall():
