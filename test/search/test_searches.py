@@ -204,7 +204,7 @@ def test_a_cancelled_kernel_stops_early(method):
     path, expanded, _ = Searcher.on_grid(traversable, 4).search(
         method, 30_003, 60_002, cancel, False
     )
-    assert len(path) == 0 and expanded <= 4096
+    assert (len(path), expanded) == (0, 4096)
 
 
 @pytest.mark.parametrize("algorithm", SEARCHES)

@@ -167,7 +167,7 @@ cdef int cheapest_first(Links links, Work* given, int goal, Weighing weighing) n
     cdef int goal_x = column_of(links, goal), goal_y = row_of(links, goal)
     cdef int node = work.found[0], seen
     cdef uint32_t total = costs.guide & estimate_between(links, node, goal)
-    cdef bint is_reached = False
+    cdef bint is_reached = False, is_stopped = False
     cdef Bucket* bucket
     cdef Ring ring
     cdef int least_shift = WEIGHTED_SHIFT if Weighing is Weighted else 0
@@ -176,7 +176,7 @@ cdef int cheapest_first(Links links, Work* given, int goal, Weighing weighing) n
     work.spare[node] = 0
 
     # Once the goal is reached, only what shares its bucket can still lead to a cheaper way.
-    while not (is_reached or work.cancelled[0]) and ring_turn(&ring):
+    while not (is_reached or is_stopped) and ring_turn(&ring):
         bucket = &ring.buckets[ring.at]
         while not bucket.empty():
             node = bucket.back()  # the newest; among equals, that leads A* straight on
@@ -190,6 +190,7 @@ cdef int cheapest_first(Links links, Work* given, int goal, Weighing weighing) n
                     continue
             work.mark[node] = seen | CLOSED | EXPANDED
             if not seen & EXPANDED and not note_expansion(&work, node):
+                is_stopped = True
                 break
             if node == goal:
                 is_reached = True
