@@ -102,8 +102,7 @@ class Cover(Task):
             return Review.GO_ON
 
         planner = situation.planner(self.retries.seen_since)
-        sweeper = planner.with_settings(replace(planner.settings, algorithm="sweep"))
-        errand = self._cover(sweeper, situation, wanted)
+        errand = self._cover(_sweeper(planner), situation, wanted)
         if errand is None:
             return Review.GO_ON
         left = coverage.missing_after(errand, robot)[wanted].sum() * coverage.sample_area
@@ -224,8 +223,7 @@ class Cover(Task):
         is_repeat, self._last_attempt = attempt == self._last_attempt, attempt
         if is_repeat or self._area_in_reach(planner, situation, wanted) <= least_gain:
             return None
-        sweeper = planner.with_settings(replace(planner.settings, algorithm="sweep"))
-        course = self._cover(sweeper, situation, wanted)
+        course = self._cover(_sweeper(planner), situation, wanted)
         if course is None:
             return None
         missing_after = self.coverage.missing_after(course, situation.settings.robot)
@@ -291,3 +289,8 @@ class Cover(Task):
         if rest >= CRUMB / 10:
             parts.append(Part(rest, None, SLIVERS))
         return sorted(parts, key=lambda part: -part.area)
+
+
+def _sweeper(planner: Planner) -> Planner:
+    """Whatever the job's own algorithm is, `sweep` does what it has missed."""
+    return planner.with_settings(replace(planner.settings, algorithm="sweep"))
