@@ -23,6 +23,7 @@ ENTER := true
 endif
 WORKERS ?= 2
 BIN := $(CURDIR)/$(VENV)/bin
+LINT := $(CURDIR)/.venv/lint
 
 demo: build
 ifneq ($(ROS),)
@@ -34,16 +35,18 @@ else
 	"$(BIN)/bfsdfs" demo
 endif
 
-test: lint
+test: lint build
 	@$(ENTER)
 	cd test
 	$(WITHIN) "$(BIN)/python" -m pytest --numprocesses $(WORKERS) --maxschedchunk 1 $(ARGS)
 
-lint: build
-	@"$(BIN)/ruff" check .
-	"$(BIN)/ruff" format --check .
-	"$(BIN)/mypy"
-	"$(BIN)/lint-imports" --no-cache
+# Pinned tools in an environment of their own, so that every machine gets the same verdict.
+lint: .venv/lint/ready
+	@export PYTHONPATH="$(LINT)/types"
+	"$(LINT)/bin/ruff" check .
+	"$(LINT)/bin/ruff" format --check .
+	"$(LINT)/bin/mypy"
+	"$(LINT)/bin/lint-imports" --no-cache
 
 build: $(VENV)/ready
 ifneq ($(ROS),)
@@ -71,7 +74,17 @@ docs: build
 
 $(VENV)/ready: Makefile
 	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
-	"$(BIN)/pip" install --quiet $(NEEDS) pytest-xdist ruff mypy import-linter types-PyYAML types-tqdm
+	"$(BIN)/pip" install --quiet $(NEEDS) pytest-xdist
+	touch $@
+
+# The types are those for mypy's `python_version` in pyproject.toml, whichever Python runs mypy.
+.venv/lint/ready: .ci/lint-tools.txt .ci/lint-types.txt
+	unset PYTHONPATH
+	$(PYTHON) -m venv --clear "$(LINT)"
+	"$(LINT)/bin/pip" install --quiet --no-compile --requirement .ci/lint-tools.txt
+	"$(LINT)/bin/pip" install --quiet --no-compile --requirement .ci/lint-types.txt \
+		--target "$(LINT)/types" --no-deps --only-binary :all: \
+		--python-version 3.11 --ignore-requires-python
 	touch $@
 
 clean:

@@ -2,41 +2,10 @@
 
 import os
 import tempfile
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
+from needs import NOT_RUN
 
-NAV2 = [
-    "map_server",
-    "amcl",
-    "planner",
-    "controller",
-    "regulated_pure_pursuit_controller",
-    "behaviors",
-    "bt_navigator",
-    "lifecycle_manager",
-]
-
-
-def _has_package(name):
-    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
-    return any(Path(prefix, "share", name, "package.xml").exists() for prefix in prefixes)
-
-
-NOT_RUN = {}
-if find_spec("rclpy") is None:
-    NOT_RUN = dict.fromkeys(["ros", "nav2"], "ROS 2 is absent")
-elif not all(_has_package(f"nav2_{name}") for name in NAV2):
-    NOT_RUN = {"nav2": "Nav2 is absent"}
-elif os.environ.get("ROS_DISTRO") == "humble":
-    NOT_RUN = {"nav2": "Humble's Nav2 has no error codes, and an older format of behaviour tree"}
-if "nav2" not in NOT_RUN and find_spec("irsim") is None:
-    NOT_RUN["nav2/test_amcl_launch.py"] = "ir-sim is absent: pip install ir-sim"
-if "ros" in NOT_RUN or not _has_package("slam_toolbox"):
-    NOT_RUN["slam"] = "slam_toolbox is absent"
-elif find_spec("irsim") is None:
-    NOT_RUN["slam"] = "ir-sim is absent: pip install ir-sim"
 collect_ignore = list(NOT_RUN)
 
 # The workers of one run each have a domain of their own.
@@ -56,14 +25,12 @@ if os.environ.get("ROS_DISTRO") == "humble":
 
 def pytest_collection_modifyitems(items):
     """The launch tests take longest, so workers begin with them and finish at about one time."""
-    items.sort(key=lambda item: "launch" not in item.path.name)
+    items.sort(key=lambda item: "_launch.py" not in item.nodeid)
 
 
 def pytest_terminal_summary(terminalreporter):
-    tests = Path(__file__).parent
-    for name, reason in NOT_RUN.items():
-        for file in sorted((tests / name).glob("test_*.py")) or [tests / name]:
-            terminalreporter.line(f"SKIPPED {file.relative_to(tests.parent)}: {reason}")
+    for file, reason in NOT_RUN.items():
+        terminalreporter.line(f"SKIPPED test/{file}: {reason}")
 
 
 def pytest_unconfigure():

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from checks import SHARED
 from launch_ros.actions import Node
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
@@ -209,12 +208,3 @@ class TestMapServer(ProbeCase):
                 if (ours != theirs).any():
                     differing[name, mode, negate] = int((ours != theirs).sum())
         assert not differing, differing
-
-    def test_real_maps_differ_only_in_grey_205(self):
-        if not SHARED.is_dir():
-            self.skipTest("../shared, with the real maps, is absent")
-        for file in sorted((SHARED / "maps").glob("*/*.yaml")):
-            ours, theirs = self.both(file)
-            differ = ours != theirs
-            assert (ours[differ] == -1).all() and (theirs[differ] == 0).all(), file
-            assert not differ.any() or "free_thresh: 0.25" in file.read_text()

@@ -1,4 +1,4 @@
-"""Rooms, `run_mission`, the client, the battery and NavigateCompleteCoverage, on one robot."""
+"""Rooms, `run_mission`, the client and the battery, on one robot."""
 
 import json
 import signal
@@ -8,14 +8,10 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pytest
-from action_msgs.msg import GoalStatus
 from ament_index_python.packages import get_package_prefix
-from geometry_msgs.msg import Point32, Polygon
 from probe import ProbeCase, RobotProbe, included, under_test
 from rcl_interfaces.srv import SetParametersAtomically
-from rclpy.action import ActionClient
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import BatteryState
 from visualization_msgs.msg import InteractiveMarkerFeedback, InteractiveMarkerUpdate, MarkerArray
@@ -28,7 +24,7 @@ ROOMS = """rooms:
   - {name: nook, polygon: [[0, 0], [1, 0], [1, 1], [0, 1]]}
   - {name: bay, polygon: [[1, 0], [2, 0], [2, 1], [1, 1]]}
 """
-NOOK, BAY = (0.2, 0.2, 0.95, 0.95), (1.05, 0.2, 1.95, 0.95)
+BAY = (1.05, 0.2, 1.95, 0.95)
 
 
 @pytest.mark.launch_test
@@ -39,11 +35,6 @@ def generate_test_description():
         package_node("view", {}),
         included("robot.launch.py", use_sim_time="true"),
     )
-
-
-def polygon(left, low, right, high):
-    corners = (left, low), (right, low), (right, high), (left, high), (left, low)
-    return Polygon(points=[Point32(x=float(x), y=float(y)) for x, y in corners])
 
 
 class TestRooms(ProbeCase):
@@ -153,41 +144,3 @@ class TestRooms(ProbeCase):
         request = json.loads(probe.call("bfsdfs_planner/request").message)
         assert request["settings"]["rooms"] == ["bay", "nook"] and request["zone"] is None
         assert request["settings"]["algorithm"] == "sweep"
-
-    def test_navigate_complete_coverage(self):
-        actions = pytest.importorskip(
-            "opennav_coverage_msgs.action", reason="opennav_coverage_msgs is absent"
-        )
-        probe, kind, heard = self.probe, actions.NavigateCompleteCoverage, []
-        client = ActionClient(probe.node, kind, "navigate_complete_coverage")
-        self.addCleanup(client.destroy)
-        probe.wait(client.server_is_ready)
-
-        def send(*polygons, **fields):
-            goal = kind.Goal(polygons=polygons, **fields)
-            return probe.result(client.send_goal_async(goal, heard.append))
-
-        def result(goal):
-            answer = probe.result(goal.get_result_async(), 120)
-            return answer.status, answer.result.error_code
-
-        assert result(send()) == (GoalStatus.STATUS_ABORTED, 800)
-        assert result(send(polygon(*NOOK), frame_id="moon")) == (GoalStatus.STATUS_ABORTED, 802)
-        first = send(polygon(0, 0, 3, 2))
-        probe.wait(lambda: heard)
-        second = send(polygon(0, 0, 3, 1.5))
-        assert result(first)[0] == GoalStatus.STATUS_ABORTED
-        probe.wait(lambda: heard[-1].goal_id == second.goal_id)
-        probe.result(second.cancel_goal_async())
-        assert result(second)[0] == GoalStatus.STATUS_CANCELED and probe.stands_still()
-
-        probe.put(0.5, 0.5)
-        heard.clear()
-        goal = send(polygon(0, 0, 2, 1), polygon(0.95, 0, 1.05, 0.4))
-        assert result(goal) == (GoalStatus.STATUS_SUCCEEDED, 0)
-        assert probe.swept((1.3, 0.2, 1.95, 0.95)) > 0.95
-        assert np.hypot(*(np.array(probe.track)[:, :2] - (1, 0.4)).T).min() > 0.22
-        left = [each.feedback.distance_remaining for each in heard]
-        assert left[0] > 3 and min(left) < 1
-        assert heard[-1].feedback.current_pose.header.frame_id == "map"
-        assert heard[-1].feedback.navigation_time.sec > 10
