@@ -17,6 +17,7 @@ from ..exploration.known_space import without_guesses
 from ..model.geometry import Pose, placed
 from ..planning.request import PlannerCache, World
 from ..settings import Settings
+from .clock import MissionClock
 from .course import Course
 from .detours import JOINED
 from .options import MissionOptions
@@ -55,19 +56,24 @@ class Rig:
     world: World | None = None
     maps_heard: int = 0  # SLAM sends a map every few seconds, with news or without
     planners: PlannerCache = field(default_factory=PlannerCache)
+    clock: MissionClock = field(default_factory=MissionClock)
+
+    def pose(self) -> Pose | None:
+        """The robot's pose on the map; None while that is unknown or stale."""
+        return self.perception.pose(self.clock.reading)
 
 
 class Executor:
-    """Call `tick` at a steady rate, until there is an `outcome`."""
+    """Call `tick` after each tick of the rig's clock, until there is an `outcome`."""
 
-    def __init__(self, task: Task, settings: Settings, rig: Rig, now: float) -> None:
+    def __init__(self, task: Task, settings: Settings, rig: Rig) -> None:
         self.task, self._settings, self._rig = task, settings, rig
         self.recovery = Recovery(settings.robot, rig.perception)
         self.course: Course | None = None
         self.outcome: Outcome | None = None
         self.message = ""
         self.seconds = {"driving": 0.0, "planning": 0.0, "waiting": 0.0}
-        self._now = self._phase_began = self._stood_since = now
+        self._phase_began = self._stood_since = self._now
         self._driving_at = -math.inf
         self._tool_since: float | None = None
         self._cancel = Cancel()
@@ -75,7 +81,7 @@ class Executor:
         self._cleared_before = 0  # the count of obstacles cleared when the task last reconsidered
         self._last_world: tuple[World, World] | None = None  # as it came, and without guesses
         self._next: Planning = task.first_step  # what is planned once the robot has halted
-        self._wait = (Wait(now, ""), 0)  # with the count of obstacles cleared when it began
+        self._wait = (Wait(self._now, ""), 0)  # with the count of obstacles cleared when it began
         rig.perception.set_robot(settings.robot)
         rig.driver.use(settings)
         self._plan(task.first_step)
@@ -83,6 +89,10 @@ class Executor:
     @property
     def tool_on(self) -> bool:
         return self._tool_since is not None
+
+    @property
+    def _now(self) -> float:
+        return self._rig.clock.now
 
     def take_over(self, task: Task) -> None:
         """Drop the task for another, and keep what is known of obstacles."""
@@ -94,16 +104,13 @@ class Executor:
         self._halt(self.task.next_step)
         self._enter(Phase.ENDED, self.message)
 
-    def tick(self, now: float) -> None:
-        if now < self._now:  # the clock jumped back
-            self._now = self._phase_began = self._driving_at = now
-            self._halt(self._next if self.phase is not Phase.DRIVING else self._mend)
+    def tick(self) -> None:
+        clock = self._rig.clock
         if self.phase is not Phase.ENDED:
-            self.seconds[self.message.partition(":")[0]] += now - self._now
-        self._now = now
-        trouble = self._rig.perception.trouble(now)
+            self.seconds[self.message.partition(":")[0]] += clock.step
+        trouble = self._rig.perception.trouble(clock.reading)
         if not trouble:
-            self.recovery.obstacles.watch(self._rig.perception)
+            self.recovery.obstacles.watch(self._rig.perception, clock.now)
         self._follow_tool()
 
         if self.phase is Phase.PLANNING:
@@ -155,7 +162,7 @@ class Executor:
 
     def _situation(self) -> Situation:
         rig, course, perception = self._rig, self.course, self._rig.perception
-        pose = perception.pose(self._now)
+        pose = rig.pose()
         assert rig.world and pose
         self._checked_world, self._checked_at = rig.world, self._now
         return Situation(
@@ -216,7 +223,7 @@ class Executor:
         if not self.course or self._review:
             return
         rig, task, cleared = self._rig, self.task, self.recovery.obstacles.cleared
-        elapsed = abs(self._now - self._checked_at)
+        elapsed = self._now - self._checked_at
         # Any other robot takes too long to plan for, and can't turn back just anywhere.
         may_turn_back = self._settings.robot.is_round and elapsed >= RETRY_PERIOD
         if elapsed >= task.review_period or rig.world is not self._checked_world:
@@ -242,7 +249,7 @@ class Executor:
 
     def _set_off(self, course: Course) -> None:
         self.course, self._stood_since = course, self._now
-        pose = self._rig.perception.pose(self._now)
+        pose = self._rig.pose()
         if pose is None or math.dist(pose[:2], self._planned_in.pose[:2]) > 2 * JOINED:
             self._halt(self._mend)  # it was moved meanwhile
         else:
@@ -266,7 +273,7 @@ class Executor:
             self._send_piece(self.course)
 
     def _drive(self) -> None:
-        course, pose = self.course, self._rig.perception.pose(self._now)
+        course, pose = self.course, self._rig.pose()
         assert course and pose
         drive, why = self._rig.driver.report()
         course.advance(pose)
@@ -334,8 +341,7 @@ class Executor:
         return since is not None and self._now - since >= self._rig.options.tool_delay
 
     def _follow_tool(self) -> None:
-        perception = self._rig.perception
-        pose = None if perception.localiser.is_in_doubt else perception.pose(self._now)
+        pose = None if self._rig.perception.localiser.is_in_doubt else self._rig.pose()
         self.task.follow(pose, self._tool_works())
 
     def _switch_tool_off(self) -> None:

@@ -46,7 +46,7 @@ class Mission:
         self._is_going_to_charge = False
         self._world: World | None = None  # as given, without the job's voids
         self._last_target: XY | None = None
-        self._now = self._saved_at = 0.0
+        self._saved_at = 0.0
 
     @property
     def is_active(self) -> bool:
@@ -82,7 +82,7 @@ class Mission:
     @property
     def room(self) -> str | None:
         """The name of the room that the robot is in, while it is on a job that has rooms."""
-        pose = self.rig.perception.pose(self._now) if self.is_active else None
+        pose = self.rig.pose() if self.is_active else None
         return self.cover.room_log.name_at(pose) if self.cover else None
 
     def start(self, request: Request, first_plan: FirstPlan | None = None) -> str:
@@ -176,20 +176,22 @@ class Mission:
         else:
             self.executor.take_over(GoUpTo(target, options.blocked_timeout))
 
-    def tick(self, now: float) -> None:
-        elapsed, self._now = now - self._now, now
+    def tick(self, reading: float) -> None:
+        """`reading` is the time by the clock that stamps the robot's poses and scans."""
+        clock = self.rig.clock
+        clock.tick(reading)
         self._mind_battery()
         if not self.executor:
             return
         if self.cover:
-            self.cover.room_log.spend(elapsed, self.rig.perception.pose(now))
-        self.executor.tick(now)
+            self.cover.room_log.spend(clock.step, self.rig.pose())
+        self.executor.tick()
         if self.executor.outcome and self._is_going_to_charge and not self.target:
             self._arrive_to_charge(self.executor.outcome)
         elif self.executor.outcome:
             self._end(self.executor.outcome)
-        elif abs(now - self._saved_at) >= self.rig.options.save_period:
-            self._saved_at = now
+        elif clock.now - self._saved_at >= self.rig.options.save_period:
+            self._saved_at = clock.now
             if self.cover and self.cover.coverage and not self.target:
                 job, record = self._so_far(), self.cover.coverage.record
                 self.shelf.save_soon(lambda: replace(job, record=record()))
@@ -197,8 +199,8 @@ class Mission:
     def _mind_battery(self) -> None:
         """A trip is never broken off: it may be the very way to the charger."""
         options, job = self.rig.options, self.job
-        is_low = self.battery.is_low(self._now, options.low_battery)
-        if not (job and self.rig.perception.pose(self._now)):
+        is_low = self.battery.is_low(self.rig.clock.now, options.low_battery)
+        if not (job and self.rig.pose()):
             return
         if self.state is State.CHARGING and self.battery.is_charged(options.charged_battery):
             self._run(job, None)
@@ -207,7 +209,7 @@ class Mission:
         if is_low and is_working and not self._is_going_to_charge:
             self.shelf.keep(self._stop())
             way_home = GoTo(job.home, options.blocked_timeout)
-            self.executor = Executor(way_home, job.request.settings, self.rig, self._now)
+            self.executor = Executor(way_home, job.request.settings, self.rig)
             self._is_going_to_charge = True
 
     def _arrive_to_charge(self, outcome: Outcome) -> None:
@@ -219,7 +221,7 @@ class Mission:
             self._end(Outcome(State.FAILED, why))
 
     def _ready(self) -> tuple[World, Pose]:
-        pose = self.rig.perception.pose(self._now)
+        pose = self.rig.pose()
         if self._world is None:
             raise InvalidInput(NO_MAP)
         if pose is None:
@@ -234,8 +236,8 @@ class Mission:
         task: Task = self.cover or self.explore or GoTo(request.goal or (), timeout, first_plan)
         self.job, self.target, self.report = job, None, None
         self.set_world(self._ready()[0])  # the job's settings say what a wall is
-        self.state, self._saved_at = State.RUNNING, self._now
-        self.executor = Executor(task, request.settings, self.rig, self._now)
+        self.state, self._saved_at = State.RUNNING, self.rig.clock.now
+        self.executor = Executor(task, request.settings, self.rig)
 
     def _so_far(self) -> Job:
         """The running job, with the time spent and the course that remains."""

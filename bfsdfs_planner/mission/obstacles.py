@@ -45,7 +45,7 @@ class Obstacles:
         marks = self._marks
         return marks["at"][marks["is_in_the_way"] | _is_standing(marks)]
 
-    def watch(self, perception: Perception) -> None:
+    def watch(self, perception: Perception, now: float) -> None:
         """Take in the newest scan, if there is one."""
         view, echoes = perception.surroundings.view, perception.surroundings.newly_unmapped
         is_new, self._view = view is not self._view, view
@@ -53,19 +53,19 @@ class Obstacles:
             return
         marks, echoes = self._marks, placed(perception.correction, echoes)
         is_seen = nearest_within(marks["at"], echoes, SAME_SPOT) >= 0
-        marks["seen"][is_seen] = view.time
+        marks["seen"][is_seen] = now
         beyond = view.beyond(placed(inverse(perception.correction), marks["at"]))
         is_gone = (beyond > SEEN_THROUGH) & ~is_seen & ~marks["is_felt"]
         self.cleared += int(np.count_nonzero(is_gone & marks["is_in_the_way"]))
         is_lasting = marks["is_in_the_way"] | _is_standing(marks)
-        self._marks = marks = marks[~is_gone & (is_lasting | (view.time - marks["seen"] < PASSING))]
+        self._marks = marks = marks[~is_gone & (is_lasting | (now - marks["seen"] < PASSING))]
 
         unmarked = echoes[nearest_within(echoes, marks["at"], SAME_SPOT * 0.6) < 0]
         if len(unmarked):
-            new, known = _marks_at(unmarked, view.time), self.in_the_way
+            new, known = _marks_at(unmarked, now), self.in_the_way
             nearest = nearest_within(unmarked, known["at"], SAME_THING)
             new["is_in_the_way"] = nearest >= 0
-            new["since"] = np.append(known["since"], view.time)[nearest]
+            new["since"] = np.append(known["since"], now)[nearest]
             self._marks = np.concatenate([marks, new])
 
     def age_along(self, path: np.ndarray, radius: float, now: float) -> float:

@@ -39,7 +39,7 @@ class Recovery:
     def has_stalled(self, now: float, pose: Pose, is_driving: bool) -> bool:
         """Whether the robot is told to drive but stays put, as at a step that no scan shows."""
         # It is not asked while the robot is halted, and that time does not count.
-        elapsed, self._asked_at = min(max(now - self._asked_at, 0), LONGEST_TICK), now
+        elapsed, self._asked_at = min(now - self._asked_at, LONGEST_TICK), now
         self._stood_for = self._stood_for + elapsed if is_driving else 0.0
         if self._moved_to is None or differ(self._moved_to, pose, STRIDE, TURN):
             self._moved_to, self._stood_for, self._stalls = pose, 0.0, 0

@@ -55,7 +55,7 @@ Step = Course | Wait | Outcome
 class Situation:
     """A snapshot, so that planning can run on another thread while the robot's world goes on."""
 
-    now: float
+    now: float  # by the mission's steady clock, as are the times of the marks
     pose: Pose
     world: World
     settings: Settings

@@ -181,10 +181,10 @@ class MissionNode(BaseNode):
                 planner.acknowledge(shown)  # SLAM has drawn a map; the mission heeds that itself
             elif mission.state is State.RUNNING:
                 mission.pause()
-                self._halted_at = self.seconds()
+                self._halted_at = mission.rig.clock.now
             elif not shown:
                 planner.acknowledge(shown)
-            elif abs(self.seconds() - self._halted_at) >= BRAKING:
+            elif mission.rig.clock.now - self._halted_at >= BRAKING:
                 await self._start()
 
     # Inputs
