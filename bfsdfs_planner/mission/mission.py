@@ -42,6 +42,7 @@ class Mission:
         self.executor: Executor | None = None  # while the job is running
         self.target: XY | None = None
         self.report: Report | None = None  # once the job has ended
+        self.notice = ""  # says so if a start went on with a saved job
         self.battery = Battery()
         self._is_going_to_charge = False
         self._world: World | None = None  # as given, without the job's voids
@@ -97,6 +98,7 @@ class Mission:
         if request.settings.map_type == "costmap":
             raise InvalidInput("a mission needs the map itself: set map_type to occupancy")
         world, pose = self._ready()
+        self.notice = ""
         if request.is_trip:
             # The robot must be able to leave a target that its detector still sees.
             known = (self._last_target,) if self._last_target else ()
@@ -106,10 +108,13 @@ class Mission:
             self._run(Job(replace(request, settings=known_floor), pose), first_plan)
         elif saved := self.shelf.take_same(request, world):
             self._run(saved.with_request(request), first_plan)
-            return f"picked up the saved {name} mission; to begin afresh, cancel it"
+            self.notice = (
+                f"picked up the saved {name} mission, which began at {saved.began}; "
+                "to begin afresh, cancel it"
+            )
         else:
             self._run(Job(request, pose), first_plan)
-        return f"started {name}"
+        return self.notice or f"started {name}"
 
     def pause(self) -> str:
         if self.state is State.CHARGING:
@@ -131,6 +136,7 @@ class Mission:
         if self.state is State.RUNNING:
             raise InvalidInput("a mission is running")
         world, _ = self._ready()
+        self.notice = ""
         if self.is_active and self.job:
             self._run(self.job.with_robot(today), None)
             return "resumed"
@@ -282,7 +288,7 @@ class Mission:
         self.report = report_on(
             job, self.cover or self.explore, outcome, self.target, self.has_detector
         )
-        self.shelf.save_report(self.report.to_json())
+        self.shelf.save_report(self.report.to_json(), job.request.is_trip)
 
     def _put_away(self, job: Job) -> None:
         """Anything short of complete can be resumed, unless the user has called it off."""

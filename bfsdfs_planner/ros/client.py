@@ -122,6 +122,10 @@ class MissionClient:
         others = (figures.get(name) for name in ("progress", "time_left", "room"))
         return Feedback(State(figures["state"]), figures["message"], *others)
 
+    def notice(self) -> str:
+        """Says so if the start went on with a saved job. It is empty if the job began afresh."""
+        return str(self._snapshot()["notice"])
+
     def is_done(self) -> bool:
         """A job that is paused or charging is not done."""
         return self.feedback().state not in UNFINISHED

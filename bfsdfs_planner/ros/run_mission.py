@@ -52,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     job = parser.add_mutually_exclusive_group().add_argument
     job("--rooms", nargs="+", action="extend", metavar="NAME", help="cover these, in this order")
     job("--all", action="store_true", help="cover all the floor, whatever the planner was given")
-    job("--resume", action="store_true", help="go on with the paused or the latest saved job")
+    job("--resume", action="store_true", help="go on with the latest job, however old")
     add = parser.add_argument
     add("--algorithm", metavar="NAME", help="for this job alone")
     add("--rooms-file", type=_path, metavar="FILE", help="as the robot's computer names it")
@@ -82,6 +82,8 @@ def _run(client: MissionClient, arguments: argparse.Namespace) -> int:
         client.cover(arguments.rooms or (), **settings)
     else:
         client.start(**settings)
+    if notice := client.notice():
+        print(f"run_mission: {notice}", flush=True)
 
     report = _wait(client)
     print(_summary(report), flush=True)

@@ -1,5 +1,6 @@
 """Keeps unfinished coverage jobs, and finds the one that a start or a resume means."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from pathlib import Path
@@ -11,6 +12,10 @@ from ..job import Job
 from .file_format import read_job
 from .same_place import is_same_place
 from .store import ProgressStore
+
+# Seconds since a job was last saved, within which a start goes on with it. That is enough for a
+# restart or a charge, and well short of the time until a daily job is due again.
+RECENT = 8 * 3600
 
 
 class Shelf:
@@ -24,12 +29,16 @@ class Shelf:
         self.problem = ""
         self._store, self._writer = store, writer
         self._unsaved: Job | None = None  # the latest job, where no file has all of it
+        self._stopped_at = 0.0  # when that job was kept, by the computer's clock
         self._writing: Future[None] | None = None
         if store:
             store.tidy()
 
     def take_same(self, request: Request, world: World) -> Job | None:
-        """An interrupted job for the same floor. Any other stays, and makes room for a new one."""
+        """A job for the same floor that was interrupted recently.
+
+        Any other stays for a resume, and makes room for a new one.
+        """
         store = self._store
         if not store:
             self._unsaved = None
@@ -37,7 +46,8 @@ class Shelf:
         store.claim()
         if self._unsaved and self._unsaved.record:
             store.save(self._unsaved)  # if the disk still refuses it, the start is refused
-        self._unsaved = None
+            store.backdate(self._stopped_at)
+        self._unsaved, has_kept_old = None, False
         for path in store.unfinished():
             try:
                 job = read_job(path, world.keepout)
@@ -45,11 +55,17 @@ class Shelf:
                 if path == store.path:
                     raise
                 continue  # it is reported when a resume comes to it
-            if job.is_asked_by(request) and _is_on(job, world):
-                if not job.has_ended:
-                    store.make_current(path)
-                    return job
+            if not (job.is_asked_by(request) and _is_on(job, world)):
+                continue
+            if job.has_ended:
                 store.set_aside(path)  # a job that was reported is done afresh, all of it
+            elif _is_recent(path):
+                store.make_current(path)
+                return job
+            elif has_kept_old:
+                store.set_aside(path)  # old attempts at one job must not pile up
+            else:
+                has_kept_old = True
         store.make_current(None)
         return None
 
@@ -79,6 +95,7 @@ class Shelf:
         if store and job.record:
             self._write(lambda: store.save(job)).result()
         self._unsaved = job if self.problem or not (store and job.record) else None
+        self._stopped_at = time.time()
 
     def drop_current(self, has_file: bool = True) -> None:
         """Forget the job that was last taken or made room for."""
@@ -96,12 +113,15 @@ class Shelf:
             self._store.make_current(path)
         self.drop_current(has_file)
 
-    def save_report(self, report: str) -> None:
+    def save_report(self, report: str, is_trip: bool) -> None:
         if store := self._store:
 
             def save() -> None:
                 store.claim()
-                store.save_report(report)
+                if is_trip:
+                    store.save_trip_report(report)
+                else:
+                    store.save_report(report)
 
             earlier_problem = self.problem
             self._write(save).result()
@@ -126,6 +146,11 @@ class Shelf:
                 self.problem = str(error)
 
         return self._writer.submit(attempt)
+
+
+def _is_recent(path: Path) -> bool:
+    """A computer with no clock battery may wake a little before the time of its last save."""
+    return abs(time.time() - path.stat().st_mtime) < RECENT
 
 
 def _is_on(job: Job, world: World) -> bool:

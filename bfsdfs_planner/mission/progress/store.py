@@ -2,9 +2,11 @@
 
 import fcntl
 import glob
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +22,8 @@ class ProgressStore:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.report_path = path.with_name(f"{path.stem}.report.json")
+        self.trip_report_path = path.with_name(f"{path.stem}.trip.json")
+        self.reports_folder = path.with_name(f"{path.stem}.reports")
         self._lock_path = path.with_name(f".{path.name}.lock")
         self._lock: BinaryIO | None = None
 
@@ -41,6 +45,7 @@ class ProgressStore:
         self._lock = lock
         remove_drafts(self.path)
         remove_drafts(self.report_path)
+        remove_drafts(self.trip_report_path)
 
     def release(self) -> None:
         if self._lock:
@@ -79,8 +84,20 @@ class ProgressStore:
     def save(self, job: Job) -> None:
         write_files({self.path: to_bytes(job)})
 
+    def backdate(self, stopped_at: float) -> None:
+        """A file's date says when its job stopped, even if it could only be written later."""
+        with _explained(f"cannot date {self.path}"):
+            os.utime(self.path, (stopped_at, stopped_at))
+
     def save_report(self, report: str) -> None:
-        write_files({self.report_path: report.encode()})
+        """Write the latest job's report, and a copy that no later job replaces."""
+        with _explained(f"cannot create {self.reports_folder}"):
+            self.reports_folder.mkdir(exist_ok=True)
+        copy = self.reports_folder / f"{datetime.now():%Y-%m-%d_%H-%M-%S.%f}.json"
+        write_files({copy: report.encode(), self.report_path: report.encode()})
+
+    def save_trip_report(self, report: str) -> None:
+        write_files({self.trip_report_path: report.encode()})
 
 
 @contextmanager

@@ -127,6 +127,7 @@ class MissionNode(BaseNode):
     async def _start(self) -> str:
         shown, request = self._planner.shown, await self._ask_planner()
         message = self._mission.start(request, partial(self._planner.plan_for, request))
+        self.get_logger().info(message)
         self._planner.acknowledge(shown)
         return message
 
@@ -135,7 +136,7 @@ class MissionNode(BaseNode):
         shown, standing = self._planner.shown, await self._ask_planner()
         request = change(standing)
         hand_over = partial(self._planner.plan_for, request) if request == standing else None
-        self._mission.start(request, hand_over)
+        self.get_logger().info(self._mission.start(request, hand_over))
         self._planner.acknowledge(shown)
         await self._until_planned()
 

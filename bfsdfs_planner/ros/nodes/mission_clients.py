@@ -71,7 +71,8 @@ class MissionClients:
     def _snapshot(self) -> str:
         mission = self._mission
         report = mission.report.to_json() if mission.report else None
-        return json.dumps(figures_of(mission) | {"message": mission.message, "report": report})
+        texts = {"message": mission.message, "notice": mission.notice, "report": report}
+        return json.dumps(figures_of(mission) | texts)
 
     async def _draw_report(self, _: Trigger.Request, response: Trigger.Response) -> Any:
         try:
