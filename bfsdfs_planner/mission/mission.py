@@ -251,9 +251,7 @@ class Mission:
         assert job and executor
         seconds = {name: job.seconds.get(name, 0) + more for name, more in executor.seconds.items()}
         if self.explore and self.explore.searched:
-            return replace(
-                job, seconds=seconds, track=np.reshape(self.explore.searched.track, (-1, 2))
-            )
+            return replace(job, seconds=seconds, track=np.array(self.explore.searched.track))
         if not (self.cover and self.cover.coverage):
             return replace(job, seconds=seconds)
         course = executor.course.rest() if executor.course and not self.target else None

@@ -42,8 +42,12 @@ class Obstacles:
     @property
     def standing(self) -> np.ndarray:
         """The places of the marks that are worth showing."""
+        return self.standing_marks["at"]
+
+    @property
+    def standing_marks(self) -> np.ndarray:
         marks = self._marks
-        return marks["at"][marks["is_in_the_way"] | _is_standing(marks)]
+        return marks[marks["is_in_the_way"] | _is_standing(marks)]
 
     def watch(self, perception: Perception, now: float) -> None:
         """Take in the newest scan, if there is one."""

@@ -6,6 +6,7 @@ from enum import Enum
 import numpy as np
 
 from .._kernels import Cancel, free_run
+from ..control.surroundings import View
 from ..model.geometry import Pose
 from ..planning.planner import Planner
 from ..planning.request import PlannerCache, World
@@ -60,8 +61,11 @@ class Situation:
     world: World
     settings: Settings
     marks: np.ndarray  # of the obstacles that are in the way
+    standing: np.ndarray  # those, and the marks of all else that has stood for a moment
     reached: tuple[float, ...] | None  # the course's last pose, if it was just driven to its end
     echoes: np.ndarray  # the points that the scanner has just seen
+    view: View | None  # of the newest scan, in the odom frame; None if it can't be trusted
+    correction: Pose  # of the odom frame on the map
     scan_range: float
     maps_heard: int
     cancel: Cancel
