@@ -5,6 +5,7 @@ import csv
 import importlib.util
 import platform
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,22 @@ class Case:
 
     def load(self) -> GridMap:
         return load_map(self.file)
+
+
+def load_image_map(image: Path, resolution: float) -> GridMap:
+    """A map that comes as a bare image, read as a user would: with an ordinary YAML file."""
+    keys = {
+        "image": str(image.resolve()),
+        "resolution": resolution,
+        "origin": [0, 0, 0],
+        "negate": 0,
+        "occupied_thresh": 0.65,
+        "free_thresh": 0.196,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "map.yaml")
+        file.write_text(yaml.safe_dump(keys))
+        return load_map(file)
 
 
 def parser(description: str) -> argparse.ArgumentParser:

@@ -12,9 +12,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import cases, geometric_mean, heading, load_judge, parser, print_machine, row
+from common import (
+    cases,
+    geometric_mean,
+    heading,
+    load_image_map,
+    load_judge,
+    parser,
+    print_machine,
+    row,
+)
 from frontier_rules import ExploreLite, NearestFrontier
-from PIL import Image
 from scipy import ndimage
 
 from bfsdfs_planner import GridMap, Planner, PlanningError, Settings
@@ -57,12 +65,12 @@ def buildings(data: Path, rl_cpp: Path | None) -> Iterator[Building]:
     for case in cases(data):
         yield Building(case.name, case.load(), case.start)
     for number in range(1, 24) if rl_cpp else ():
-        image = Image.open(rl_cpp / "maps" / f"eval_exploration_{number}.png").convert("L")
-        is_free = np.pad(np.asarray(image)[::-1] == 255, 1)
-        parts, _ = ndimage.label(ndimage.distance_transform_edt(is_free) > 8)
+        drawn = load_image_map(rl_cpp / "maps" / f"eval_exploration_{number}.png", 0.0375)
+        cells = np.pad(drawn.cells, 1, constant_values=100)  # rl-cpp takes the edge for a wall
+        parts, _ = ndimage.label(ndimage.distance_transform_edt(cells == 0) > 8)
         places = np.argwhere(parts == np.bincount(parts[parts > 0]).argmax())
         y, x = (np.random.default_rng(number).choice(places) + 0.5) * 0.0375
-        yield Building(f"rl-cpp {number}", GridMap(np.where(is_free, 0, 100), 0.0375), (x, y))
+        yield Building(f"rl-cpp {number}", GridMap(cells, 0.0375), (x, y))
 
 
 def visible_floor(data: Path, building: Building, scan_range: float) -> np.ndarray:

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import JUDGED, cases, heading, judged, parser, print_machine, row
-from PIL import Image
+from common import JUDGED, cases, heading, judged, load_image_map, parser, print_machine, row
 
-from bfsdfs_planner import GridMap, Plan, Planner, Settings, find_rooms
+from bfsdfs_planner import Plan, Planner, Settings, find_rooms
 from bfsdfs_planner.rooms.division import Division
 
 TRUTH = "_gt_segmentation.png"
@@ -23,8 +22,7 @@ def finding(data: Path, folder: Path) -> None:
     for truth in sorted(folder.glob("*" + TRUTH)):
         name, own = truth.name.removesuffix(TRUTH), []
         for kind in ("", "_furnitures"):
-            greys = np.asarray(Image.open(folder / f"{name}{kind}.png").convert("L"))[::-1]
-            grid_map = GridMap(np.where(greys >= 250, 0, 100), 0.05)
+            grid_map = load_image_map(folder / f"{name}{kind}.png", 0.05)
             began = time.process_time()
             rooms = find_rooms(grid_map)
             seconds.append(time.process_time() - began)

@@ -14,7 +14,7 @@ from PIL import Image
 from ..errors import InvalidMap
 from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
 from ..support.files import write_files
-from . import greys
+from .floor import FLOOR_GREY, UNKNOWN_GREY, WALL_GREY, may_be_floor
 from .image import MapImage, find_image, read_image
 from .scene import Scene
 
@@ -27,6 +27,10 @@ USUAL_VALUES = {
     "occupied_thresh": 0.65,
     "free_thresh": 0.196,
 }
+
+
+class MisleadingImage(InvalidMap):
+    """An image that map_server would read without complaint, but wrongly."""
 
 
 def read_map_server(text: str, file: Path) -> Scene:
@@ -43,23 +47,19 @@ def read_map_server(text: str, file: Path) -> Scene:
 
 
 def _cells(image: MapImage, keys: dict[str, Any]) -> np.ndarray:
-    """As map_server reads them, except that unexplored space never becomes floor."""
+    """As map_server reads them, except that a doubtful grey is unknown."""
     mode, negate = _mode(keys), _negate(keys["negate"])
     free, occupied = (_number(key, keys[key]) for key in ("free_thresh", "occupied_thresh"))
     if mode == "raw":
         return _raw_cells(image)
     shades = 255 - image.greys if negate else image.greys
     counts = _histogram(shades)
-    greys.check_not_inverted(counts, negate)
-    greys.check_not_blurred(shades, counts, image.is_jpeg)
+    _check_not_inverted(counts, negate)
 
-    values = _value_of_each_shade(mode, negate, free, occupied)
-    if mode == "trinary":
-        unexplored = greys.unexplored_shades(counts)
-        values[unexplored[values[unexplored] == FREE]] = UNKNOWN
-    elif greys.is_saved_as_trinary(counts):
-        values[greys.UNKNOWN_GREY] = UNKNOWN
-    cells = values[shades]
+    cells = _value_of_each_shade(mode, negate, free, occupied)[shades]
+    greys_are_costs = mode == "scale" and not image.is_jpeg and not _is_saved_as_trinary(counts)
+    if not greys_are_costs:
+        cells[(cells != OCCUPIED) & ~may_be_floor(shades, image.is_jpeg)] = UNKNOWN
     if image.opaque is not None:
         cells[~image.opaque] = UNKNOWN
     return cells
@@ -67,12 +67,28 @@ def _cells(image: MapImage, keys: dict[str, Any]) -> np.ndarray:
 
 def _raw_cells(image: MapImage) -> np.ndarray:
     if image.is_jpeg:
-        raise greys.MisleadingImage("JPEG changes the values of a raw map; use a PGM or a PNG")
-    if greys.is_saved_as_trinary(_histogram(image.greys)):
-        raise greys.MisleadingImage(
+        raise MisleadingImage("JPEG changes the values of a raw map; use a PGM or a PNG")
+    if _is_saved_as_trinary(_histogram(image.greys)):
+        raise MisleadingImage(
             "with mode raw, the black walls of its image would be floor; set mode to trinary"
         )
     return np.where(image.greys <= OCCUPIED, image.greys.view(np.int8), np.int8(UNKNOWN))
+
+
+def _is_saved_as_trinary(counts: np.ndarray) -> bool:
+    """Whether the image holds a map saver's three greys, and apart from white nothing else."""
+    saver_pixels = counts[[WALL_GREY, UNKNOWN_GREY, FLOOR_GREY]].sum()
+    return bool(counts[[UNKNOWN_GREY, FLOOR_GREY]].any() and saver_pixels == counts[:255].sum())
+
+
+def _check_not_inverted(counts: np.ndarray, negate: bool) -> None:
+    """Refuse a saver's map that is read inside out, with its walls as the floor."""
+    inverted = counts[[255 - FLOOR_GREY, 255 - UNKNOWN_GREY]]
+    if inverted.min() >= 100 and inverted.sum() > counts.sum() / 2:
+        raise MisleadingImage(
+            f"with negate {int(negate)}, the walls of its image would be floor; "
+            f"set negate to {int(not negate)}"
+        )
 
 
 def _histogram(shades: np.ndarray) -> np.ndarray:
@@ -114,8 +130,8 @@ def map_files(
     is_trinary = np.isin(cells, (FREE, OCCUPIED, UNKNOWN)).all()
     grey = cells.view(np.uint8)
     if is_trinary:
-        by_value = np.full(256, greys.UNKNOWN_GREY, dtype=np.uint8)
-        by_value[[FREE, OCCUPIED]] = greys.FLOOR_GREY, greys.WALL_GREY
+        by_value = np.full(256, UNKNOWN_GREY, dtype=np.uint8)
+        by_value[[FREE, OCCUPIED]] = FLOOR_GREY, WALL_GREY
         grey = by_value[grey]
     pixels = io.BytesIO()
     Image.fromarray(np.ascontiguousarray(grey)).save(pixels, "PPM")
@@ -139,7 +155,7 @@ def _value_of_each_shade(
     """The rules of map_server since Jazzy 1.3.7, in its float32 so that ties fall the same way."""
     free, occupied = np.clip([free_thresh, occupied_thresh], -1e9, 1e9).astype(np.float32)
     if not 0 <= free <= occupied <= 1 or free == 1:
-        raise greys.MisleadingImage(
+        raise MisleadingImage(
             f"free_thresh {free:g} and occupied_thresh {occupied:g} would misread the walls; "
             "they must rise in that order from 0 to 1, such as 0.196 and 0.65"
         )

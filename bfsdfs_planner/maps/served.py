@@ -1,7 +1,7 @@
 """Checks a grid that Nav2's map_server has published against the file that it was read from.
 
-With `free_thresh: 0.25`, which many map savers wrote, map_server publishes unexplored space as
-floor. The grid alone does not show that, but the file does.
+With `free_thresh: 0.25`, which many map savers wrote, or with a JPEG or an edited image, map_server
+publishes unexplored space as floor. The grid alone does not show that, but the file does.
 """
 
 import os
@@ -13,7 +13,7 @@ from scipy import ndimage
 from ..errors import InvalidMap
 from ..model.gridmap import FREE, INSCRIBED, OCCUPIED, UNKNOWN, GridMap, project
 from . import load_map
-from .greys import MisleadingImage
+from .map_server import MisleadingImage
 
 SHORTEST_WALL = 2.0  # metres; a smaller obstacle may be a tree on a lawn
 

@@ -128,12 +128,16 @@ class TestMapServer(ProbeCase):
             self.serve("/gone.yaml")
             self.receives(grid_map)
 
-    def test_a_jpeg_is_refused(self):
+    def test_the_speckles_of_a_jpeg_are_unknown_again(self):
         self.save(HOUSE, 0.196)
         Image.open(self.file.with_suffix(".pgm")).save(self.file.with_suffix(".jpg"))
         self.file.write_text(self.file.read_text().replace(".pgm", ".jpg"))
-        self.serve(self.file)
-        self.probe.wait(lambda: "JPEG" in self.probe.map.problem)
+        assert (self.serve(self.file).cells[HOUSE.cells == -1] == 0).any()
+        floor, topic = load_map(self.file).cells == 0, self.probe.map
+        assert not floor[HOUSE.cells != 0].any()
+        self.probe.wait(
+            lambda: topic.latest and np.array_equal(topic.latest.grid_map.cells == 0, floor)
+        )
 
     def test_one_is_a_wall_except_in_a_costmap(self):
         ones, walls = GridMap([[0, 1, -1]]), GridMap([[0, 100, -1]])
@@ -205,6 +209,9 @@ class TestMapServer(ProbeCase):
                 image.save(Path(folder, name))
                 Path(folder, "m.yaml").write_text(YAML.format(name, mode, negate))
                 ours, theirs = self.both(Path(folder, "m.yaml"))
+                if mode == "trinary":  # a doubtful grey is floor to map_server, and unknown to us
+                    theirs = np.where((ours == -1) & (theirs == 0), -1, theirs)
+                    assert (ours == 0).any()
                 if (ours != theirs).any():
                     differing[name, mode, negate] = int((ours != theirs).sum())
         assert not differing, differing

@@ -7,6 +7,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav2_msgs.srv import LoadMap
 from probe import ProbeCase, under_test
+from scipy import ndimage
 
 from bfsdfs_planner import load_map
 from bfsdfs_planner.ros.messages.convert import from_grid
@@ -20,7 +21,7 @@ def generate_test_description():
 
 
 class TestRealMaps(ProbeCase):
-    def test_they_differ_only_in_grey_205(self):
+    def test_they_differ_only_in_doubtful_greys(self):
         for step in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
             self.probe.call("map_server/change_state", ChangeState, transition=Transition(id=step))
         for file in sorted((SHARED / "maps").glob("*/*.yaml")):
@@ -31,4 +32,5 @@ class TestRealMaps(ProbeCase):
             assert ours.origin == pytest.approx(theirs.origin)
             differ = ours.cells != theirs.cells
             assert (ours.cells[differ] == -1).all() and (theirs.cells[differ] == 0).all(), file
-            assert not differ.any() or "free_thresh: 0.25" in file.read_text()
+            if "free_thresh: 0.25" not in file.read_text():  # then only stray specks may differ
+                assert not (differ & ndimage.binary_dilation(ours.cells == 0)).any(), file

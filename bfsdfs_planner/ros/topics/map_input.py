@@ -127,7 +127,8 @@ class GridInput:
         if lost.any():
             self._node.get_logger().warning(
                 f"map_server sent {lost.sum():,} unexplored cells on {self.topic} as floor; they "
-                "stay unknown here, but for other nodes set free_thresh to 0.196 in the map's YAML"
+                "stay unknown here. For other nodes, set free_thresh to 0.196 in the map's YAML, "
+                "and use a PGM or PNG in which unexplored space is grey 205"
             )
             self.restored = _with_cells(grid_map, lost * np.int8(OCCUPIED))
             grid_map = _with_cells(grid_map, np.where(lost, np.int8(UNKNOWN), grid_map.cells))
