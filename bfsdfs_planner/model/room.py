@@ -1,5 +1,6 @@
 """A room: a name for a part of the floor."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InvalidSetting
+from ..errors import InvalidRooms, InvalidSetting
 from .geometry import XY
 
 Outline = tuple[XY, ...]
+
+# Control characters, halves of UTF-16 pairs, and the two codes that XML forbids besides.
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,22 @@ class Room:
     polygons: tuple[Outline, ...]
     sweep_angle: float | None = None  # else that of the settings
 
+    def __post_init__(self) -> None:
+        check_printable(self.name, "the name")
+
     @staticmethod
     def of(name: str, polygons: Sequence[Any], sweep_angle: float | None = None) -> "Room":
         """A room from lists or arrays of corners."""
         outlines = (np.asarray(polygon, dtype=float).tolist() for polygon in polygons)
         return Room(name, tuple(tuple((x, y) for x, y in each) for each in outlines), sweep_angle)
+
+
+def check_printable(text: str, what: str) -> None:
+    """Names go into tables, pictures and ROS messages, and must be fit for all of them."""
+    if found := UNPRINTABLE.search(text):
+        raise InvalidRooms(
+            f"{what} {text!r} holds U+{ord(found.group()):04X}, which cannot be printed; remove it"
+        )
 
 
 def plain_name(name: str) -> str:

@@ -5,14 +5,16 @@ import math
 import os
 import re
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
+from yaml.reader import ReaderError
 
 from ..errors import InvalidRooms, InvalidZone
-from ..model.room import Room, plain_name
+from ..model.room import Room, check_printable, plain_name
 from ..model.zones import checked_polygon
 from ..support.limits import MAX_ROOMS, MAX_ROOMS_FILE, MAX_ZONE_CORNERS
 
@@ -71,6 +73,8 @@ def parse_rooms(text: str) -> RoomsText:
         top = yaml.compose(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise InvalidRooms(_syntax_fault(text, error)) from None
+    if top is not None:
+        _check_size_without_aliases(top)
     listing = _listing(top)
     items = listing.value if isinstance(listing, SequenceNode | MappingNode) else []
     if len(items) > MAX_ROOMS:
@@ -88,7 +92,35 @@ def parse_rooms(text: str) -> RoomsText:
     return RoomsText(text, list(entries.values()), listing)
 
 
+def _check_size_without_aliases(top: Node) -> None:
+    """An alias such as `*hall` repeats a value, so a small file can cost as much as a huge one."""
+    sizes: dict[Node, int] = {}
+
+    def size_of(node: Node) -> int:
+        """The fewest characters that it takes to write the node out."""
+        if isinstance(node, ScalarNode):
+            return len(node.value) + 1
+        if node not in sizes:
+            is_mapping = isinstance(node, MappingNode)
+            children = chain.from_iterable(node.value) if is_mapping else node.value
+            sizes[node] = 1 + sum(size_of(child) for child in children)
+        return sizes[node]
+
+    try:
+        size = size_of(top)
+    except RecursionError:
+        raise InvalidRooms("a value holds itself or is nested too deeply; write it out") from None
+    if size > MAX_ROOMS_FILE:
+        raise InvalidRooms(
+            f"with its aliases written out, it is larger than the limit of {MAX_ROOMS_FILE:,} "
+            "bytes; give it fewer rooms or fewer corners"
+        )
+
+
 def _syntax_fault(text: str, error: Exception) -> str:
+    if isinstance(error, ReaderError):
+        line = text.count("\n", 0, error.position) + 1
+        return f"line {line} holds U+{error.character:04X}, which cannot be printed; remove it"
     mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
     if "block" in str(getattr(error, "context", "")):  # its mark is only where the block began
         mark = getattr(error, "problem_mark", mark)
@@ -217,7 +249,11 @@ def _angle(node: Node | None) -> float | None:
 def _text(node: Node, what: str) -> str:
     if not isinstance(node, ScalarNode):
         raise InvalidRooms(f"{what} at line {node.start_mark.line + 1} must be a single value")
-    return str(node.value).strip()
+    # JSON writes a character such as an emoji as two escapes, which PyYAML leaves apart.
+    as_utf16 = str(node.value).strip().encode("utf-16", "surrogatepass")
+    text = as_utf16.decode("utf-16", "surrogatepass")
+    check_printable(text, what)
+    return text
 
 
 def _number(node: Node, what: str) -> float:

@@ -1,5 +1,7 @@
 """The rooms file: reading it as people type it, and bringing it up to date without harm."""
 
+import json
+
 import numpy as np
 import pytest
 import yaml
@@ -57,6 +59,12 @@ def test_a_file_is_read_and_added_to_however_it_is_typed(text, tmp_path):
         (CLEAN + f"    name: hall\n    polygon: {CORNERS}\n", "`name` is given again at line 5"),
         (CLEAN.replace("]]", "]"), "not valid YAML at line 4, in or after room 'den'"),
         (CLEAN.replace("version: 1", "version: 2"), "format_version is 2"),
+        (CLEAN.replace("den", r'"\ud800x"'), r"room 1, at line 3: the name .* holds U\+D800"),
+        (CLEAN.replace("den", r'"a\x01b"'), r"room 1, at line 3: the name .* holds U\+0001"),
+        (CLEAN.replace("den", r'"a\nb"'), r"holds U\+000A"),
+        (CLEAN.replace("den", "a\x01b"), r"line 3 holds U\+0001"),
+        (rf'rooms: {{"a\uffff": {CORNERS}}}', r"holds U\+FFFF"),
+        ("rooms: &all [*all]", "holds itself"),
         ("image: map.pgm", "no rooms file"),
         ("", "no rooms file"),
     ],
@@ -64,6 +72,32 @@ def test_a_file_is_read_and_added_to_however_it_is_typed(text, tmp_path):
 def test_a_broken_file_gives_the_room_and_the_cause(text, cause):
     with pytest.raises(InvalidRooms, match=cause):
         parse_rooms(text)
+
+
+def test_a_room_made_in_python_needs_a_printable_name_too():
+    with pytest.raises(InvalidRooms, match=r"U\+001B"):
+        Room("\x1b[2J", DEN.polygons)
+
+
+@pytest.mark.parametrize("name", ["\N{BATHTUB} bath", "台所", "a\N{ZERO WIDTH JOINER}b", "<&>"])
+def test_names_as_json_escapes_them(name):
+    text = json.dumps({"rooms": [{"name": name, "polygon": DEN.polygons[0]}]})
+    assert parse_rooms(text).rooms == (Room(name, DEN.polygons),)
+
+
+def aliased(polygon, rooms):
+    """A file in which so many rooms all have the one polygon."""
+    others = "".join(f"  room {number}: *shape\n" for number in range(1, rooms))
+    return f"rooms:\n  room 0: &shape {polygon}\n{others}"
+
+
+@pytest.mark.parametrize("form", ["{}", '"{}"', "{{polygon: {}}}"])
+def test_aliases_cannot_get_round_the_limit(form):
+    angles = np.linspace(0, 2 * np.pi, 999, endpoint=False)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)]).round(4).tolist()
+    assert len(parse_rooms(aliased(form.format(circle), 2)).rooms) == 2
+    with pytest.raises(InvalidRooms, match="aliases written out, it is larger than the limit"):
+        parse_rooms(aliased(form.format(circle), 2000))
 
 
 HOUSE = load_map("house").cells[6:-6, 6:-6]
