@@ -15,6 +15,7 @@ from matplotlib.transforms import Affine2D
 
 from ..coverage.grid import MISSED, OUT_OF_REACH
 from ..cspace.obstacles import forbidden, wall_value
+from ..model.extent import cells_to_show
 from ..model.geometry import Point
 from ..model.gridmap import INSCRIBED, UNKNOWN, GridMap, project
 from ..model.zones import Zone, polygons_in
@@ -35,6 +36,7 @@ class Backdrop:
     zone: Zone | None = None
     keepout: GridMap | None = None
     boxes: np.ndarray | None = None  # obstacles that the map lacks: a low and a high corner each
+    via: Sequence[Point] = ()  # the goals that come before `goal`
 
 
 class Sheet:
@@ -86,10 +88,11 @@ class Sheet:
                 self.explain("way blocked", colours.GOAL, "X")
 
     def pins(self, panel: Axes, plan: Plan) -> list[Line2D]:
-        """Mark the start, the goal and the fire."""
+        """Mark the start, the goals and the fire."""
         pins = []
         for label, point, colour, marker in (
             ("start", plan.poses[0], colours.START, "o"),
+            *(("goal", point, colours.GOAL, "o") for point in self.backdrop.via),
             ("goal", self.backdrop.goal, colours.GOAL, "o"),
             ("fire", self.backdrop.target, colours.FIRE, "^"),
         ):
@@ -184,9 +187,9 @@ def _notes(plan: Plan, letters: int) -> list[str]:
 
 
 def known_bounds(grid_map: GridMap, plans: Sequence[Plan]) -> tuple[np.ndarray, np.ndarray]:
-    """A box round the plans and the part of the map that is not unknown."""
+    """A box round the plans and the floor, with its walls."""
     points = [plan.poses[:, :2] for plan in plans]
-    known = grid_map.cells != UNKNOWN
+    known = cells_to_show(grid_map)
     rows = np.flatnonzero(known.any(axis=1))
     first, last = known[rows].argmax(axis=1), known.shape[1] - known[rows, ::-1].argmax(axis=1)
     for columns in (first, last):

@@ -34,6 +34,13 @@ def test_the_camera_takes_in_the_known_map_and_the_text(shape, origin):
     )
 
 
+def test_a_far_speck_does_not_move_the_camera():
+    cells = np.pad(np.zeros((60, 80)), 500, constant_values=-1)
+    tidy = Layout.around(GridMap(cells))
+    cells[3, 3] = 100
+    assert Layout.around(GridMap(cells)) == tidy
+
+
 def test_the_caption_gives_the_figures_or_the_cause():
     figures = {"algorithm": "dfs", "length": "1234.5", "nodes_expanded": "20000"}
     assert caption.plan_lines("", figures, True) == ["dfs: 1,234.50 m, 20,000 nodes expanded"]

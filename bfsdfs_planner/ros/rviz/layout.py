@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...model.extent import cells_to_show
 from ...model.geometry import XY
-from ...model.gridmap import UNKNOWN, GridMap
+from ...model.gridmap import GridMap
 
 VIEWPORT = (920, 760)  # pixels of RViz's window, as demo.rviz sizes it, that show the scene
 LINE = 26  # pixels from one line of text to the next
@@ -15,20 +16,18 @@ LINES_ABOVE, LINES_BELOW = 4, 3
 
 @dataclass(frozen=True)
 class Layout:
-    """The known part of the map, in metres, with room for text above and below it."""
+    """The floor with its walls, in metres, with room for text above and below it."""
 
     left: float
     bottom: float
     right: float
     top: float
-    margin_below: float  # how far the map's unknown cells reach beyond
+    margin_below: float  # how far the rest of the map reaches beyond
     margin_above: float
 
     @staticmethod
     def around(grid_map: GridMap) -> "Layout":
-        known = grid_map.cells != UNKNOWN
-        if not known.any():
-            known = ~known
+        known = cells_to_show(grid_map)
         columns, rows = np.flatnonzero(known.any(axis=0)), np.flatnonzero(known.any(axis=1))
         left, bottom, right, top = _bounds(grid_map, columns[[0, -1]], rows[[0, -1]])
         height, width = known.shape
