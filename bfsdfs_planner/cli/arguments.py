@@ -13,10 +13,45 @@ from ..sim.faults import NAMED
 from ..support.registry import algorithm_names
 from .outputs import say
 
+# A flag that takes several names, and adds to them when it is repeated.
+NAME_LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "NAME"}
+
+
+class _Once(argparse.Action):
+    """Stores a flag's value. argparse's own action would drop it in silence for a later one."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        setattr(namespace, self.dest, value)
+        _refuse_second_value(self, namespace)
+
+
+class _SwitchOnce(argparse.BooleanOptionalAction):
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        super().__call__(parser, namespace, value, flag)
+        _refuse_second_value(self, namespace)
+
+
+def _refuse_second_value(action: argparse.Action, namespace: argparse.Namespace) -> None:
+    value = getattr(namespace, action.dest)
+    first_values = vars(namespace).setdefault("first_values", {})
+    if action.dest in first_values and first_values[action.dest] != value:
+        raise argparse.ArgumentError(action, "it is given twice, with different values; keep one")
+    first_values[action.dest] = value
+
+
+class _NextGoal(argparse.Action):
+    """`goal` is the last goal given, and `via` holds those before it."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if namespace.goal is not None:
+            namespace.via = [*namespace.via, namespace.goal]
+        namespace.goal = value
+
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
+        self.register("action", None, _Once)  # for every flag that names no other action
         self._negative_number_matcher = re.compile(r"-\.?\d")  # argparse takes -1e-3 for a flag
 
     def print_help(self, file: Any = None) -> None:
@@ -59,13 +94,17 @@ def _add_rooms(command: argparse.ArgumentParser) -> None:
 def _add_request(command: argparse.ArgumentParser, name: str) -> None:
     add = command.add_argument
     xy: dict[str, Any] = {"type": float, "nargs": 2, "metavar": ("X", "Y")}
-    command.set_defaults(target=None, zone=None, covered=None, save_covered=None)
+    command.set_defaults(via=[], target=None, zone=None, covered=None, save_covered=None)
     if name == "demo":
         command.set_defaults(map="house")
     else:
         add("map", help=f"a map_server YAML, a .map, a text grid, or one of {', '.join(NAMES)}")
     add("--start", **xy, help="in metres; a text grid's S by default")
-    add("--goal", **xy, help="in metres; a text grid's G by default")
+    goal = "in metres; a text grid's G by default"
+    if name in ("cover", "simulate"):
+        add("--goal", **xy, help=goal)
+    else:
+        add("--goal", **xy, action=_NextGoal, help=f"{goal}. Repeat it to visit several in turn")
     add("--start-yaw", type=float, metavar="YAW", help="the heading that the robot starts on")
     add("--goal-yaw", type=float, metavar="YAW", help="the heading to end on")
     add("--keepout", metavar="MASK.yaml", help="a Nav2 keep-out mask")
@@ -79,7 +118,7 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
         add("--save-covered", type=_path, metavar="GRID.yaml", help="for a later --covered")
     if name == "compare":
         everything = "all searches if there is a goal, else all coverage algorithms"
-        add("--algorithms", nargs="+", metavar="NAME", help=f"by default, {everything}")
+        add("--algorithms", **NAME_LIST, help=f"by default, {everything}")
         add("--output", type=_path, metavar="FILE", help="the table, as .json or .csv")
     elif name == "simulate":
         add("--output", type=_path, metavar="FILE", help="the true track, as .json or .csv")
@@ -91,7 +130,7 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
 
 def _add_simulation(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("simulation").add_argument
-    add("--faults", nargs="+", default=[], metavar="NAME", help=f"all, or {', '.join(NAMED)}")
+    add("--faults", **NAME_LIST, help=f"all, or {', '.join(NAMED)}")
     add("--seed", type=int, default=0, metavar="N", help="for the noise and the faults")
     add(
         "--obstacle",
@@ -124,12 +163,9 @@ def _add_settings(command: argparse.ArgumentParser, name: str) -> None:
             kind: Any = {"plan": "search", "cover": "coverage"}.get(name)
             allowed = " or ".join(algorithm_names(kind))
         if isinstance(default, bool):
-            action = argparse.BooleanOptionalAction
-            group.add_argument(flag, action=action, default=default, help=option.doc)
+            group.add_argument(flag, action=_SwitchOnce, default=default, help=option.doc)
         elif isinstance(default, tuple):
-            group.add_argument(
-                flag, nargs="+", action="extend", default=[], metavar="NAME", help=option.doc
-            )
+            group.add_argument(flag, **NAME_LIST, help=option.doc)
         else:
             group.add_argument(
                 flag,

@@ -37,8 +37,10 @@ class Invocation:
         self.start: Point = start if arguments.start_yaw is None else (*start, arguments.start_yaw)
 
     def ends(self, algorithms: list[str]) -> tuple[Point | None, Point | None]:
-        """The goal and the target. A bundled building's own are for searches alone."""
+        """The last goal and the target. A bundled building's own are for searches alone."""
         kinds = {find_algorithm(name).kind for name in algorithms}
+        if self._arguments.via and "coverage" in kinds:
+            raise InvalidInput("coverage ends at one goal; give --goal once, or choose a search")
         marked = self.scene.is_text_grid
         goal = self._arguments.goal or (self.scene.goal if marked or "search" in kinds else None)
         if goal is None and ("search" in kinds or self._arguments.goal_yaw is not None):
@@ -54,12 +56,16 @@ class Invocation:
         goal, target = self.ends(algorithms)
         prepared = Planner(self.scene.grid_map, every_settings[0], keepout=self.keepout)
         plans = [self._plan(prepared.with_settings(each), goal, target) for each in every_settings]
-        self.outputs.write(plans, self.scene.grid_map, goal, target, self.zones, self.keepout)
+        boxes, via = None, self._arguments.via
+        backdrop = (self.scene.grid_map, goal, target, self.zones, self.keepout, boxes, via)
+        self.outputs.write(plans, *backdrop)
         return plans
 
     def _plan(self, planner: Planner, goal: Point | None, target: Point | None) -> Plan:
         if find_algorithm(planner.settings.algorithm).kind == "search":
             assert goal is not None
+            if self._arguments.via:
+                return planner.plan_through(self.start, [*self._arguments.via, goal])
             return planner.plan(self.start, goal, trace=self.outputs.image is not None)
         with progress_bar() as progress:
             return planner.cover(
