@@ -1,7 +1,7 @@
 """Picks the next place to look from, and remembers the looks that showed nothing."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,14 +11,24 @@ from ..model.gridmap import UNKNOWN, GridMap
 from ..model.robot import Robot
 from .choice import best_rate, first_of_tour
 from .known_space import KnownSpace, known_area
-from .outlook import Outlook, floor_outlook, frontier_outlook, places_to_stand
+from .look import whole_cell_pairs
+from .outlook import (
+    FLOOR_SPACING,
+    Outlook,
+    floor_outlook,
+    frontier_outlook,
+    outermost_places,
+    places_to_stand,
+)
 from .searched import Searched
 
 # Large gains are gone for first, from places far apart. Then come the crannies.
 # Each stage has the metres between places, and the least m² that a place must show.
 STAGES = ((0.6, 0.5), (0.6, 0.1), (0.2, 0.02))
 ROUGH_STAGES = ((0.6, 1.5),)  # before a sweep, which will pass by the crannies anyway
-SEARCH_STAGES = ((0.6, 0.1), (0.2, 0.004))
+SEARCH_STAGES = ((0.6, 0.1), (0.2, 0.02))
+LAST_SPACING = 0.2  # metres between the places from which single cells are looked for
+IN_FRONT = math.radians(20)  # to each side; what even a narrow scanner sees
 SAME_FRONTIER, SAME_FLOOR = 0.25, 0.08  # metres between a target and one that was missed
 NEWS = 6.0  # m² that the map must gain for the choice to be made again
 SEEN_ENOUGH = 0.35  # the share of a goal's area that may be left for it to be dropped
@@ -33,6 +43,25 @@ class Goal:
     areas: np.ndarray
     is_frontier: np.ndarray
     known_area: float  # of the map on which it was chosen
+
+    def with_targets(self, kept: np.ndarray) -> "Goal":
+        targets, areas, is_frontier = self.targets[kept], self.areas[kept], self.is_frontier[kept]
+        return replace(self, targets=targets, areas=areas, is_frontier=is_frontier)
+
+    def faced(self) -> tuple["Goal", float]:
+        """For a scanner that sees only forward: what one heading shows, and that heading."""
+        dx, dy = (self.targets - self.place).T
+        bearings = np.arctan2(dy, dx)
+        heading = float(bearings[self.areas.argmax()])
+        return self.with_targets(np.abs(wrap(bearings - heading)) <= IN_FRONT), heading
+
+    def missed_floor(self, space: KnownSpace, searched: Searched) -> np.ndarray:
+        """Which targets are floor that is still unsearched, though nothing known hides them."""
+        missed = np.flatnonzero(~self.is_frontier & ~searched.holds(self.targets))
+        cells = nearest_cell(space.frame.to_cells(self.targets[missed]))
+        eye = nearest_cell(space.frame.to_cells([self.place]))
+        _, in_view = whole_cell_pairs(space, eye, cells, math.inf)
+        return np.isin(np.arange(len(self.targets)), missed[in_view])
 
     def is_outdated(self, grid_map: GridMap, searched: Searched | None) -> bool:
         """Whether the robot has seen it on the way, or has learnt enough to choose better."""
@@ -61,7 +90,7 @@ class Explorer:
         if not scan_range:
             frontier = floor
         if self.searched:
-            floor = space.free & ~self.searched.update(space, (pose[0], pose[1]))
+            floor = space.joined & ~self.searched.cells_of(space)
         way_to_zone = False
         if self._zones:
             inside = space.inside(self._zones)
@@ -84,13 +113,30 @@ class Explorer:
                 choice = first_of_tour(space, outlook, costs, least_gain)
             if choice is not None:
                 return _goal(space, outlook, choice)
-        return None
+        return self._last_cells(space, floor, pose) if floor.any() else None
+
+    def give_up(self, points: np.ndarray) -> None:
+        """No look is to be spent on the floor at these points."""
+        is_new = nearest_within(points, self._missed_twice, SAME_FLOOR / 2) < 0
+        self._missed_twice = np.vstack([self._missed_twice, points[is_new]])
 
     def note_look(self, goal: Goal) -> None:
         """The robot has done what it can for a goal. A target that is still open was missed."""
         is_again = self._misses(goal.targets, goal.is_frontier) > 0
         self._missed_twice = np.vstack([self._missed_twice, goal.targets[is_again]])
         self._missed_once = np.vstack([self._missed_once, goal.targets[~is_again]])
+
+    def _last_cells(self, space: KnownSpace, floor: np.ndarray, pose: Point) -> Goal | None:
+        """A target that can't be seen may stand for cells that can. So at last each cell is one."""
+        assert self.searched
+        places = np.vstack(
+            [places_to_stand(space, LAST_SPACING), outermost_places(space, LAST_SPACING)]
+        )
+        outlook = floor_outlook(space, places, floor, self.searched.sure_range, spacing=0)
+        outlook = self._after_misses(space, outlook)
+        costs = self._costs(space, places, pose)
+        choice = first_of_tour(space, outlook, costs, least_gain=space.resolution**2 / 2)
+        return None if choice is None else _goal(space, outlook, choice)
 
     def _outlook(
         self,
@@ -102,7 +148,11 @@ class Explorer:
     ) -> Outlook:
         outlook = frontier_outlook(space, places, frontier, scan_range)
         if self.searched:
-            outlook = outlook.with_more(floor_outlook(space, places, floor, self.searched.range))
+            reach = self.searched.sure_range
+            outlook = outlook.with_more(floor_outlook(space, places, floor, reach, FLOOR_SPACING))
+        return self._after_misses(space, outlook)
+
+    def _after_misses(self, space: KnownSpace, outlook: Outlook) -> Outlook:
         misses = self._misses(space.frame.to_metres(outlook.targets), outlook.is_frontier)
         return outlook.after_misses(misses, space.resolution)
 

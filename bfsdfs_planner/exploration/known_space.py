@@ -77,6 +77,7 @@ class KnownSpace:
         self.known_area = known_area(cspace.grid_map)
         self.start = np.array(start.cell) + border
         self.reachable = np.pad(cspace.regions == cspace.region_at(start.cell), border)
+        self.fits = np.pad(cspace.traversable, border)  # whether or not it can get there
 
         values, walls = cspace.grid_map.cells, np.pad(cspace.walls()[1:-1, 1:-1], 1)
         # SLAM leaves pinholes in a wall. An unknown cell beside a wall is taken to be part of it.
@@ -94,6 +95,21 @@ class KnownSpace:
             self.free[:-2, 1:-1] | self.free[2:, 1:-1] | self.free[1:-1, :-2] | self.free[1:-1, 2:]
         )
         return beside & (self.cells == UNSEEN_CELL)
+
+    @cached_property
+    def joined(self) -> np.ndarray:
+        """The floor that is joined to the robot's own, by however narrow a gap."""
+        labels, _ = ndimage.label(self.free)
+        return np.isin(labels, np.unique(labels[self.reachable])) & self.free
+
+    def holds(self, mask: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Whether each of some points in metres lies in a set cell of a mask."""
+        cells = nearest_cell(self.frame.to_cells(points))[:, ::-1]
+        rows, columns = cells.clip(0, np.array(mask.shape) - 1).T
+        return mask[rows, columns]
+
+    def is_floor(self, points: np.ndarray) -> np.ndarray:
+        return self.holds(self.free, points)
 
     def inside(self, zones: list[np.ndarray]) -> np.ndarray:
         return fill_polygons([self.frame.to_cells(zone) for zone in zones], self.cells.shape)

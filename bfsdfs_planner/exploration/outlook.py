@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._kernels import block_samples, sight_pairs
+from ..cspace.masks import interior
 from .known_space import KnownSpace
+from .look import whole_cell_pairs
 
 FRONTIER_SPACING, FLOOR_SPACING = 0.3, 0.5  # metres between the targets that stand for them
 FARTHEST_LOOK = 4.0  # metres from a frontier; from farther off, rays are too far apart to map it
 DEEPEST = 4.0  # metres into the unknown that are counted on; a wall will be there sooner or later
 GOOD_VIEW = 0.6  # of the deepest view that any place has through a frontier
+OFF_PLACE = 0.05  # metres by which the robot may miss a place
 CLOSE_LOOK = 0.3  # metres beyond the nearest place, for a target that one look has failed to show
 
 
@@ -74,6 +77,12 @@ def places_to_stand(space: KnownSpace, spacing: float) -> np.ndarray:
     return block_samples(space.reachable, _cells(space, spacing))[:, :2]
 
 
+def outermost_places(space: KnownSpace, spacing: float) -> np.ndarray:
+    """Along the edge of where the robot can go. They see farthest into any nook."""
+    edge = space.reachable & ~interior(space.reachable)
+    return block_samples(edge, _cells(space, spacing))[:, :2]
+
+
 def frontier_outlook(
     space: KnownSpace, places: np.ndarray, frontier: np.ndarray, scan_range: float
 ) -> Outlook:
@@ -93,10 +102,11 @@ def frontier_outlook(
 
 
 def floor_outlook(
-    space: KnownSpace, places: np.ndarray, floor: np.ndarray, reach: float
+    space: KnownSpace, places: np.ndarray, floor: np.ndarray, reach: float, spacing: float
 ) -> Outlook:
-    targets, counts = _targets(floor, _cells(space, min(FLOOR_SPACING, reach / 2)))
-    seers, seen, _ = sight_pairs(space.cells, places, targets, reach / space.resolution - 2, 0)
+    """`spacing` is the metres between targets. With 0, each cell of the floor is one."""
+    targets, counts = _targets(floor, _cells(space, min(spacing, reach / 2)))
+    seers, seen = whole_cell_pairs(space, places, targets, reach - OFF_PLACE)
     areas = counts * space.resolution**2
     return Outlook(places, targets, areas, np.zeros(len(targets), dtype=bool), seers, seen)
 

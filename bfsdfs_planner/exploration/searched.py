@@ -1,63 +1,70 @@
 """The floor that a detector has had in view, which outlasts any one map."""
 
-import math
-
 import numpy as np
 from scipy import ndimage
 
-from .._kernels import mark_sight
-from ..model.geometry import XY, Frame, nearest_cell
+from ..cspace.masks import cells_in
+from ..model.geometry import XY, nearest_cell
 from .known_space import KnownSpace
+from .look import Look
 
-STRIDE = 0.15  # metres between the places from which the view is worked out
-REDRAWN = 30  # of the latest such places; SLAM may not have mapped their view yet
+REDRAWN = 30  # of the latest looks; SLAM may not have mapped their view yet
 
 
 class Searched:
-    """Tell it where the robot has been. It looks from there on whichever map is the newest."""
+    """Tell it each look. A cell is searched once one look has had all of it in view."""
 
     def __init__(self, sensing_range: float, track: np.ndarray | None = None) -> None:
         self.range = sensing_range
-        self.track: list[XY] = [] if track is None else [(x, y) for x, y in track.tolist()]
-        self._drawn = 0  # how much of the track the mask holds
-        self._cells: np.ndarray | None = None  # the map on which it was last drawn
-        self._mask: tuple[np.ndarray, Frame] | None = None
+        self.sure_range = sensing_range  # from the robot's centre, and as far as its scanner sees
+        self.looks = [] if track is None else [Look.from_row(row) for row in track]
+        self._drawn = 0  # how many of the looks the mask holds
+        self._mask: tuple[np.ndarray, KnownSpace] | None = None
 
-    def add(self, place: XY) -> None:
-        if not self.track or math.dist(place, self.track[-1]) >= STRIDE:
-            self.track.append(place)
+    @property
+    def track(self) -> list[np.ndarray]:
+        """The looks as rows of numbers, from which a search can go on."""
+        return [look.as_row() for look in self.looks[:]]
+
+    def add(self, look: Look) -> None:
+        self.looks.append(look)
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         """Whether each of some points in metres had been in view at the last update."""
         assert self._mask
-        mask, frame = self._mask
-        cells = nearest_cell(frame.to_cells(points))[:, ::-1]
-        rows, columns = cells.clip(0, np.array(mask.shape) - 1).T
-        return mask[rows, columns]
+        mask, space = self._mask
+        return space.holds(mask, points)
 
     def area(self, space: KnownSpace, floor: np.ndarray) -> float:
         """The m² of some floor that had been in view at the last update."""
-        return float(np.count_nonzero(self._carried_onto(space) & floor) * space.resolution**2)
+        return float(np.count_nonzero(self.cells_of(space) & floor) * space.resolution**2)
 
-    def update(self, space: KnownSpace, here: XY) -> np.ndarray:
-        """Which cells of a map have been in view, up to where the robot is now."""
-        track = self.track[:]
-        mask = self._carried_onto(space)
-        reach = self.range / space.resolution - 1  # so that all of a marked cell is in range
-        bearings = np.linspace(0, math.tau, math.ceil(1.5 * math.tau * max(reach, 1)))
-        fan = reach * np.column_stack([np.cos(bearings), np.sin(bearings)])
-        first = self._drawn if space.cells is self._cells else max(self._drawn - REDRAWN, 0)
-        for eye in space.frame.to_cells([*track[first:], here]):
-            mark_sight(space.cells, mask, eye, eye + fan)
-        mask &= space.free
-        self._mask, self._cells, self._drawn = (mask, space.frame), space.cells, len(track)
-        return mask
+    def update(self, space: KnownSpace, here: XY | None = None) -> None:
+        """Draw the looks on a map. `here` adds what that map alone shows from a place."""
+        if here:
+            self.add(Look.by_map_alone(here))
+        is_same_map = self._mask is not None and self._mask[1] is space
+        first = self._drawn if is_same_map else max(self._drawn - REDRAWN, 0)
+        mask = self.cells_of(space) & space.free
+        for look in self.looks[first:]:
+            self._draw(look, space, mask)
+        self._mask, self._drawn = (mask, space), len(self.looks)
 
-    def _carried_onto(self, space: KnownSpace) -> np.ndarray:
-        """The mask in the cells of another map."""
+    def _draw(self, look: Look, space: KnownSpace, mask: np.ndarray) -> None:
+        middle = nearest_cell(space.frame.to_cells(look.detector))
+        reach = int(self.range / space.resolution) + 1
+        (left, low), (right, high) = (middle - reach).clip(0), (middle + reach + 1).clip(0)
+        window = np.s_[low:high, left:right]
+        if (unsearched := space.free[window] & ~mask[window]).any():
+            columns, rows = look.in_view(space, cells_in(unsearched) + (left, low), self.range).T
+            mask[rows, columns] = True
+
+    def cells_of(self, space: KnownSpace) -> np.ndarray:
+        """Which cells of a map had been in view at the last update."""
         if self._mask is None:
             return np.zeros(space.cells.shape, dtype=bool)
-        mask, frame = self._mask
+        mask, drawn_on = self._mask
+        frame = drawn_on.frame
         if frame == space.frame and mask.shape == space.cells.shape:
             return mask
         origin, right, up = frame.to_cells(space.frame.to_metres([(0, 0), (1, 0), (0, 1)]))[:, ::-1]

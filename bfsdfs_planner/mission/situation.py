@@ -70,7 +70,7 @@ class Situation:
     maps_heard: int
     cancel: Cancel
     planners: PlannerCache
-    _with_marks: dict[int, Planner] = field(default_factory=dict)
+    _with_marks: dict[int, Planner] = field(default_factory=dict, init=False)
 
     @property
     def map_planner(self) -> Planner:

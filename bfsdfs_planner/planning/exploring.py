@@ -30,8 +30,11 @@ def first_look(planner: Planner, start: Point, zone: Zone | None, cancel: Cancel
     goal = None
     if not is_young(known):
         searched = Searched(settings.sensing_range) if settings.sensing_range else None
+        space = KnownSpace(planner.cspace, start)
+        if searched:
+            searched.update(space, (start[0], start[1]))
         explorer = Explorer(settings.robot, checked_zones(zone) if zone else [], searched)
-        goal = explorer.next_goal(KnownSpace(planner.cspace, start), start, SCAN_RANGE)
+        goal = explorer.next_goal(space, start, SCAN_RANGE)
     if goal:
         return replace(planner.plan(start, goal.place, cancel=cancel), settings=settings)
     figures = {"nodes_expanded": 0, "planning_time": 0.0}

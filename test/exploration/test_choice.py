@@ -12,6 +12,7 @@ from bfsdfs_planner.exploration.choice import shortest_order
 from bfsdfs_planner.exploration.explorer import Explorer
 from bfsdfs_planner.exploration.known_space import KnownSpace, is_young
 from bfsdfs_planner.exploration.searched import Searched
+from bfsdfs_planner.sim.building import Building
 
 
 def space_of(grid_map, pose):
@@ -70,3 +71,16 @@ def test_only_a_small_patch_with_few_walls_is_a_young_map():
     patch = GridMap(np.pad(np.zeros((20, 20)), 5, constant_values=-1), 0.05)
     lawn = GridMap(np.pad(np.zeros((100, 100)), 5, constant_values=-1), 0.05)
     assert [is_young(each) for each in (patch, lawn, walled(1, 1))] == [True, False, False]
+
+
+def test_a_cell_at_the_edge_of_a_shadow_is_not_searched():
+    eye, grid_map = (0.52, 0.33), walled(4, 2, (1.5, 0.8, 1.7, 1.0), (2.5, 0, 2.55, 0.5))
+    space, searched = space_of(grid_map, eye), Searched(3.0)
+    searched.update(space, eye)
+    points = np.random.default_rng(0).uniform((0, 0), (4, 2), (20_000, 2))
+    points = points[searched.holds(points)]
+    gaps = np.hypot(*(points - eye).T)
+    building = Building(grid_map, np.empty((0, 2, 2)), 0.2)
+    free_runs = building.ranges(eye, (points - eye) / gaps[:, None], 3.0)
+    assert len(points) > 10_000
+    assert (np.minimum(free_runs, 3.0) >= gaps).all()

@@ -9,16 +9,17 @@ from ...exploration.edge_walls import EdgeWalls
 from ...exploration.explorer import Explorer, Goal
 from ...exploration.known_space import KnownSpace, Opening, is_young
 from ...exploration.searched import Searched
-from ...model.geometry import Pose, placed
+from ...model.geometry import Point, placed
 from ...model.zones import checked_zones
 from ...planning.planner import Planner
 from ...planning.request import World
 from ..blockages import Blockage, blockage_before
 from ..course import Course
-from ..detours import NO_WAY, travel
+from ..detours import NO_WAY, is_blocked, travel
 from ..job import Job
 from ..situation import Outcome, Review, Situation, State, Step, Wait
 from .go_to import WayToEnd
+from .search import Search
 from .task import Task
 
 MAP_DELAY = 12.0  # seconds that a look may take to show; slam_toolbox draws a map every five
@@ -27,6 +28,7 @@ FIXED_AFTER = 1.5  # metres from the start; SLAM would have had news by then
 FIRST_STEP, MOST_FIRST_STEPS = 0.6, 4  # metres; slam_toolbox takes a scan every half metre
 HEADINGS = np.linspace(0, math.tau, 24, endpoint=False)
 NOT_MAPPED_YET = "the map has yet to show what is in view"
+SECOND_LOOK = 1.5  # seconds in which a passer-by moves on, or is found to be standing
 MOST_REFUSALS = 10  # goals in a row to which the robot has no way, before it stops trying
 
 
@@ -55,6 +57,7 @@ class Explore(Task):
             self.searched = Searched(settings.sensing_range, job.track)
         self._zones = checked_zones(request.zone) if request.zone else []
         self._explorer = Explorer(settings.robot, self._zones, self.searched)
+        self._search = Search(self.searched, self._explorer, self._zones) if self.searched else None
         self._way_to_end = WayToEnd(job, blocked_timeout)
         self._goal: Goal | None = None
         self._course_end: tuple[float, ...] | None = None
@@ -73,9 +76,13 @@ class Explore(Task):
 
     def next_step(self, situation: Situation) -> Step:
         if self._verdict is None:
-            if step := self.next_look(situation):
+            seen = self._search.take_in(situation) if self._search else situation
+            if step := self.next_look(seen):
                 return step
-            self._verdict = self._judge(situation)
+            if self._search:
+                self._search.leave_what_is_not_owed(seen)
+            verdict = self._judge(seen)
+            self._verdict = self._search.owning_up(verdict, seen) if self._search else verdict
         return self._way_to_end.then(self._verdict, self, situation)
 
     def next_look(self, situation: Situation) -> Course | Wait | None:
@@ -94,8 +101,11 @@ class Explore(Task):
                 self._expect_map(situation)
                 if promise >= WORTH_WAITING:
                     return Wait(self._map_is_due, NOT_MAPPED_YET, is_for_map=True)
+            if self._missed_floor(goal, situation).any():
+                return Wait(now + SECOND_LOOK, "it is looking round")
         if goal and self._course_end is None:
-            self._explorer.note_look(goal)
+            is_tried = goal.is_frontier | self._missed_floor(goal, situation)
+            self._explorer.note_look(goal.with_targets(is_tried))
             self.retries.note_progress()
         self._goal = None
         if is_young(situation.world.grid_map) and now < self._map_is_due:
@@ -106,7 +116,7 @@ class Explore(Task):
         step = self.retries.next_step(
             situation,
             lambda planner: self._course_to_next(planner, situation),
-            lambda: self._blockages(situation),
+            lambda: self._what_hides_floor(situation) + self._blockages(situation),
         )
         if step is None and now < self._map_is_due:
             return Wait(self._map_is_due, NOT_MAPPED_YET, is_for_map=True)
@@ -120,29 +130,25 @@ class Explore(Task):
         self.edge_walls.add(situation.echoes, situation.world.grid_map)
         if self._is_stepping:
             return Review.GO_ON  # the map knows nothing of that floor
-        planner = situation.planner(self.retries.seen_since)
-        if self._goal and self._space and self.searched:
-            world, space = self._space
-            if world is not situation.world:
-                space = self._space_of(planner, situation)
-            self.searched.update(space, situation.pose[:2])
-        if not (self._goal and self._goal.is_outdated(situation.world.grid_map, self.searched)):
+        if self._goal is None:
             return super().review(course, situation)
-        self.retries.note_progress()
+        if self._search:
+            situation = self._search.take_in(situation)
+        planner = situation.planner(self.retries.seen_since)
+        if self._goal.is_outdated(situation.world.grid_map, self.searched):
+            self.retries.note_progress()
+        elif not (self._search and len(situation.marks) and is_blocked(course, planner)):
+            return super().review(course, situation)
         return self._course_to_next(planner, situation) or Review.HALT
-
-    def follow(self, pose: Pose | None, tool_works: bool) -> None:
-        if pose and self.searched:
-            self.searched.add(pose[:2])
 
     def findings(self) -> Findings | None:
         if not self._space:
             return None
-        space = self._space[1]
+        space = self._search.space if self._search and self._search.space else self._space[1]
         floor = space.free & space.inside(self._zones) if self._zones else space.free
         searched = self.searched.area(space, floor) if self.searched else None
         known = float(np.count_nonzero(floor) * space.resolution**2)
-        return Findings(known, searched, self.openings_of(space))
+        return Findings(known, searched, self.openings_of(self._space[1]))
 
     def openings_of(self, space: KnownSpace, past_edge: bool = True) -> list[Opening]:
         return space.openings(self._zones, self.edge_walls.points, past_edge)
@@ -165,14 +171,31 @@ class Explore(Task):
             goal = self._choose(planner, situation)
             if goal is None:
                 break
+            end: Point = goal.place
+            if self.searched and self.searched.looks and not self.searched.looks[-1].is_all_round:
+                goal, heading = goal.faced()
+                end = (*goal.place, heading)
             try:
-                course = travel(planner, situation.pose, goal.place, situation.cancel)
+                course = travel(planner, situation.pose, end, situation.cancel)
             except NO_WAY:  # as for a car, which can't get everywhere that it fits
                 self._explorer.note_look(goal)
             else:
                 self._goal, self._course_end = goal, tuple(course.poses[-1])
                 return course
         return None
+
+    def _missed_floor(self, goal: Goal, situation: Situation) -> np.ndarray:
+        """Floor behind a thing that has only now been seen is not missed, but planned for anew."""
+        if not self.searched:
+            return np.zeros(len(goal.targets), dtype=bool)
+        try:
+            space = self._space_of(situation.planner(self.retries.seen_since), situation)
+        except NO_WAY:
+            return ~goal.is_frontier
+        return goal.missed_floor(space, self.searched)
+
+    def _what_hides_floor(self, situation: Situation) -> list[Blockage]:
+        return self._search.blockages(situation) if self._search else []
 
     def _blockages(self, situation: Situation) -> list[Blockage]:
         goal = self._choose(situation.map_planner, situation) if len(situation.marks) else None
