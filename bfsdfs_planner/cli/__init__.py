@@ -1,5 +1,6 @@
 """The `bfsdfs` command."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -11,6 +12,8 @@ PLANNED, NO_PLAN, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may lack ² or a room's letters
+        sys.stdout.reconfigure(errors="replace")
     try:
         arguments = build_parser().parse_args(argv)
         COMMANDS[arguments.command](arguments)
