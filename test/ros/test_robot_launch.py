@@ -83,9 +83,10 @@ class TestMissions(ProbeCase):
 
     def test_a_start_that_cannot_be_planned_fails(self):
         self.probe.set("bfsdfs_planner", algorithm="astar", goal=[9.0, 9.0])
-        self.probe.wait(lambda: "no map" not in self.probe.call("mission/start").message)
+        # Until the nodes have the map, a pose and each other, they refuse for those reasons.
+        self.probe.wait(lambda: "outside the map" in self.probe.call("mission/start").message)
         answer = self.probe.call("mission/start")
-        assert (answer.success, "outside the map" in answer.message) == (False, True)
+        assert not answer.success and "outside the map" in answer.message, answer.message
         self.probe.wait(lambda: self.probe.statuses[-1].message.startswith("failed because"))
 
     def test_it_goes_round_an_unmapped_box_with_slow_scans_and_late_corrections(self):

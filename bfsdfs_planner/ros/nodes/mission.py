@@ -165,8 +165,10 @@ class MissionNode(BaseNode):
         self._watchdog.beat()
         try:
             step = await self.result_of(executor.planning)
-        except Exception as error:  # the mission reports it too, at its next tick
+        except Exception as error:  # the mission reports it too
             raise PlanningError(str(error)) from None
+        finally:
+            self._tick()  # takes the result, so that the state agrees with our answer
         if isinstance(step, Outcome) and step.state is State.FAILED:
             raise PlanningError(step.why)
 
