@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..coverage.left_out import LeftOut
+from ..coverage.metrics import describe_coverage
 from ..errors import InvalidInput
 from ..maps import Scene
 from ..maps.map_server import map_files
@@ -23,8 +24,8 @@ COLUMNS = (
     ("length", "length", "{:.2f} m"),
     ("turns", "turns", "{}"),
     ("estimated_time", "driving", "{:.0f} s"),
-    ("coverage", "covered", "{:.1%}"),
-    ("floor_coverage", "of all floor", "{:.1%}"),
+    ("floor_coverage", "covered", "{:.1%}"),
+    ("coverage", "of in reach", "{:.1%}"),
     ("overlap", "overlap", "{:.0%}"),
     ("missed_area", "missed", "{:.2f} m²"),
     ("unreachable_area", "out of reach", "{:.2f} m²"),
@@ -45,12 +46,14 @@ def say(text: str) -> None:
 
 def summary(plan: Plan) -> str:
     shown = {"algorithm": plan.settings.algorithm, **_shown(plan)}
-    if "covered" in shown:
-        shown["covered"] += f" of the floor in reach, {shown.pop('of all floor')} of all free floor"
+    metrics = plan.metrics
+    if metrics.floor_coverage is not None and metrics.coverage is not None:
+        shown["covered"] = describe_coverage(metrics.floor_coverage, metrics.coverage)
+        del shown["of in reach"]
     lines = [f"{heading:<13}{value}" for heading, value in shown.items()]
     rooms = room_lines(
-        (room.name, room.area, room.coverage, room.time, room.left_out)
-        for room in plan.metrics.rooms
+        (room.name, room.area, room.floor_coverage, room.time, room.left_out)
+        for room in metrics.rooms
     )
     return "\n".join([*lines, *rooms, *left_out_lines([plan])])
 
@@ -67,7 +70,7 @@ def table(plans: list[Plan]) -> str:
         for name, *cells in rows
     ]
     if "covered" in headings:
-        lines.append('"covered" is the share of the floor that is in reach of the tool.')
+        lines.append('"covered" is a share of all free floor; the next, of what the tool reaches.')
     return "\n".join([*lines, *left_out_lines(plans)])
 
 

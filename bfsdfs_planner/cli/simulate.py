@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import asdict, replace
 
+from ..coverage.metrics import describe_coverage
 from ..errors import InvalidInput, PlanningError
 from ..mission.options import MissionOptions
 from ..mission.situation import State
@@ -87,12 +88,10 @@ def _summary(run: Run) -> str:
         "length": f"{truth.length:.2f} m",
         "collisions": str(run.collisions),
     }
-    if truth.coverage is not None:
-        shown["covered"] = (
-            f"{truth.coverage:.1%} of the floor in reach, "
-            f"{truth.floor_coverage:.1%} of all free floor"
-        )
-    if report.coverage is not None:
-        shown["reported"] = f"{report.coverage:.1%} of the floor in reach, by the robot's own pose"
+    if truth.floor_coverage is not None and truth.coverage is not None:
+        shown["covered"] = describe_coverage(truth.floor_coverage, truth.coverage)
+    if report.floor_coverage is not None and report.coverage is not None:
+        shares = describe_coverage(report.floor_coverage, report.coverage)
+        shown["reported"] = f"{shares}, by the robot's own pose"
     lines = [f"{heading:<13}{value}" for heading, value in shown.items()]
     return "\n".join([*lines, *report.room_lines(), *left_out_lines([run.track])])

@@ -11,6 +11,7 @@ from .poses import IDENTITY, compose, differ, inverse
 from .scan import Rays
 from .scan_matcher import LEAST_HITS, Agreement, ScanMatcher
 from .walls import Walls
+from .wander import Wander
 
 FAR = 0.5  # metres or radians; two poses this far apart are different places
 DOUBT = 3.0  # seconds for which the robot waits for a pose that has jumped to jump back
@@ -26,7 +27,7 @@ class Localiser:
     """
 
     def __init__(self) -> None:
-        self.matcher = ScanMatcher()
+        self.matcher, self.wander = ScanMatcher(), Wander()
         self.told: Pose = IDENTITY
         self.reset()
 
@@ -36,12 +37,20 @@ class Localiser:
         self._has_searched, self._searched_at = False, -math.inf
         self._far_since: float | None = None
         self._is_overruled = False
+        self._last_odom_pose: Pose | None = None
+
+    def note_new_map(self) -> None:
+        """SLAM may have moved the walls, so the next scan is searched for."""
+        self._searched_at = -math.inf
 
     def tell(self, correction: Pose, odom_pose: Pose, now: float) -> None:
-        told = compose(correction, odom_pose)
-        if differ(told, compose(self.told, odom_pose), FAR, FAR):
+        told, told_before = compose(correction, odom_pose), compose(self.told, odom_pose)
+        if differ(told, told_before, FAR, FAR):
             self._far_since, self._is_overruled, self._searched_at = None, False, -math.inf
-        self.told = correction
+        elif self._last_odom_pose:
+            self.wander.add_correction(told_before, told)
+            self.wander.add_travel(math.dist(self._last_odom_pose[:2], odom_pose[:2]))
+        self.told, self._last_odom_pose = correction, odom_pose
         if not self._has_searched:
             self.correction = correction
         near = FAR / 2 if self._is_overruled else FAR  # so that hovering at FAR is one doubt
@@ -54,6 +63,10 @@ class Localiser:
     def is_in_doubt(self) -> bool:
         """Whether the localiser's pose has jumped away, and it is still open who is right."""
         return self._far_since is not None and not self._is_overruled
+
+    def sideways_error(self, heading: float) -> float:
+        """The standard deviation of the position across a heading; 0 where walls fix it."""
+        return 0.0 if self.matcher.fixes(heading + math.pi / 2) else self.wander.error
 
     def match(self, walls: Walls, rays: Rays) -> Pose:
         """Take in a scan, and return the pose from which it was taken."""

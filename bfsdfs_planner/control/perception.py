@@ -60,6 +60,7 @@ class Perception:
     def set_map(self, grid_map: GridMap, occupied_threshold: int) -> None:
         if not self._map or self._map[0] is not grid_map or self._map[1] != occupied_threshold:
             self._map, self._walls = (grid_map, occupied_threshold), None
+            self.localiser.note_new_map()
 
     def add_odometry(self, pose: Pose, time: float) -> None:
         if not self.odometry.add(pose, time):

@@ -27,6 +27,11 @@ class RoomMetrics:
     time: float  # spent in it, crossing it included
     left_out: tuple[LeftOut, ...]  # its largest parts not covered, but for the strip along walls
 
+    @property
+    def floor_coverage(self) -> float:
+        """The share of `area` that is covered."""
+        return self.coverage * self.reachable_area / self.area if self.area else 0.0
+
     def as_dict(self) -> dict[str, Any]:
         return vars(self) | {"left_out": "; ".join(map(str, self.left_out))}
 
@@ -59,6 +64,11 @@ class Metrics:
         figures["left_out"] = "; ".join(map(str, self.left_out)) or None
         figures["rooms"] = [room.as_dict() for room in self.rooms] or None
         return {name: value for name, value in figures.items() if value is not None}
+
+
+def describe_coverage(floor_coverage: float, coverage: float) -> str:
+    """The share of all floor comes first, because the other is high even if little is in reach."""
+    return f"{floor_coverage:.1%} of all free floor, {coverage:.1%} of the floor in reach"
 
 
 def measure(poses: np.ndarray, robot: Robot, **others: Any) -> Metrics:

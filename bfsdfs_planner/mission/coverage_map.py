@@ -1,7 +1,6 @@
 """The floor that a job was asked to cover, and the part of it that the tool has passed over.
 
-The tool's strokes are kept in metres, so they can be laid on any later map exactly. Floor that a
-later map puts out of reach stays part of the job: it never shrinks unnoticed.
+Floor that a later map puts out of reach stays part of the job: it never shrinks unnoticed.
 """
 
 import math
@@ -18,22 +17,30 @@ from ..model.geometry import XY, nearest_cell
 from ..model.gridmap import OCCUPIED, GridMap, project
 from ..model.robot import Robot
 from .course import Course
+from .record import STROKE, CoverageRecord
 
 SURROUNDINGS = 5.0  # metres of the map that are kept round the job's floor, to know it again
 WALL_SLACK = 0.1  # metres that a wall may shift, as it does while SLAM runs, with no floor lost
 
+# How much narrower than the tool a stroke counts, in standard deviations of the pose.
+MEAN_GAP = 0.6  # what is left on average between two lanes that should just touch
+LIKELY_GAP = 2.0  # what is seldom exceeded
+WIDEST_GAP = 0.55  # of the tool's width, however poor the pose is
+
+
+def likely_gap(error: np.ndarray | float, tool_width: np.ndarray | float) -> np.ndarray:
+    """The overlap that lanes need, for an error of the pose to leave next to no floor between."""
+    return np.minimum(LIKELY_GAP * error, WIDEST_GAP * tool_width)
+
 
 @dataclass(frozen=True, eq=False)
-class CoverageRecord:
-    """All that a coverage map knows, as plain arrays. The grids have the shape of `site`."""
+class JobRecord(CoverageRecord):
+    """A coverage record with the floor of its job. The grids have the shape of `site`."""
 
-    site: GridMap  # the map round the job's floor
     asked: np.ndarray  # for each cell, how many of its sample points belong to the job
     missing: np.ndarray  # and how many of those are still to do
-    waived: np.ndarray  # the cells that the job's own algorithm never meant to cover
-    strokes: np.ndarray  # rows of x0, y0, x1, y1 and the tool's width
+    waived: np.ndarray  # the cells that the job's plan does not cover
     lost: np.ndarray  # floor that the map has put out of reach: rows of x, y, area, area missing
-    earlier: GridMap | None = None  # 100 where floor was covered with no strokes kept
 
     def floor(self) -> np.ndarray:
         """All of the job's floor, in rows like those of `lost`."""
@@ -45,52 +52,68 @@ class CoverageRecord:
 
 
 class CoverageMap:
-    """A record laid on one map. `coverable` has the sample points that the tool reaches there."""
+    """A record laid on one map. `coverable` has the sample points that the tool reaches there.
+
+    Its grids have the shape of `site`, which is the `window` of `cspace` round the job's floor.
+    """
 
     def __init__(
-        self,
-        cspace: ConfigurationSpace,
-        coverable: np.ndarray,
-        tool_width: float,
-        record: CoverageRecord | None = None,
+        self, cspace: ConfigurationSpace, coverable: np.ndarray, tool_width: float
     ) -> None:
-        self._cspace, self._tool_width = cspace, tool_width
-        self._window = rows, columns = _window_round(coverable, SURROUNDINGS / cspace.resolution)
+        self.cspace, self._tool_width = cspace, tool_width
+        self.window = rows, columns = _window_round(coverable, SURROUNDINGS / cspace.resolution)
         frame = cspace.frame.shifted(columns.start, rows.start)
         cells = cspace.grid_map.cells[
             rows.start - 1 : rows.stop - 1, columns.start - 1 : columns.stop - 1
         ]
         self.site = GridMap(cells, frame.resolution, frame.origin)
         self.sample_area = frame.resolution**2 / SAMPLES_PER_CELL
-        self.asked = count_samples(coverable[self._window])
+        self._coverable = coverable[self.window]
+        self.asked = count_samples(self._coverable)
         self.waived = np.zeros(cells.shape, dtype=bool)
         self.lost = np.empty((0, 4))
-        self._strokes: list[list[float]] = []
-        self._earlier: GridMap | None = None
-        self._counter = self._new_counter(coverable, tool_width)
-        if record:
-            self._take_up(record)
+        self._strokes: list[tuple[XY, XY, float, float]] = []
+        self._unmeasured: list[tuple[XY, XY, float, float]] = []  # their error is infinite
+        self._missing, self._missing_count = self._coverable.copy(), int(self.asked.sum())
 
-    def record(self) -> CoverageRecord:
-        return CoverageRecord(
-            site=self.site,
-            asked=self.asked,
-            missing=self.missing,
-            waived=self.waived,
-            strokes=np.reshape(self._strokes[:], (-1, 5)),
-            lost=self.lost,
-            earlier=self._earlier,
-        )
+    def take_up(self, record: JobRecord, occupied_threshold: int) -> None:
+        """Go on from the record of the same job, which may be on an earlier map."""
+        strokes = record.moved_to(self.cspace.whole_map, occupied_threshold).strokes
+        self.add_strokes(strokes)
+        self.waived = project(record.waived, record.site.frame, self.site.frame, self.asked.shape)
+        floor = record.floor()
+        self.lost = floor[~self._values_under(self._near_asked(WALL_SLACK), floor)]
 
-    def add(self, start: XY, end: XY) -> None:
-        """The tool has passed from one point to another."""
-        self._strokes.append([*start, *end, self._tool_width])
-        self._mark(self._counter, np.array([start]), np.array([end]))
+    def record(self) -> JobRecord:
+        return JobRecord(self.site, self.strokes, self.asked, self.missing, self.waived, self.lost)
+
+    @property
+    def strokes(self) -> np.ndarray:
+        return np.array(self._strokes + self._unmeasured, dtype=STROKE)
+
+    def add(self, start: XY, end: XY, error: float) -> None:
+        """The tool has passed from one point to another, with that error of the pose across."""
+        self.add_strokes(np.array([(start, end, self._tool_width, _rounded(error))], dtype=STROKE))
+
+    def fill_in_errors(self, error: float) -> None:
+        """Give the strokes that were made before the pose's error was measured that error."""
+        if self._unmeasured and math.isfinite(error):
+            strokes = np.array(self._unmeasured, dtype=STROKE)
+            strokes["error"] = _rounded(error)
+            self._unmeasured = []
+            self.add_strokes(strokes)
+
+    def add_strokes(self, strokes: np.ndarray) -> None:
+        is_measured = np.isfinite(strokes["error"])
+        self._strokes += strokes[is_measured].tolist()
+        self._unmeasured += strokes[~is_measured].tolist()
+        gaps = np.minimum(MEAN_GAP * strokes["error"], WIDEST_GAP * strokes["width"])
+        self._missing_count -= self._cover(self._missing, strokes, gaps)
 
     def add_lost(self, cells: np.ndarray) -> None:
         """Make cells of the configuration space part of the job, though they are out of reach."""
-        centres = self._cspace.frame.to_metres(np.argwhere(cells)[:, ::-1])
-        areas = np.full((len(centres), 2), self._cspace.resolution**2)
+        centres = self.cspace.frame.to_metres(np.argwhere(cells)[:, ::-1])
+        areas = np.full((len(centres), 2), self.cspace.resolution**2)
         self.lost = np.vstack([self.lost, np.column_stack([centres, areas])])
 
     def forget_redrawn_walls(self, clearance: float) -> None:
@@ -101,14 +124,32 @@ class CoverageMap:
     @property
     def missing(self) -> np.ndarray:
         """For each cell of `site`, how many of its sample points are still to do."""
-        return count_samples(self._counter.missing[self._window])
+        return count_samples(self._missing)
+
+    def maybe_missing(self, *more_strokes: np.ndarray) -> np.ndarray:
+        """The same, with the floor that errors of the pose may have left between strokes."""
+        strokes, missing = np.concatenate([self.strokes, *more_strokes]), self._coverable.copy()
+        self._cover(missing, strokes, likely_gap(strokes["error"], strokes["width"]))
+        return count_samples(missing)
 
     def missing_after(self, course: Course, robot: Robot) -> np.ndarray:
-        """The same, if a course were driven."""
-        counter = self._new_counter(self._counter.missing, self._tool_width)
+        """What would be missing if a course were driven."""
+        missing = self._missing.copy()
+        self._cover(missing, self.strokes_of(course, robot, error=0.0), gaps=0.0)
+        return count_samples(missing)
+
+    def area_seen(self, sensing_reach: float) -> float:
+        """The covered floor that has also been in range of a detector on the tool."""
+        strokes, missing = self.strokes, self._coverable.copy()
+        unseen_width = (strokes["width"] - 2 * sensing_reach).clip(0)
+        return self._cover(missing, strokes, unseen_width) * self.sample_area
+
+    def strokes_of(self, course: Course, robot: Robot, error: float) -> np.ndarray:
         points = robot.tool_at(course.poses)
-        self._mark(counter, points[:-1][course.working], points[1:][course.working])
-        return count_samples(counter.missing[self._window])
+        strokes = np.empty(np.count_nonzero(course.working), dtype=STROKE)
+        strokes["start"], strokes["end"] = points[:-1][course.working], points[1:][course.working]
+        strokes["width"], strokes["error"] = self._tool_width, error
+        return strokes
 
     @property
     def asked_area(self) -> float:
@@ -116,11 +157,15 @@ class CoverageMap:
 
     @property
     def missed_area(self) -> float:
-        return float(self._counter.remaining * self.sample_area + self.lost[:, 3].sum())
+        return float(self._missing_count * self.sample_area + self.lost[:, 3].sum())
+
+    @property
+    def covered_area(self) -> float:
+        return max(self.asked_area - self.missed_area, 0.0)
 
     @property
     def coverage(self) -> float:
-        return max(1 - self.missed_area / self.asked_area, 0.0)
+        return self.covered_area / self.asked_area
 
     def covered_grid(self) -> GridMap:
         """100 where most of a cell's floor is covered; else 0."""
@@ -128,23 +173,6 @@ class CoverageMap:
 
     def grid_of(self, mask: np.ndarray) -> GridMap:
         return GridMap(mask * np.int8(OCCUPIED), self.site.resolution, self.site.origin)
-
-    def _take_up(self, record: CoverageRecord) -> None:
-        cspace, missing = self._cspace, self._counter.missing
-        if earlier := record.earlier:
-            is_done = project(earlier.cells == OCCUPIED, earlier.frame, cspace.frame, missing.shape)
-            missing = missing * ~is_done
-        for width in np.unique(record.strokes[:, 4]):
-            strokes = record.strokes[record.strokes[:, 4] == width]
-            counter = self._new_counter(missing, width)
-            self._mark(counter, strokes[:, :2], strokes[:, 2:4])
-            missing = counter.missing
-        self._counter = self._new_counter(missing, self._tool_width)
-        self._strokes, self._earlier = record.strokes.tolist(), earlier
-        self.waived = project(record.waived, record.site.frame, self.site.frame, self.asked.shape)
-
-        floor = record.floor()
-        self.lost = floor[~self._values_under(self._near_asked(WALL_SLACK), floor)]
 
     def _near_asked(self, metres: float) -> np.ndarray:
         side = 2 * math.ceil(metres / self.site.resolution - 1e-6) + 1
@@ -156,13 +184,27 @@ class CoverageMap:
         rows, columns = cells.clip(0, np.array(mask.shape) + 1).T
         return np.pad(mask, 1)[rows, columns]
 
-    def _new_counter(self, wanted: np.ndarray, tool_width: float) -> CoverageCounter:
-        reach = tool_width / 2 / self._cspace.resolution
-        return CoverageCounter(self._cspace.checker, wanted, reach)
+    def _cover(self, missing: np.ndarray, strokes: np.ndarray, gaps: np.ndarray | float) -> int:
+        """Clear the samples under strokes that are narrower by `gaps`. Return how many."""
+        cspace, corner = self.cspace, np.array([self.window[1].start, self.window[0].start])
+        ends = cspace.frame.to_cells(np.stack([strokes["start"], strokes["end"]], axis=1))
+        reaches = (strokes["width"] - gaps) / 2 / cspace.resolution
+        size, cleared = missing.shape[::-1], 0
+        for reach in np.unique(reaches).tolist():
+            own = ends[reaches == reach]
+            low = nearest_cell(own.min(axis=(0, 1)) - reach - 1 - corner).clip(0, size)
+            high = nearest_cell(own.max(axis=(0, 1)) + reach + 2 - corner).clip(0, size)
+            box = np.s_[low[1] : high[1], low[0] : high[0]]
+            if missing[box].size:
+                counter = CoverageCounter(cspace.checker, missing[box].copy(), reach, corner + low)
+                cleared += counter.mark(Marking.COVER, own[:, 0], own[:, 1], Cancel()).sum()
+                missing[box] = counter.missing
+        return int(cleared)
 
-    def _mark(self, counter: CoverageCounter, starts: np.ndarray, ends: np.ndarray) -> None:
-        to_cells = self._cspace.frame.to_cells
-        counter.mark(Marking.COVER, to_cells(starts), to_cells(ends), Cancel())
+
+def _rounded(error: float) -> float:
+    """Down to whole centimetres, because strokes of one width are counted in one go."""
+    return float(np.floor(error * 100) / 100)
 
 
 def _window_round(floor: np.ndarray, margin: float) -> tuple[slice, slice]:

@@ -344,8 +344,9 @@ class Executor:
         return since is not None and self._now - since >= self._rig.options.tool_delay
 
     def _follow_tool(self) -> None:
-        pose = None if self._rig.perception.localiser.is_in_doubt else self._rig.pose()
-        self.task.follow(pose, self._tool_works())
+        localiser = self._rig.perception.localiser
+        pose = None if localiser.is_in_doubt else self._rig.pose()
+        self.task.follow(pose, self._tool_works(), localiser)
 
     def _switch_tool_off(self) -> None:
         if self.tool_on:

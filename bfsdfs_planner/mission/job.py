@@ -12,7 +12,7 @@ from ..planning.request import Request
 from ..rooms.file import load_rooms
 from ..settings import Settings
 from .course import Course
-from .coverage_map import CoverageRecord
+from .coverage_map import JobRecord
 
 ROBOT_SETTINGS = (
     "robot_radius",
@@ -42,7 +42,7 @@ class Job:
     began: str = field(default_factory=time_of_day)
     seconds: dict[str, float] = field(default_factory=dict)  # spent driving, planning and waiting
     course: Course | None = None  # what is still to be driven
-    record: CoverageRecord | None = None  # of a coverage job, once it has a plan
+    record: JobRecord | None = None  # of a coverage job, once it has a plan
     track: np.ndarray | None = None  # of a search: the places from which it has looked
     targets: tuple[XY, ...] = ()  # those that it has already found
     has_ended: bool = False  # it was reported as incomplete or found, rather than interrupted

@@ -1,15 +1,18 @@
 """The floor that a job has not covered, in parts that can be named."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 from scipy import ndimage
 
 from .._kernels import SAMPLES_PER_CELL
 from ..model.geometry import XY, Point, describe, nearest_cell
+from .blockages import Blockage
 from .coverage_map import CoverageMap
+from .verdict import Verdict
 
 CRUMB = 0.05  # m² that are not worth a trip, nor a word
 SLIVER = 0.1  # metres; a strip thinner than this comes from steering, not from skipping
@@ -19,6 +22,8 @@ LOST_CELL = 0.25  # metres; floor that the map has lost is grouped on a grid thi
 # Why a part is left.
 NOT_YET = "the mission ended before it got there"
 NOT_PLANNED = "the algorithm does not cover it"
+NOT_REACHED = "the robot could not get the tool there"
+UNDER_A_THING = "under or beside something that is not on the map"
 OUT_OF_REACH = "the map has no way there for this robot"
 SLIVERS = "thin strips between lanes and along walls"
 
@@ -71,6 +76,38 @@ def nearest_patch(
     labels, _ = ndimage.label(cells, np.ones((3, 3)))
     column, row = nearest_cell(coverage.site.frame.to_cells(place))
     return place, labels == labels[row, column]
+
+
+def explained(
+    coverage: CoverageMap,
+    parts: list[Part],
+    cells: np.ndarray,
+    blockages: list[Blockage | None],
+    verdict: Verdict,
+) -> list[Part]:
+    """The patches that a finished job has left, each with its cause. `cells` has them all."""
+    labels, _ = ndimage.label(cells, np.ones((3, 3)))
+    kept_from = set(labels[verdict.kept_from[coverage.window]].tolist())
+    near_things = verdict.near_things[coverage.window]
+    found = []
+    for part, blockage in zip_longest(parts, blockages):
+        assert part.place
+        column, row = nearest_cell(coverage.site.frame.to_cells(part.place))
+        cause = str(blockage or NOT_REACHED)
+        if near_things[row, column] and labels[row, column] not in kept_from:
+            cause = UNDER_A_THING
+        found.append(replace(part, cause=cause, blocked_at=blockage.at if blockage else None))
+    return found
+
+
+def all_parts(coverage: CoverageMap, owed: list[Part]) -> list[Part]:
+    """The patches that were planned, and all other floor that is left, largest first."""
+    not_planned, _ = patches(coverage, coverage.missing * coverage.waived, NOT_PLANNED)
+    parts = [*owed, *lost_parts(coverage), *not_planned]
+    rest = coverage.missed_area - sum(part.area for part in parts)
+    if rest >= CRUMB / 10:
+        parts.append(Part(rest, None, SLIVERS))
+    return sorted(parts, key=lambda part: -part.area)
 
 
 def lost_parts(coverage: CoverageMap) -> list[Part]:

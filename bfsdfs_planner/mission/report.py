@@ -12,13 +12,14 @@ from ..model.geometry import XY, describe
 from ..rooms.file import ELSEWHERE
 from ..rooms.table import room_lines
 from .job import Job, time_of_day
-from .leftovers import CRUMB, Part
+from .leftovers import CRUMB, UNDER_A_THING, Part
 from .room_log import RoomReport
 from .situation import Outcome, State
 from .tasks.cover_growing import CoverGrowing
 from .tasks.explore import Explore
 
 SKIPPED = 0.5  # a room of which less is covered is named in the message
+LEAST_NAMED = 1.0  # m²; a zone may take in only a corner of a room
 MOST_NAMED = 5
 
 
@@ -57,7 +58,7 @@ class Report:
 
     def room_lines(self) -> list[str]:
         """The table of rooms, if there are any."""
-        return room_lines((r.name, r.area, r.coverage, r.time, r.left) for r in self.rooms)
+        return room_lines((r.name, r.area, r.floor_coverage, r.time, r.left) for r in self.rooms)
 
 
 def report_on(
@@ -75,11 +76,15 @@ def report_on(
         sentences.append(f"the map has {figures['known_area']:.1f} m² of floor")
     elif figures and outcome.state is not State.COMPLETE:
         sentences.append(_what_was_done(figures))
-    if outcome.state in (State.COMPLETE, State.INCOMPLETE) and (skipped := _skipped(figures)):
+    elif things := [part for part in figures.get("left", ()) if part.cause == UNDER_A_THING]:
+        sentences.append(f"{sum(part.area for part in things):.2f} m² lie {UNDER_A_THING}")
+    if skipped := _skipped(figures.get("rooms", []), outcome.state):
         sentences.append(f"rooms not covered: {skipped}")
     if outcome.why and outcome.state is not State.FAILED:
         sentences.append(outcome.why)
-    searched = figures.get("searched_area") or figures.get("covered_area", 0)
+    searched = figures.get("searched_area") or 0.0
+    if has_detector and isinstance(task, CoverGrowing) and task.coverage:
+        searched = task.coverage.area_seen(job.request.settings.sensing_reach)
     is_all_clear = has_detector and searched >= CRUMB and not target and not job.targets
     if is_all_clear:
         how = "searched" if "searched_area" in figures else "covered"
@@ -110,16 +115,23 @@ def _opening(outcome: Outcome, target: XY | None) -> str:
 
 
 def _what_was_done(figures: dict[str, Any]) -> str:
-    text = f"covered {figures['covered_area']:.1f} of {figures['asked_area']:.1f} m²"
-    if figures["covered_area"] < CRUMB:
-        text = f"nothing was covered of {figures['asked_area']:.1f} m²"
-    if figures["left"]:
+    text = "nothing was covered"
+    if figures["covered_area"] >= CRUMB:
+        text = f"covered {figures['covered_area']:.1f} m²"
+    if figures["covered_area"] >= CRUMB and figures["floor_coverage"]:
+        text += f", which is {figures['floor_coverage']:.0%} of the free floor"
+    if figures["left"] and figures["left"][0].place:
         text += f"; the largest part left is {figures['left'][0]}"
     return text
 
 
-def _skipped(figures: dict[str, Any]) -> str:
-    names = [room.name for room in figures.get("rooms", ()) if room.coverage < SKIPPED]
+def _skipped(rooms: list[RoomReport], state: State) -> str:
+    """In a job that is complete, the robot has done all that it can of each room that it got to."""
+    names, rooms = [], [room for room in rooms if room.area >= LEAST_NAMED]
+    if state is State.COMPLETE:
+        names = [room.name for room in rooms if room.coverage < SKIPPED]
+    elif state is State.INCOMPLETE:
+        names = [room.name for room in rooms if room.floor_coverage < SKIPPED]
     names = [name for name in names if name != ELSEWHERE]
     more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
     return ", ".join(names[:MOST_NAMED]) + more
@@ -140,17 +152,16 @@ def _figures(cover: CoverGrowing) -> dict[str, Any]:
     coverage = cover.coverage
     if coverage is None:
         return {}
-    covered_area = coverage.coverage * coverage.asked_area
-    figures = {
+    figures: dict[str, Any] = {
         "asked_area": coverage.asked_area,
-        "covered_area": covered_area,
+        "covered_area": coverage.covered_area,
+        "floor_coverage": cover.floor_coverage,
         "coverage": coverage.coverage,
         "left": cover.parts_left(),
         "unexplored": cover.openings,
     }
     figures["rooms"] = cover.room_log.reports(coverage, cover.grid, cover.parts_left())
     if cover.grid:
-        figures["floor_coverage"] = min(covered_area / cover.grid.free_area, 1.0)
         others = [part for part in parts_left_out(cover.grid) if part.cause is not Cause.MISSED]
         figures["out_of_reach"] = list(map(str, others))
     return figures

@@ -18,12 +18,14 @@ def view_of(mission: Mission) -> ReportView:
         rows, columns = cells[((cells >= 0) & (cells < is_left.shape)).all(axis=1)].T
         is_left[rows, columns] = True
         covered, left = coverage.covered_grid(), coverage.grid_of(is_left)
-    undone = [part for room in report.rooms if room.coverage < 0.5 for part in room.left]
+    undone = [part for room in report.rooms if room.floor_coverage < 0.5 for part in room.left]
     return ReportView(
         grid_map=world.grid_map,
         title=report.message,
         rooms=(cover and cover.room_log.rooms) or (),
-        notes={room.name: f"{room.coverage:.0%} in {room.time:.0f} s" for room in report.rooms},
+        notes={
+            room.name: f"{room.floor_coverage:.0%} in {room.time:.0f} s" for room in report.rooms
+        },
         covered=covered,
         left=left,
         blocked_at=[part.blocked_at for part in (*report.left, *undone) if part.blocked_at],

@@ -29,6 +29,11 @@ class RoomReport:
     time: float  # seconds spent in it, crossing and waiting included
     left: list[Part]  # largest first
 
+    @property
+    def floor_coverage(self) -> float:
+        """The share of `area` that is covered."""
+        return min(self.coverage * self.asked_area / self.area, 1.0) if self.area else 0.0
+
 
 class RoomLog:
     """`rooms` stay as they were when the job began, so that a changed map renames none."""

@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
 from ..coverage.grid import MISSED, OUT_OF_REACH
+from ..coverage.metrics import describe_coverage
 from ..cspace.obstacles import forbidden, wall_value
 from ..model.extent import cells_to_show
 from ..model.geometry import Point
@@ -142,8 +143,8 @@ class Sheet:
         title, metrics = f"{plan.settings.algorithm}: {plan.length:.1f} m", plan.metrics
         if metrics.coverage is not None and metrics.floor_coverage is not None:
             gap = " " if len(self.panels) == 1 else "\n"
-            title += f"\ncovers {metrics.coverage:.1%} of the floor in reach,{gap}"
-            title += f"{metrics.floor_coverage:.1%} of all free floor"
+            shares = describe_coverage(metrics.floor_coverage, metrics.coverage)
+            title += "\ncovers " + shares.replace(", ", "," + gap)
         notes_height = self._note_lines * NOTE_LINE_INCHES * 72  # points
         panel.set_title(title, pad=6 + notes_height)
         panel.annotate(

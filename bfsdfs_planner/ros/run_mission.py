@@ -10,6 +10,7 @@ from pathlib import Path
 from rclpy.utilities import remove_ros_args
 from tqdm import tqdm
 
+from ..coverage.metrics import describe_coverage
 from ..errors import InvalidInput, PlanningError
 from ..mission.report import Report
 from ..mission.situation import State
@@ -112,8 +113,8 @@ def _wait(client: MissionClient) -> Report:
 def _summary(report: Report) -> str:
     shown = {"job": report.job, "outcome": report.message}
     shown["time"] = tqdm.format_interval(report.seconds["total"])
-    if report.coverage is not None:
-        shown["covered"] = f"{report.coverage:.1%} of {report.asked_area:.1f} m²"
+    if report.floor_coverage is not None and report.coverage is not None:
+        shown["covered"] = describe_coverage(report.floor_coverage, report.coverage)
     lines = [f"{heading:<9}{value}" for heading, value in shown.items()]
     left = [f"  {part}" for part in report.left[:5]]
     return "\n".join([*lines, *report.room_lines(), *["Left:"] * bool(left), *left])

@@ -39,7 +39,7 @@ def where(image, colour):
 
 def test_demo_draws_the_covered_house(capsys):
     assert bfsdfs("demo") == 0
-    assert "covered      99." in capsys.readouterr().out
+    assert re.search(r"covered +80\.\d% of all free floor, 99\.", capsys.readouterr().out)
     with Image.open("demo.png") as image:
         assert len(where(image, colours.PATH)) > 5000
 
@@ -92,7 +92,7 @@ def test_a_room_that_is_cut_off_is_named_with_its_cause(command, capsys):
     save_map(GridMap(cells), "m.yaml")
     assert bfsdfs(f"{command} m.yaml --start 1 1 --image a.svg --output a.json") == 0
     text = capsys.readouterr().out
-    assert re.search(r"(99|100)\.\d%\D+3\d\.\d%", text)
+    assert re.search(r"3\d\.\d%\D+(99|100)\.\d%", text)
     assert re.search(r"[34]\.\d\d m² at .* unknown cells at \(?2\.0\d, 1\.0\d", text)
     with open("a.svg") as picture, open("a.json") as data:
         title, figures = picture.read(), data.read()

@@ -196,7 +196,7 @@ def test_a_scan_of_another_building_is_not_trusted():
 
 def test_walls_that_are_nearer_than_the_map_says_do_not_end_the_job():
     trial = started(SWEEP, obstacles=(0, 0, 3, 0.05, 2.95, 0, 3, 2))
-    assert (trial.run(400), trial.robot.collisions) in [(State.COMPLETE, 0), (State.INCOMPLETE, 0)]
+    assert (trial.run(400), trial.robot.collisions) == (State.COMPLETE, 0)
     assert swept([trial], (0.125, 0.22, 2.78, 1.875)) > 0.97
 
 

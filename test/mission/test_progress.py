@@ -62,11 +62,11 @@ def test_a_killed_mission_picks_up(algorithm, store):
     first.run(whole.robot.time / 2)
     second = restarted(first, store)
     assert "picked up" in second.mission.start(request)
-    assert second.run() is whole.mission.state
+    assert second.run() is whole.mission.state is State.COMPLETE
     assert second.mission.job.id == first.mission.job.id
     assert swept([first, second], ROOM_FLOOR) == pytest.approx(swept([whole], ROOM_FLOOR), abs=0.01)
     assert driven(first, second) < 1.1 * driven(whole)
-    assert store.path.exists() == (whole.mission.state is State.INCOMPLETE)
+    assert not store.path.exists()
     assert json.loads(store.report_path.read_text())["outcome"] == whole.mission.state.value
 
 
@@ -101,7 +101,8 @@ def test_a_job_behind_a_shut_door_is_finished_another_day(store):
 
 
 def test_a_start_does_a_job_that_was_reported_afresh(store):
-    trial = started(covering(LEFT, algorithm="branch_queue"), ROOM, store)
+    request = covering(algorithm="branch_queue")
+    trial = started(request, FLAT, store, MissionOptions(blocked_timeout=1), obstacles=DOOR)
     assert trial.run() is State.INCOMPLETE
     assert trial.mission.start(trial.mission.job.request) == "started branch_queue"
     assert trial.mission.progress == 0

@@ -46,10 +46,15 @@ def test_the_caption_gives_the_figures_or_the_cause():
     assert caption.plan_lines("", figures, True) == ["dfs: 1,234.50 m, 20,000 nodes expanded"]
     assert caption.plan_lines("", figures, False) == ["Planning ..."]
     figures |= {"coverage": "0.994", "floor_coverage": "0.6"}
-    assert "99.4% of the floor in reach, and 60.0% of" in caption.plan_lines("", figures, True)[1]
+    assert (
+        "60.0% of all free floor, 99.4% of the floor in reach"
+        in caption.plan_lines("", figures, True)[1]
+    )
     assert caption.plan_lines("no way", {"algorithm": "bfs"}, False) == ["bfs: no way"]
     running = {"state": "running", "progress": "0.25", "time_left": "65.2"}
     assert caption.mission_line("", running) == "Mission: running, 25% done, 1:05 left"
+    confined = {"state": "incomplete", "progress": "0.99", "floor_coverage": "0.12"}
+    assert caption.mission_line("why", confined).startswith("Mission: incomplete, 12% of the floor")
     assert caption.mission_line("stuck", {"state": "failed"}) == "Mission: failed: stuck"
 
 

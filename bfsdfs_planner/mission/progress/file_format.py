@@ -2,20 +2,21 @@
 
 import io
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...errors import InvalidInput
-from ...model.gridmap import FREE, OCCUPIED, GridMap, project
+from ...model.gridmap import FREE, OCCUPIED, GridMap
 from ...model.room import Room
 from ...planning.planner import Planner
 from ...planning.request import Request
 from ..course import Course
-from ..coverage_map import CoverageMap, CoverageRecord
+from ..coverage_map import CoverageMap, JobRecord
 from ..job import Job
+from ..record import STROKE, strokes_over
 
 FORMAT_VERSION = 2
 FORMAT_1_WALL = 50  # in its one grid, beside FREE floor, OCCUPIED for covered floor, and UNKNOWN
@@ -44,12 +45,10 @@ def to_bytes(job: Job) -> bytes:
         "asked": record.asked,
         "missing": record.missing,
         "waived": record.waived,
-        "strokes": record.strokes,
+        "strokes": np.column_stack([record.strokes[name] for name in ("start", "end", "width")]),
+        "errors": record.strokes["error"],
         "lost": record.lost,
     }
-    if record.earlier:
-        about["earlier"] = [record.earlier.resolution, record.earlier.origin]
-        arrays["earlier"] = record.earlier.cells
     if job.course:
         arrays |= {"poses": job.course.poses, "working": job.course.working}
     file = io.BytesIO()
@@ -75,14 +74,20 @@ def read_job(path: Path, keepout: GridMap | None) -> Job:
 
 
 def _from_format_2(about: dict[str, Any], saved: dict[str, np.ndarray]) -> Job:
-    record = CoverageRecord(
+    rows = saved["strokes"]
+    strokes = np.empty(len(rows), dtype=STROKE)
+    strokes["start"], strokes["end"], strokes["width"] = rows[:, :2], rows[:, 2:4], rows[:, 4]
+    strokes["error"] = saved.get("errors", 0.0)
+    if "earlier" in about:  # 0.2.0 kept the covered cells of a job that began in format 1
+        earlier = GridMap(saved["earlier"], *about["earlier"])
+        strokes = np.concatenate([strokes_over(earlier), strokes])
+    record = JobRecord(
         site=GridMap(saved["map"], about["resolution"], about["origin"]),
         asked=saved["asked"],
         missing=saved["missing"],
         waived=saved["waived"],
-        strokes=saved["strokes"],
+        strokes=strokes,
         lost=saved["lost"],
-        earlier=GridMap(saved["earlier"], *about["earlier"]) if "earlier" in about else None,
     )
     rooms = about.get("rooms")
     return Job(
@@ -106,12 +111,10 @@ def _from_format_1(
     """It holds the map and the covered cells, so the job's floor can be worked out again."""
     request, home = Request.from_json(about["request"]), tuple(about["home"])
     cells, place = saved["cells"], (about["resolution"], about["origin"])
-    covered = GridMap(cells, *place)
     mapped = np.select([cells == FORMAT_1_WALL, cells == OCCUPIED], [OCCUPIED, FREE], cells)
     planner = Planner(GridMap(mapped, *place), request.settings, keepout=keepout)
     grid = planner.coverage_grid(home, zone=request.zone)
     coverage = CoverageMap(grid.cspace, grid.coverable, request.settings.tool_width)
-    record = coverage.record()
-    is_done = project(cells == OCCUPIED, covered.frame, record.site.frame, record.asked.shape)
-    record = replace(record, missing=record.asked * ~is_done, earlier=covered)
-    return Job(request, home, course=Course(saved["poses"], saved["working"]), record=record)
+    coverage.add_strokes(strokes_over(GridMap(cells, *place)))
+    course = Course(saved["poses"], saved["working"])
+    return Job(request, home, course=course, record=coverage.record())

@@ -43,6 +43,7 @@ class CoverGrowing(Cover):
             self._known_area = known_area(situation.world.grid_map)
             if self._is_exploring or self.coverage is None:
                 self._is_exploring = False
+                self.room_log.outgrow()
                 if course := self.plan_the_rest(situation):
                     return course
         return self._owning_up(super().next_step(situation), situation)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from numpy.typing import ArrayLike
 
+from ...control.localiser import Localiser
 from ...model.geometry import Pose
 from ..blockages import Retries
 from ..course import Course
@@ -33,8 +34,8 @@ class Task(ABC):
     def next_step(self, situation: Situation) -> Step:
         """After a course has been driven, or what was left of it is blocked, or after a wait."""
 
-    def follow(self, pose: Pose | None, tool_works: bool) -> None:  # noqa: B027 - optional
-        """Called at every tick with where the robot is."""
+    def follow(self, pose: Pose | None, tool_works: bool, localiser: Localiser) -> None:  # noqa: B027
+        """Called at every tick with where the robot is. The localiser knows how sure that is."""
 
     def review(self, course: Course, situation: Situation) -> Course | Review:
         """Called with the rest of the course at each new map, while the robot drives on."""

@@ -114,6 +114,8 @@ def figures_of(mission: Mission) -> dict[str, object]:
             values["progress"] = progress
         if mission.cover and mission.cover.coverage:
             values["missed_area"] = mission.cover.coverage.missed_area
+        if mission.cover and (share := mission.cover.floor_coverage) is not None:
+            values["floor_coverage"] = share
         if room := mission.room:
             values["room"] = room
         if course or not mission.is_active:

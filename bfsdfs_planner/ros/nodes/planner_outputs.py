@@ -9,6 +9,7 @@ from nav_msgs.msg import OccupancyGrid, Path
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
+from ...coverage.metrics import describe_coverage
 from ...errors import PlanningError
 from ...model.geometry import XY
 from ...model.gridmap import GridMap
@@ -28,8 +29,9 @@ def in_words(outcome: Outcome) -> str:
         return f"internal error: {outcome!r}"
     plan = outcome.plan
     text = f"{plan.settings.algorithm}: {plan.length:.2f} m in {len(plan.poses)} poses"
-    if plan.metrics.coverage is not None:
-        text += f", covering {plan.metrics.coverage:.1%}"
+    metrics = plan.metrics
+    if metrics.floor_coverage is not None and metrics.coverage is not None:
+        text += f", covering {describe_coverage(metrics.floor_coverage, metrics.coverage)}"
     return text
 
 

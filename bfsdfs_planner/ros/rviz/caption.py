@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Mapping
 
+from ...coverage.metrics import describe_coverage
 from .layout import LINES_ABOVE
 
 COLUMNS = 90
@@ -19,14 +20,16 @@ def plan_lines(message: str, values: Mapping[str, str], is_current: bool) -> lis
     length, expanded = float(values["length"]), int(values["nodes_expanded"])
     lines = [f"{algorithm}: {length:,.2f} m, {expanded:,} nodes expanded"]
     if "coverage" in values:
-        in_reach, of_all = float(values["coverage"]), float(values["floor_coverage"])
-        lines.append(f"Covers {in_reach:.1%} of the floor in reach, and {of_all:.1%} of all floor")
+        shares = describe_coverage(float(values["floor_coverage"]), float(values["coverage"]))
+        lines.append(f"Covers {shares}")
     return lines
 
 
 def mission_line(message: str, values: Mapping[str, str]) -> str:
     parts = [values["state"]]
-    if "progress" in values:
+    if "floor_coverage" in values:
+        parts.append(f"{float(values['floor_coverage']):.0%} of the floor covered")
+    elif "progress" in values:
         parts.append(f"{float(values['progress']):.0%} done")
     if seconds := round(float(values.get("time_left", 0))):
         parts.append(f"{seconds // 60}:{seconds % 60:02} left")

@@ -1,0 +1,127 @@
+"""A job is complete exactly when a person would say that it is done."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from trials import FLAT, HALL, ROOM_FLOOR, SWEEP, covering, started, swept, walled
+
+from bfsdfs_planner import GridMap, Planner
+from bfsdfs_planner.mission.course import Course
+from bfsdfs_planner.mission.leftovers import UNDER_A_THING
+from bfsdfs_planner.mission.options import MissionOptions
+from bfsdfs_planner.mission.report_picture import view_of
+from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.planning.request import World
+
+IMPATIENT = MissionOptions(blocked_timeout=5)
+WIDE = covering(tool_width=0.6)  # a wide tool makes the jobs short
+
+
+def with_a_door(width, far_room=2.0):
+    """Two rooms that are 2 m deep, with a door of that width between them."""
+    jambs = [(1.6, 0, 1.7, 1 - width / 2), (1.6, 1 + width / 2, 1.7, 2)]
+    return walled(1.7 + far_room, 2, *jambs)
+
+
+@pytest.mark.parametrize(
+    "box",
+    [(1.4, 1.0, 1.7, 1.1), (1.5, 1.0, 3.1, 2.1), (1.5, 2.1, 3.3, 3), (3.3, 1.8, 4.5, 3)],
+    ids=["shoe", "pallet", "sofa by a wall", "crate in a corner"],
+)
+def test_floor_under_a_thing_is_listed_but_not_owed(box):
+    trial = started(WIDE, HALL, None, IMPATIENT, obstacles=box, tool_width=0.6)
+    assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
+    left, bottom, right, top = box
+    if (right - left) * (top - bottom) > 0.5:
+        part = trial.mission.report.left[0]
+        assert part.cause == UNDER_A_THING and UNDER_A_THING in trial.mission.message
+        assert left < part.place[0] < right and bottom < part.place[1] < top
+
+
+@pytest.mark.parametrize(
+    "boxes",
+    [(3.3, 0, 3.4, 3), (2.6, 1.2, 2.7, 3, 2.6, 1.2, 4.5, 1.3)],
+    ids=["across the hall", "round a corner"],
+)
+def test_a_barrier_leaves_the_job_incomplete(boxes):
+    trial = started(WIDE, HALL, None, IMPATIENT, obstacles=boxes, tool_width=0.6)
+    assert (trial.run(), trial.robot.collisions) == (State.INCOMPLETE, 0)
+    assert "the way is blocked" in trial.mission.report.left[0].cause
+
+
+def test_a_zone_that_lies_wholly_under_a_thing_is_not_complete():
+    zone = ((2.1, 1.3), (2.4, 1.3), (2.4, 1.6), (2.1, 1.6))
+    trial = started(covering(zone), HALL, None, IMPATIENT, obstacles=(1.8, 1.0, 2.7, 1.9))
+    assert trial.run() is State.INCOMPLETE
+
+
+@pytest.mark.parametrize(
+    ("grid_map", "state"),
+    [
+        (with_a_door(0.4), State.INCOMPLETE),
+        (with_a_door(0.4, far_room=0.8), State.COMPLETE),
+        (with_a_door(0), State.COMPLETE),
+        (walled(12, 2, (1.6, 0.4, 12, 2)), State.COMPLETE),
+    ],
+    ids=["a room behind a narrow door", "a cupboard", "a neighbour's room", "a long narrow gap"],
+)
+def test_only_a_room_that_is_joined_to_the_floor_is_missed(grid_map, state):
+    trial = started(WIDE, grid_map)
+    assert trial.run() is state
+    if state is State.INCOMPLETE:
+        assert "too narrow for the robot at (1." in trial.mission.message
+        assert "4" in trial.mission.message.split("% of the free floor")[0][-2]
+
+
+def test_floor_behind_a_keep_out_area_is_not_missed():
+    trial = started(WIDE, with_a_door(0.9))
+    trial.mission.cancel()
+    trial.mission.set_world(World(with_a_door(0.9), keepout=with_a_door(0)))
+    trial.mission.start(WIDE)
+    assert trial.run() is State.COMPLETE
+
+
+def test_streaks_of_unknown_cells_do_not_make_a_room_small():
+    cells = walled(3.5, 3).cells
+    y, x = np.indices(cells.shape) * 0.05 - 0.7
+    on_a_streak = np.abs((np.arctan2(y, x) + 0.1) % 0.2 - 0.1) * np.hypot(x, y) < 0.02
+    cells[on_a_streak & (np.hypot(x, y) > 0.8) & (cells == 0)] = -1
+    trial = started(covering(by_room=True), GridMap(cells, 0.05, (-0.1, -0.1, 0)))
+    assert trial.run() is State.INCOMPLETE
+    report = trial.mission.report
+    share = f"{report.floor_coverage:.0%}"
+    assert report.floor_coverage < 0.2 and share in report.message and "unknown" in report.message
+    room = report.rooms[0]
+    share_of_room = report.covered_area / room.area
+    assert f"{room.area:.1f} m²    {share_of_room:.1%}" in report.room_lines()[1]
+    assert view_of(trial.mission).notes[room.name].startswith(f"{share_of_room:.0%}")
+
+
+def test_what_an_algorithm_leaves_out_is_swept():
+    def one_lane(_):
+        return Course.along(np.array([(0.5, 0.5, 0), (2.5, 0.5, 0)]), np.ones(1, dtype=bool))
+
+    trial = started(SWEEP)
+    trial.mission.cancel()
+    trial.mission.start(SWEEP, one_lane)
+    assert trial.run() is State.COMPLETE
+    assert swept([trial], ROOM_FLOOR) > 0.98
+
+
+def test_without_an_edge_pass_the_plan_is_all_that_is_driven():
+    request = covering(edge_pass=False)
+    plan = Planner(FLAT, request.settings).cover((0.5, 0.5))
+    trial = started(request, FLAT)
+    assert trial.run() is State.COMPLETE
+    assert math.dist(trial.robot.pose[:2], plan.poses[-1, :2]) < 0.05
+
+
+def test_a_short_sighted_detector_clears_only_the_floor_that_it_passed():
+    trial = started(
+        replace(WIDE, settings=replace(WIDE.settings, sensing_range=0.1)), target=(9, 9)
+    )
+    assert trial.run() is State.COMPLETE
+    searched = float(trial.mission.message.split("found in the ")[1].split()[0])
+    assert 0.25 < searched / trial.mission.report.covered_area < 0.6
