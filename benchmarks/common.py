@@ -86,8 +86,8 @@ def judged(
     return judge.score(floor, plan, tuple(poses[0][:2]), settings.robot_radius, settings.tool_width)
 
 
-def robot_settings(**changes: Any) -> Settings:
-    given = yaml.safe_load((ROOT / "config" / "robot.yaml").read_text())["/**"]["ros__parameters"]
+def robot_settings(file: str = "robot.yaml", **changes: Any) -> Settings:
+    given = yaml.safe_load((ROOT / "config" / file).read_text())["/**"]["ros__parameters"]
     return Settings(
         **{name: given[name] for name in Settings.declared() if name in given} | changes
     )

@@ -25,8 +25,13 @@ from bfsdfs_planner.sim.simulator import Simulator
 from bfsdfs_planner.sim.trial import TICK, Trial
 
 RUNS_A_JOB = 10
-TIME_LIMIT = 2500  # seconds
+SHAPES = ("mower", "car", "waffle")
+TIME_LIMIT = 10_000  # seconds
 REALLY_COMPLETE = 0.97  # of the floor asked for, by the true track
+REPORT_TOLERANCE = 2.0  # points
+# Areas in m² of the places where the robot's centre fits, but can't get to.
+ROOM_AREA, SMALLEST_ROOM = 2.0, 0.5  # between the two, either outcome is true
+LEAST_CUT_OFF = 0.25  # behind a box
 CLOSE = 0.35  # metres from the robot's body within which a person is in its way
 WATCHDOG_DELAY = 0.1  # seconds from a kill until the watchdog has sent its stop
 SAVE_PERIOD = 3.0  # seconds of work that a kill may cost
@@ -57,47 +62,57 @@ class Result:
     label: str
     state: State
     message: str
-    can_finish: bool
     collisions: int
-    is_false_claim: bool
+    is_false_complete: bool
+    is_false_incomplete: bool
     report_error: float  # points of coverage that the report claims beyond the truth
     lost_progress: bool
     seconds: float
-    blocked: float  # seconds
-    stood: float  # the seconds of those for which it stood
-    calm: float = math.inf  # the seconds that the same job takes undisturbed
-
-    @property
-    def allowed(self) -> float:
-        return 1.25 * self.calm + self.blocked
+    stood: float  # the seconds of those for which it stood for a box, a person or a fault
+    estimate: float = math.inf  # the seconds that the job's plan should take
 
 
 def make_job(data: Path, number: int) -> Job:
-    """A trip, or a sweep of a zone, on a shared map or in a generated home."""
+    """Each twentieth job is a whole home, and each fifth has a robot that is not round.
+
+    The others are trips, and zones to cover, on the shared maps and in generated homes.
+    """
     chance, shared = np.random.default_rng(number), cases(data)
+    is_whole_home = number % 20 == 19
     if number % 2:
-        name, (grid_map, start) = f"home {number}", make_home(number, 0.05)
+        area = chance.uniform(40, 70) if is_whole_home else 150
+        name, (grid_map, start) = f"home {number}", make_home(number, 0.05, area)
     else:
         case = shared[number // 2 % len(shared)]
         name, grid_map, start = case.name, case.load(), case.start
     settings = robot_settings() if chance.random() < 0.5 else Settings(algorithm="astar")
-    planner = Planner(grid_map, settings)
-    grid = planner.with_settings(replace(settings, algorithm="sweep")).coverage_grid(start)
+    algorithm = chance.choice(["sweep", "sweep", "sweep", "branch_queue", "branch_stack"])
+    if number % 5 == 2:
+        shape = SHAPES[number // 5 % len(SHAPES)]
+        name, settings = f"{name} {shape}", robot_settings(f"robots/{shape}.yaml")
+        algorithm = "sweep"
+    covering = replace(settings, algorithm=str(algorithm))
+
+    as_disc = Settings(algorithm="sweep", robot_radius=settings.robot.radius, safety_margin=0.08)
+    grid = Planner(grid_map, as_disc).coverage_grid(start)
     places = grid.cspace.frame.to_metres(np.argwhere(grid.region)[:, ::-1])
-    is_trip = chance.random() < 0.3
+    planner, is_trip = Planner(grid_map, settings), chance.random() < 0.3 and not is_whole_home
     while True:
         start, other = chance.choice(places, 2).tolist()
         if not (3 < math.dist(start, other) < 12 if is_trip else math.dist(start, other) < 4):
             continue
+        start = (*start, chance.uniform(-3, 3))
         if is_trip:
             request = Request(settings, tuple(other))
+        elif is_whole_home:
+            request = Request(covering)
         else:
             half = chance.uniform(1.0, 1.6, 2)
             zone = other + half * [(-1, -1), (1, -1), (1, 1), (-1, 1)]
-            request = Request(replace(settings, algorithm="sweep"), None, tuple(map(tuple, zone)))
+            request = Request(covering, None, tuple(map(tuple, zone)))
         plan = request.answer(planner, start, None)
-        if 15 < plan.metrics.estimated_time < 300:
-            return Job(name, grid_map, (*start, chance.uniform(-3, 3)), request, plan)
+        if is_whole_home or 15 < plan.metrics.estimated_time < 400:
+            return Job(name, grid_map, start, request, plan)
 
 
 def make_script(job: Job, seed: int, seconds: float) -> Script:
@@ -107,7 +122,7 @@ def make_script(job: Job, seed: int, seconds: float) -> Script:
     if job.request.is_coverage and chance.random() < 0.3:
         script = replace(script, kill_at=chance.uniform(0.2, 0.8) * seconds)
     path = job.plan.poses[:, :2]
-    path = path[np.hypot(*(path - job.start[:2]).T) > 0.8]
+    path = path[np.hypot(*(path - job.start[:2]).T) > job.request.settings.robot.radius + 0.6]
     if len(path) and chance.random() < 0.6:
         centre, half = chance.choice(path), chance.uniform(0.1, 0.25, 2)
         leaves = chance.uniform(0, seconds) + chance.uniform(5, 60)
@@ -121,19 +136,27 @@ class Run:
 
     def __init__(self, job: Job, script: Script, folder: str) -> None:
         self.job, self.script, self.path = job, script, Path(folder, "progress.npz")
+        shared = SimulatorOptions.declared().keys() & Settings.declared().keys()
+        robot = {name: getattr(job.request.settings, name) for name in shared}
         self.options = SimulatorOptions(
-            faults=script.faults, seed=script.seed, obstacles=script.box
+            **robot, faults=script.faults, seed=script.seed, obstacles=script.box
         )
         self.robot = Simulator(job.grid_map, job.start, self.options)
         self.track: list = []
         self.tool: list[bool] = []
-        self.blocked = self.stood = 0.0
-        self.lost_progress = self.has_met_box = False
+        self.stood = 0.0
+        self.lost_progress = False
         self.trial = self._started()
         self._drive(min(script.kill_at, TIME_LIMIT))
         if script.kill_at < math.inf and self.trial.mission.state is State.RUNNING:
             self._kill()
             self._drive(TIME_LIMIT)
+
+    @property
+    def has_box_stayed(self) -> bool:
+        """Whether a box stood until the end, or for longer than a mission waits for one."""
+        waits = min(MissionOptions().blocked_timeout, self.robot.time)
+        return bool(self.script.box) and self.script.box_leaves >= waits
 
     def _started(self) -> Trial:
         self.store = ProgressStore(self.path) if self.script.kill_at < math.inf else None
@@ -151,7 +174,6 @@ class Run:
             self.track.append(self.robot.pose)
             self.tool.append(False)
             self.robot.advance(TICK)
-        self.blocked += 40 * TICK
         self.stood += 40 * TICK
         self.trial = self._started()
         robot = self.job.request.settings.robot
@@ -163,23 +185,16 @@ class Run:
         robot = self.robot
         while self.trial.mission.state is State.RUNNING and robot.time < until:
             self.trial.step()
-            is_blocked = self._is_blocked()
-            self.blocked += TICK * is_blocked
-            self.stood += TICK * (is_blocked and robot.velocity == (0, 0))
+            self.stood += TICK * (robot.velocity == (0, 0) and self._is_held_up())
             if robot.options.obstacles and robot.time > self.script.box_leaves:
                 robot.set_world(self.job.grid_map, replace(self.options, obstacles=()))
 
-    def _is_blocked(self) -> bool:
-        """Whether a box that it has met is still there, or it stands for a person or a fault."""
+    def _is_held_up(self) -> bool:
         robot = self.robot
-        reach = robot.options.robot_radius + CLOSE
-        for low, high in robot.options.boxes:
-            gap = math.dist(np.clip(robot.pose[:2], low, high), robot.pose[:2])
-            self.has_met_box |= gap < reach
-        if self.has_met_box and robot.options.obstacles:
-            return True
-        return robot.velocity == (0, 0) and (
-            any(math.dist(p.place, robot.pose[:2]) < reach + people.RADIUS for p in robot.people)
+        reach = robot.shape.radius + CLOSE + people.RADIUS
+        return (
+            bool(robot.options.obstacles)
+            or any(math.dist(person.place, robot.pose[:2]) < reach for person in robot.people)
             or is_due(robot.faults.blind, robot.time)
             or is_due(robot.faults.jumped, robot.time)
         )
@@ -188,26 +203,57 @@ class Run:
 def judge(job: Job, script: Script, truth: Truth | None) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         run = Run(job, script, folder)
-    mission, error = run.trial.mission, 0.0
-    if truth:
-        covered = truth.coverage(run.track, run.tool)
-        is_done = covered >= REALLY_COMPLETE
-        error = 100 * (mission.cover.coverage.coverage - covered)
+    mission = run.trial.mission
+    if truth and mission.cover.coverage is None:  # it could not even plan
+        may_be_complete, may_be_incomplete, error = False, False, 0.0
+    elif truth:
+        may_be_complete, may_be_incomplete, error = judge_coverage(run, truth)
     else:
-        is_done = math.dist(run.robot.pose[:2], job.request.goal) < 0.3
+        may_be_complete = math.dist(run.robot.pose[:2], job.request.goal) < 0.3
+        may_be_incomplete, error = run.has_box_stayed, 0.0
+    is_complete = mission.state is State.COMPLETE
     return Result(
         label=f"{job.name} {job.request.settings.algorithm} {script}",
         state=mission.state,
         message=mission.message,
-        can_finish=not script.box or script.box_leaves < math.inf,
         collisions=run.robot.collisions,
-        is_false_claim=mission.state is State.COMPLETE and not is_done,
+        is_false_complete=is_complete and not may_be_complete,
+        is_false_incomplete=not is_complete and not may_be_incomplete,
         report_error=error,
         lost_progress=run.lost_progress,
         seconds=run.robot.time,
-        blocked=run.blocked,
         stood=run.stood,
     )
+
+
+def judge_coverage(run: Run, truth: Truth) -> tuple[bool, bool, float]:
+    """Whether each outcome would be true, and the points that the report claims beyond the truth.
+
+    A body that is not round is taken as a disc as narrow as it is for the first, and as one in
+    which it can turn round for the second.
+    """
+    plan, robot = run.job.plan, run.job.request.settings.robot
+    coverage = run.trial.mission.cover.coverage
+    covered = truth.covered(robot.tool_at(run.track), run.tool)
+    owed = np.ones_like(covered)
+    claimed = coverage.asked.sum() - coverage.missing.sum()
+    error = claimed / coverage.asked.sum() - covered.mean()
+    narrow = wide = robot.clearance
+    if not robot.is_round:
+        owed = truth.covered(robot.tool_at(plan.poses), plan.working)
+        error = (coverage.covered_area - covered.sum() * truth.sample_area) / coverage.asked_area
+        narrow = np.ptp(robot.outline, axis=0).min() / 2 + robot.safety_margin
+        wide = robot.clearance + robot.turning_radius / 2
+
+    box = run.script.box if run.has_box_stayed else ()
+    cell = run.job.grid_map.resolution
+    on_map, by_box, _ = truth.cut_off(narrow - cell, box)
+    is_room_left = on_map >= ROOM_AREA or by_box >= LEAST_CUT_OFF
+    on_map, by_box, out_of_reach = truth.cut_off(wide + cell, box)
+    if box:
+        owed &= ~out_of_reach if robot.is_round else truth.gaps_to(box) > 2 * wide
+    is_done = not is_room_left and covered[owed].sum() >= REALLY_COMPLETE * owed.sum()
+    return is_done, on_map >= SMALLEST_ROOM or by_box > 0, float(100 * error)
 
 
 def run_job(data: Path, runs: int, number: int) -> list[Result]:
@@ -216,38 +262,33 @@ def run_job(data: Path, runs: int, number: int) -> list[Result]:
     truth = None
     if request.is_coverage:
         truth = Truth(data, job.grid_map, job.start, request.settings, request.zone)
-    calm = judge(job, Script(), truth)
-    results = []
+    estimate, results = job.plan.metrics.estimated_time, []
     for seed in range(number * RUNS_A_JOB, number * RUNS_A_JOB + runs):
-        result = judge(job, make_script(job, seed, calm.seconds), truth)
-        can_finish = result.can_finish and calm.state is State.COMPLETE
-        results.append(replace(result, can_finish=can_finish, calm=calm.seconds))
+        result = judge(job, make_script(job, seed, estimate), truth)
+        results.append(replace(result, estimate=estimate))
     return results
 
 
 def is_amiss(result: Result) -> bool:
-    is_unfinished = result.can_finish and result.state is not State.COMPLETE
-    is_endless = result.state is State.RUNNING
-    return any(
-        (result.collisions, result.is_false_claim, result.lost_progress, is_unfinished, is_endless)
-    )
+    is_false = result.is_false_complete or result.is_false_incomplete
+    is_off = result.report_error > REPORT_TOLERANCE
+    return any((result.collisions, is_false, is_off, result.lost_progress))
 
 
 def print_summary(results: list[Result]) -> None:
-    possible = [result for result in results if result.can_finish]
-    done = [result for result in possible if result.state is State.COMPLETE]
-    slowness = [(result.seconds - result.stood) / result.calm for result in done]
-    in_time = sum(result.seconds <= result.allowed for result in done)
+    done = [result for result in results if result.state is State.COMPLETE]
+    slowness = [(result.seconds - result.stood) / result.estimate for result in done]
+    errors = np.array([result.report_error for result in results])
     heading("Figure", "Value")
     row("Missions", dict(Counter(result.state.value for result in results)))
     row("Collisions", sum(result.collisions for result in results))
-    row("False `complete`", sum(result.is_false_claim for result in results))
+    row("False `complete`", sum(result.is_false_complete for result in results))
+    row("False `incomplete` or `failed`", sum(result.is_false_incomplete for result in results))
     row("Progress lost", sum(result.lost_progress for result in results))
-    row("Largest claim beyond the truth", f"{max(r.report_error for r in results):.1f} points")
-    row("Finished, of those that can be", f"{len(done)} of {len(possible)}")
-    row("And in 1.25 times the undisturbed time, plus time blocked", in_time)
+    row("Reports that claim over 2 points too much", np.sum(errors > REPORT_TOLERANCE))
+    row("Largest claim beyond the truth", f"{errors.max():.1f} points")
     percentiles = ", ".join(f"{value:.2f}" for value in np.percentile(slowness, [50, 90, 98]))
-    row("Time less standing blocked, over undisturbed: median, 90th, 98th percentile", percentiles)
+    row("Time less standing blocked, over the estimate: median, 90th, 98th percentile", percentiles)
 
 
 def main() -> None:
@@ -255,7 +296,7 @@ def main() -> None:
     arguments.add_argument("--jobs", type=int, nargs=2, default=(0, 100), metavar=("FIRST", "STOP"))
     arguments.add_argument("--runs", type=int, default=RUNS_A_JOB, help="of each job")
     arguments.add_argument("--processes", type=int, default=2)
-    arguments.add_argument("--verbose", action="store_true", help="list the slow runs too")
+    arguments.add_argument("--verbose", action="store_true", help="list every run")
     given = arguments.parse_args()
     print_machine()
     results = []
@@ -263,8 +304,7 @@ def main() -> None:
         for batch in pool.map(partial(run_job, given.data, given.runs), range(*given.jobs)):
             results += batch
             for result in batch:
-                is_slow = result.can_finish and result.seconds > result.allowed
-                if is_amiss(result) or (given.verbose and is_slow):
+                if is_amiss(result) or given.verbose:
                     print(result, flush=True)
     print_summary(results)
 
