@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import rclpy
 import rclpy.task
+from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -31,6 +32,18 @@ class BaseNode(Node):
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """A timer on the steady clock, which runs while simulated time stands still."""
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def at_rate(
+        self, rate: float, callback: Callable[[], object], group: CallbackGroup | None = None
+    ) -> None:
+        """A timer for a control loop, in hertz. It keeps pace with simulated time, if that is used.
+
+        Otherwise it runs on the steady clock. A timer on the system's clock stands still for as
+        long as that clock is set back.
+        """
+        is_simulated = self.get_parameter("use_sim_time").value
+        clock = self.get_clock() if is_simulated else Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(1 / rate, callback, group, clock)
 
     def create_trigger(self, name: str, action: Callable[[], str | None]) -> None:
         """A Trigger service that answers with the action's text, or with its PlanningError."""

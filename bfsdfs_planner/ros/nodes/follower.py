@@ -54,7 +54,7 @@ class FollowerNode(BaseNode):
         self.create_subscription(Path, "~/path", self._on_path, 10)
         self.create_subscription(Bool, "~/drive", self._on_drive, 1)
         self._watchdog = Watchdog(self, lambda: self._zeros_left > 0, [self._cmd_vel])
-        self.create_timer(1 / RATE, self._tick)
+        self.at_rate(RATE, self._tick)
 
     def close(self) -> None:
         self._cmd_vel.publish(to_cmd_vel(self, self._io, (0.0, 0.0)))

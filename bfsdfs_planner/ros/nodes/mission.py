@@ -76,10 +76,10 @@ class MissionNode(BaseNode):
             [self._outputs.tool],
             actions=("follow_path",) if self._wiring.driver == "nav2" else (),
         )
-        self.create_timer(1 / RATE, self._tick)
+        self.at_rate(RATE, self._tick)
         self.every(1.0, self._each_second)
         if self._wiring.autostart:
-            self.create_timer(2 / RATE, self._take_over, MutuallyExclusiveCallbackGroup())
+            self.at_rate(RATE / 2, self._take_over, MutuallyExclusiveCallbackGroup())
         self._outputs.tell_changes()
 
     def close(self) -> None:

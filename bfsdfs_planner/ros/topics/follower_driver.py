@@ -30,7 +30,7 @@ class FollowerDriver:
         self._path = node.create_publisher(Path, "path_follower/path", 10)
         self._drive = node.create_publisher(Bool, "path_follower/drive", 1)
         node.create_subscription(DiagnosticStatus, "path_follower/status", self._on_status, 1)
-        node.create_timer(2 / RATE, self._keep_up)
+        node.at_rate(RATE / 2, self._keep_up)
         self._sent: bytes | None = None
         self._stamp, self._heard_at = 0, -math.inf
         self._report = (Drive.IDLE, "")

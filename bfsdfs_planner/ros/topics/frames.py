@@ -1,10 +1,12 @@
 """Where things are, by TF."""
 
+import time
+from collections import deque
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
-from rclpy.clock import JumpThreshold
+from rclpy.clock import Clock, ClockType, JumpThreshold
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
@@ -18,6 +20,7 @@ from ..messages.convert import frame_of, from_pose, yaw_of
 
 # A busy node must skip old transforms. With TF's usual queue of 100, it would fall seconds behind.
 QUEUE = 5
+CLOCK_CHECK = 0.5  # seconds between looks at the system's clock
 
 
 class Frames:
@@ -31,6 +34,10 @@ class Frames:
         self._jump = node.get_clock().create_jump_callback(
             back, post_callback=lambda _: self._buffer.clear()
         )
+        # That callback is for simulated time alone. Nothing tells of a jump of the system's clock.
+        self._system_times = deque([time.time()], maxlen=3)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        node.create_timer(CLOCK_CHECK, self._check_system_clock, clock=steady)
 
     def locate(self, frame: str, within: str, odom_frame: str = "") -> Pose:
         """The pose of one frame in another.
@@ -72,6 +79,13 @@ class Frames:
         axis, full = np.array([q.x, q.y, q.z]), np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
         turned = full + 2 * np.cross(axis, np.cross(axis, full) + q.w * full)
         return turned[:, :2] + (shift.x, shift.y)
+
+    def _check_system_clock(self) -> None:
+        """It clears twice after a jump, as a transform from before may still be on its way."""
+        self._system_times.append(time.time())
+        is_simulated = self._node.get_parameter("use_sim_time").value
+        if not is_simulated and self._system_times[-1] < self._system_times[0]:
+            self._buffer.clear()
 
     def _lookup(self, frame: str, within: str) -> Any:
         try:
