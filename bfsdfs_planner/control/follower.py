@@ -7,7 +7,8 @@ import numpy as np
 
 from ..model.cornering import ACCELERATION, TURN_ACCELERATION
 from ..model.geometry import Pose, placed, wrap
-from ..model.trajectory import STEERING_TIME, TURN_SPACING, is_drivable, subdivided
+from ..model.steering import FOR_THE_PATH, STEERING_TIME
+from ..model.trajectory import TURN_SPACING, is_drivable, subdivided
 from ..settings import Settings, shared
 from ..support.options import Options, option
 from .body import body_of
@@ -100,7 +101,7 @@ class Follower:
             poses = with_spot_turns(poses)
         limits = replace(
             robot.limits,
-            acceleration=options.acceleration,
+            acceleration=self._acceleration(),
             turn_acceleration=options.turn_acceleration,
         )
         turn_spacing = TURN_SPACING if robot.is_round else checked_turn(robot)
@@ -122,7 +123,7 @@ class Follower:
         if odometry.pose and odometry.time != self._measured_at:
             self._measured_at = odometry.time
             self._estimate.measure(odometry.pose, odometry.time)
-        wanted, fastest = None, abs(self._velocity[0]) + options.acceleration * elapsed
+        wanted, fastest = None, abs(self._velocity[0]) + self._acceleration() * elapsed
         if self._robot.turning_radius and abs(now - self._set_off_at) < STEERING_TIME:
             fastest = CREEP
         if self._state[0] not in (Drive.IDLE, Drive.ARRIVED, Drive.FAILED):
@@ -140,6 +141,11 @@ class Follower:
         self._commanded_at = now
         self._estimate.expect(self._velocity, now + options.latency)
         return self._velocity
+
+    def _acceleration(self) -> float:
+        """In a curve, a car's turn rate has to change as quickly as its speed."""
+        options, radius = self.options, self._robot.turning_radius or math.inf
+        return min(options.acceleration, FOR_THE_PATH * options.turn_acceleration * radius)
 
     def _adapt(self) -> None:
         """Settings may change on the way, or arrive just after the path that they are for."""
@@ -175,7 +181,7 @@ class Follower:
     def _horizon(self) -> float:
         """How far along the path an obstacle has any bearing on the speed."""
         options = self.options
-        return options.stop_distance + GO_ON + self._robot.max_speed**2 / (2 * options.acceleration)
+        return options.stop_distance + GO_ON + self._robot.max_speed**2 / (2 * self._acceleration())
 
     def _wary_speed(self, facing: Pose) -> float:
         """Slow enough to stop for what may step in between two scans."""

@@ -38,7 +38,7 @@ def room_to_turn(robot: Robot) -> float:
     """How much sooner a robot must stop if it can neither back away nor spin in its own room."""
     if robot.is_round or robot.allow_reverse:
         return 0.0
-    return robot.turning_radius + robot.radius - robot.inner_radius
+    return robot.planned_radius + robot.radius - robot.inner_radius
 
 
 def free_way(surroundings: Surroundings, way: list[Pose], robot: Robot) -> float:

@@ -17,7 +17,6 @@ TURN_GAIN = 4.0  # rad/s for a radian of error
 SPEED_GAIN = 5.0  # m/s for a metre by which it lags in a curve
 CREEP = 0.02  # m/s; the speed at which it reaches a stop
 NEAR_ENOUGH, ALIGNED = 0.001, 0.04  # metres from a stop; radians from the last heading
-EARLY = 0.5  # the share of the time needed for steering by which a car begins before a curve
 CHORD = 0.04  # metres between the poses of the way ahead, at least
 
 
@@ -36,6 +35,7 @@ class Tracker:
         self._speeds, self._turn_rates = np.abs(path.speeds).tolist(), path.turn_rates.tolist()
         self._to_stop, self._to_straight = path.to_stop.tolist(), path.to_straight.tolist()
         self._sizes = np.hypot(path.lengths, ARM * path.turns).tolist()
+        self._steering, self._curvature = path.steering, 0.0  # of a car
         self._at, self._share = 0, 0.0  # the segment, and how much of it lies behind
         self._ahead = self._aside = 0.0  # where the robot is, as seen from `place`
         self.place: Pose = self._poses[0]  # where the robot should be
@@ -85,6 +85,9 @@ class Tracker:
         cos, sin, dx, dy = math.cos(yaw), math.sin(yaw), pose[0] - x, pose[1] - y
         self.place, self._ahead, self._aside = (x, y, yaw), dx * cos + dy * sin, dy * cos - dx * sin
         self.error = wrap(yaw - moving * math.atan2(self._aside, self._look_ahead) - pose[2])
+        if self._steering and not self.is_done:
+            self._curvature, lead = self._steering.at(self._at, self._share)
+            self.error += lead
 
     def speed(self) -> float:
         """How fast to go, forward or backward, with nothing in the way."""
@@ -106,7 +109,7 @@ class Tracker:
         """What keeps the robot on the path, if it may go no faster than that."""
         limits = self._limits
         if self._turning_radius:
-            turn = speed * self._curvature_ahead(speed) + self.turn_rate_for(self.error)
+            turn = speed * self._curvature + self.turn_rate_for(self.error)
             turn = clamp(turn, speed / self._turning_radius)
         else:
             turn = self._planned_turn(speed) + self.turn_rate_for(self.error)
@@ -163,14 +166,6 @@ class Tracker:
         if self._lengths[at] and planned_speed > CREEP:
             turn *= min((speed + CREEP) / planned_speed, 1)
         return turn
-
-    def _curvature_ahead(self, speed: float) -> float:
-        """A car steers early: in its tightest curve, it can't make up for having been late."""
-        at, steering_time = self._at, speed / self._turning_radius / self._limits.turn_acceleration
-        ahead = self._share * abs(self._lengths[at]) + EARLY * speed * steering_time
-        while ahead > abs(self._lengths[at]) and self._to_stop[at]:
-            ahead, at = ahead - abs(self._lengths[at]), at + 1
-        return float(self._turns[at] / (abs(self._lengths[at]) + 1e-9))
 
     def _planned(self, rates: list[float]) -> float:
         """A rate between those of two segments. As in braking, its square changes evenly."""

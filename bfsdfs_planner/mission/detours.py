@@ -137,7 +137,7 @@ def _ways_in(course: Course, start: int, stop: int, robot: Robot) -> list[int]:
     if robot.is_round or start == 0:
         return [start]
     stretch = Course(course.poses[start : stop + 1], course.working[start:stop])
-    later = start + len(stretch.ahead(2 * robot.turning_radius + robot.radius))
+    later = start + len(stretch.ahead(2 * robot.planned_radius + robot.radius))
     entries = [start, later] if robot.allow_reverse else [later]
     return [entry for entry in entries if entry < stop]
 

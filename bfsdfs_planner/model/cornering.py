@@ -28,6 +28,7 @@ class Limits:
     turn_rate: float
     acceleration: float = ACCELERATION
     turn_acceleration: float = TURN_ACCELERATION
+    turning_radius: float = 0.0  # of a car
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from .geometry import XY, on_body, step_lengths, turn_angles
 Amount = TypeVar("Amount", float, np.ndarray)
 
 REVERSAL_TIME = 2.0  # seconds to stop, and to set off the other way
+STEERING_RESERVE = 1.1  # a car's plans curve this much wider than its tightest turn
 CIRCLE_CORNERS = 32  # of the polygon that stands for a round body
 
 
@@ -63,8 +64,13 @@ class Robot:
         return self.radius + self.safety_margin
 
     @property
+    def planned_radius(self) -> float:
+        """Of a plan's tightest curve. At full lock, a car would have no steering to mend errors."""
+        return STEERING_RESERVE * self.turning_radius
+
+    @property
     def limits(self) -> Limits:
-        return Limits(self.max_speed, self.max_turn_rate)
+        return Limits(self.max_speed, self.max_turn_rate, turning_radius=self.turning_radius)
 
     @property
     def turn_cost(self) -> float:

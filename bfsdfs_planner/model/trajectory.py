@@ -13,13 +13,13 @@ from .cornering import Limits
 from .geometry import Point, headings, step_lengths, wrap
 from .path import directions, heading_changes
 from .robot import Robot
+from .steering import STEERING_TIME, Steering
 
 ARM = 0.2  # metres
 SPACING, TURN_SPACING = 0.05, 0.2  # the most metres and radians between two poses
 STILL = 1e-6  # metres or radians that are no motion
 SLIDE = 0.12  # radians between a segment and the heading, beyond which wheels can't drive it
 HAND_OVER_TIME = 0.3  # seconds that a robot stands at a change of direction
-STEERING_TIME = 0.6  # seconds for which a car creeps as it sets off, while its wheels swing round
 TIGHTER = 1.1  # than its turning radius, a curve is still tried
 
 
@@ -33,8 +33,13 @@ class Trajectory:
         self.poses, self._limits = poses, limits
         self.lengths, self.turns = signed_lengths(poses), turns_of(poses)
         self.to_stop, self.to_straight = _left_in_run(self.lengths), _left_in_run(self.turns)
+        top_speeds = np.full(len(self.lengths), limits.speed)
+        self.steering: Steering | None = None
+        if limits.turning_radius:
+            self.steering = Steering(self.lengths, self.turns, limits)
+            top_speeds = np.minimum(top_speeds, self.steering.top_speeds())
         self._least_seconds = np.maximum(
-            np.abs(self.lengths) / limits.speed, np.abs(self.turns) / limits.turn_rate
+            np.abs(self.lengths) / top_speeds, np.abs(self.turns) / limits.turn_rate
         ).clip(STILL)
         seconds = np.maximum(
             _braking(self.lengths, self._least_seconds, limits.acceleration),

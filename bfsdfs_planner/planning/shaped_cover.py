@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
+from scipy import ndimage
 
 from .._kernels import Cancel
 from ..coverage.grid import CoverageGrid
@@ -18,6 +19,7 @@ from ..model.geometry import Point, describe, fill_polygon
 from ..model.gridmap import GridMap
 from ..model.path import Path, Purpose, tool_is_on
 from ..rooms.by_room import RoomJob
+from ..rooms.outlines import borders_of
 from ..settings import Settings
 from ..shaped.ends import Ends, goal_choices, leave, place_body
 from ..shaped.hybrid_astar import HybridAStar
@@ -26,6 +28,9 @@ from ..shaped.space import BodySpace
 from ..shaped.sweep import sweep
 from ..shaped.trails import chained, subdivided
 from .shaped_routes import checked_poses, route_to_any
+
+LARGE_GAP = 1.2  # m² in one piece, for which a sweep of its own is planned
+WORTH_A_TRIP = 0.4  # m² that such a sweep must gain; a dead end may let the robot do only its mouth
 
 
 @dataclass(frozen=True)
@@ -103,27 +108,51 @@ class ShapedCover:
         return path, figures | {"target_found": found, "nodes_expanded": self._expanded}
 
     def _swept(self, job: CoverageJob, parts: Iterable[CoverageJob]) -> Leg:
-        """Each part of a job in turn, and then any zone that was not worth the trip in them."""
+        """Each part of a job in turn, and then any zone or large gap that those have left out."""
         legs: list[Leg] = []
         for part in parts:
             legs += self._sweep_after(legs, part)
         grid = job.coverage_grid
         for border in grid.borders if legs and len(grid.borders) > 1 else ():
-            zone, done = (
-                grid.part(fill_polygon(border, grid.region.shape), [border]),
-                Leg.chain(legs),
-            )
-            line, working = self.space.tool_at(done.trail), tool_is_on(done.purposes)
-            zone.add(line[:-1][working], line[1:][working])
+            zone = self._part_after(legs, grid, fill_polygon(border, grid.region.shape), [border])
             if zone.traversable.any() and zone.coverage < 0.5:
-                extra = replace(job, coverage_grid=zone, progress=None, expanded_off_graph=0)
-                legs += self._sweep_after(legs, extra)
+                legs += self._sweep_after(legs, _only(zone, job))
+        for cells in self._large_gaps(legs, grid) if legs else ():
+            gap = self._part_after(legs, grid, cells, borders_of(cells, grid.region))
+            missed = gap.missed_area
+            if missed >= LARGE_GAP and (more := self._sweep_after(legs, _only(gap, job))):
+                self._count(more, gap)
+                legs += more if missed - gap.missed_area >= WORTH_A_TRIP else []
         if not legs and grid.coverage == 0:
             raise NoValidPath(
                 f"from the start {describe(self.start)}, the robot can't drive over any of the "
                 "floor and get away again; move it, or check turning_radius and allow_reverse"
             )
         return Leg.chain(legs or [Leg.of(self.starts.way(0), Purpose.LEAD_OUT)])
+
+    def _large_gaps(self, legs: list[Leg], grid: CoverageGrid) -> Iterator[np.ndarray]:
+        """The cells of each large part that is left, less any strips narrower than the tool."""
+        left = self._part_after(legs, grid, grid.floor(), grid.borders).mostly_missing()
+        side = max(int(2 * grid.reach), 1)
+        wide = ndimage.maximum_filter(ndimage.minimum_filter(left, side), side) & left
+        labels, _ = ndimage.label(wide)
+        areas = np.bincount(labels[wide]) * self.space.resolution**2
+        for label in np.flatnonzero(areas >= LARGE_GAP):
+            if (grid.traversable & (labels == label)).any():
+                yield labels == label
+
+    def _part_after(
+        self, legs: list[Leg], grid: CoverageGrid, cells: np.ndarray, borders: list[np.ndarray]
+    ) -> CoverageGrid:
+        """A part of the grid, with the work of the legs counted."""
+        part = grid.part(cells, borders)
+        self._count(legs, part)
+        return part
+
+    def _count(self, legs: list[Leg], grid: CoverageGrid) -> None:
+        done = Leg.chain(legs)
+        line, working = self.space.tool_at(done.trail), tool_is_on(done.purposes)
+        grid.add(line[:-1][working], line[1:][working])
 
     def _sweep_after(self, legs: list[Leg], job: CoverageJob) -> list[Leg]:
         starts = Ends.at(legs[-1].trail[-1]) if legs else self.starts
@@ -171,6 +200,10 @@ class ShapedCover:
         cells = cells_in(self.grid.region)
         column, row = cells[np.hypot(*(cells - self.space.tool_at(poses[0])).T).argmin()].tolist()
         return column, row
+
+
+def _only(part: CoverageGrid, job: CoverageJob) -> CoverageJob:
+    return replace(job, coverage_grid=part, progress=None, expanded_off_graph=0)
 
 
 def _no_graph() -> NoReturn:

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from .._kernels import Cancel
 from ..cspace.configuration_space import ConfigurationSpace
-from ..errors import AlgorithmError, InvalidInput, NoValidPath
+from ..errors import AlgorithmError, GoalOccupied, InvalidInput, NoValidPath, TimedOut
 from ..model.geometry import Point, checked_points, describe, wrap
 from ..model.gridmap import GridMap
 from ..model.path import Purpose
 from ..model.search_tree import SearchTree
 from ..settings import Settings
+from ..shaped.creep import creep_toward
 from ..shaped.ends import Ends, goal_choices, place_body
 from ..shaped.hybrid_astar import Found, HybridAStar
 from ..shaped.safety import undrivable_segments, unsafe_segments
@@ -51,8 +52,8 @@ def plan_route(
     own_space, starts = place_body(space, start, goal, cancel)
     finder = HybridAStar(own_space, cancel, weighted=True)
     choices = goal_choices(own_space, goal, start, settings.goal_tolerance)
-    found, _ = route_to_any(finder, starts, choices, goal)
-    lead_out, trail = starts.way(found.start), found.trail
+    creep = creep_toward(own_space, start, goal, settings.goal_tolerance)
+    lead_out, trail = _route_or_creep(finder, starts, choices, goal, creep)
     # Where no heading was asked for, a turn on the spot at that end serves nothing.
     moving = np.flatnonzero(moves_of(trail)[0])
     if len(goal) == 2:
@@ -118,6 +119,27 @@ def checked_poses(
             f"{describe(poses[faults.argmax()])} that is unsafe, or that the robot can't drive"
         )
     return poses, purposes
+
+
+def _route_or_creep(
+    finder: HybridAStar,
+    starts: Ends,
+    choices: Iterable[Ends],
+    goal: Point,
+    creep: np.ndarray | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The way out and the trail. Any creep is taken unless the goal itself needs no loop."""
+    try:
+        found, _ = route_to_any(finder, starts, choices, goal)
+    except (NoValidPath, GoalOccupied, TimedOut):
+        if creep is None:
+            raise
+        return creep[:1], creep
+    lead_out = starts.way(found.start)
+    turned = np.abs(moves_of(chained([lead_out, found.trail]))[1]).sum()
+    if creep is not None and turned > math.pi:
+        return creep[:1], creep
+    return lead_out, found.trail
 
 
 def _search_tree(finder: HybridAStar) -> SearchTree | None:

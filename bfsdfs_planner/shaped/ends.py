@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._kernels import Cancel, Vehicle, ways_to_room
+from .._kernels import BodyChecker, Cancel, Vehicle, ways_to_room
 from ..cspace.endpoints import extent, locate
 from ..errors import GoalOccupied, GoalOutsideMap, StartOccupied, StartOutsideMap
 from ..model.geometry import Point, describe
@@ -17,6 +17,8 @@ HEADINGS = 32  # that are tried where none is given
 GAP_STEP = 0.1  # cells; a start's gap to the obstacles is measured in such steps
 DEEPEST = 0.06  # metres that a body may seem to be in an obstacle, as localisation errs
 ELBOW_ROOM = 0.3  # cells over the margin, at which a way out ends if it can
+OFF_THE_WALL = 0.5  # cells over the margin, from which a search's own turns have room
+HAIR = 0.05  # cells; with half of the planning stride, it is within the safety check's slack
 LEAD_OUT_RANGE = 2.0  # metres, beyond a whole turn, in which to look for a way out
 MOST_WAYS, MOST_NODES = 64, 100_000
 MOVED_GOAL_COST = 10  # of each cell by which a goal is moved
@@ -91,28 +93,60 @@ def leave(space: BodySpace, poses: np.ndarray, cancel: Cancel, way: int = 1) -> 
         return None
     on, margin, poses = allowed
     vehicle = on.vehicle(margin)
-    farthest = math.inf  # a keep-out area may be of any size
-    if on is space:
-        whole_turn = math.tau * (space.turning + space.turning_radius)
-        farthest = whole_turn + 2 * space.radius + LEAD_OUT_RANGE / space.resolution
+    farthest = _lead_out_range(space) if on is space else math.inf  # keep-out may be of any size
     for room, fineness in ((ELBOW_ROOM, 1), (ELBOW_ROOM, 4), (0, 2)):
         roomy = space.checker(space.margin + room)
-        ways = ways_to_room(
-            vehicle,
-            roomy,
-            poses,
-            way,
-            space.bin_size,
-            fineness,
-            farthest,
-            MOST_WAYS,
-            MOST_NODES,
-            cancel,
-        )
-        stop_if_cancelled(cancel)
-        if ways:
+        if ways := _ways(space, vehicle, roomy, poses, way, fineness, farthest, cancel):
             return _ends_of(ways, vehicle, way)
     return None
+
+
+def ways_off_walls(space: BodySpace, poses: np.ndarray, cancel: Cancel) -> Ends | None:
+    """Ways to elbow room from poses that only just keep the margin; None if none is needed.
+
+    Along a wall, any turn swings one end of the body into the margin. So these ways turn in very
+    fine steps, and take a hair of the margin, which the safety check allows for.
+    """
+    roomy = space.checker(space.margin + OFF_THE_WALL)
+    if roomy.fitting(poses).any():
+        return None
+    vehicle = space.vehicle(space.margin - HAIR)
+    for fineness in (2, 8):
+        ways = _ways(space, vehicle, roomy, poses, 1, fineness, _lead_out_range(space), cancel)
+        if ways:
+            return _ends_of(ways, vehicle, 1)
+    return None
+
+
+def _lead_out_range(space: BodySpace) -> float:
+    whole_turn = math.tau * (space.turning + space.turning_radius)
+    return whole_turn + 2 * space.radius + LEAD_OUT_RANGE / space.resolution
+
+
+def _ways(
+    space: BodySpace,
+    vehicle: Vehicle,
+    roomy: BodyChecker,
+    poses: np.ndarray,
+    way: int,
+    fineness: int,
+    farthest: float,
+    cancel: Cancel,
+) -> list[np.ndarray]:
+    ways = ways_to_room(
+        vehicle,
+        roomy,
+        poses,
+        way,
+        space.bin_size,
+        fineness,
+        farthest,
+        MOST_WAYS,
+        MOST_NODES,
+        cancel,
+    )
+    stop_if_cancelled(cancel)
+    return ways
 
 
 def _ends_of(ways: list[np.ndarray], vehicle: Vehicle, way: int) -> Ends:

@@ -8,11 +8,12 @@ import numpy as np
 from .._kernels import Cancel, HybridSearch, Shortcutter, Verdict
 from ..errors import TimedOut
 from ..search.query import stop_if_cancelled
-from .ends import Ends
+from .ends import Ends, ways_off_walls
 from .space import BodySpace
-from .trails import subdivided
+from .trails import chained, subdivided
 
 MOST_NODES = 500_000  # that one search expands; they take about 200 MB
+FIRST_TRY = 4  # a route is first searched for with one in so many of those
 FINER = 2  # where no way is found, the search is tried once more with bins this much finer
 SHORTCUT_PASSES = 3
 SHORTCUT_STEP, SHORTCUT_TURN = 6, math.pi / 4  # bins and radians between a shortcut's possible ends
@@ -37,18 +38,46 @@ class HybridAStar:
         self.expanded = 0
         self.last_search: HybridSearch | None = None
         self.verdict = Verdict.JOINED
+        self._ways_off: dict[bytes, Ends | None] = {}  # by the starts' poses
 
     def route(self, starts: Ends, goals: Ends, gear: int = 0) -> Found | None:
         """A trail, or None if there is none. Raises TimedOut if the search can't tell."""
-        for fineness in (1, FINER):
-            if found := self.search(starts, goals, MOST_NODES, gear, fineness):
-                return found
-            if self.verdict == Verdict.GAVE_UP and fineness == 1:
-                raise TimedOut(
-                    f"hybrid_astar gave up after {MOST_NODES:,} poses; the way to the goal may be "
-                    "too tight for this robot"
-                )
-        return None
+        found = self.set_off(starts, goals, MOST_NODES // FIRST_TRY, gear)
+        if not found and self.verdict == Verdict.GAVE_UP:
+            found = self._round_narrow_gaps(starts, goals, gear)
+        if not found and self.verdict == Verdict.GAVE_UP:
+            found = self.set_off(starts, goals, MOST_NODES, gear)
+        if not found and self.verdict == Verdict.GAVE_UP:
+            raise TimedOut(
+                f"hybrid_astar gave up after {MOST_NODES:,} poses; the way to the goal may be "
+                "too tight for this robot"
+            )
+        return found or self.set_off(starts, goals, MOST_NODES, gear, FINER)
+
+    def _round_narrow_gaps(self, starts: Ends, goals: Ends, gear: int) -> Found | None:
+        """The guide may lead through a gap that is too narrow, and the search then gets nowhere."""
+        own_guide, self._guide = self._guide, self.space.wary_guide
+        try:
+            return self.set_off(starts, goals, MOST_NODES // FIRST_TRY, gear)
+        finally:
+            self._guide = own_guide
+
+    def set_off(
+        self, starts: Ends, goals: Ends, most_nodes: int, gear: int = 0, fineness: int = 1
+    ) -> Found | None:
+        """A search from where the robot is, which may be too near a wall for the search's turns."""
+        found = self.search(starts, goals, most_nodes, gear, fineness)
+        if found or self.verdict != Verdict.START_SHUT_IN:
+            return found
+        key = starts.poses.tobytes()
+        if key not in self._ways_off:
+            self._ways_off[key] = ways_off_walls(self.space, starts.poses, self.cancel)
+        off = self._ways_off[key]
+        if off is None or not (found := self.search(off, goals, most_nodes, gear, fineness)):
+            return None
+        trail = chained([off.way(found.start), found.trail])
+        start = int(np.abs(starts.poses - trail[0]).sum(axis=1).argmin())
+        return Found(trail, start, found.goal)
 
     def search(
         self, starts: Ends, goals: Ends, most_nodes: int, gear: int = 0, fineness: int = 1

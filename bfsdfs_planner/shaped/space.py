@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from .._kernels import BodyChecker, Guide, Vehicle, clearance_field, free_runs
 from ..cspace.configuration_space import ConfigurationSpace, field_value
@@ -24,6 +25,7 @@ TOUCHING = 1e-6  # a body may touch a blocked cell's side
 BINS_ACROSS = 10  # search bins to the body's outer radius or, if that is more, its turning radius
 SMALLEST_BIN = 0.4  # cells
 LARGEST_GUIDE_CELL = 4  # cells
+NARROW_COST = 1000  # of a cell in a gap that the body may not fit, for the wary guide
 
 
 class BodySpace:
@@ -47,7 +49,7 @@ class BodySpace:
             )
         self.outline = Outline(self.robot, self.resolution)
         self.tool = np.array(self.robot.tool_offset) / self.resolution
-        self.turning_radius = self.robot.turning_radius / self.resolution
+        self.turning_radius = self.robot.planned_radius / self.resolution
         self.turning = self.robot.turn_cost / self.resolution  # the cost of a radian
         # A wide turn needs no fine bins, but a narrow body in its gaps does.
         size = max(self.radius, min(self.turning_radius, 3 * self.radius))
@@ -108,6 +110,11 @@ class BodySpace:
         return self.guide if penalty is None else self._guide(penalty, weight)
 
     @cached_property
+    def wary_guide(self) -> Guide:
+        """It leads round gaps that may be too narrow, wherever there is another way."""
+        return self._guide(None, 0, NARROW_COST)
+
+    @cached_property
     def without_keepout(self) -> "BodySpace":
         return BodySpace(self.cspace.without_keepout, self.settings, None)
 
@@ -134,13 +141,16 @@ class BodySpace:
             self._checkers[margin, stride] = checker
         return self._checkers[margin, stride]
 
-    def _guide(self, penalty: np.ndarray | None, weight: float) -> Guide:
+    def _guide(self, penalty: np.ndarray | None, weight: float, narrow_cost: float = 1) -> Guide:
         """A coarse cell is open if the circle inside the body fits anywhere in it."""
         core = self.outline.core_radius + self.margin
         size = int(np.clip(core // 2, 1, LARGEST_GUIDE_CELL))
         # The circle may fit between the cells' centres, and not on one.
         is_open = self.field >= field_value(max(core - 0.5**0.5, 0))
         weights = _coarse(is_open, size).astype(np.float32)
+        if narrow_cost != 1:
+            is_wide = ndimage.maximum_filter(self.field >= field_value(core + 0.5), 5)
+            weights[~_coarse(is_wide, size)] *= narrow_cost
         if penalty is not None:
             least = 100 - _coarse((100 - penalty) * is_open, size)
             weights *= 1 + np.float32(weight / 100) * least

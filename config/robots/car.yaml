@@ -3,7 +3,7 @@
 /**:
   ros__parameters:
     footprint: "[[-0.16, -0.11], [0.16, -0.11], [0.16, 0.11], [-0.16, 0.11]]"
-    turning_radius: 0.4      # give a little more than the car's least, so that it can correct
+    turning_radius: 0.4      # its tightest turn; plans curve a tenth wider
     allow_reverse: true
     tool_width: 0.4
     max_speed: 0.3

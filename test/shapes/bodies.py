@@ -21,6 +21,12 @@ CAR = {
     "turning_radius": 0.4,
     "allow_reverse": True,
 }
+WAFFLE = {
+    "footprint": box(-0.205, 0.077, 0.145),
+    "allow_reverse": True,
+    "max_speed": 0.26,
+    "max_turn_rate": 1.0,
+}
 FORWARD_CAR = {"robot_radius": 0.15, "tool_width": 0.4, "turning_radius": 0.3}
 SIDE_BRUSH = {
     "footprint": [[-0.15, -0.15], [0.3, -0.15], [0.35, 0.1], [-0.15, 0.2]],

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
-from bodies import CAR, MOWER, ROBOTS, gaps
+from bodies import CAR, FORWARD_CAR, MOWER, ROBOTS, gaps
 from scipy.spatial import cKDTree
 from trials import HALL, new_trial, restarted, spoil_scans, stand, walled
 
@@ -181,3 +182,25 @@ def test_settings_hold_that_come_after_the_path_or_on_the_way():
     trial.follower.use(Settings(**CAR, max_speed=0.1))
     stand(trial, 1)
     assert trial.robot.velocity[0] == pytest.approx(-0.1)
+
+
+@pytest.mark.parametrize(("radius", "speed"), [(0.2, 0.3), (0.4, 0.3), (0.4, 0.6), (0.8, 0.6)])
+@pytest.mark.parametrize("gear", [1, -1])
+def test_a_car_keeps_to_a_slalom_of_its_tightest_planned_curves(radius, speed, gear):
+    car = CAR | {"turning_radius": radius, "max_speed": speed, "max_turn_rate": speed / radius}
+    turns = np.repeat([0, 0.05, -0.05, -0.05, 0.05, 0.05, -0.05, 0], 14)
+    step = gear * 0.05 * Settings(**car).robot.planned_radius
+    yaws = np.r_[0, turns.cumsum()]
+    places = np.r_[0, (step * np.exp(1j * (yaws[:-1] + turns / 2))).cumsum()]
+    poses = np.column_stack([5 + places.real, 1.5 + places.imag, yaws])
+    trial = trial_for(car, walled(10, 3), tuple(poses[0]))
+    assert follow(trial, car, poses, 16)[0] is Drive.ARRIVED
+    line = np.vstack([np.linspace(a, b, 20) for a, b in pairwise(poses[:, :2])])
+    assert cKDTree(line).query(np.array(trial.track)[:, :2])[0].max() < 0.015
+
+
+def test_a_car_that_may_not_reverse_completes_a_trip_to_where_it_stands():
+    trial = trial_for(FORWARD_CAR)
+    trial.mission.start(trip(FORWARD_CAR, (0.97, 1.52, 0.05)))
+    assert trial.run(5) is State.COMPLETE
+    assert math.dist(trial.robot.pose[:2], (1, 1.5)) < 0.02

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from bodies import CAR, FORWARD_CAR, MOWER, ROBOTS, SCRUBBER, assert_drivable, gaps
+from bodies import CAR, FORWARD_CAR, MOWER, ROBOTS, SCRUBBER, WAFFLE, assert_drivable, gaps
 from checks import cluttered, rooms, to_metres
 
 from bfsdfs_planner import (
@@ -100,9 +100,9 @@ def test_only_a_robot_that_may_reverse_leaves_a_dead_end():
         planner(MOWER, grid_map, allow_reverse=False).plan(start, goal)
 
 
-def test_in_the_open_a_car_takes_the_shortest_curve():
+def test_in_the_open_a_car_takes_the_shortest_curve_that_leaves_a_tenth_of_its_steering():
     plan = planner(FORWARD_CAR).plan((2, 1, 0), (2, 3, math.pi))
-    assert plan.length == pytest.approx(0.3 * math.pi + 1.4, rel=1e-3)
+    assert plan.length == pytest.approx(0.33 * math.pi + 1.34, rel=1e-3)
 
 
 @pytest.mark.parametrize("robot", [MOWER, CAR])
@@ -189,3 +189,33 @@ def test_each_failure_has_its_own_error(monkeypatch):
     monkeypatch.setattr("bfsdfs_planner.shaped.hybrid_astar.MOST_NODES", 5)
     with pytest.raises(TimedOut, match="gave up"):
         ours.plan((1, 1, 0), (5, 1, 0))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_car_that_may_not_reverse_drives_no_circle_for_a_few_centimetres(seed):
+    chance = np.random.default_rng(seed)
+    start = (3, 2 if seed % 4 else 0.19, 0)  # at times within its margin of the wall
+    goal = tuple(start + chance.uniform(-1, 1, 3) * (0.06, 0.06, 0.1))[: 2 + seed % 3 % 2]
+    plan = planner(FORWARD_CAR).plan(start, goal)
+    assert_drivable(plan, HALL, start)
+    assert plan.length < 0.12
+    assert math.dist(plan.poses[-1, :2], goal[:2]) <= math.dist(start[:2], goal[:2]) + 0.005
+
+
+def test_a_car_creeps_up_to_a_goal_ahead_and_loops_only_if_it_has_to():
+    ours, start = planner(FORWARD_CAR), (3, 2, 0)
+    assert ours.plan(start, (3.15, 2.04, 0)).poses[-1, :2] == pytest.approx((3.15, 2.04), abs=0.04)
+    assert_drivable(ours.plan(start, (3.3, 2.02, 0)), HALL, start, (3.3, 2.02, 0))
+    assert_drivable(ours.plan(start, (3, 2, 2)), HALL, start, (3, 2, 2))
+    exact = planner(FORWARD_CAR, goal_tolerance=0)
+    assert_drivable(exact.plan(start, (2.98, 2, 0)), HALL, start, (2.98, 2, 0))
+
+
+@pytest.mark.parametrize("robot", [MOWER, SCRUBBER, CAR, WAFFLE])
+@pytest.mark.parametrize("spare", [0, 1e-4, 1e-3])
+def test_a_robot_that_only_just_keeps_its_margin_gets_away_from_the_wall(robot, spare):
+    start, goal = (2, robot["footprint"][2][1] + 0.05 + spare, 0), (4, 3, 2)
+    ours = planner(robot)
+    plan = ours.plan(start, goal)
+    assert_drivable(plan, HALL, start, goal)
+    assert not ours.blocks(plan)

@@ -5,10 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bodies import CAR, MOWER, ROBOTS, SCRUBBER, as_rows, assert_drivable, on_body
+from bodies import CAR, MOWER, ROBOTS, SCRUBBER, WAFFLE, as_rows, assert_drivable, on_body
 from checks import cluttered, points_in, rooms, share_near
 
-from bfsdfs_planner import Cancel, Cancelled, NoValidPath, Planner, Settings, StartOccupied
+from bfsdfs_planner import (
+    Cancel,
+    Cancelled,
+    NoValidPath,
+    Planner,
+    Settings,
+    StartOccupied,
+    load_map,
+)
+from bfsdfs_planner.shaped.sweep.context import ShapedContext
 
 ROOM = rooms(4, 3)
 START = (1, 1, 0.5)
@@ -153,3 +162,32 @@ def test_a_sweep_can_be_cancelled(at):
         planner(CAR).cover(
             START, cancel=cancel, progress=lambda share, _: share >= at and cancel.set()
         )
+
+
+def test_a_room_that_ends_along_a_wall_does_not_cost_the_next_ones():
+    names = ("bathroom", "kitchen", "study", "living_room")
+    plan = planner(WAFFLE, load_map("house"), safety_margin=0.05, rooms=names).cover((1.5, 1, 0))
+    assert [room.coverage > 0.88 for room in plan.metrics.rooms] == [True] * 4
+
+
+def test_a_zone_is_reached_although_the_nearest_gap_is_too_narrow():
+    grid_map = rooms(12, 14, (8, 0, 8.1, 1), (8, 1.35, 8.1, 13))
+    zone = [(9, 0.5), (11, 0.5), (11, 2), (9, 2)]
+    plan = planner(WAFFLE, grid_map, safety_margin=0.05).cover((6, 1, 0), zone=zone)
+    assert share(plan, 9.1, 0.6, 10.9, 1.9) > 0.95
+
+
+def test_a_large_gap_is_covered_however_far_it_is():
+    size = {"resolution": 0.1}
+    done = rooms(90, 2, (3, 0, 88.7, 2), **size)
+    plan = planner(CAR, rooms(90, 2, **size)).cover(START, covered=done)
+    assert share(plan, 88.8, 0.2, 89.8, 1.8) > 0.8
+
+
+def test_a_sweep_backs_out_of_a_place_that_no_search_gets_out_of(monkeypatch):
+    grid_map = rooms(6, 3, (4, 0, 6, 1.2), (4, 1.8, 6, 3))
+    monkeypatch.setattr(ShapedContext, "can_get_to", lambda _, targets, pose: pose[0] < 80)
+    plan = planner(MOWER, grid_map).cover(START, zone=[(4.5, 1), (6, 1), (6, 2), (4.5, 2)])
+    assert_drivable(plan, grid_map, START)
+    assert share(plan, 4.6, 1.45, 5.6, 1.55) > 0.95
+    assert plan.poses[-1, 0] < 4 and not plan.working[-1]

@@ -11,7 +11,7 @@ from ..ends import Ends
 from ..space import BodySpace
 from .context import ShapedContext
 from .edges import Wall, edge_passes, walls_of
-from .finish import polished, with_tool
+from .finish import ended, polished, with_tool
 from .lanes import lane_pieces
 from .pieces import cut
 from .tour import drive_in_order
@@ -51,7 +51,7 @@ def sweep(job: CoverageJob, space: BodySpace, starts: Ends) -> tuple[int, np.nda
     job.report(0.95, "polishing")
     trail = polished(context, trail)
     job.expanded_off_graph += context.finder.expanded
-    return start, *with_tool(context, trail)
+    return start, *ended(context, *with_tool(context, trail))
 
 
 def _patched(

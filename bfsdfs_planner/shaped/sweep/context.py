@@ -7,7 +7,8 @@ import numpy as np
 from ..._kernels import SAMPLES_PER_CELL, CoverageCounter, Marking
 from ...coverage.grid import check_tool_squares
 from ...coverage.job import CoverageJob
-from ..hybrid_astar import HybridAStar
+from ..ends import Ends
+from ..hybrid_astar import MOST_NODES, HybridAStar
 from ..space import BodySpace
 from ..trails import subdivided
 
@@ -47,6 +48,12 @@ class ShapedContext:
         counter = self.new_counter()
         covered = self.cover(counter, self.tool_line(trail)).sum()
         return counter.remaining / max(counter.remaining + covered, 1)
+
+    def can_get_to(self, targets: np.ndarray, pose: np.ndarray) -> bool:
+        """Whether a short search finds a way from a pose to any of the target poses."""
+        nearest_first = targets[np.argsort(np.hypot(*(targets[:, :2] - pose[:2]).T))]
+        found = self.finder.set_off(Ends.at(pose), Ends.at(nearest_first), MOST_NODES // 10)
+        return found is not None
 
     def new_counter(self) -> CoverageCounter:
         counter = CoverageCounter(self.grid.cspace.checker, self.wanted, self.reach)

@@ -6,14 +6,16 @@ searched for, and it is found again with what they really cost.
 
 import itertools
 import math
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from ..._kernels import PieceLinks, PieceTour, Verdict
+from ...errors import TimedOut
 from ..ends import Ends
 from ..hybrid_astar import MOST_NODES, Found
-from ..trails import chained
+from ..trails import chained, subdivided
 from .context import ShapedContext
 from .pieces import Piece
 
@@ -25,6 +27,7 @@ MANOEUVRE = 0.4  # turnarounds; what a link is expected to cost extra if no one 
 KICKS = (2, 0.5, 0, 0, 0.5, 0, 0)  # in each round, for each piece
 ROUNDS_BEFORE_DROPPING, DROP_TRIES = 3, 6
 LINK_NODES, NODES_PER_CELL = 4000, 20  # that the search for a link may expand, by its expected cost
+BRANCH_STEP = 6  # search bins between the poses at which a link may leave the approach
 
 
 def drive_in_order(
@@ -121,7 +124,8 @@ class _Linker:
             if kept < len(driven):
                 del driven[kept:]
                 driven += [version] if self.link(driven[-1], version) else []
-        while len(driven) > 1 and not self._can_go_on(driven):
+        may_back_out = self.context.vehicle.may_reverse
+        while len(driven) > 1 and not may_back_out and not self._can_go_on(driven):
             driven.pop()
 
         start, parts = 0, [self.starts.poses[:1]]
@@ -134,12 +138,8 @@ class _Linker:
 
     def _can_go_on(self, driven: list[int]) -> bool:
         """Whether the robot can get back from the end of these to the first half of its way."""
-        if self.context.vehicle.may_reverse:
-            return True  # by the way that it came
         early = self.entries[driven[: len(driven) // 2 + 1]]
-        here = Ends.at(self.exits[driven[-1]])
-        early = early[np.argsort(np.hypot(*(early[:, :2] - here.poses[0, :2]).T))]
-        return self.context.finder.search(here, Ends.at(early), MOST_NODES // 10) is not None
+        return self.context.can_get_to(early, self.exits[driven[-1]])
 
     def _find(self, a: int, b: int, expected: float) -> Found | None:
         context = self.context
@@ -151,11 +151,37 @@ class _Linker:
         most_nodes = min(int(LINK_NODES + NODES_PER_CELL * expected), MOST_NODES)
         goals = Ends.at(self.entries[b])
         found = context.finder.search(starts, goals, most_nodes, gear=1)
-        if not found and a == START:  # the robot is where it is, however tight that may be
-            found = context.finder.search(starts, goals, 4 * most_nodes, gear=1, fineness=2)
+        if not found and a == START:
+            return self._by_approach(goals, most_nodes)
         if not found:
             self._blame(a, b, context.finder.verdict)
         return found
+
+    @cached_property
+    def _approach(self) -> Found | None:
+        """A route from the start to any piece, however long the search for it takes.
+
+        The robot is where it is. That may be a tight place, or behind a gap which looks like a way
+        to the search, but is too narrow for the body.
+        """
+        entries = self.entries[self.exists][2:]
+        gaps = np.hypot(*(entries[:, :2] - self.starts.poses[0, :2]).T)
+        try:
+            return self.context.finder.route(self.starts, Ends.at(entries[np.argsort(gaps)]), 1)
+        except TimedOut:
+            return None
+
+    def _by_approach(self, goals: Ends, most_nodes: int) -> Found | None:
+        """A link from the start that follows the approach, and branches off wherever it can."""
+        if self._approach is None:
+            return None
+        step = BRANCH_STEP * self.context.space.bin_size
+        trail = subdivided(self._approach.trail, step, math.pi / 4)[0]
+        branch = self.context.finder.search(Ends.at(trail[::-1]), goals, most_nodes, gear=1)
+        if branch is None:
+            return None
+        before = trail[: len(trail) - branch.start]
+        return Found(chained([before, branch.trail]), self._approach.start, 0)
 
     def _blame(self, a: int, b: int, verdict: Verdict) -> None:
         """Shut an end whose search has run out of poses, or that has been in two failed ones."""
