@@ -14,6 +14,7 @@ from .known_space import KnownSpace
 
 BESIDE = 0.15  # metres from an echo within which hidden floor borders that thing
 ENCLOSED = 0.4  # of a patch's outline. A box in a corner makes up half, and a door far less
+MOST_OPEN = 0.3  # of the outline; one side of a box may face away from the robot
 LARGEST_THING = 4.0  # m², such as a double bed
 
 
@@ -57,7 +58,7 @@ def _patch(
         return space.frame.to_metres(cells_in(part) + (box[1].start, box[0].start))
 
     cell_area, beside = space.resolution**2, BESIDE + space.resolution / 2
-    points, outline = in_metres(mask), in_metres(mask & ~interior(mask))
+    points, outline = in_metres(mask), mask & ~interior(mask)
     area = len(points) * cell_area
     bordering = np.flatnonzero(nearest_within(things, points, beside) >= 0)
 
@@ -66,7 +67,10 @@ def _patch(
     fits[fits] = is_clear
     roomy_area = np.count_nonzero(grown(fits, math.ceil(space.clearance), mask)) * cell_area
 
-    is_enclosed = np.mean(nearest_within(outline, things, beside) >= 0) >= ENCLOSED
+    # Floor under a thing is bounded by its sides and by walls. A shadow has open sides too.
+    at_thing = nearest_within(in_metres(outline), things, beside) >= 0
+    is_open = ~at_thing & interior(space.free[box])[outline]
+    is_enclosed = at_thing.mean() >= ENCLOSED and is_open.mean() <= MOST_OPEN
     if not len(bordering) or not space.joined[box][mask].any():
         why = Hidden.OUT_OF_VIEW
     elif not roomy_area or (is_enclosed and area <= LARGEST_THING):
