@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from .._kernels import ranges_by_bearing, seen_beyond, sight_pairs
-from ..model.geometry import XY
+from ..model.geometry import XY, Pose, placed
 from .known_space import KnownSpace
 
 BEARINGS = 360  # a look has a range for each degree
@@ -39,6 +39,10 @@ class Look:
 
     def as_row(self) -> np.ndarray:
         return np.concatenate([self.detector, self.scanner, [self.heading], self.ranges])
+
+    def moved(self, motion: Pose) -> "Look":
+        detector, scanner = map(tuple, placed(motion, [self.detector, self.scanner]).tolist())
+        return Look(detector, scanner, self.heading + motion[2], self.ranges)
 
     @property
     def is_all_round(self) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..cspace.masks import cells_in
-from ..model.geometry import XY, nearest_cell
+from ..model.geometry import XY, Pose, nearest_cell
 from .known_space import KnownSpace
 from .look import Look
 
@@ -28,6 +28,12 @@ class Searched:
 
     def add(self, look: Look) -> None:
         self.looks.append(look)
+
+    def move(self, motions: list[Pose | None]) -> None:
+        """Move each look with the map, or drop it for None. The next update draws all afresh."""
+        pairs = zip(self.looks, motions, strict=True)
+        self.looks = [look.moved(motion) for look, motion in pairs if motion]
+        self._mask, self._drawn = None, 0
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         """Whether each of some points in metres had been in view at the last update."""

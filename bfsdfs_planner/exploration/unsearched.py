@@ -15,7 +15,7 @@ from .known_space import KnownSpace
 BESIDE = 0.15  # metres from an echo within which hidden floor borders that thing
 ENCLOSED = 0.4  # of a patch's outline. A box in a corner makes up half, and a door far less
 MOST_OPEN = 0.3  # of the outline; one side of a box may face away from the robot
-LARGEST_THING = 4.0  # m², such as a double bed
+LARGEST_THING = 4.5  # m², such as a double bed
 
 
 class Hidden(Enum):

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from checks import points_in
 from trials import DOOR, FLAT, HALL, ROOM, change, new_trial, spoil_scans, stand, started, walled
 
-from bfsdfs_planner import Settings
+from bfsdfs_planner import GridMap, Settings
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.situation import State
-from bfsdfs_planner.planning.request import Request
+from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.building import Building
 
 BOX, BEHIND_IT = (1.5, 0.5, 1.8, 1.2), (2.7, 1)
@@ -139,3 +140,17 @@ def test_a_detector_ahead_of_the_robot_has_its_own_view():
     trial = started(search(1.2, tool_offset_x=0.2), **robot)
     assert trial.run(400) is State.COMPLETE
     assert trial.mission.report.searched_area > 5.6
+
+
+def test_the_searched_floor_and_its_shadows_move_with_a_loop_closure():
+    trial = started(search(), obstacles=BOX, sensing_range=3)
+    searched, shift = trial.mission.explore.searched, np.array([0.3, 0.3])
+    points = points_in(0.2, 0.2, 2.8, 1.8)
+    before = searched.holds(points)
+    situation = trial.mission.executor._planned_in
+    origin = (*(ROOM.origin[:2] + shift), 0)
+    closed = World(GridMap(ROOM.cells, ROOM.resolution, origin))
+    pose = (*(situation.pose[:2] + shift), 0)
+    trial.mission.explore.next_step(replace(situation, world=closed, pose=pose, view=None))
+    assert 0.5 < before.mean() < 0.8
+    assert (searched.holds(points + shift) == before).mean() > 0.98

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...control.poses import IDENTITY
+from ...cspace.obstacles import wall_value
 from ...exploration.explorer import Explorer
 from ...exploration.known_space import KnownSpace
 from ...exploration.look import Look
@@ -14,6 +16,7 @@ from ...model.geometry import placed
 from ...planning.request import World
 from ..blockages import Blockage
 from ..detours import NO_WAY
+from ..map_motion import motions_of
 from ..situation import Outcome, Situation, State
 
 SETTLED = 10.0  # seconds in one place, after which a thing is not taken for a passer-by
@@ -32,18 +35,19 @@ class Search:
     def take_in(self, situation: Situation) -> Situation:
         """Note what is in view. In the situation returned, all that stands is in the way."""
         searched, view, robot = self.searched, situation.view, situation.settings.robot
+        if situation.world is not self._world:
+            try:
+                space = KnownSpace(situation.map_planner.cspace, situation.pose)
+            except NO_WAY:  # the map has no room for the robot yet
+                return situation
+            self._follow_the_map(situation)
+            self.space, self._world = space, situation.world
         if view:
             x, y = robot.tool_at(np.array([situation.pose]))[0, :2].tolist()
             eye_x, eye_y = placed(situation.correction, view.eye).tolist()
             searched.add(Look((x, y), (eye_x, eye_y), situation.correction[2], view.ranges))
             offset = min(math.hypot(*robot.tool_offset), searched.range / 2)
             searched.sure_range = min(searched.range - offset, situation.scan_range)
-        if situation.world is not self._world:
-            try:
-                self.space = KnownSpace(situation.map_planner.cspace, situation.pose)
-            except NO_WAY:  # the map has no room for the robot yet
-                return situation
-            self._world = situation.world
         assert self.space
         searched.update(self.space)
 
@@ -86,6 +90,16 @@ class Search:
         if (area := sum(patch.area for patch in patches)) >= WORTH_NAMING:
             sentences.append(f"{area:.2f} m² was never in view; the largest part is {patches[0]}")
         return Outcome(state, "; ".join(sentences))
+
+    def _follow_the_map(self, situation: Situation) -> None:
+        """When SLAM closes a loop, each look moves with the walls that it saw."""
+        if not (self._world and self.searched.looks):
+            return
+        old, new = self._world.grid_map, situation.world.grid_map
+        places = np.array([look.scanner for look in self.searched.looks])
+        motions = motions_of(places, old, new, wall_value(new, situation.settings))
+        if any(motion != IDENTITY for motion in motions):
+            self.searched.move(motions)
 
     def _patches(self, situation: Situation) -> list[Patch]:
         space = self.space
