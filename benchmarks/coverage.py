@@ -45,6 +45,24 @@ def real_maps(data: Path) -> None:
     )
 
 
+def edge_pass_of_walks(data: Path) -> None:
+    """Each walk's coverage without its edge pass and with it, and the change in time per m²."""
+    names = ("branch_stack", "branch_queue")
+    heading("Map", *(f"`{name}`" for name in names))
+    for case in cases(data):
+        grid_map, cells = case.load(), []
+        for name in names:
+            scores = []
+            for edge_pass in (False, True):
+                settings = Settings(algorithm=name, edge_pass=edge_pass, **JUDGED)
+                plan, _ = cover(grid_map, case.start, settings)
+                scores.append(judged(data, grid_map, plan.poses, plan.working, settings))
+            plain, full = scores
+            change = full["effort"] / plain["effort"] - 1
+            cells.append(f"{plain['coverage']:.1%} to {full['coverage']:.1%}, {change:+.0%}")
+        row(case.name, *cells)
+
+
 def homes(data: Path) -> None:
     heading(
         "Cells", "Tool", "Least coverage", "Effort, mean", "Effort, worst", "Safe", "Slowest plan"
@@ -81,6 +99,7 @@ def main() -> None:
     data = parser(__doc__).parse_args().data
     print_machine()
     real_maps(data)
+    edge_pass_of_walks(data)
     homes(data)
 
 

@@ -86,7 +86,7 @@ class Settings(Options):
     cell_size_x: float = option(
         0.0,
         "The size along x of one node of the search graph. 0 means one map cell for a search, "
-        "and tool_width for branch_queue and branch_stack",
+        "and tool_width less overlap for branch_queue and branch_stack",
         (0, 1000),
     )
     cell_size_y: float = option(
@@ -121,12 +121,14 @@ class Settings(Options):
     )
     overlap: float = option(
         0.0,
-        "The width by which sweep's neighbouring passes overlap, so that errors in steering leave "
-        "no strip between them",
+        "The width by which a coverage plan's neighbouring passes overlap, so that errors in "
+        "steering leave no strip between them",
         (0, 1000),
     )
     edge_pass: bool = option(
-        True, "Whether sweep drives along the walls and round obstacles, as well as in lanes"
+        True,
+        "Whether a coverage plan drives along the walls and round obstacles, as well as in its "
+        "lanes or branches",
     )
     return_to_start: bool = option(
         False, "Whether a coverage plan that has no goal ends where it began"

@@ -7,6 +7,7 @@ _Found = tuple[np.ndarray, int, tuple[np.ndarray, np.ndarray] | None]
 
 SAMPLES_PER_CELL: int
 WHOLE_CELL: int
+PINNED_STEP: int
 
 class Method(IntEnum):
     BFS = ...

@@ -16,6 +16,7 @@ from ..model.zones import zone_name
 from ..search.query import stop_if_cancelled
 from ..support.limits import MAX_TOOL_SQUARES, MAX_TOOL_WIDTH
 from ..support.threads import side_by_side
+from .cell_counter import CellCounter
 
 MISSED, OUT_OF_REACH = 100, 50  # the values of the `uncovered` grid
 
@@ -44,7 +45,8 @@ class CoverageGrid:
     the robot can get to and `traversable` where it may work; `coverable` holds the samples that
     the tool reaches from there, and `missing` those of them that are still to do. `borders` has
     the corners of any zones, in cells, and `zone` marks their cells. `earlier` marks the cells
-    that were covered before this job.
+    that were covered before this job. With `by_cells`, as for a walk on a text grid, the tool
+    reaches exactly the cells that the robot can visit, and a visit covers the whole cell.
 
     For a robot that is not round, `region` is given as a mask, of the places of its tool's centre.
     """
@@ -58,8 +60,9 @@ class CoverageGrid:
         zones: list[np.ndarray],
         covered: GridMap | None,
         cancel: Cancel,
+        by_cells: bool = False,
     ) -> None:
-        self.cspace, self.tool_width = cspace, tool_width
+        self.cspace, self.tool_width, self.by_cells = cspace, tool_width, by_cells
         self.reach = tool_width / 2 / cspace.resolution
         self.is_partial = bool(zones) or covered is not None
         self.region = region if isinstance(region, np.ndarray) else cspace.regions == region
@@ -88,8 +91,13 @@ class CoverageGrid:
         part._start_counting(self.missing * cells)
         return part
 
+    def _new_counter(self, wanted: np.ndarray) -> CoverageCounter | CellCounter:
+        if self.by_cells:
+            return CellCounter(self.cspace.checker, wanted)
+        return CoverageCounter(self.cspace.sight_checker(self.reach), wanted, self.reach)
+
     def _start_counting(self, missing: np.ndarray) -> None:
-        self._counter = CoverageCounter(self.cspace.sight_checker(self.reach), missing, self.reach)
+        self._counter = self._new_counter(missing)
         self.coverable_area = self.area(count_all_samples(self.coverable))
 
     def wanted(self, reach: float, cancel: Cancel) -> np.ndarray:
@@ -103,6 +111,20 @@ class CoverageGrid:
     def add(self, starts: np.ndarray, ends: np.ndarray) -> None:
         """Count the floor along segments, given in cells, as covered."""
         self._counter.mark(Marking.COVER, starts, ends, Cancel())
+
+    def may_work(self, points: np.ndarray) -> np.ndarray:
+        """For each step of a polyline, at most a cell long, whether the tool may be on there."""
+        columns, rows = nearest_cell(points).T
+        allowed = self.traversable[rows, columns]
+        allowed = allowed[:-1] & allowed[1:]
+        zones = CoverageCounter(self.cspace.checker, np.zeros((1, 1), dtype=np.uint16), self.reach)
+        for border in self.borders:
+            zones.add_zone(border)
+        # Only the outermost cells can overhang a border.
+        is_outer = ~interior(self.traversable)[rows, columns]
+        for step in np.flatnonzero(allowed & (is_outer[:-1] | is_outer[1:])):
+            allowed[step] = zones.stays_in_zone(points[step : step + 2])
+        return allowed
 
     def first_outside_zone(self, points: np.ndarray) -> np.ndarray | None:
         """The first of the points that is in no zone, nor in a cell next to one."""
@@ -168,6 +190,8 @@ class CoverageGrid:
 
     def _in_reach(self, reach: float, cancel: Cancel) -> np.ndarray:
         """The floor samples that a tool reaches, along a clear line, from any traversable cell."""
+        if self.by_cells:
+            return self.traversable * np.uint16(WHOLE_CELL)
         box = widened(bounding_box(self.traversable), math.ceil(reach) + 2, self.cspace.shape)
         origin, traversable = (box[1].start, box[0].start), self.traversable[box]
         free, covers_own_cell = self._free()[box] * np.uint16(WHOLE_CELL), reach >= 0.5**0.5

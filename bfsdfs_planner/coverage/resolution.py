@@ -1,16 +1,31 @@
-"""Splits a map's cells where they are too coarse for the tool."""
+"""Cells that are too coarse for the tool: they are split or, on a text grid, counted whole."""
 
 import math
 
 import numpy as np
 
 from ..cspace.configuration_space import ConfigurationSpace
+from ..cspace.graph import cells_across
 from ..errors import InvalidSetting
 from ..model.geometry import fill_polygons
 from ..settings import Settings
 from ..support.limits import MAX_CELLS
 from ..support.registry import find_algorithm
 from .grid import check_tool_squares
+
+TEXT_CELL = 1.0  # metres
+
+
+def counts_by_cells(cspace: ConfigurationSpace, settings: Settings) -> bool:
+    """Whether the job is to visit each cell of a text grid, and not to sweep the floor in them.
+
+    A text grid is known by the size of its cells, since an OccupancyGrid carries nothing else.
+    """
+    return (
+        find_algorithm(settings.algorithm).visits_cells
+        and cspace.resolution >= TEXT_CELL
+        and cells_across(settings.tool_width, cspace.resolution) == 1
+    )
 
 
 def fine_enough(
@@ -21,7 +36,7 @@ def fine_enough(
     width = (settings.tool_width - settings.overlap) / cspace.resolution
     # With overlap, floor is planned for one width and scored for another; that takes two cells.
     needed = 2 if settings.overlap else 1
-    if not wanted or width > needed - 0.001:
+    if not wanted or width > needed - 0.001 or counts_by_cells(cspace, settings):
         return cspace
 
     parts = math.ceil(wanted / width)

@@ -65,12 +65,16 @@ BUILT_IN = (
         "coverage",
         partial(cover_by_walk, branch_queue),
         "A primary path with out-and-back branches",
+        least_tool_cells=3,
+        visits_cells=True,
     ),
     Algorithm(
         "branch_stack",
         "coverage",
         partial(cover_by_walk, branch_stack),
         "A primary path, flooding the floor beside each of its nodes",
+        least_tool_cells=3,
+        visits_cells=True,
     ),
     Algorithm(
         "sweep",

@@ -14,7 +14,7 @@ from .._kernels import Cancel, straighten
 from ..coverage.grid import CoverageGrid
 from ..coverage.job import CoverageJob, Progress
 from ..coverage.metrics import measure_coverage
-from ..coverage.resolution import fine_enough
+from ..coverage.resolution import counts_by_cells, fine_enough
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import Endpoint, find_goal, place_robot
 from ..cspace.graph import CellGraph, Graph, TileGraph, cells_across
@@ -238,8 +238,15 @@ class Planner:
     ) -> tuple[CoverageGrid, Site]:
         zones = [] if zone is None else checked_zones(zone)
         site = SiteFinder(self.cspace, self.settings, zones).find(start, goal)
-        region, width = site.cspace.region_at(site.first.cell), self.settings.tool_width
-        grid = CoverageGrid(site.cspace, region, width, zones=zones, covered=covered, cancel=cancel)
+        grid = CoverageGrid(
+            site.cspace,
+            site.cspace.region_at(site.first.cell),
+            self.settings.tool_width,
+            zones=zones,
+            covered=covered,
+            cancel=cancel,
+            by_cells=counts_by_cells(site.cspace, self.settings),
+        )
         return grid, site
 
     def _shaped_cover(
@@ -297,7 +304,7 @@ class Planner:
 
     def _graph(self, cspace: ConfigurationSpace, algorithm: Algorithm) -> Graph:
         settings = self.settings
-        default = settings.tool_width if algorithm.kind == "coverage" else 0
+        default = settings.tool_width - settings.overlap if algorithm.kind == "coverage" else 0
         columns = cells_across(settings.cell_size_x or default, cspace.resolution)
         rows = cells_across(settings.cell_size_y or default, cspace.resolution)
         has_costs = algorithm.weighted and (settings.wall_cost > 0 or self.keepout is not None)

@@ -24,6 +24,7 @@ class Algorithm:
     weighted: bool = False  # it heeds wall_cost, and a keep-out mask's costs
     check: Callable[[Any], None] | None = None  # raises InvalidSetting for settings it can't meet
     shaped: bool = False  # it has a form in shaped/ for robots that are not round
+    visits_cells: bool = False  # on a text grid, it covers a cell by visiting it
 
 
 _ALGORITHMS: dict[str, Algorithm] = {}

@@ -1,4 +1,4 @@
-"""Coverage: sweep's options, zones, keep-out and resuming."""
+"""Coverage: the options of sweep and the walks, zones, keep-out and resuming."""
 
 import csv
 import json
@@ -46,10 +46,11 @@ def long_legs(plan, least):
 
 @pytest.mark.parametrize("tool_width", [0.04, 0.12, 0.3, 1.7])
 @pytest.mark.parametrize("seed", range(4))
-def test_sweep_covers_99_per_cent(seed, tool_width):
+@pytest.mark.parametrize("algorithm", COVERAGE)
+def test_a_plan_covers_99_per_cent(algorithm, seed, tool_width):
     grid_map = cluttered(seed)
     start, _ = two_points(grid_map, Settings(**SMALL), seed)
-    plan = planner_for(grid_map, tool_width=tool_width).cover(start)
+    plan = planner_for(grid_map, algorithm, tool_width=tool_width).cover(start)
     assert_valid(plan, grid_map, start)
     assert plan.metrics.coverage >= 0.99
     assert share_of_reach(plan, grid_map, start) >= 0.99
@@ -88,9 +89,10 @@ def test_a_wide_tool_does_not_reach_through_a_wall():
     assert not plan.covered.cells[:, 60:].any()
 
 
-def test_the_same_input_gives_the_same_plan():
+@pytest.mark.parametrize("algorithm", COVERAGE)
+def test_the_same_input_gives_the_same_plan(algorithm):
     house = load_scene("house")
-    first, second = (planner_for(house.grid_map).cover(house.start) for _ in range(2))
+    first, second = (planner_for(house.grid_map, algorithm).cover(house.start) for _ in range(2))
     assert np.array_equal(first.poses, second.poses)
 
 
@@ -159,7 +161,7 @@ def test_the_tool_works_only_inside_a_zone(algorithm):
     x, y = along(plan.poses, 0.01, plan.working).T
     assert ((x >= 4.02) & (x <= 8) & (y >= 1) & (y <= 5) & ((x >= 6.5) | (y <= 2.5))).all()
     inside = np.vstack([points_in(4.02, 1, 8, 2.5), points_in(6.5, 2.5, 8, 5)])
-    assert share_swept(plan, inside) > (0.985 if algorithm == "sweep" else 0.85)
+    assert share_swept(plan, inside) > 0.985
     assert plan.length < 4 * 9.75 / 0.3
 
 
@@ -174,12 +176,13 @@ def test_lanes_stop_at_a_notch_in_the_zone(edge_pass):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_sweep_covers_a_slanted_zone_and_stays_in_it(seed):
+@pytest.mark.parametrize("algorithm", COVERAGE)
+def test_a_plan_covers_a_slanted_zone_and_stays_in_it(algorithm, seed):
     grid_map, chance = cluttered(seed), np.random.default_rng(seed)
     start, middle = two_points(grid_map, Settings(**SMALL), seed)
     angles = np.arange(5) * math.tau / 5 + chance.uniform(0, 1, 5)
     zone = middle + np.c_[np.cos(angles), np.sin(angles)] * chance.uniform(0.3, 2, (5, 1))
-    planner = planner_for(grid_map, tool_width=(0.1, 0.3, 1.0)[seed % 3])
+    planner = planner_for(grid_map, algorithm, tool_width=(0.1, 0.3, 1.0)[seed % 3])
     plan = planner.cover(start, zone=zone)
     assert_valid(plan, grid_map, start)
     assert plan.metrics.coverage >= 0.99
@@ -187,8 +190,10 @@ def test_sweep_covers_a_slanted_zone_and_stays_in_it(seed):
     assert Polygon(zone).contains_points(along(plan.poses, 0.01, plan.working)).all()
 
 
-def test_a_zone_smaller_than_the_tool_is_driven_to():
-    plan = planner_for(rooms(6, 4), tool_width=1).cover((1, 1), zone=[(5, 3), (5.3, 3), (5, 3.3)])
+@pytest.mark.parametrize("algorithm", COVERAGE)
+def test_a_zone_smaller_than_the_tool_is_driven_to(algorithm):
+    planner = planner_for(rooms(6, 4), algorithm, tool_width=1)
+    plan = planner.cover((1, 1), zone=[(5, 3), (5.3, 3), (5, 3.3)])
     assert share_swept(plan, np.array([(5, 3), (5.3, 3), (5, 3.3)])) == 1
     assert plan.metrics.coverage == 1
 
@@ -230,8 +235,8 @@ def test_resuming_from_a_saved_grid_on_a_grown_map(algorithm, tmp_path):
     rest = planner_for(grown, algorithm).cover((3, 2), covered=load_map(tmp_path / "covered.yaml"))
     assert_valid(rest, grown, (3, 2))
     assert share_swept(rest, points_in(0.5, 0.5, 3.5, 2.5)) < 0.15
-    assert share_swept(rest, points_in(-3.8, 0.2, -0.2, 2.8)) > 0.9
-    assert rest.metrics.coverage > (0.99 if algorithm == "sweep" else 0.9)
+    assert share_swept(rest, points_in(-3.8, 0.2, -0.2, 2.8)) > 0.99
+    assert rest.metrics.coverage > 0.99
     assert rest.covered.cells[30, 120] == rest.covered.cells[30, 40] == 100
 
 
@@ -242,10 +247,11 @@ def test_with_nothing_left_the_robot_stays(algorithm):
     assert (plan.length, plan.metrics.coverage) == (0, 1)
 
 
-def test_the_last_patch_of_a_large_job_is_not_dropped():
+@pytest.mark.parametrize("algorithm", COVERAGE)
+def test_the_last_patch_of_a_large_job_is_not_dropped(algorithm):
     done = GridMap(np.full((200, 300), 100))
     done.cells[150:155, 250:255] = 0
-    plan = planner_for(rooms(15, 10)).cover((1, 1), covered=done)
+    plan = planner_for(rooms(15, 10), algorithm).cover((1, 1), covered=done)
     assert share_swept(plan, points_in(12.5, 7.5, 12.75, 7.75)) > 0.6
 
 
@@ -258,9 +264,10 @@ def test_the_coverage_figure_is_true(seed, algorithm):
     assert plan.metrics.coverage == pytest.approx(share_of_reach(plan, grid_map, start), abs=0.01)
 
 
-def test_progress_rises_and_a_cancel_stops_the_sweep():
+@pytest.mark.parametrize("algorithm", COVERAGE)
+def test_progress_rises_and_a_cancel_stops_the_planning(algorithm):
     house, shares, cancel = load_scene("house"), [], bp.Cancel()
-    planner = planner_for(house.grid_map)
+    planner = planner_for(house.grid_map, algorithm)
     planner.cover(house.start, progress=lambda share, _: shares.append(share))
     assert len(shares) > 4
     assert shares == sorted(shares)
@@ -276,13 +283,14 @@ def test_progress_rises_and_a_cancel_stops_the_sweep():
 
 @needs_shared
 @pytest.mark.parametrize("name", ["nav2_tb3_sandbox", "aws_small_house", "urjc_lab"])
-def test_the_judge_agrees(name, tmp_path):
+@pytest.mark.parametrize("algorithm", COVERAGE)
+def test_the_judge_agrees(algorithm, name, tmp_path):
     with (SHARED / "maps" / "coverage_reference.tsv").open() as table:
         row = next(
             row for row in csv.DictReader(table, delimiter="\t") if row["map"].startswith(name)
         )
     file, start = SHARED / "maps" / row["map"], (row["start_x"], row["start_y"])
-    plan = run(load_map(file), start, None, algorithm="sweep", **SMALL)
+    plan = run(load_map(file), start, None, algorithm=algorithm, **SMALL)
     (tmp_path / "plan.json").write_text(
         json.dumps({"poses": plan.poses.tolist(), "working": plan.working.tolist()})
     )
@@ -292,7 +300,8 @@ def test_the_judge_agrees(name, tmp_path):
     )
     assert score["safe"]
     assert score["coverage"] >= 0.99
-    assert score["effort"] <= 0.8 * float(row["nobleo_effort"])
+    if algorithm == "sweep":
+        assert score["effort"] <= 0.8 * float(row["nobleo_effort"])
     assert plan.metrics.coverage == pytest.approx(score["coverage"], abs=0.005)
 
 

@@ -31,7 +31,7 @@ def test_a_zone_is_covered_from_near_and_far(start, goal, algorithm):
     plan = planner.cover(start, goal, zone=ZONE)
     assert_valid(plan, grid_map, start)
     assert goal is None or tuple(plan.poses[-1, :2]) == goal
-    assert share_swept(plan, points_in(30, 30, 33, 33)) > (0.99 if algorithm == "sweep" else 0.8)
+    assert share_swept(plan, points_in(30, 30, 33, 33)) > 0.99
     assert planner.coverage_grid(start, zone=ZONE).missing.size < grid_map.cells.size / 10
     assert plan.covered.frame == grid_map.frame
     assert plan.covered.cells[300:330, 300:330].sum() == plan.covered.cells.sum() > 72_000

@@ -29,7 +29,7 @@ def test_two_zones_are_both_covered(left, algorithm):
     plan = cover(grid_map, [box(*each) for each in boxes], algorithm)
     assert_valid(plan, grid_map, (0.5, 0.5))
     for each in boxes:
-        assert share_swept(plan, points_in(*each)) > (0.98 if algorithm == "sweep" else 0.8)
+        assert share_swept(plan, points_in(*each)) > 0.98
     x, y = along(plan.poses, 0.01, plan.working).T
     inside = [(x >= a) & (y >= b) & (x <= c) & (y <= d) for a, b, c, d in boxes]
     assert (inside[0] | inside[1]).all()

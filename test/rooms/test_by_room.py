@@ -91,7 +91,7 @@ def test_only_the_named_rooms_are_covered_in_their_order(algorithm):
     plan = cover(algorithm=algorithm, rooms=["Study", "bathroom"], job={"goal": (2, 5)})
     assert_valid(plan, HOUSE, START, (2, 5))
     assert stints(plan) == [room.name for room in plan.metrics.rooms] == ["study", "bathroom"]
-    assert plan.metrics.coverage > (0.99 if algorithm == "sweep" else 0.85)
+    assert plan.metrics.coverage > 0.99
 
 
 def test_all_picks_every_room_in_the_order_of_their_list():

@@ -8,6 +8,8 @@ from checks import POINT, ROOT, cells_of, grid, run
 
 from bfsdfs_planner import GridMap, Planner, Settings, load_scene
 
+WALKS = ["branch_queue", "branch_stack"]
+
 
 @pytest.mark.parametrize(
     ("name", "algorithm", "cells"),
@@ -68,6 +70,43 @@ def test_branch_queue_drives_each_branch_out_and_back(seed):
     assert len(plan.poses) - 1 == 2 * (nodes - 1) - plan.primary.sum()
     assert plan.working.sum() == nodes - 1
     assert plan.metrics.coverage == 1
+
+
+@pytest.mark.parametrize("algorithm", WALKS)
+@pytest.mark.parametrize("name", ["tutorial_bfs", "tutorial_dfs", "fire"])
+@pytest.mark.parametrize("settings", [{}, {"tool_width": 1}, {"tool_width": 1.2}, {"overlap": 0.1}])
+def test_visiting_every_cell_covers_all_of_a_text_grid(algorithm, name, settings):
+    scene = load_scene(name)
+    plan = run(scene.grid_map, scene.start, scene.goal, algorithm=algorithm, **settings)
+    plain = run(scene.grid_map, scene.start, scene.goal, algorithm=algorithm, edge_pass=False)
+    is_free, figures = scene.grid_map.cells == 0, plan.metrics
+    assert np.array_equal(plan.poses, plain.poses)
+    assert len(set(cells_of(plan).split())) == is_free.sum() == figures.reachable_area
+    assert (figures.coverage, figures.floor_coverage) == (1, 1)
+    assert (figures.missed_area, figures.unreachable_area, figures.left_out) == (0, 0, ())
+    assert np.array_equal(plan.covered.cells == 100, is_free)
+    assert not plan.uncovered.cells.any()
+
+
+def test_only_the_visited_cells_of_a_text_grid_count():
+    planner = Planner(grid("....#..", "....#.."), Settings(algorithm="branch_queue"))
+    plan = planner.cover((0.5, 0.5), target=(2.5, 1.5))
+    visited = len(set(cells_of(plan).split()))
+    assert 1 < visited < 8
+    assert plan.metrics.coverage == pytest.approx(visited / 8)
+    assert plan.metrics.floor_coverage == pytest.approx(visited / 12)
+    assert plan.metrics.unreachable_area == 4
+
+
+@pytest.mark.parametrize("algorithm", WALKS)
+def test_a_walk_visits_each_cell_of_a_zone_or_of_what_is_left(algorithm):
+    planner = Planner(grid(*["." * 6] * 5), Settings(algorithm=algorithm))
+    for zone in ([(0, 2), (6, 2), (6, 3), (0, 3)], [(3, 0), (4, 0), (4, 5), (3, 5)]):
+        assert planner.cover((0.5, 0.5), zone=zone).metrics.floor_coverage == 1
+    for row, column in np.ndindex(5, 6):
+        done = GridMap(np.full((5, 6), 100), 1)
+        done.cells[row, column] = 0
+        assert planner.cover((0.5, 0.5), covered=done).metrics.missed_area == 0
 
 
 def solution(number):

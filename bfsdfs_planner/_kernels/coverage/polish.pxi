@@ -2,6 +2,7 @@
 #
 # A change replaces the corners between two that stay. Its cost is length plus turning, less the
 # price of the floor that only it covers. Lanes may grow, shrink or go, but they never tilt.
+# A pinned step is driven as it is given, though a spur may leave it and come back.
 #
 # The floor is split into two sides with a seam between them, which no tool reaches across. Two
 # threads can so polish one side each, and the result does not depend on their timing.
@@ -12,6 +13,9 @@ cdef enum:  # as in model.path.Purpose
     TRAVEL = 0  # from one piece to the next
     WORK = 1  # along a wall, or out to a patch
     LANE = 2
+    PINNED = 128  # a bit that may be added to any purpose
+
+PINNED_STEP = PINNED
 
 cdef enum Side:
     LOW, HIGH, SEAM_SIDE
@@ -276,7 +280,7 @@ cdef class Polisher:
         """Drop corner i, or slide it along either of its steps, or sideways."""
         cdef Corner a = self.route[i - 1], v = self.route[i], b = self.route[i + 1]
         cdef Point direction
-        if a.step == LANE and v.step == LANE:
+        if (a.step == LANE and v.step == LANE) or (a.step | v.step) & PINNED:
             return False
         self.open(i - 1, i + 1)
         if v.step != LANE:
@@ -298,6 +302,8 @@ cdef class Polisher:
         cdef Point b = self.route[i + 2].at
         cdef Point directions[2]
         cdef double share
+        if (a.step | v.step | w.step) & PINNED:
+            return False
         if v.step == LANE and (a.step == LANE or w.step == LANE):
             return False
         self.open(i - 1, i + 2)
@@ -327,7 +333,7 @@ cdef class Polisher:
         for k in range(i - 1, i + corners):
             if self.route[k].step == LANE or distance(a, self.route[k + 1].at) > near:
                 return False
-            if not self.may_touch(self.route[k + 1].at):
+            if self.route[k].step & PINNED or not self.may_touch(self.route[k + 1].at):
                 return False
         if not self.router.checker.drivable(a, b):
             return False
@@ -410,10 +416,14 @@ cdef class Polisher:
         cdef double share = share_along(spot, a.at, b.at), length = distance(a.at, b.at), half
         cdef Point foot = between(a.at, b.at, share)
         cdef double short_of = min(STOP_SHORT * self.counter.reach, distance(spot, foot) / 2)
-        cdef int k
+        cdef int k, swerves = 3
+        if a.step == LANE:  # it never swerves as a whole
+            swerves = 2
+        elif a.step & PINNED:
+            swerves = 0
         self.open(i, i + 1)
         self.at_stake = self.own + 2 * samples
-        for k in range(2 if a.step == LANE else 3):  # a lane never swerves as a whole
+        for k in range(swerves):
             half = SWERVES[k] * (self.counter.reach / length)
             self.swerve(moved(spot, spot, foot, short_of), share - half, share + half)
             self.swerve(spot, share - half, share + half)
@@ -448,6 +458,8 @@ cdef class Polisher:
         cdef bint has_foot = min(
             distance(foot, self.route[self.first].at), distance(foot, self.route[self.last].at)
         ) >= self.shortest
+        if step & PINNED and not has_foot:
+            return
         self.begin(step if has_foot else WORK)
         if has_foot:
             self.via(way[0], WORK)

@@ -6,24 +6,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels import Method
+from ...cspace.graph import cells_across
 from ...cspace.paths import Route, made_safe
 from ...model.geometry import nearest_cell, runs
 from ...model.path import Purpose, tool_is_on
 from ...search.query import Query
 from ..job import CoverageJob
+from .edges import reach_the_edges
 
 Branching = Callable[[Query, list[int], Method], list[int]]
 
 
 def cover_by_walk(branching: Branching, job: CoverageJob) -> Route:
+    """The tutorial's walk over the nodes, with more branches for the floor that it misses."""
     query, graph = job.query, job.query.graph
     method = Method.BFS if job.settings.branch_search == "bfs" else Method.DFS
     start = graph.node_at(job.start)
     goal = graph.node_at(job.goal) if job.goal else query.farthest(start)
     primary = query.search(method, start, goal).tolist()
-    job.report(0.2, "branching")
+    job.report(0.1, "branching")
     walk = np.array(branching(query, primary, method))
-    job.report(0.7, "joining")
+    job.report(0.3, "joining")
 
     points: list[ArrayLike] = [[job.start], graph.places(walk)]
     purposes: list[ArrayLike] = [[Purpose.WORK], _purposes(walk, primary)]
@@ -31,7 +34,18 @@ def cover_by_walk(branching: Branching, job: CoverageJob) -> Route:
         points.append([job.goal])
         purposes.append([Purpose.WORK])
     route = made_safe(graph.cspace, Route(np.vstack(points), np.hstack(purposes).astype(np.uint8)))
-    return _what_is_left(route, job) if job.coverage_grid.is_partial else route
+    if job.coverage_grid.is_partial:
+        route = _what_is_left(route, job)
+    if job.settings.edge_pass and not _only_visits_nodes(job):
+        route = reach_the_edges(job, route)
+    return route
+
+
+def _only_visits_nodes(job: CoverageJob) -> bool:
+    """On a text grid, or with nodes chosen to be wider than the tool, the nodes are all the job."""
+    settings, resolution = job.settings, job.coverage_grid.cspace.resolution
+    node = cells_across(max(settings.cell_size_x, settings.cell_size_y), resolution)
+    return job.coverage_grid.by_cells or node > cells_across(settings.tool_width, resolution)
 
 
 def _purposes(walk: np.ndarray, primary: list[int]) -> np.ndarray:
@@ -54,12 +68,10 @@ def _what_is_left(route: Route, job: CoverageJob) -> Route:
     coverage_grid = job.coverage_grid
     useful = tool_is_on(route.purposes)
     if coverage_grid.zone is not None:
-        route = route.subdivided(1.0)
-        columns, rows = nearest_cell(route.points).T
-        inside = coverage_grid.traversable[rows, columns]
-        useful = tool_is_on(route.purposes) & inside[:-1] & inside[1:]
-    starts, ends = route.points[:-1][useful], route.points[1:][useful]
-    middles = nearest_cell((starts + ends) / 2)
-    useful[useful] = coverage_grid.missing[middles[:, 1], middles[:, 0]] > 0
+        route = route.subdivided(min(1.0, coverage_grid.reach))
+        useful = tool_is_on(route.purposes) & coverage_grid.may_work(route.points)
+    columns, rows = nearest_cell(route.points).T
+    is_missing = coverage_grid.missing[rows, columns] > 0
+    useful &= is_missing[:-1] | is_missing[1:]
 
     return job.join(route.part(first, last) for first, last in runs(useful))

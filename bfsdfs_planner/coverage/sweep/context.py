@@ -41,8 +41,8 @@ class SweepContext:
         self.turning = settings.robot.turn_cost / cspace.resolution
         price_of_one = (self.width + self.turning) / self.width**2
         self.price = self.first_price = PRICE * price_of_one
-        is_small = coverage_grid.missed_area < SMALL_JOB * settings.tool_width**2
-        self.least_price = self.price if is_small else LEAST_PRICE * price_of_one
+        self.is_small = coverage_grid.missed_area < SMALL_JOB * settings.tool_width**2
+        self.least_price = self.price if self.is_small else LEAST_PRICE * price_of_one
         self.routers = [
             Router(cspace.checker, coverage_grid.region, job.cancel, cspace.router)
             for _ in range(2)
@@ -55,25 +55,28 @@ class SweepContext:
         self.grid = SampleGrid(cspace, floor, self.width)
         self._floor = floor[self.grid.box].copy()
         self.wanted = self.grid.sampled(self._floor)
-        self.may_miss = self.grid.samples_in(
-            self._area_to_spare(SMALL_MAY_MISS if is_small else MAY_MISS)
-        )
+        self.may_miss = self.samples_to_spare(SMALL_MAY_MISS if self.is_small else MAY_MISS)
 
-    def _area_to_spare(self, share: float) -> float:
+    def samples_to_spare(self, share: float) -> int:
+        """What may be left, if that is about this share of the floor that is still to do."""
         share *= float(np.interp(self.width, WIDTHS, PARTS))
         grid, cell = self.coverage_grid, self.coverage_grid.cspace.resolution**2
         of_all, of_the_rest = share * grid.coverable_area / cell, share * grid.missed_area / cell
-        return max(of_the_rest, min(of_all, LEAST_TO_SPARE * self.width**2))
+        return self.grid.samples_in(max(of_the_rest, min(of_all, LEAST_TO_SPARE * self.width**2)))
 
     def new_counter(self) -> CoverageCounter:
         return self._within_zones(self.grid.counter(self.wanted))
 
+    def missed_by(self, steps: np.ndarray) -> int:
+        """What steps [n, 2, 2] leave, in samples of `grid`, but measured on the map's own cells."""
+        exact = self._within_zones(self.grid.exact_counter(self._floor))
+        self.mark(exact, Marking.COVER, steps)
+        return int(exact.remaining / self.grid.scale**2)
+
     def allow_for_coarse_cells(self, points: np.ndarray, missed: int) -> None:
         """A route that is fitted to coarse samples misses more than they show, so aim higher."""
         if self.grid.scale > 1:
-            exact = self._within_zones(self.grid.exact_counter(self._floor))
-            self.mark(exact, Marking.COVER, steps_of([points]))
-            unseen = int(exact.remaining / self.grid.scale**2) - missed
+            unseen = self.missed_by(steps_of([points])) - missed
             self.may_miss -= min(max(unseen, 0), self.may_miss)
 
     def _within_zones(self, counter: CoverageCounter) -> CoverageCounter:
@@ -99,6 +102,10 @@ class SweepContext:
         if is_off.any():
             cells[is_off] = self._rim.data[self._rim.query(points[is_off])[1]]
         return cells
+
+    def distances_to_edge(self, points: np.ndarray) -> np.ndarray:
+        """From each point to the nearest outermost cell from which the robot may work."""
+        return self._rim.query(points)[0]
 
     @cached_property
     def _rim(self) -> cKDTree:

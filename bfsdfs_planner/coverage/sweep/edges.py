@@ -24,7 +24,7 @@ def edge_pieces(context: SweepContext) -> tuple[list[np.ndarray], Pieces]:
     The tour may leave an edge between any two pieces: to do a room's lanes while it passes,
     or to slip round one side of a pillar on each of two lanes.
     """
-    outlines = _outlines(context)
+    outlines = straightened_outlines(context)
     if not context.job.settings.edge_pass:
         return outlines, NO_PIECES
     pieces = [NO_PIECES]
@@ -34,7 +34,7 @@ def edge_pieces(context: SweepContext) -> tuple[list[np.ndarray], Pieces]:
     return outlines, worth_driving(context, Pieces.together(pieces))
 
 
-def _outlines(context: SweepContext) -> list[np.ndarray]:
+def straightened_outlines(context: SweepContext) -> list[np.ndarray]:
     """Straighten the edges. Where walls are ragged, that takes a higher price on missed floor.
 
     Following such a wall more closely now costs far less than coming back to patch it.

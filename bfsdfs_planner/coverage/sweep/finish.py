@@ -42,6 +42,15 @@ def polished(context: SweepContext, draft: Route) -> Route:
 
 
 def finish(context: SweepContext, tour: Route) -> Route:
+    """The polished and patched tour, with the tool off wherever it has too little to do."""
+    counter, polisher = polish_until_covered(context, tour)
+    spare = 0 if _has_several_zones(context) else context.may_miss - counter.remaining
+    crumb = context.grid.samples_in(CRUMB * context.reach**2)
+    points, working = polisher.result(TOOL_STEP * context.width, crumb, spare)
+    return with_tool(context, counter, points, working)
+
+
+def polish_until_covered(context: SweepContext, tour: Route) -> tuple[CoverageCounter, Polisher]:
     """Move the price of missed floor until just little enough is missed."""
     counter, polisher = _first_polish(context, tour)
     price = context.price
@@ -60,14 +69,14 @@ def finish(context: SweepContext, tour: Route) -> Route:
         price *= RISE
         polisher.patch(*_gaps(context, counter.missing, price), price, context.may_miss)
         _polish(polisher, price, LATER_PASSES)
-    if len(context.coverage_grid.borders) > 1 and context.job.settings.edge_pass:
+    if _has_several_zones(context):
         _finish_each_zone(context, counter, polisher)
-        spare = 0
-    else:
-        spare = context.may_miss - counter.remaining
-    crumb = context.grid.samples_in(CRUMB * context.reach**2)
-    points, working = polisher.result(TOOL_STEP * context.width, crumb, spare)
-    return _with_tool(context, counter, points, working)
+    return counter, polisher
+
+
+def _has_several_zones(context: SweepContext) -> bool:
+    """Whether there are several zones, of which each must be patched until it is covered."""
+    return len(context.coverage_grid.borders) > 1 and context.job.settings.edge_pass
 
 
 def _first_polish(context: SweepContext, tour: Route) -> tuple[CoverageCounter, Polisher]:
@@ -139,7 +148,7 @@ def _gaps(
     return context.nearest_places(grid.to_map(middles[order])), sizes[order].astype(np.int64)
 
 
-def _with_tool(
+def with_tool(
     context: SweepContext, counter: CoverageCounter, points: np.ndarray, working: np.ndarray
 ) -> Route:
     """The finished route. The tool stays on over short trips between two stretches of work."""
