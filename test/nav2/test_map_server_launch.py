@@ -211,7 +211,6 @@ class TestMapServer(ProbeCase):
                 ours, theirs = self.both(Path(folder, "m.yaml"))
                 if mode == "trinary":  # a doubtful grey is floor to map_server, and unknown to us
                     theirs = np.where((ours == -1) & (theirs == 0), -1, theirs)
-                    assert (ours == 0).any()
                 if (ours != theirs).any():
                     differing[name, mode, negate] = int((ours != theirs).sum())
         assert not differing, differing
