@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from .._kernels import SAMPLES_PER_CELL, Cancel, CoverageCounter, Marking
+from ..coverage.cell_counter import CellCounter
 from ..coverage.grid import count_samples
 from ..cspace.configuration_space import ConfigurationSpace
 from ..exploration.known_space import sure_floor
@@ -58,9 +59,14 @@ class CoverageMap:
     """
 
     def __init__(
-        self, cspace: ConfigurationSpace, coverable: np.ndarray, tool_width: float
+        self,
+        cspace: ConfigurationSpace,
+        coverable: np.ndarray,
+        tool_width: float,
+        by_cells: bool = False,
     ) -> None:
-        self.cspace, self._tool_width = cspace, tool_width
+        """With `by_cells`, as for a walk on a text grid, a visit covers the whole cell."""
+        self.cspace, self._tool_width, self._by_cells = cspace, tool_width, by_cells
         self.window = rows, columns = _window_round(coverable, SURROUNDINGS / cspace.resolution)
         frame = cspace.frame.shifted(columns.start, rows.start)
         cells = cspace.grid_map.cells[
@@ -196,10 +202,17 @@ class CoverageMap:
             high = nearest_cell(own.max(axis=(0, 1)) + reach + 2 - corner).clip(0, size)
             box = np.s_[low[1] : high[1], low[0] : high[0]]
             if missing[box].size:
-                counter = CoverageCounter(cspace.checker, missing[box].copy(), reach, corner + low)
+                counter = self._new_counter(missing[box].copy(), reach, corner + low)
                 cleared += counter.mark(Marking.COVER, own[:, 0], own[:, 1], Cancel()).sum()
                 missing[box] = counter.missing
         return int(cleared)
+
+    def _new_counter(
+        self, wanted: np.ndarray, reach: float, origin: np.ndarray
+    ) -> CoverageCounter | CellCounter:
+        if self._by_cells:
+            return CellCounter(self.cspace.checker, wanted, origin)
+        return CoverageCounter(self.cspace.checker, wanted, reach, origin)
 
 
 def _rounded(error: float) -> float:

@@ -43,7 +43,7 @@ class Job:
     seconds: dict[str, float] = field(default_factory=dict)  # spent driving, planning and waiting
     course: Course | None = None  # what is still to be driven
     record: JobRecord | None = None  # of a coverage job, once it has a plan
-    track: np.ndarray | None = None  # of a search: the places from which it has looked
+    track: np.ndarray | None = None  # of a search: its looks, as rows of `Look.as_row`
     targets: tuple[XY, ...] = ()  # those that it has already found
     has_ended: bool = False  # it was reported as incomplete or found, rather than interrupted
     rooms: tuple[Room, ...] | None = None  # all of the map's, if the job has to do with rooms

@@ -158,8 +158,8 @@ def test_coverage_takes_in_the_floor_of_a_map_that_grows_and_shifts(algorithm):
     trial.mission.start(covering(algorithm=algorithm))
     state, really = trial.run(400), swept([trial], (1.9, 0.15, 3.15, 1.45))
     assert trial.robot.collisions == 0
-    assert (state, really > 0.98) == (State.COMPLETE, True) or algorithm != "sweep"
-    assert really > 0.85
+    assert state is State.COMPLETE
+    assert really > 0.98
 
 
 def test_what_is_covered_is_kept_when_a_loop_closure_redraws_the_map():

@@ -114,7 +114,7 @@ def _from_format_1(
     mapped = np.select([cells == FORMAT_1_WALL, cells == OCCUPIED], [OCCUPIED, FREE], cells)
     planner = Planner(GridMap(mapped, *place), request.settings, keepout=keepout)
     grid = planner.coverage_grid(home, zone=request.zone)
-    coverage = CoverageMap(grid.cspace, grid.coverable, request.settings.tool_width)
+    coverage = CoverageMap(grid.cspace, grid.coverable, request.settings.tool_width, grid.by_cells)
     coverage.add_strokes(strokes_over(GridMap(cells, *place)))
     course = Course(saved["poses"], saved["working"])
     return Job(request, home, course=course, record=coverage.record())

@@ -185,7 +185,8 @@ class Cover(Task):
             if not record:
                 raise
             cspace, coverable = planner.cspace, np.zeros_like(planner.cspace.field)
-        coverage = CoverageMap(cspace, coverable, planner.settings.tool_width)
+        by_cells = self.grid is not None and self.grid.by_cells
+        coverage = CoverageMap(cspace, coverable, planner.settings.tool_width, by_cells)
         if record:
             coverage.take_up(record, _wall_value(situation))
         if self.is_map_redrawn:
