@@ -63,6 +63,8 @@ class Trial:
         self._scan: Scan | None = None
         self.perception.set_robot(robot.shape)
         self.step()
+        while self._scan is None:  # a robot has been switched on before it is given a job
+            self.step()
 
     def step(self) -> None:
         robot, mission = self.robot, self.mission

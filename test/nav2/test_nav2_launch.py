@@ -84,7 +84,7 @@ class TestNav2(ProbeCase):
         self.probe.call("bfsdfs_planner/replan")
         plan = json.loads(self.probe.call("bfsdfs_planner/hand_over").message)
         self.probe.start()
-        assert self.probe.outcome(600) in ("complete", "incomplete")
+        assert self.probe.outcome(600) == "complete"
         course = from_path(plans[-1])
         assert cKDTree(np.array(self.probe.track)[:, :2]).query(course[:, :2])[0].max() < 0.1
         floor, track = points_in(0.18, 0.18, right, top), np.array(self.probe.track)
@@ -183,16 +183,14 @@ class TestNav2(ProbeCase):
         self.probe.wait(lambda: clock and 15 <= clock[-1].clock.sec % 60 < 50)
         told = len(self.probe.statuses)
         assert self.cover(1.5, 1.0, algorithm="sweep") > 0.99
-        # In so small a zone, a few slivers are more than the 2% that `complete` allows.
-        least = {"complete": 0.965, "incomplete": 0.95}[self.probe.status["state"]]
-        assert self.probe.swept((0.18, 0.18, 1.5, 1.0)) > least
+        assert self.probe.swept((0.18, 0.18, 1.5, 1.0)) > 0.965
         assert any("blind" in status.message for status in self.probe.statuses[told:])
 
     def test_branch_queue_covers_a_zone_and_returns(self):
         start = (0.45, 0.45)  # inside a tile; on a corner, noise would pick one of four plans
         self.probe.put(*start)
         share = self.cover(0.9, 0.75, algorithm="branch_queue", return_to_start=True)
-        assert share > 0.85  # it has no edge pass
+        assert share > 0.99
         assert self.probe.position == pytest.approx(start, abs=0.07)
 
     def test_robots_with_a_shape_reverse_and_turn_as_planned(self):

@@ -42,9 +42,7 @@ class TestSlam(ProbeCase):
         probe.start(algorithm="sweep")
         outcome, report = probe.outcome(), json.loads(probe.wait(lambda: reports)[-1].data)
         assert (probe.collisions[-1].data, report["unexplored"]) == (0, [])
-        # Each new map moves the walls by part of a cell. In so small a flat, that alone can add
-        # more floor than the 2% that `complete` allows to be left.
-        assert outcome == ("complete" if report["coverage"] >= 0.98 else "incomplete")
+        assert outcome == "complete"
         assert report["coverage"] > 0.93
         assert np.count_nonzero(from_grid(maps[-1]).cells == 0) > 0.9 * (FLAT.cells == 0).sum()
         for room in ((0.25, 0.25, 1.15, 1.35), (1.75, 0.25, 2.45, 1.35)):
