@@ -17,9 +17,9 @@ from .estimate import PoseEstimate
 from .guard import (
     BLIND_AHEAD,
     IN_THE_WAY,
+    Passage,
     blindness,
     checked_turn,
-    free_sweep,
     free_way,
     guarded_radius,
     room_to_turn,
@@ -31,6 +31,8 @@ from .tracker import ALIGNED, CREEP, Tracker
 TOUCHING = 0.005  # metres of room that are none
 GO_ON = 0.04  # metres of room that a blocked robot needs, so that noise doesn't set it off
 WARY = 0.08  # m/s; the least speed to which it slows beside something that may move
+SQUEEZING = 0.07  # m/s, of the part of a body that moves most, through a tight gap
+GENTLY = 0.6  # the share of turn_acceleration with which a body plans to end a turn
 REJOINED = 0.4  # metres within which a robot that is beside its path gets back onto it
 ASKEW = 0.8  # radians off the path's heading, beyond which a car can't steer back onto it
 
@@ -92,7 +94,7 @@ class Follower:
         self._prepare(poses)
 
     def _prepare(self, poses: np.ndarray) -> None:
-        robot, options = self._prepared_for = self._robot, self.options
+        robot, self._prepared_for = self._robot, (self._robot, self.options)
         self._path = poses
         if not is_drivable(poses, robot):
             if robot.turning_radius:
@@ -102,7 +104,7 @@ class Follower:
         limits = replace(
             robot.limits,
             acceleration=self._acceleration(),
-            turn_acceleration=options.turn_acceleration,
+            turn_acceleration=self._turn_braking(),
         )
         turn_spacing = TURN_SPACING if robot.is_round else checked_turn(robot)
         self._tracker = Tracker(subdivided(poses, turn_spacing)[0], robot, limits)
@@ -146,6 +148,15 @@ class Follower:
         """In a curve, a car's turn rate has to change as quickly as its speed."""
         options, radius = self.options, self._robot.turning_radius or math.inf
         return min(options.acceleration, FOR_THE_PATH * options.turn_acceleration * radius)
+
+    def _turn_braking(self) -> float:
+        """A body that overshoots a turn swings its ends toward the walls. So it brakes gently."""
+        robot, options = self._robot, self.options
+        if robot.is_round or robot.turning_radius:
+            return options.turn_acceleration
+        return min(
+            GENTLY * options.turn_acceleration, options.acceleration / max(robot.radius, 0.1)
+        )
 
     def _adapt(self) -> None:
         """Settings may change on the way, or arrive just after the path that they are for."""
@@ -248,11 +259,15 @@ class Follower:
         if why := blindness(surroundings, way, robot, (speed > 0) - (speed < 0)):
             return self._blocked(why)
         gap_to_keep = self.options.stop_distance + room_to_turn(robot)
-        room = free_sweep(surroundings, way, robot) - gap_to_keep
+        passage = Passage(surroundings, way, robot)
+        room = passage.free_length() - gap_to_keep
         if room <= needed:
             return self._blocked(IN_THE_WAY)
         fastest_part = abs(speed) + robot.radius * abs(turn)
-        share = min(tracker.slowing_to(CREEP, room) / (fastest_part + 1e-9), 1)
+        allowed = min(
+            tracker.slowing_to(CREEP, room), tracker.slowing_to(SQUEEZING, passage.to_squeeze())
+        )
+        share = min(allowed / (fastest_part + 1e-9), 1)
         return share * speed, share * turn
 
     def _way_of_body(self, pose: Pose) -> np.ndarray:

@@ -23,6 +23,9 @@ BLIND_BEHIND = "the robot can't reverse into space that it has neither seen nor 
 LOOK_AHEAD = 0.15  # metres of path that must be free for another controller to go on
 STRIDE = 0.04  # metres that a body's corner may swing between two poses that are checked
 GRAZE = 0.01  # metres; a point that seems to be in the body already may go this much deeper
+TIGHT = 0.027  # metres; a smaller gap than this is passed slowly
+SCAN_NOISE = 0.023  # metres by which a wall that a plan keeps its margin from may seem nearer
+SURE_ECHOES = 3  # that must show a gap to be tight
 
 
 def guarded_gap(robot: Robot) -> float:
@@ -53,20 +56,33 @@ def free_way(surroundings: Surroundings, way: list[Pose], robot: Robot) -> float
     return math.inf
 
 
-def free_sweep(surroundings: Surroundings, way: np.ndarray, robot: Robot) -> float:
-    """The same for any body. It may get away from what is too near, using half of that gap."""
-    body, points = body_of(robot), surroundings.obstacles
-    swept = body.sweep(way)
-    points = points[np.hypot(*(points - way[0, :2]).T) < guarded_radius(robot) + swept[-1]]
-    gaps = body.gaps_at(way, points)
-    spare = gaps - np.minimum(np.minimum(gaps[0] / 2, gaps[0] - GRAZE), guarded_gap(robot))
-    is_touching = (spare < 0).any(axis=1)
-    if not is_touching.any():
-        return math.inf
-    first = int(is_touching.argmax())
-    before, after = spare[first - 1 : first + 1, spare[first] < 0]
-    share = (before / (before - after)).min()
-    return float(swept[first - 1] + share * (swept[first] - swept[first - 1]))
+class Passage:
+    """A way for a robot that is not round, and the gaps to the obstacles along it."""
+
+    def __init__(self, surroundings: Surroundings, way: np.ndarray, robot: Robot) -> None:
+        body, points = body_of(robot), surroundings.obstacles
+        self._robot, self._swept = robot, body.sweep(way)
+        reach = robot.clearance + self._swept[-1]
+        self._gaps = body.gaps_at(way, points[np.hypot(*(points - way[0, :2]).T) < reach])
+
+    def free_length(self) -> float:
+        """As `free_way`. The body may get away from what is too near, using half of that gap."""
+        gaps, swept = self._gaps, self._swept
+        needed = np.minimum(np.minimum(gaps[0] / 2, gaps[0] - GRAZE), guarded_gap(self._robot))
+        spare = gaps - needed
+        is_touching = (spare < 0).any(axis=1)
+        if not is_touching.any():
+            return math.inf
+        first = int(is_touching.argmax())
+        before, after = spare[first - 1 : first + 1, spare[first] < 0]
+        share = (before / (before - after)).min()
+        return float(swept[first - 1] + share * (swept[first] - swept[first - 1]))
+
+    def to_squeeze(self) -> float:
+        """How far it is to where the body has so small a gap that it must not stray at all."""
+        tight = min(self._robot.safety_margin - SCAN_NOISE, TIGHT)
+        is_tight = np.count_nonzero(self._gaps < tight, axis=1) >= SURE_ECHOES
+        return float(self._swept[is_tight].min(initial=math.inf))
 
 
 def blindness(surroundings: Surroundings, way: np.ndarray, robot: Robot, direction: int) -> str:
@@ -113,4 +129,4 @@ def _obstruction_of_body(
     way = subdivided(np.vstack([pose, path[1:]]), checked_turn(robot))[0]
     if why := blindness(surroundings, way, robot, int(directions(path)[:1].sum())):
         return why
-    return IN_THE_WAY if free_sweep(surroundings, way, robot) < reach else ""
+    return IN_THE_WAY if Passage(surroundings, way, robot).free_length() < reach else ""

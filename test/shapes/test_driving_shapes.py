@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from bodies import CAR, FORWARD_CAR, MOWER, ROBOTS, gaps
+from bodies import CAR, FORWARD_CAR, MOWER, ROBOTS, SCRUBBER, gaps
 from scipy.spatial import cKDTree
 from trials import HALL, new_trial, restarted, spoil_scans, stand, walled
 
@@ -204,3 +204,20 @@ def test_a_car_that_may_not_reverse_completes_a_trip_to_where_it_stands():
     trial.mission.start(trip(FORWARD_CAR, (0.97, 1.52, 0.05)))
     assert trial.run(5) is State.COMPLETE
     assert math.dist(trial.robot.pose[:2], (1, 1.5)) < 0.02
+
+
+def test_a_long_body_does_not_swing_past_the_end_of_a_turn():
+    trial = trial_for(SCRUBBER, start=(2, 1.5, 0), velocity_noise=0, pose_noise=0, scan_noise=0)
+    path = [(2, 1.5, 0), (2, 1.5, math.pi / 2), (2, 2, math.pi / 2)]
+    assert follow(trial, SCRUBBER, path, 8)[0] is Drive.ARRIVED
+    assert np.array(trial.track)[:, 2].max() < math.pi / 2 + 0.02
+
+
+@pytest.mark.parametrize(("gap", "slowest"), [(0.05, 0.3), (0.02, 0.07)])
+def test_it_is_slow_where_it_has_far_less_than_its_margin(gap, slowest):
+    y = 1.5 - 0.2 - gap
+    trial = trial_for(MOWER, walled(4.5, 3, (2, 1.5, 2.5, 2)), (1, y, 0), scan_noise=0.002)
+    follow(trial, MOWER, [(1, y, 0), (3.5, y, 0)], 0.1)
+    while trial.robot.pose[0] < 2 and trial.robot.time < 20:
+        trial.step()
+    assert trial.robot.velocity[0] == pytest.approx(slowest, abs=0.01)
