@@ -174,5 +174,7 @@ class Tracker:
         size = self._sizes[at]
         weight = 2 * abs(off_middle) * size / (size + self._sizes[other])
         own, others = rates[at] * abs(rates[at]), rates[other] * abs(rates[other])
+        if own * others < 0 and not self._lengths[at]:
+            others = 0.0  # or a turn on the spot would come to a stand short of its end
         squared = own + weight * (others - own)
         return math.copysign(math.sqrt(abs(squared)), squared)

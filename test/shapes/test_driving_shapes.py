@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from bodies import CAR, FORWARD_CAR, MOWER, ROBOTS, SCRUBBER, gaps
+from bodies import CAR, FORWARD_CAR, MOWER, ROBOTS, SCRUBBER, WAFFLE, gaps
 from scipy.spatial import cKDTree
 from trials import HALL, new_trial, restarted, spoil_scans, stand, walled
 
@@ -221,3 +221,13 @@ def test_it_is_slow_where_it_has_far_less_than_its_margin(gap, slowest):
     while trial.robot.pose[0] < 2 and trial.robot.time < 20:
         trial.step()
     assert trial.robot.velocity[0] == pytest.approx(slowest, abs=0.01)
+
+
+@pytest.mark.parametrize("radius", [0.1, 0.34, 0.6])
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_turn_on_the_spot_is_finished_next_to_a_curve_the_other_way(radius, way):
+    yaws = np.linspace(0, 0.4, 5)
+    arc = np.column_stack([2 + radius * np.sin(yaws), 1.5 + radius * (1 - np.cos(yaws)), yaws])
+    path = np.vstack([[(2, 1.5, yaw) for yaw in np.linspace(0.96, 0.096, 10)], arc])[::way]
+    trial = trial_for(WAFFLE, start=tuple(path[0]))
+    assert follow(trial, WAFFLE, path, 6)[0] is Drive.ARRIVED
