@@ -87,13 +87,13 @@ def load_progress(_: Path) -> Figures:
 
         from bfsdfs_planner.mission.coverage_map import CoverageMap
         from bfsdfs_planner.mission.job import Job
-        from bfsdfs_planner.mission.progress.shelf import Shelf
-        from bfsdfs_planner.mission.progress.store import ProgressStore
+        from bfsdfs_planner.mission.progress.files import ProgressFiles
+        from bfsdfs_planner.mission.progress.job_store import JobStore
 
         grid = planner.coverage_grid(NEAR_ZONE, zone=ZONE)
         record = CoverageMap(grid.cspace, grid.coverable, SWEEP.tool_width).record()
-        ProgressStore(path).save(Job(request, NEAR_ZONE, record=record))
-        shelf = Shelf(ProgressStore(path), ThreadPoolExecutor(1))
+        ProgressFiles(path).save(Job(request, NEAR_ZONE, record=record))
+        shelf = JobStore(ProgressFiles(path), ThreadPoolExecutor(1))
         return timed(lambda: shelf.take_latest(World(grid_map)))[0]
 
 

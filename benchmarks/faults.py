@@ -15,8 +15,8 @@ from truth import Truth
 
 from bfsdfs_planner import GridMap, Plan, Planner, Settings
 from bfsdfs_planner.mission.options import MissionOptions
-from bfsdfs_planner.mission.progress.store import ProgressStore
-from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.mission.outcome import State
+from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim import people
 from bfsdfs_planner.sim.faults import NAMED, is_due
@@ -159,14 +159,14 @@ class Run:
         return bool(self.script.box) and self.script.box_leaves >= waits
 
     def _started(self) -> Trial:
-        self.store = ProgressStore(self.path) if self.script.kill_at < math.inf else None
+        self.store = ProgressFiles(self.path) if self.script.kill_at < math.inf else None
         trial = Trial(World(self.job.grid_map), self.robot, self.store, MissionOptions())
         trial.track, trial.tool = self.track, self.tool
         trial.mission.start(self.job.request)
         return trial
 
     def _kill(self) -> None:
-        before = self.trial.mission.cover.coverage
+        before = self.trial.mission.task.coverage
         self.store.release()
         for tick in range(40):
             if tick * TICK >= WATCHDOG_DELAY:
@@ -178,7 +178,7 @@ class Run:
         self.trial = self._started()
         robot = self.job.request.settings.robot
         may_lose = (SAVE_PERIOD + 1) * robot.max_speed * robot.tool_width
-        after = self.trial.mission.cover.coverage
+        after = self.trial.mission.task.coverage
         self.lost_progress = after is None or after.missed_area > before.missed_area + may_lose
 
     def _drive(self, until: float) -> None:
@@ -204,7 +204,7 @@ def judge(job: Job, script: Script, truth: Truth | None) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         run = Run(job, script, folder)
     mission = run.trial.mission
-    if truth and mission.cover.coverage is None:  # it could not even plan
+    if truth and mission.task.coverage is None:  # it could not even plan
         may_be_complete, may_be_incomplete, error = False, False, 0.0
     elif truth:
         may_be_complete, may_be_incomplete, error = judge_coverage(run, truth)
@@ -233,7 +233,7 @@ def judge_coverage(run: Run, truth: Truth) -> tuple[bool, bool, float]:
     which it can turn round for the second.
     """
     plan, robot = run.job.plan, run.job.request.settings.robot
-    coverage = run.trial.mission.cover.coverage
+    coverage = run.trial.mission.task.coverage
     covered = truth.covered(robot.tool_at(run.track), run.tool)
     owed = np.ones_like(covered)
     claimed = coverage.asked.sum() - coverage.missing.sum()

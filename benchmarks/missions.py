@@ -11,7 +11,7 @@ from bfsdfs_planner import Settings
 from bfsdfs_planner.control.poses import corners_of
 from bfsdfs_planner.cspace.paths import Route
 from bfsdfs_planner.mission.course import Course
-from bfsdfs_planner.mission.progress.store import ProgressStore
+from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.model.geometry import step_lengths
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.options import SimulatorOptions
@@ -27,7 +27,7 @@ def drive(case: Case, settings: Settings, kill_after: float | None) -> tuple[Tri
     options = SimulatorOptions(robot_radius=settings.robot_radius)
     robot = Simulator(world.grid_map, case.start, options)
     with tempfile.TemporaryDirectory() as folder:
-        store = ProgressStore(Path(folder) / "progress.npz") if kill_after else None
+        store = ProgressFiles(Path(folder) / "progress.npz") if kill_after else None
         trial = Trial(world, robot, store)
         trial.mission.start(Request(settings))
         trial.step()

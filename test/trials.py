@@ -62,13 +62,13 @@ def restarted(trial, store, grid_map=None):
     """A new process for the same robot, after the last one was killed."""
     store.release()
     trial.robot.advance(2)
-    world = World(grid_map) if grid_map else trial.mission.rig.world
-    return Trial(world, trial.robot, store, trial.mission.rig.options)
+    world = World(grid_map) if grid_map else trial.mission.context.world
+    return Trial(world, trial.robot, store, trial.mission.context.options)
 
 
 def change(trial, grid_map=None, **robot):
     """Change the simulated world, without telling the mission."""
-    grid_map = grid_map or trial.mission.rig.world.grid_map
+    grid_map = grid_map or trial.mission.context.world.grid_map
     trial.robot.set_world(grid_map, replace(trial.robot.options, **robot))
 
 

@@ -1,12 +1,12 @@
 """The `simulate` command: a whole mission on the simulated robot, without ROS."""
 
 from argparse import Namespace
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from ..coverage.metrics import describe_coverage
 from ..errors import InvalidInput, PlanningError
 from ..mission.options import MissionOptions
-from ..mission.situation import State
+from ..mission.outcome import State
 from ..planning.request import Request, World
 from ..settings import Settings
 from ..sim.options import SimulatorOptions
@@ -52,7 +52,7 @@ def simulate_mission(arguments: Namespace) -> None:
             world, request, invocation.start, robot, mission, progress, is_unknown=arguments.unknown
         )
 
-    report = asdict(run.report)
+    report = run.report.as_dict()
     backdrop = (world.grid_map, goal, target, invocation.zones, world.keepout, robot.boxes)
     invocation.outputs.write([run.track], *backdrop, report=report, collisions=run.collisions)
     if picture:

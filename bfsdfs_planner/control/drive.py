@@ -8,6 +8,7 @@ import numpy as np
 
 from ..model.geometry import Pose, wrap
 from ..settings import Settings
+from ..support.reasons import FixedReason, Reason
 
 Velocity = tuple[float, float]  # m/s forward, rad/s to the left
 
@@ -22,6 +23,30 @@ class Drive(Enum):
     FAILED = "failed"  # trying again would not help
 
 
+class Hindrance(FixedReason):
+    """Why the robot stands, or can't go on."""
+
+    STALE_POSE = "the robot's pose is stale"
+    JUMPED_POSE = "the robot's pose has jumped"
+    STALE_SCAN = "the scan is stale"
+    BLIND_SCANNER = "the scanner is blind: it gets no echo from the walls on the map"
+    FROZEN_SCAN = "the scan does not change as the robot moves"
+    WRONG_SCAN = "the scan does not agree with the map; check the robot's localisation"
+
+    IN_THE_WAY = "an obstacle is in the way"
+    BLIND_AHEAD = "the scanner is blind ahead: it gets no echo from the wall on the map"
+    BLIND_BEHIND = "the robot can't reverse into space that it has neither seen nor just been in"
+
+    NO_FOLLOWER = "path_follower does not answer"
+    NO_PATH = "no path"
+    NOT_TOLD_TO_DRIVE = "not told to drive"
+    TOO_FAR_FROM_PATH = "the robot is too far from the path"
+    NOT_DRIVABLE = "the path slides, reverses or turns more tightly than this robot can"
+
+
+DriveReport = tuple[Drive, Reason | None]
+
+
 class Driver(Protocol):
     """Whatever moves the robot for a mission."""
 
@@ -30,7 +55,7 @@ class Driver(Protocol):
     def use(self, settings: Settings) -> None: ...
     def drive(self, poses: np.ndarray) -> None: ...
     def stop(self) -> None: ...
-    def report(self) -> tuple[Drive, str]: ...
+    def report(self) -> DriveReport: ...
 
 
 def moved(pose: Pose, velocity: Velocity, seconds: float) -> Pose:

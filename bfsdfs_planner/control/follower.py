@@ -11,12 +11,11 @@ from ..model.steering import FOR_THE_PATH, STEERING_TIME
 from ..model.trajectory import TURN_SPACING, is_drivable, subdivided
 from ..settings import Settings, shared
 from ..support.options import Options, option
+from ..support.reasons import Reason
 from .body import body_of
-from .drive import Drive, Velocity, toward
+from .drive import Drive, DriveReport, Hindrance, Velocity, toward
 from .estimate import PoseEstimate
 from .guard import (
-    BLIND_AHEAD,
-    IN_THE_WAY,
     Passage,
     blindness,
     checked_turn,
@@ -35,8 +34,6 @@ SQUEEZING = 0.07  # m/s, of the part of a body that moves most, through a tight 
 GENTLY = 0.6  # the share of turn_acceleration with which a body plans to end a turn
 REJOINED = 0.4  # metres within which a robot that is beside its path gets back onto it
 ASKEW = 0.8  # radians off the path's heading, beyond which a car can't steer back onto it
-
-NOT_DRIVABLE = "the path slides, reverses or turns more tightly than this robot can"
 
 
 @dataclass(frozen=True)
@@ -79,8 +76,8 @@ class Follower:
         self._estimate = PoseEstimate()
         self._measured_at = self._commanded_at = self._set_off_at = -math.inf
         self._velocity: Velocity = (0.0, 0.0)
+        self._state: DriveReport = (Drive.IDLE, Hindrance.NO_PATH)
         self.use(Settings())
-        self.stop()
 
     def use(self, settings: Settings) -> None:
         self._robot = settings.robot
@@ -98,7 +95,7 @@ class Follower:
         self._path = poses
         if not is_drivable(poses, robot):
             if robot.turning_radius:
-                self._state = (Drive.FAILED, NOT_DRIVABLE)
+                self._state = (Drive.FAILED, Hindrance.NOT_DRIVABLE)
                 return
             poses = with_spot_turns(poses)
         limits = replace(
@@ -108,15 +105,15 @@ class Follower:
         )
         turn_spacing = TURN_SPACING if robot.is_round else checked_turn(robot)
         self._tracker = Tracker(subdivided(poses, turn_spacing)[0], robot, limits)
-        self._state = (Drive.DRIVING, "")
+        self._state = (Drive.DRIVING, None)
 
     def stop(self) -> None:
-        self._state = (Drive.IDLE, "no path")
+        self._state = (Drive.IDLE, Hindrance.NO_PATH)
 
-    def report(self) -> tuple[Drive, str]:
+    def report(self) -> DriveReport:
         return self._state
 
-    def command(self, now: float, held: str = "") -> Velocity:
+    def command(self, now: float, held: Reason | None = None) -> Velocity:
         """The velocity to send. While `held` gives a reason, the robot stands."""
         options, elapsed = self.options, min(max(now - self._commanded_at, 0), 0.2)
         if self._state[0] not in (Drive.IDLE, Drive.ARRIVED):
@@ -167,17 +164,17 @@ class Follower:
     def _steer(self, odom_pose: Pose, fastest: float) -> Velocity | None:
         """The velocity that is wanted, or None to stop at once. Sets the state."""
         needed = GO_ON if self._state[0] is Drive.BLOCKED else TOUCHING
-        self._state = (Drive.DRIVING, "")
+        self._state = (Drive.DRIVING, None)
         tracker, is_car = self._tracker, self._robot.turning_radius > 0
         odom_frame = self.odom_in_path_frame or self.perception.correction
         pose = compose(odom_frame, odom_pose)
         tracker.locate(pose)
         is_askew = is_car and abs(wrap(tracker.place[2] - pose[2])) > ASKEW
         if tracker.deviation > self.options.max_deviation or is_askew:
-            self._state = (Drive.LOST, "the robot is too far from the path")
+            self._state = (Drive.LOST, Hindrance.TOO_FAR_FROM_PATH)
             return None
         if tracker.is_done and (is_car or abs(self._last_turn(pose)) <= ALIGNED):
-            self._state = (Drive.ARRIVED, "")
+            self._state = (Drive.ARRIVED, None)
             return None
         steer = self._steer_disc if self._robot.is_round else self._steer_body
         return steer(pose, odom_pose, inverse(odom_frame), fastest, needed)
@@ -185,7 +182,7 @@ class Follower:
     def _last_turn(self, pose: Pose) -> float:
         return float(wrap(self._last_yaw - pose[2]))
 
-    def _blocked(self, why: str) -> Velocity | None:
+    def _blocked(self, why: Hindrance) -> Velocity | None:
         self._state = (Drive.BLOCKED, why)
         return None
 
@@ -217,12 +214,12 @@ class Follower:
                 return self._look(wrap(unseen - odom_pose[2]))
         if speed := tracker.speed():
             if surroundings.view is None or not surroundings.view.sees_toward(odom_pose[2]):
-                return self._blocked(BLIND_AHEAD)
+                return self._blocked(Hindrance.BLIND_AHEAD)
             room = self._room(pose, to_odom)
             straight_on = surroundings.free_run(odom_pose, guarded_radius(self._robot)) - TOUCHING
             # While the robot is still turning, it may face a wall that it is about to run along.
             if room <= needed or (straight_on <= 0 and tracker.goes_straight_on):
-                return self._blocked(IN_THE_WAY)
+                return self._blocked(Hindrance.IN_THE_WAY)
             braking = min(tracker.slowing_to(CREEP, room), tracker.slowing_to(0, straight_on))
             speed = min(speed, fastest, braking, self._wary_speed(odom_pose))
         return tracker.velocity(speed)
@@ -230,7 +227,7 @@ class Follower:
     def _look(self, bearing: float) -> Velocity | None:
         """Turn on the spot toward a place that the robot has to see before it goes on."""
         if abs(bearing) < ALIGNED:
-            return self._blocked(BLIND_AHEAD)
+            return self._blocked(Hindrance.BLIND_AHEAD)
         return 0.0, self._tracker.turn_rate_for(bearing)
 
     def _room(self, pose: Pose, to_odom: Pose) -> float:
@@ -262,7 +259,7 @@ class Follower:
         passage = Passage(surroundings, way, robot)
         room = passage.free_length() - gap_to_keep
         if room <= needed:
-            return self._blocked(IN_THE_WAY)
+            return self._blocked(Hindrance.IN_THE_WAY)
         fastest_part = abs(speed) + robot.radius * abs(turn)
         allowed = min(
             tracker.slowing_to(CREEP, room), tracker.slowing_to(SQUEEZING, passage.to_squeeze())

@@ -14,11 +14,8 @@ from ..model.path import directions
 from ..model.robot import Robot
 from ..model.trajectory import STILL, subdivided
 from .body import body_of
+from .drive import Hindrance
 from .surroundings import Surroundings
-
-IN_THE_WAY = "an obstacle is in the way"
-BLIND_AHEAD = "the scanner is blind ahead: it gets no echo from the wall on the map"
-BLIND_BEHIND = "the robot can't reverse into space that it has neither seen nor just been in"
 
 LOOK_AHEAD = 0.15  # metres of path that must be free for another controller to go on
 STRIDE = 0.04  # metres that a body's corner may swing between two poses that are checked
@@ -85,18 +82,20 @@ class Passage:
         return float(self._swept[is_tight].min(initial=math.inf))
 
 
-def blindness(surroundings: Surroundings, way: np.ndarray, robot: Robot, direction: int) -> str:
-    """Why a robot that is not round can't tell whether its way is clear; empty if it can."""
+def blindness(
+    surroundings: Surroundings, way: np.ndarray, robot: Robot, direction: int
+) -> Hindrance | None:
+    """Why a robot that is not round can't tell whether its way is clear; None if it can."""
     view, (_, _, yaw) = surroundings.view, way[0]
     if view is None or (direction > 0 and not view.sees_toward(yaw)):
-        return BLIND_AHEAD
+        return Hindrance.BLIND_AHEAD
     if direction >= 0 or view.sees_toward(yaw + math.pi, 90):
-        return ""
+        return None
     body = body_of(robot)
     end = way[min(int(np.searchsorted(body.sweep(way), LOOK_AHEAD)), len(way) - 1)]
     points = surroundings.unseen(placed(end, body.rim))
     gaps = body.gaps_at(np.array([way[0], *surroundings.trail]), points).min(axis=0)
-    return BLIND_BEHIND if (gaps > robot.safety_margin / 2 + GRAZE).any() else ""
+    return Hindrance.BLIND_BEHIND if (gaps > robot.safety_margin / 2 + GRAZE).any() else None
 
 
 def checked_turn(robot: Robot) -> float:
@@ -104,29 +103,31 @@ def checked_turn(robot: Robot) -> float:
     return STRIDE / max(robot.radius, 0.2)
 
 
-def obstruction(surroundings: Surroundings, pose: Pose, path: np.ndarray, robot: Robot) -> str:
-    """Why the robot must not go on along the next few poses of a path; empty if it may."""
+def obstruction(
+    surroundings: Surroundings, pose: Pose, path: np.ndarray, robot: Robot
+) -> Hindrance | None:
+    """Why the robot must not go on along the next few poses of a path; None if it may."""
     if not robot.is_round:
         return _obstruction_of_body(surroundings, pose, path, robot)
     gaps = np.hypot(path[:, 0] - pose[0], path[:, 1] - pose[1])
     nearest = int(gaps.argmin())
     ahead = nearest + int(np.argmax(np.append(gaps[nearest:-1], math.inf) >= LOOK_AHEAD))
     if gaps[ahead] < LOOK_AHEAD / 3:  # it only has to turn, or to finish
-        return ""
+        return None
     if surroundings.view is None or not surroundings.view.sees_toward(pose[2]):
-        return BLIND_AHEAD
+        return Hindrance.BLIND_AHEAD
     heading = math.atan2(path[ahead, 1] - pose[1], path[ahead, 0] - pose[0])
     room = surroundings.free_run((pose[0], pose[1], heading), guarded_radius(robot))
-    return IN_THE_WAY if room < gaps[ahead] else ""
+    return Hindrance.IN_THE_WAY if room < gaps[ahead] else None
 
 
 def _obstruction_of_body(
     surroundings: Surroundings, pose: Pose, path: np.ndarray, robot: Robot
-) -> str:
+) -> Hindrance | None:
     """The path begins at the pose that is nearest to the robot's."""
     reach = LOOK_AHEAD + room_to_turn(robot)
     path = path[: np.searchsorted(body_of(robot).sweep(path), reach) + 2]
     way = subdivided(np.vstack([pose, path[1:]]), checked_turn(robot))[0]
     if why := blindness(surroundings, way, robot, int(directions(path)[:1].sum())):
         return why
-    return IN_THE_WAY if Passage(surroundings, way, robot).free_length() < reach else ""
+    return Hindrance.IN_THE_WAY if Passage(surroundings, way, robot).free_length() < reach else None

@@ -9,7 +9,7 @@ import math
 from ..model.geometry import Pose
 from .poses import IDENTITY, compose, differ, inverse
 from .scan import Rays
-from .scan_matcher import LEAST_HITS, Agreement, ScanMatcher
+from .scan_matcher import MIN_HITS, Agreement, ScanMatcher
 from .walls import Walls
 from .wander import Wander
 
@@ -28,12 +28,12 @@ class Localiser:
 
     def __init__(self) -> None:
         self.matcher, self.wander = ScanMatcher(), Wander()
-        self.told: Pose = IDENTITY
+        self.external_map_to_odom: Pose = IDENTITY
         self.reset()
 
     def reset(self) -> None:
         """Forget the refinement, for when odometry has jumped."""
-        self.correction = self.told
+        self.correction = self.external_map_to_odom
         self._has_searched, self._searched_at = False, -math.inf
         self._far_since: float | None = None
         self._is_overruled = False
@@ -44,13 +44,16 @@ class Localiser:
         self._searched_at = -math.inf
 
     def tell(self, correction: Pose, odom_pose: Pose, now: float) -> None:
-        told, told_before = compose(correction, odom_pose), compose(self.told, odom_pose)
+        told, told_before = (
+            compose(correction, odom_pose),
+            compose(self.external_map_to_odom, odom_pose),
+        )
         if differ(told, told_before, FAR, FAR):
             self._far_since, self._is_overruled, self._searched_at = None, False, -math.inf
         elif self._last_odom_pose:
             self.wander.add_correction(told_before, told)
             self.wander.add_travel(math.dist(self._last_odom_pose[:2], odom_pose[:2]))
-        self.told, self._last_odom_pose = correction, odom_pose
+        self.external_map_to_odom, self._last_odom_pose = correction, odom_pose
         if not self._has_searched:
             self.correction = correction
         near = FAR / 2 if self._is_overruled else FAR  # so that hovering at FAR is one doubt
@@ -71,7 +74,9 @@ class Localiser:
     def match(self, walls: Walls, rays: Rays) -> Pose:
         """Take in a scan, and return the pose from which it was taken."""
         predicted = compose(self.correction, rays.pose)
-        anchor = compose(self.told, rays.pose) if self._far_since is None else predicted
+        anchor = (
+            compose(self.external_map_to_odom, rays.pose) if self._far_since is None else predicted
+        )
         pose = self.matcher.track(walls, rays, predicted, anchor)
         self.correction = compose(pose, inverse(rays.pose))
         return pose
@@ -84,9 +89,11 @@ class Localiser:
         """Look for a fit from the localiser's pose. Returns whether the robot is moved to it."""
         is_wide = not self._has_searched or _is_poor(own) or self.is_in_doubt
         self._has_searched, self._searched_at = True, now
-        pose = self.matcher.search(walls_there, rays, compose(self.told, rays.pose), is_wide)
+        pose = self.matcher.search(
+            walls_there, rays, compose(self.external_map_to_odom, rays.pose), is_wide
+        )
         lead = self.matcher.agreement(walls_there, rays, pose).score - own.score
-        margin = max(CLEARLY * int(rays.has_echo.sum()), LEAST_HITS)
+        margin = max(CLEARLY * int(rays.has_echo.sum()), MIN_HITS)
         has_stayed_far = self._far_since is not None and now - self._far_since >= DOUBT
         moves = lead > margin or (has_stayed_far and lead >= -margin)
         if moves:

@@ -8,7 +8,7 @@ from ..model.geometry import Pose, wrap
 from .poses import differ
 
 MEMORY = 3.0  # seconds of poses that are kept
-MOST_EXTRAPOLATED = 0.2  # seconds past the newest pose
+MAX_EXTRAPOLATED = 0.2  # seconds past the newest pose
 JUMP = 0.3  # metres or radians beyond what the fastest driving explains
 FASTEST = 3.0  # m/s or rad/s
 
@@ -51,6 +51,6 @@ class Odometry:
         while rows[index - 1][0] > time:
             index -= 1
         before, after = rows[index - 1], rows[index]
-        share = (min(time, self.time + MOST_EXTRAPOLATED) - before[0]) / (after[0] - before[0])
+        share = (min(time, self.time + MAX_EXTRAPOLATED) - before[0]) / (after[0] - before[0])
         x, y, yaw = (before[i] + share * (after[i] - before[i]) for i in (1, 2, 3))
         return x, y, yaw

@@ -8,7 +8,9 @@ from ..model.geometry import Pose, placed
 from ..model.gridmap import GridMap
 from ..model.robot import Robot
 from ..settings import Settings
+from ..support.reasons import Reason
 from .body import body_of
+from .drive import Hindrance
 from .localiser import Localiser
 from .odometry import Odometry
 from .poses import compose, differ
@@ -27,13 +29,6 @@ ENOUGH_RAYS = 10  # to judge a scan by
 BLIND = 0.9  # the share of the expected echoes that a blind scanner misses
 FROZEN = 0.04  # metres or radians of motion that no scan of the real world sits out unchanged
 
-STALE_POSE = "the robot's pose is stale"
-JUMPED_POSE = "the robot's pose has jumped"
-STALE_SCAN = "the scan is stale"
-BLIND_SCANNER = "the scanner is blind: it gets no echo from the walls on the map"
-FROZEN_SCAN = "the scan does not change as the robot moves"
-WRONG_SCAN = "the scan does not agree with the map; check the robot's localisation"
-
 
 class Perception:
     """Give it odometry, the localiser's corrections and scans as they come."""
@@ -43,13 +38,13 @@ class Perception:
         self.sensor_timeout = SENSOR_TIMEOUT
         self.odometry, self.localiser, self.surroundings = Odometry(), Localiser(), Surroundings()
         self.scan_period = 0.0
-        self.hindrance = ""  # any reason from outside for which the robot must not move
+        self.hindrance: Reason | None = None  # any from outside, for which the robot must not move
         self._map: tuple[GridMap, int] | None = None
         self._walls: Walls | None = None
         self._corrected_at = self._scan_arrived_at = -math.inf
         self._last_scan: Scan | None = None
         self._last_change: Pose | None = None  # where the robot was when the scan last changed
-        self._scan_trouble = STALE_SCAN
+        self._scan_trouble: Hindrance | None = Hindrance.STALE_SCAN
 
     def set_robot(self, robot: Robot) -> None:
         """Echoes from inside the robot are ignored. Those already marked would seem to block it."""
@@ -66,7 +61,7 @@ class Perception:
         if not self.odometry.add(pose, time):
             self.localiser.reset()
             self.surroundings = Surroundings()
-            self._scan_trouble = STALE_SCAN
+            self._scan_trouble = Hindrance.STALE_SCAN
 
     def add_correction(self, odom_on_map: Pose, time: float) -> None:
         """The transform from the map to the odom frame, and its stamp."""
@@ -81,11 +76,11 @@ class Perception:
         self._scan_arrived_at = now
         is_late = abs(now - scan.time) > self.sensor_timeout + max(self.scan_period, scan.duration)
         if is_late or self.pose(now) is None:
-            self._scan_trouble = STALE_SCAN
+            self._scan_trouble = Hindrance.STALE_SCAN
             return
         rays = rays_of(scan, self.odometry, self._body)
         if self._is_frozen(scan, last, rays):
-            self._scan_trouble = FROZEN_SCAN
+            self._scan_trouble = Hindrance.FROZEN_SCAN
         else:
             self._scan_trouble = self._take_in(scan, rays, now)
 
@@ -107,15 +102,15 @@ class Perception:
             return None
         return compose(self.correction, pose)
 
-    def trouble(self, now: float) -> str:
-        """Why the robot must not move now; empty if it may."""
+    def trouble(self, now: float) -> Reason | None:
+        """Why the robot must not move now; None if it may."""
         if self.hindrance:
             return self.hindrance
         if self.pose(now) is None:
-            return STALE_POSE
+            return Hindrance.STALE_POSE
         if abs(now - self._scan_arrived_at) > max(self.sensor_timeout, 2 * self.scan_period):
-            return STALE_SCAN
-        return JUMPED_POSE if self.localiser.is_in_doubt else self._scan_trouble
+            return Hindrance.STALE_SCAN
+        return Hindrance.JUMPED_POSE if self.localiser.is_in_doubt else self._scan_trouble
 
     def _is_frozen(self, scan: Scan, last: Scan | None, rays: Rays) -> bool:
         """A driver that has lost its scanner may go on sending the last scan, newly stamped."""
@@ -124,7 +119,7 @@ class Perception:
             return False
         return bool(rays.has_echo.any()) and differ(self._last_change, rays.pose, FROZEN, FROZEN)
 
-    def _take_in(self, scan: Scan, rays: Rays, now: float) -> str:
+    def _take_in(self, scan: Scan, rays: Rays, now: float) -> Hindrance | None:
         """Refine the pose and the surroundings by a scan, or say why it can't be trusted."""
         before = self.correction
         distances, expected, fit = self._compare_with_map(rays, now)
@@ -133,9 +128,9 @@ class Perception:
         lacking = np.count_nonzero(is_lacking)
         if lacking >= max(BLIND * (lacking + fit.hits), ENOUGH_RAYS):
             self.localiser.correction = before  # such a scan says nothing of the pose
-            return BLIND_SCANNER
+            return Hindrance.BLIND_SCANNER
         if fit.through > max(2 * fit.hits, len(rays.ends) / 2, ENOUGH_RAYS):
-            return WRONG_SCAN
+            return Hindrance.WRONG_SCAN
 
         # A ray with no echo has seen clear space only where the map has no wall for it to hit.
         ends = placed(rays.pose, rays.ends)
@@ -144,7 +139,7 @@ class Perception:
         near = np.flatnonzero(rays.has_echo & (rays.lengths < RANGE))
         self.surroundings.update(view, ends[near], rays.on_surface[near], distances[near] < ON_WALL)
         self.surroundings.extend_trail(rays.pose, now)
-        return ""
+        return None
 
     def _compare_with_map(self, rays: Rays, now: float) -> tuple[np.ndarray, np.ndarray, Agreement]:
         """Each ray's distance from a wall and its expected range, from the refined pose."""
@@ -160,7 +155,7 @@ class Perception:
             fit = localiser.matcher.agreement_of(rays, distances, expected)
             if not localiser.wants_search(now):
                 return distances, expected, fit
-            walls_there = self._walls_round(compose(localiser.told, rays.pose))
+            walls_there = self._walls_round(compose(localiser.external_map_to_odom, rays.pose))
             if not localiser.search(walls_there, rays, fit, now):
                 return distances, expected, fit
             walls, pose = walls_there, compose(self.correction, rays.pose)

@@ -13,8 +13,8 @@ from .walls import REACH, Walls
 TOLERANCE = 0.05  # metres; a point that misses a wall by much more is something else
 COARSE_TO_FINE = (0.3, 0.3, 0.2, 0.2, 0.1, 0.1, TOLERANCE, TOLERANCE)
 THROUGH = 0.25  # metres past a wall's face at which a ray has gone through it
-MOST_POINTS = 400  # a denser scan is thinned
-LEAST_HITS, LEAST_HIT_SHARE = 8, 0.2  # of the echoes, on walls, for a scan to move the pose
+MAX_POINTS = 400  # a denser scan is thinned
+MIN_HITS, MIN_HIT_SHARE = 8, 0.2  # of the echoes, on walls, for a scan to move the pose
 
 # What a pose is drawn toward besides the walls, each worth as much as this many points on a
 # wall. They decide only where the walls don't, as along a bare corridor.
@@ -23,7 +23,7 @@ LOCALISER_ALONE = 1.0  # its weight with no walls in view, as on a lawn
 LEVER = 1.5  # metres; a radian weighs as much as this length
 AXES = np.array([1.0, 1.0, LEVER**2])
 
-LEAST_FIX = 3.0  # points on walls that face a direction, for a scan to fix the position along it
+MIN_FIX = 3.0  # points on walls that face a direction, for a scan to fix the position along it
 
 SEARCH_STEP, SEARCH_TURN = 0.25, 0.2  # metres and radians between the starts of a wide search
 DEPTH_RATE = 0.02  # of the mean miss that is learnt from each scan
@@ -63,7 +63,7 @@ class ScanMatcher:
         """Whether the last scan that was tracked fixed the position along a direction."""
         along = np.array([math.cos(direction), math.sin(direction), 0.0])
         variance = along @ np.linalg.solve(self._information + np.diag(1e-3 * AXES), along)
-        return bool(variance < 1 / LEAST_FIX)
+        return bool(variance < 1 / MIN_FIX)
 
     def search(self, walls: Walls, rays: Rays, told: Pose, wide: bool) -> Pose:
         """The best fit near the pose that the robot's localiser gives."""
@@ -103,7 +103,7 @@ class ScanMatcher:
     ) -> tuple[Pose, np.ndarray]:
         sums = walls.fit(pose, points, self.depth, tolerance)
         weight = LOCALISER_WEIGHT
-        if sums[4, 4] < max(LEAST_HITS, LEAST_HIT_SHARE * len(points)):
+        if sums[4, 4] < max(MIN_HITS, MIN_HIT_SHARE * len(points)):
             sums[:], weight = 0, LOCALISER_ALONE
         to_told = (told[0] - pose[0], told[1] - pose[1], wrap(told[2] - pose[2]))
         stiffness = sums[:3, :3] + np.diag((ODOMETRY_WEIGHT + weight) * AXES)
@@ -114,4 +114,4 @@ class ScanMatcher:
 
 def _points(rays: Rays) -> np.ndarray:
     points = rays.ends[rays.has_echo & (rays.lengths < REACH)]
-    return points[:: len(points) // MOST_POINTS + 1]
+    return points[:: len(points) // MAX_POINTS + 1]

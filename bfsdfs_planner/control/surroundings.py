@@ -21,7 +21,7 @@ TRAIL_STEP, TRAIL_TIME = 0.04, 10.0  # metres or radians between the poses kept,
 
 # A mark's evidence rises with each scan that hits it, and falls with each that misses it.
 # Sunlight gives stray points in ever new places, so they never count as obstacles.
-HIT, MISS, OBSTACLE, MOST_EVIDENCE = 1, 2, 3, 5
+HIT, MISS, OBSTACLE, MAX_EVIDENCE = 1, 2, 3, 5
 
 AHEAD = 45  # degrees to each side of straight on, which the robot has to see
 WIDEST_GAP = 30  # degrees of that which may be missing: a post's shadow, or failed rays
@@ -97,13 +97,13 @@ class Surroundings:
         new = np.empty(len(echoes), dtype=MARK)
         new["at"], new["seen"], new["is_mapped"] = echoes, view.time, is_mapped
         earlier = np.append(old["evidence"], 0)[nearest_within(echoes, old["at"], SAME_SPOT)]
-        evidence = np.minimum(earlier + HIT, MOST_EVIDENCE)
+        evidence = np.minimum(earlier + HIT, MAX_EVIDENCE)
         new["evidence"] = np.maximum(evidence, OBSTACLE * on_surface)
 
         old = old[nearest_within(old["at"], echoes, SAME_SPOT) < 0]
         is_missed = view.beyond(old["at"]) > -HIDDEN
         # A thin leg can slip between two rays, but a wall can't.
-        old["evidence"] -= is_missed * np.where(old["is_mapped"], MOST_EVIDENCE, MISS)
+        old["evidence"] -= is_missed * np.where(old["is_mapped"], MAX_EVIDENCE, MISS)
         lifetime = np.where(view.is_too_near(old["at"]), LIFETIME_TOO_NEAR, LIFETIME)
         old = old[(old["evidence"] > 0) & (np.abs(view.time - old["seen"]) < lifetime)]
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..model.geometry import Pose
 
 STRETCH = 1.0  # metres of driving over which the offset is averaged, to remove plain noise
-LEAST_STRETCHES, MOST_STRETCHES = 5, 40
+MIN_STRETCHES, MAX_STRETCHES = 5, 40
 # An error takes several metres to change entirely, so from one stretch to the next it changes by
 # only about two thirds of its standard deviation.
 ERROR_OVER_CHANGE = 1.5
@@ -28,7 +28,7 @@ class Wander:
         self.error = math.inf
         self._offset = 0.0  # the sum of all sideways corrections
         self._driven = self._weighted_offset = 0.0  # in this stretch
-        self._means: deque[float] = deque(maxlen=MOST_STRETCHES)
+        self._means: deque[float] = deque(maxlen=MAX_STRETCHES)
 
     def add_correction(self, before: Pose, after: Pose) -> None:
         """The localiser has moved the robot from one pose to another."""
@@ -42,7 +42,7 @@ class Wander:
             return
         self._means.append(self._weighted_offset / self._driven)
         self._driven = self._weighted_offset = 0.0
-        if len(self._means) >= LEAST_STRETCHES:
+        if len(self._means) >= MIN_STRETCHES:
             # A steady error in the heading adds the same to each change, so it does not count.
             changes = np.diff(np.array(self._means))
             self.error = ERROR_OVER_CHANGE * float(changes.std(ddof=1))

@@ -5,7 +5,7 @@ import numpy as np
 from .known_space import KnownSpace
 from .outlook import Outlook
 
-MOST_STOPS = 20  # of a tour; the nearest are taken
+MAX_STOPS = 20  # of a tour; the nearest are taken
 ALMOST_AS_GOOD = 0.7  # of a stop's gain, for a handier place to stand in for it
 STOP_COST = 1.5  # metres that any stop is taken to cost, for turning and for looking
 
@@ -42,7 +42,7 @@ def _stops(
     areas = outlook.areas.copy()
     stops: list[int] = []
     shares: list[np.ndarray] = []
-    while len(stops) < MOST_STOPS:
+    while len(stops) < MAX_STOPS:
         gains = outlook.gains(areas)
         is_worth = gains >= least_gain
         if not is_worth.any():

@@ -8,11 +8,12 @@ import numpy as np
 
 from ..model.geometry import nearest_cell
 from ..model.gridmap import GridMap
+from ..support.copying import Mutable
 
 SPACING = 0.05  # metres between the points that are kept
 
 
-class EdgeWalls:
+class EdgeWalls(Mutable):
     def __init__(self) -> None:
         self.points = np.empty((0, 2))
 

@@ -9,6 +9,7 @@ from .._kernels import nearest_within
 from ..model.geometry import XY, Point, nearest_cell, wrap
 from ..model.gridmap import UNKNOWN, GridMap
 from ..model.robot import Robot
+from ..support.copying import Mutable
 from .choice import best_rate, first_of_tour
 from .known_space import KnownSpace, known_area
 from .look import whole_cell_pairs
@@ -73,7 +74,7 @@ class Goal:
         return known_area(grid_map) > self.known_area + NEWS
 
 
-class Explorer:
+class Explorer(Mutable):
     """With `searched`, the known floor is to be seen too, and as much as possible early on."""
 
     def __init__(

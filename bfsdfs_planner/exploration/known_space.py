@@ -16,7 +16,7 @@ from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
 
 BORDER = 1.0  # metres of unknown that are put round a map: slam_toolbox's have none
 CLOSED = 0.1  # metres from an echo within which a frontier is a wall
-YOUNG = 4.0  # m² of floor at most
+MAX_INITIAL_MAP_AREA = 4.0  # m² of floor at most
 UNSURE, SURE_WALL = 40, 65  # Cartographer gives a cell that it has hardly seen a value near 50
 FREE_CELL, UNSEEN_CELL = np.uint8(Sight.FREE_CELL), np.uint8(Sight.UNSEEN_CELL)
 
@@ -40,9 +40,9 @@ def known_area(grid_map: GridMap) -> float:
     return float(np.count_nonzero(sure_floor(grid_map.cells)) * grid_map.resolution**2)
 
 
-def is_young(grid_map: GridMap) -> bool:
+def is_initial_slam_map(grid_map: GridMap) -> bool:
     """Whether a map is a first patch of floor, mostly edged by unknown cells rather than walls."""
-    if known_area(grid_map) > YOUNG:
+    if known_area(grid_map) > MAX_INITIAL_MAP_AREA:
         return False
     floor = sure_floor(grid_map.cells)
     edge = grid_map.cells[ndimage.binary_dilation(floor) & ~floor]

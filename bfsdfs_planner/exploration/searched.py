@@ -5,13 +5,14 @@ from scipy import ndimage
 
 from ..cspace.masks import cells_in
 from ..model.geometry import XY, Pose, nearest_cell
+from ..support.copying import Mutable
 from .known_space import KnownSpace
 from .look import Look
 
 REDRAWN = 30  # of the latest looks; SLAM may not have mapped their view yet
 
 
-class Searched:
+class Searched(Mutable):
     """Tell it each look. A cell is searched once one look has had all of it in view."""
 
     def __init__(self, sensing_range: float, track: np.ndarray | None = None) -> None:

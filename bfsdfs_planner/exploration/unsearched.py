@@ -14,7 +14,7 @@ from .known_space import KnownSpace
 
 BESIDE = 0.15  # metres from an echo within which hidden floor borders that thing
 ENCLOSED = 0.4  # of a patch's outline. A box in a corner makes up half, and a door far less
-MOST_OPEN = 0.3  # of the outline; one side of a box may face away from the robot
+MAX_OPEN = 0.3  # of the outline; one side of a box may face away from the robot
 LARGEST_THING = 4.5  # m², such as a double bed
 
 
@@ -70,7 +70,7 @@ def _patch(
     # Floor under a thing is bounded by its sides and by walls. A shadow has open sides too.
     at_thing = nearest_within(in_metres(outline), things, beside) >= 0
     is_open = ~at_thing & interior(space.free[box])[outline]
-    is_enclosed = at_thing.mean() >= ENCLOSED and is_open.mean() <= MOST_OPEN
+    is_enclosed = at_thing.mean() >= ENCLOSED and is_open.mean() <= MAX_OPEN
     if not len(bordering) or not space.joined[box][mask].any():
         why = Hidden.OUT_OF_VIEW
     elif not roomy_area or (is_enclosed and area <= LARGEST_THING):

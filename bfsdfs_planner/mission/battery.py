@@ -2,8 +2,10 @@
 
 import math
 
-SAG = 2.0  # seconds for which the charge must read low; it dips whenever a motor starts
-MOST_SHARE = 1.5  # a reading above this is in per cent, as a TurtleBot 3 gives it
+LOW_CHARGE_DELAY = (
+    2.0  # seconds for which the charge must read low; it dips whenever a motor starts
+)
+MAX_SHARE = 1.5  # a reading above this is in per cent, as a TurtleBot 3 gives it
 
 
 class Battery:
@@ -17,7 +19,7 @@ class Battery:
 
     def read(self, percentage: float, is_full: bool = False) -> None:
         """Take a BatteryState's `percentage`. A driver that measures none gives NaN, or only 0."""
-        if percentage > MOST_SHARE:
+        if percentage > MAX_SHARE:
             self._full_scale = 100.0
         if 0 < percentage < math.inf or (percentage == 0 and self.share is not None):
             self.share = percentage / self._full_scale
@@ -29,7 +31,7 @@ class Battery:
             self._low_since = math.inf
             return False
         self._low_since = min(self._low_since, now)
-        return now - self._low_since >= SAG
+        return now - self._low_since >= LOW_CHARGE_DELAY
 
     def is_charged(self, limit: float) -> bool:
         return self._is_full or (self.share is not None and self.share >= limit - 1e-6)

@@ -10,18 +10,20 @@ from .._kernels import nearest_within
 from ..cspace.endpoints import place_robot
 from ..model.geometry import XY, Point, describe, nearest_cell
 from ..planning.planner import Planner
+from ..support.copying import Mutable
+from ..support.reasons import Reason
 from .course import Course
 from .detours import NO_WAY, travel, with_tolerance
-from .situation import Situation, Wait
+from .snapshot import PlanningSnapshot, Wait
 
-SAME_THING = 0.5  # metres round a mark within which others belong to the same obstacle
-IN_VIEW = 1.5  # seconds since it was last seen, within which an obstacle is in view
+SAME_OBSTACLE_DISTANCE = 0.5  # metres round a mark within which others belong to the same obstacle
+IN_VIEW_TIME = 1.5  # seconds since it was last seen, within which an obstacle is in view
 LOOK_PERIOD = 20.0  # seconds between trips to look at an obstacle that is out of view
-MOST_TIMEOUTS = 3  # without progress, however many new obstacles turn up
+MAX_TIMEOUTS = 3  # without progress, however many new obstacles turn up
 
 
 @dataclass(frozen=True)
-class Blockage:
+class Blockage(Reason):
     at: XY
     since: float
     seen: float
@@ -30,22 +32,22 @@ class Blockage:
         return f"the way is blocked at {describe(np.round(self.at, 2))}"
 
 
-def blockage_before(situation: Situation, place: Point, reach: float) -> Blockage | None:
+def blockage_before(snapshot: PlanningSnapshot, place: Point, reach: float) -> Blockage | None:
     """The obstacle that keeps the robot from coming within reach of a place, if it is one."""
-    marks = situation.marks
+    marks = snapshot.marks
     if not len(marks):
         return None
     try:
-        planner = with_tolerance(situation.map_planner, reach)
-        route = travel(planner, situation.pose, place, situation.cancel).poses
+        planner = with_tolerance(snapshot.map_planner, reach)
+        route = travel(planner, snapshot.pose, place, snapshot.cancel).poses
     except NO_WAY:
         return None  # the map itself has no way there
-    open_until = _last_open(situation.planner(-math.inf), situation.pose, route)
+    open_until = _last_open(snapshot.planner(-math.inf), snapshot.pose, route)
     gaps = np.hypot(*(marks["at"] - route[min(open_until + 1, len(route) - 1), :2]).T)
-    if gaps.min() > situation.settings.robot.clearance + SAME_THING:
+    if gaps.min() > snapshot.settings.robot.clearance + SAME_OBSTACLE_DISTANCE:
         return None
     at = marks["at"][gaps.argmin()]
-    same = marks[nearest_within(marks["at"], [at], SAME_THING) >= 0]
+    same = marks[nearest_within(marks["at"], [at], SAME_OBSTACLE_DISTANCE) >= 0]
     return Blockage((float(at[0]), float(at[1])), same["since"].min(), same["seen"].max())
 
 
@@ -68,7 +70,7 @@ def _is_reachable(planner: Planner, pose: Point, points: np.ndarray) -> np.ndarr
     return cspace.regions[rows, columns] == cspace.region_at(start.cell)
 
 
-class Retries:
+class Retries(Mutable):
     """Tries again at what obstacles keep a task from, until they have stood for `timeout`."""
 
     def __init__(self, timeout: float) -> None:
@@ -78,24 +80,24 @@ class Retries:
 
     def look_again(self, now: float) -> None:
         """Plan as if the obstacles that are out of view had gone, and so go and see."""
-        self.seen_since = now - IN_VIEW
+        self.seen_since = now - IN_VIEW_TIME
 
     def note_progress(self) -> None:
         self._stalled_since = math.inf
 
     def next_step(
         self,
-        situation: Situation,
+        snapshot: PlanningSnapshot,
         plan: Callable[[Planner], Course | None],
         find_blockages: Callable[[], list[Blockage]],
     ) -> Course | Wait | None:
         """None if there is nothing more to try."""
-        now = situation.now
+        now = snapshot.now
         self._stalled_since = min(self._stalled_since, now)
-        last_chance = self._stalled_since + MOST_TIMEOUTS * self.timeout + LOOK_PERIOD
+        last_chance = self._stalled_since + MAX_TIMEOUTS * self.timeout + LOOK_PERIOD
         if now > last_chance:
             return None
-        if course := plan(situation.planner(self.seen_since)):
+        if course := plan(snapshot.planner(self.seen_since)):
             return course
         blockages = find_blockages()
         if not blockages:
@@ -103,10 +105,10 @@ class Retries:
         youngest = max(blockages, key=lambda blockage: blockage.since)
         deadline = youngest.since + self.timeout
         next_look = min(self.seen_since + LOOK_PERIOD, deadline)
-        has_had_last_look = self.seen_since + IN_VIEW >= deadline
+        has_had_last_look = self.seen_since + IN_VIEW_TIME >= deadline
         if now >= next_look and not has_had_last_look:
             self.look_again(now)
             next_look = min(now + LOOK_PERIOD, deadline)
-            if course := plan(situation.planner(self.seen_since)):
+            if course := plan(snapshot.planner(self.seen_since)):
                 return course
-        return Wait(next_look, str(youngest)) if now < deadline else None
+        return Wait(next_look, youngest) if now < deadline else None

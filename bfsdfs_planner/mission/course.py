@@ -18,7 +18,7 @@ from ..model.trajectory import (
 )
 
 SHARP = 0.4  # radians; a piece ends at such a corner
-MOST_TURNING = 1.6  # radians in one piece, so that it never comes back near itself
+MAX_TURNING = 1.6  # radians in one piece, so that it never comes back near itself
 LONGEST_PIECE = 12.0  # metres, for a driver that follows curves; a path is a large message
 RENEWED = 4.0  # metres before the end of such a piece at which the next one takes its place
 WINDOW = 0.5  # metres ahead in which the robot's place is looked for
@@ -55,7 +55,7 @@ class Course:
             self.piece_end, self._piece_goes_on = min(far, *stops), far < min(stops)
         else:
             stops.append(self._next_of(np.flatnonzero(np.diff(self._gears)) + 1))
-            curled = np.searchsorted(self._turned, self._turned[self.at] + MOST_TURNING, "right")
+            curled = np.searchsorted(self._turned, self._turned[self.at] + MAX_TURNING, "right")
             self.piece_end = min(int(curled), self._next_of(self._corners), *stops)
         return self.poses[self.at : self.piece_end + 1]
 

@@ -17,6 +17,7 @@ from ..exploration.known_space import sure_floor
 from ..model.geometry import XY, nearest_cell
 from ..model.gridmap import OCCUPIED, GridMap, project
 from ..model.robot import Robot
+from ..support.copying import Mutable
 from .course import Course
 from .record import STROKE, CoverageRecord
 
@@ -52,7 +53,7 @@ class JobRecord(CoverageRecord):
         return np.vstack([np.column_stack([centres, *areas]), self.lost])
 
 
-class CoverageMap:
+class CoverageMap(Mutable):
     """A record laid on one map. `coverable` has the sample points that the tool reaches there.
 
     Its grids have the shape of `site`, which is the `window` of `cspace` round the job's floor.

@@ -20,9 +20,9 @@ from ..model.trajectory import gap_between
 from ..planning.planner import Planner
 from .course import Course
 
-JOINED = 0.08  # metres; a robot this near its place on a course needs no way back to it
+ON_PATH_TOLERANCE = 0.08  # metres; a robot this near its place on a course needs no way back to it
 BRAKING_DISTANCE = 0.1  # metres
-NEARBY = 0.5  # metres; from farther off, it goes straight to the next work instead
+MAX_REJOIN_DISTANCE = 0.5  # metres; from farther off, it goes straight to the next work instead
 
 NO_WAY = (NoValidPath, GoalOccupied, GoalOutsideMap, StartOccupied, StartOutsideMap, TimedOut)
 
@@ -56,7 +56,7 @@ def is_blocked(course: Course, planner: Planner) -> bool:
     return not all(cspace.checker.is_clear(cells[i], cells[i + 1], max(needed, 0)) for i in unsafe)
 
 
-def mended(
+def repair_path(
     course: Course, pose: Point, planner: Planner, map_planner: Planner, cancel: Cancel
 ) -> Course | None:
     """The course from where the robot is, less what is blocked. None if nothing remains.
@@ -88,7 +88,7 @@ def mended(
 def _past_first_travel(course: Course) -> Course:
     """Where the tool is off, the robot can merge into the course at a slant, and save two turns."""
     first_work = int(np.append(course.working, True).argmax())
-    skipped = min(len(course.ahead(NEARBY)) - 1, first_work, len(course.working) - 1)
+    skipped = min(len(course.ahead(MAX_REJOIN_DISTANCE)) - 1, first_work, len(course.working) - 1)
     return Course(course.poses[skipped:], course.working[skipped:])
 
 
@@ -97,7 +97,7 @@ def with_errand(
 ) -> Course | None:
     """The errand and then the course; None if it is quicker to come back for the errand later."""
     robot, end_of_errand = planner.settings.robot, errand.poses[-1]
-    rest = mended(course, end_of_errand, planner, map_planner, cancel)
+    rest = repair_path(course, end_of_errand, planner, map_planner, cancel)
     if rest is None:
         return None
     try:
@@ -111,24 +111,26 @@ def with_errand(
 
 def _is_joined(course: Course, pose: Point, robot: Robot) -> bool:
     if robot.is_round:
-        return course.gap_to(pose, 0) <= JOINED
-    return gap_between(pose, course.poses[0]) <= JOINED * 0.75
+        return course.gap_to(pose, 0) <= ON_PATH_TOLERANCE
+    return gap_between(pose, course.poses[0]) <= ON_PATH_TOLERANCE * 0.75
 
 
 def _entries(course: Course, pose: Point, planner: Planner) -> list[int]:
     """The poses at which the robot may join the course, best first."""
     blocked = planner.unsafe_segments(course.poses)
     robot = planner.settings.robot
-    at_hand = np.flatnonzero(blocked[: len(course.ahead(NEARBY + room_to_turn(robot)))])
+    blocked_nearby = np.flatnonzero(
+        blocked[: len(course.ahead(MAX_REJOIN_DISTANCE + room_to_turn(robot)))]
+    )
     work = course.working & ~blocked
-    is_near_start = course.gap_to(pose, 0) <= NEARBY
-    if is_near_start and len(at_hand):
-        work[: at_hand[0]] = False
+    is_near_start = course.gap_to(pose, 0) <= MAX_REJOIN_DISTANCE
+    if is_near_start and len(blocked_nearby):
+        work[: blocked_nearby[0]] = False
     stretches = runs(work).tolist()
     later_work = [
         each for start, stop in stretches for each in _ways_in(course, start, stop, robot)
     ]
-    may_set_off = is_near_start and len(course.working) and not len(at_hand)
+    may_set_off = is_near_start and len(course.working) and not len(blocked_nearby)
     return [0, *later_work] if may_set_off else later_work
 
 

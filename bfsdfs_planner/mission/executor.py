@@ -2,116 +2,111 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import Executor as Worker
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from enum import Enum
-from functools import partial
-from typing import TypeVar
+from enum import Enum, auto
 
 from .._kernels import Cancel
-from ..control.drive import Drive, Driver
-from ..control.guard import BLIND_AHEAD, IN_THE_WAY
-from ..control.perception import Perception
+from ..control.drive import Drive, Hindrance
 from ..exploration.known_space import without_guesses
 from ..model.geometry import Pose, placed
-from ..planning.request import PlannerCache, World
+from ..planning.request import World
 from ..settings import Settings
-from .clock import MissionClock
+from ..support.copying import working_copy
+from ..support.reasons import Quoted, Reason
+from .context import MissionContext
 from .course import Course
-from .detours import JOINED
-from .options import MissionOptions
-from .recovery import NOT_MOVING, Recovery
+from .detours import ON_PATH_TOLERANCE
+from .outcome import Activity, Outcome, Why
+from .recovery import Recovery
 from .rounding import rounded
-from .situation import Outcome, Review, Situation, State, Step, Wait
-from .tasks.task import Task
+from .snapshot import Event, PlanningSnapshot, Review, Step, Wait
+from .tasks.task import Observation, Task
 
-THERE = 0.35  # metres; a driver that claims to have arrived from farther away has not
-BRAKING = 0.5  # seconds in which the robot comes to a stand, so that a plan starts where it is
-HICCUP = 0.5  # seconds that the robot may stand with its tool on
-FURNITURE = 4  # what has stood for this many times the patience is not about to leave
+ARRIVAL_TOLERANCE = 0.35  # metres; a driver that claims to have arrived from farther away has not
+BRAKING_TIME = 0.5  # seconds in which the robot comes to a stop, so that a plan starts where it is
+TOOL_OFF_DELAY = 0.5  # seconds that the robot may stand with its tool on
+STATIC_OBSTACLE_AGE = 4  # times `patience`; an obstacle that has stood so long is not waited for
 RETRY_PERIOD = 0.5  # seconds between attempts to plan while obstacles are leaving
 
-T = TypeVar("T")
-Planning = Callable[[Situation], Step]
+# Calls one of a task's planning methods.
+Question = Callable[[Task, PlanningSnapshot], Step | Review]
 
 
 class Phase(Enum):
-    HALTED = "halted"  # until the robot stands and its senses can be trusted; then it plans
-    PLANNING = "planning"
-    SPINNING_UP = "spinning up"  # until the tool works
-    DRIVING = "driving"
-    WAITING = "waiting"  # for an obstacle that leaves no way round
-    ENDED = "ended"
+    HALTED = auto()  # until the robot stands and its sensors can be trusted; then it plans
+    PLANNING = auto()
+    SPINNING_UP = auto()  # until the tool works
+    DRIVING = auto()
+    WAITING = auto()  # as the task has asked
+    ENDED = auto()
 
 
-@dataclass
-class Rig:
-    """What every executor of one mission node works with."""
+@dataclass(frozen=True)
+class Answer:
+    """What the worker returns: its copy of the task, and what that copy said."""
 
-    driver: Driver
-    perception: Perception
-    worker: Worker  # it must keep order
-    options: MissionOptions
-    world: World | None = None
-    maps_heard: int = 0  # SLAM sends a map every few seconds, with news or without
-    planners: PlannerCache = field(default_factory=PlannerCache)
-    clock: MissionClock = field(default_factory=MissionClock)
+    task: Task
+    step: Step | Review
 
-    def pose(self) -> Pose | None:
-        """The robot's pose on the map; None while that is unknown or stale."""
-        return self.perception.pose(self.clock.reading)
+
+@dataclass(frozen=True)
+class _Work:
+    """A question that the worker has been given."""
+
+    answer: "Future[Answer]"
+    snapshot: PlanningSnapshot
+    missed: list[Observation] = field(default_factory=list)  # by the worker's copy of the task
 
 
 class Executor:
-    """Call `tick` after each tick of the rig's clock, until there is an `outcome`."""
+    """Call `tick` after each tick of the context's clock, until there is an `outcome`."""
 
-    def __init__(self, task: Task, settings: Settings, rig: Rig) -> None:
-        self.task, self._settings, self._rig = task, settings, rig
-        self.recovery = Recovery(settings.robot, rig.perception)
+    def __init__(self, task: Task, settings: Settings, context: MissionContext) -> None:
+        self.task, self._settings, self._context = task, settings, context
+        self.recovery = Recovery(settings.robot, context.perception)
         self.course: Course | None = None
         self.outcome: Outcome | None = None
-        self.message = ""
-        self.seconds = {"driving": 0.0, "planning": 0.0, "waiting": 0.0}
+        self.activity = Activity.PLANNING
+        self.waiting_for: Reason | None = None  # while the activity is WAITING
+        self.seconds = dict.fromkeys(Activity, 0.0)
         self._phase_began = self._stood_since = self._now
         self._driving_at = -math.inf
         self._tool_since: float | None = None
-        self._cancel = Cancel()
-        self._review: Future[Course | Review] | None = None
-        self._cleared_before = 0  # the count of obstacles cleared when the task last reconsidered
+        self._work: _Work | None = None
+        self._question: Question = _first_step  # to ask once the robot has halted
+        self._wait: Wait | None = None
+        self._cleared_at_wait = self._cleared_at_review = 0  # counts of obstacles that have left
         self._last_world: tuple[World, World] | None = None  # as it came, and without guesses
-        self._next: Planning = task.first_step  # what is planned once the robot has halted
-        self._wait = (Wait(self._now, ""), 0)  # with the count of obstacles cleared when it began
-        rig.perception.set_robot(settings.robot)
-        rig.driver.use(settings)
-        self._plan(task.first_step)
+        context.perception.set_robot(settings.robot)
+        context.driver.use(settings)
+        self._enter(Phase.PLANNING)
+        self.first_answer = self._ask(_first_step).answer
+        self._adopt_task()
 
     @property
     def tool_on(self) -> bool:
         return self._tool_since is not None
 
-    @property
-    def _now(self) -> float:
-        return self._rig.clock.now
-
     def take_over(self, task: Task) -> None:
         """Drop the task for another, and keep what is known of obstacles."""
-        self._halt(task.first_step)
+        self._halt(_first_step)
         self.task, self.course = task, None
 
     def stop(self) -> None:
         """Stop the robot and its tool, and give up any planning."""
-        self._halt(self.task.next_step)
-        self._enter(Phase.ENDED, self.message)
+        self._halt(_next_step)
+        self._enter(Phase.ENDED)
 
     def tick(self) -> None:
-        clock = self._rig.clock
-        if self.phase is not Phase.ENDED:
-            self.seconds[self.message.partition(":")[0]] += clock.step
-        trouble = self._rig.perception.trouble(clock.reading)
+        if self.phase is Phase.ENDED:
+            return
+        clock, perception = self._context.clock, self._context.perception
+        self.seconds[self.activity] += clock.step
+        trouble = perception.trouble(clock.reading)
         if not trouble:
-            self.recovery.obstacles.watch(self._rig.perception, clock.now)
-        self._follow_tool()
+            self.recovery.obstacles.watch(perception, clock.now)
+        self._observe(clock.step, self._tool_works())
 
         if self.phase is Phase.PLANNING:
             self._take_step()
@@ -119,12 +114,10 @@ class Executor:
             self._plan_when_ready(trouble)
         elif self.phase is Phase.WAITING:
             self._end_wait_when_due()
-        elif self.phase is Phase.ENDED:
-            return
         elif trouble:
-            self._halt(self._mend)
-        elif self._review and self._review.done():
-            self._take_review(self._review)
+            self._halt_and_rejoin()
+        elif self._work and self._work.answer.done():
+            self._take_review()
         elif self.phase is Phase.SPINNING_UP:
             self._drive_when_tool_works()
         else:
@@ -132,57 +125,50 @@ class Executor:
         if self.phase is Phase.DRIVING:
             self._review_when_due()
 
-    # Planning
+    # The worker
 
-    def _halt(self, planning: Planning) -> None:
-        self._rig.driver.stop()
-        self._switch_tool_off()
-        self._cancel.set()
-        self._next = planning
-        self._enter(Phase.HALTED, "planning")
+    def _ask(self, question: Question) -> _Work:
+        snapshot, context = self._snapshot(), self._context
+        may_round = context.driver.follows_curves and self._settings.robot.is_round
+        task = working_copy(self.task)
+        answer = context.worker.submit(_answer, question, task, snapshot, may_round)
+        self._work = _Work(answer, snapshot)
+        self._asked_on, self._asked_at = context.world, self._now
+        self._maps_when_asked = context.maps_heard
+        return self._work
 
-    def _plan_when_ready(self, trouble: str) -> None:
-        if trouble:
-            self._wait_on(trouble, self._phase_began)
-        elif self._now - self._driving_at >= BRAKING:
-            self._plan(self._next)
+    def _adopt_task(self) -> None:
+        """If the worker has finished, its copy of the task becomes the task."""
+        work = self._work
+        if work and work.answer.done() and not work.answer.exception():
+            task = work.answer.result().task
+            if task is not self.task:
+                for observation in work.missed:
+                    task.observe(observation)
+                self.task = task
 
-    def _plan(self, planning: Planning) -> None:
-        self._next, self._cancel, self._review = planning, Cancel(), None
-        self._planned_in = situation = self._situation()
-        self.planning: Future[Step] = self._rig.worker.submit(self._made_ready, planning, situation)
-        self._enter(Phase.PLANNING, self.message if self.message.startswith("wait") else "planning")
-
-    def _made_ready(self, planning: Callable[[Situation], T], situation: Situation) -> T | Course:
-        task, step = self.task, planning(situation)
-        may_round = self._rig.driver.follows_curves and situation.settings.robot.is_round
-        if isinstance(step, Course) and may_round:
-            return rounded(step, situation.planner(task.retries.seen_since), task.zones)
-        return step
-
-    def _situation(self) -> Situation:
-        rig, course, perception = self._rig, self.course, self._rig.perception
-        pose = rig.pose()
-        assert rig.world and pose
-        self._checked_world, self._checked_at = rig.world, self._now
-        return Situation(
+    def _snapshot(self) -> PlanningSnapshot:
+        context, course, perception = self._context, self.course, self._context.perception
+        pose, has_trouble = context.pose(), perception.trouble(context.clock.reading)
+        assert context.world and pose
+        return PlanningSnapshot(
             now=self._now,
             pose=pose,
-            world=self._as_read(rig.world),
+            world=self._without_guesses(context.world),
             settings=self._settings,
             marks=self.recovery.obstacles.in_the_way,
             standing=self.recovery.obstacles.standing_marks,
             reached=tuple(course.poses[-1]) if course and course.is_done else None,
             echoes=placed(perception.correction, perception.surroundings.obstacles),
-            view=None if perception.trouble(rig.clock.reading) else perception.surroundings.view,
+            view=None if has_trouble else perception.surroundings.view,
             correction=perception.correction,
             scan_range=perception.scan_range,
-            maps_heard=rig.maps_heard,
-            cancel=self._cancel,
-            planners=rig.planners,
+            maps_heard=context.maps_heard,
+            cancel=Cancel(),
+            planners=context.planners,
         )
 
-    def _as_read(self, world: World) -> World:
+    def _without_guesses(self, world: World) -> World:
         """While SLAM is at work, the robot drives only where it is sure of the floor."""
         if not self.task.is_map_redrawn:
             return world
@@ -191,83 +177,123 @@ class Executor:
             self._last_world = world, replace(world, grid_map=sure)
         return self._last_world[1]
 
-    def _mend(self, situation: Situation) -> Step:
+    # Planning
+
+    def _halt(self, question: Question) -> None:
+        self._context.driver.stop()
+        self._switch_tool_off()
+        if self._work:
+            self._work.snapshot.cancel.set()
+        self._work, self._question = None, question
+        self._enter(Phase.HALTED)
+        self._do(Activity.PLANNING)
+
+    def _halt_and_rejoin(self) -> None:
         assert self.course
-        return self.task.rejoin(self.course.rest(), situation)
+        rest = self.course.rest()
+        self._halt(lambda task, snapshot: task.rejoin(rest, snapshot))
+
+    def _plan_when_ready(self, trouble: Reason | None) -> None:
+        if trouble:
+            self._wait_on(trouble, self._phase_began)
+        elif self._now - self._driving_at >= BRAKING_TIME:
+            self._enter(Phase.PLANNING)
+            self._ask(self._question)
 
     def _take_step(self) -> None:
-        if not self.planning.done():
+        work = self._work
+        assert work
+        if not work.answer.done():
             return
-        try:
-            step = self.planning.result()
-        except Exception as error:  # even a bug must end in a stopped robot and a report
-            step = Outcome(State.FAILED, str(error) or repr(error))
+        self._adopt_task()
+        self._work = None
+        if error := work.answer.exception():  # even a bug must end in a stopped robot and a report
+            self._end(Outcome.failed(Quoted(str(error) or repr(error))))
+            return
+        step = work.answer.result().step
         if isinstance(step, Outcome):
             self._end(step)
         elif isinstance(step, Wait):
-            self.course, self._wait = None, (step, self.recovery.obstacles.cleared)
-            self._enter(Phase.WAITING, f"waiting: {step.why}")
+            self._begin_wait(step)
         else:
-            self._set_off(step)
+            assert isinstance(step, Course)
+            self._set_off(step, work.snapshot)
+
+    def _begin_wait(self, wait: Wait) -> None:
+        self.course, self._wait = None, wait
+        self._cleared_at_wait = self.recovery.obstacles.cleared
+        self._enter(Phase.WAITING)
+        if wait.ends_on is Event.CHARGED:
+            self._do(Activity.CHARGING)
+        else:
+            self._do(Activity.WAITING, wait.reason)
 
     def _end_wait_when_due(self) -> None:
-        wait, cleared = self._wait
+        wait, context = self._wait, self._context
+        assert wait
+        if wait.ends_on is Event.CHARGED:
+            if context.battery.is_charged(context.options.charged_battery) and context.pose():
+                self._halt(_next_step)
+            return
         has_news = (
-            self.recovery.obstacles.cleared != cleared
-            or self._rig.world is not self._checked_world
-            or (wait.is_for_map and self._rig.maps_heard != self._planned_in.maps_heard)
+            self.recovery.obstacles.cleared != self._cleared_at_wait
+            or context.world is not self._asked_on
+            or (wait.ends_on is Event.ANY_MAP and context.maps_heard != self._maps_when_asked)
         )
         if self._now - self._phase_began >= RETRY_PERIOD and (has_news or self._now >= wait.until):
-            self._next = self.task.next_step
-            self._enter(Phase.HALTED, self.message)
+            self._question = _next_step
+            self._enter(Phase.HALTED)
 
     def _review_when_due(self) -> None:
         """The task looks at any news on the worker, while the robot drives on."""
-        if not self.course or self._review:
+        if not self.course or self._work:
             return
-        rig, task, cleared = self._rig, self.task, self.recovery.obstacles.cleared
-        elapsed = self._now - self._checked_at
+        cleared, elapsed = self.recovery.obstacles.cleared, self._now - self._asked_at
         # Any other robot takes too long to plan for, and can't turn back just anywhere.
         may_turn_back = self._settings.robot.is_round and elapsed >= RETRY_PERIOD
-        if elapsed >= task.review_period or rig.world is not self._checked_world:
-            review = partial(task.review, self.course.still_to_drive())
-        elif may_turn_back and cleared != self._cleared_before:
-            review, self._cleared_before = partial(task.reconsider, self.course.rest()), cleared
-        else:
-            return
-        self._planned_in = self._situation()
-        self._review = rig.worker.submit(self._made_ready, review, self._planned_in)
+        if elapsed >= self.task.review_period or self._context.world is not self._asked_on:
+            ahead = self.course.still_to_drive()
+            self._ask(lambda task, snapshot: task.review(ahead, snapshot))
+        elif may_turn_back and cleared != self._cleared_at_review:
+            rest, self._cleared_at_review = self.course.rest(), cleared
+            self._ask(lambda task, snapshot: task.reconsider(rest, snapshot))
 
-    def _take_review(self, review: "Future[Course | Review]") -> None:
-        self._review = None
-        verdict = Review.HALT if review.exception() else review.result()
+    def _take_review(self) -> None:
+        work = self._work
+        assert work
+        self._adopt_task()
+        self._work = None
+        verdict = Review.HALT if work.answer.exception() else work.answer.result().step
         if isinstance(verdict, Course):
-            self._set_off(verdict)
+            self._set_off(verdict, work.snapshot)
         elif verdict is Review.HALT:
-            self._halt(self._mend)
+            self._halt_and_rejoin()
         elif self.phase is Phase.DRIVING:
             self._drive()
 
     # Driving
 
-    def _set_off(self, course: Course) -> None:
+    def _set_off(self, course: Course, planned_in: PlanningSnapshot) -> None:
         self.course, self._stood_since = course, self._now
-        pose = self._rig.pose()
-        if pose is None or math.dist(pose[:2], self._planned_in.pose[:2]) > 2 * JOINED:
-            self._halt(self._mend)  # it was moved meanwhile
+        pose = self._context.pose()
+        if pose is None or math.dist(pose[:2], planned_in.pose[:2]) > 2 * ON_PATH_TOLERANCE:
+            self._halt_and_rejoin()  # it was moved meanwhile
         else:
             self._send_piece(course)
 
     def _send_piece(self, course: Course) -> None:
+        driver = self._context.driver
         if course.is_working and not self.tool_on:
             self._tool_since = self._now
         if course.is_working and not self._tool_works():
-            self._rig.driver.stop()
-            self._enter(Phase.SPINNING_UP, "waiting: the tool is spinning up")
+            driver.stop()
+            self._enter(Phase.SPINNING_UP)
+            self._do(Activity.WAITING, Why.TOOL_SPINNING_UP)
         else:
-            driver = self._rig.driver
-            driver.drive(course.next_piece(self._rig.options.tool_delay > 0, driver.follows_curves))
-            self._enter(Phase.DRIVING, "driving")
+            stop_before_work = self._context.options.tool_delay > 0
+            driver.drive(course.next_piece(stop_before_work, driver.follows_curves))
+            self._enter(Phase.DRIVING)
+            self._do(Activity.DRIVING)
 
     def _drive_when_tool_works(self) -> None:
         assert self.course
@@ -276,20 +302,20 @@ class Executor:
             self._send_piece(self.course)
 
     def _drive(self) -> None:
-        course, pose = self.course, self._rig.pose()
+        course, pose = self.course, self._context.pose()
         assert course and pose
-        drive, why = self._rig.driver.report()
+        drive, why = self._context.driver.report()
         course.advance(pose)
         if self.recovery.has_stalled(self._now, pose, drive is Drive.DRIVING):
-            self._set_back(course, pose, NOT_MOVING)
+            self._set_back(course, pose, Why.NOT_MOVING)
         elif drive is Drive.DRIVING:
             self._keep_driving(course)
-        elif drive is Drive.ARRIVED and course.gap_to(pose, course.piece_end) <= THERE:
+        elif drive is Drive.ARRIVED and course.gap_to(pose, course.piece_end) <= ARRIVAL_TOLERANCE:
             self._finish_piece(course)
+        elif drive in (Drive.LOST, Drive.ARRIVED) or why is None:
+            self._set_back(course, pose, Why.OFF_THE_PATH)
         elif drive is Drive.FAILED:
-            self._end(Outcome(State.FAILED, why))
-        elif drive in (Drive.LOST, Drive.ARRIVED):
-            self._set_back(course, pose, "the robot strays from the path")
+            self._end(Outcome.failed(why))
         elif drive is Drive.BLOCKED and self._is_out_of_patience(course):
             self._set_back(course, pose, why)
         else:
@@ -297,7 +323,7 @@ class Executor:
 
     def _keep_driving(self, course: Course) -> None:
         self._driving_at = self._stood_since = self._now
-        self.message = "driving"
+        self._do(Activity.DRIVING)
         if not course.is_working:
             self._switch_tool_off()
         elif not self.tool_on:
@@ -308,54 +334,83 @@ class Executor:
     def _finish_piece(self, course: Course) -> None:
         course.at, self._stood_since = course.piece_end, self._now
         if course.is_done:
-            self._halt(self.task.next_step)
+            self._halt(_next_step)
         else:
             self._send_piece(course)
 
-    def _stand(self, drive: Drive, why: str) -> None:
-        if self._now - self._stood_since > HICCUP:
+    def _stand(self, drive: Drive, why: Reason) -> None:
+        if self._now - self._stood_since > TOOL_OFF_DELAY:
             self._switch_tool_off()
             self._wait_on(why, self._now if drive is Drive.BLOCKED else self._stood_since)
 
     def _is_out_of_patience(self, course: Course) -> bool:
-        waited, patience = self._now - self._stood_since, self._rig.options.patience
+        waited, patience = self._now - self._stood_since, self._context.options.patience
         if waited >= patience:
             return True
-        return waited > HICCUP and self.recovery.age_of_obstacle(self._now, course) > (
-            FURNITURE * patience
-        )
+        age = self.recovery.age_of_obstacle(self._now, course)
+        return waited > TOOL_OFF_DELAY and age > STATIC_OBSTACLE_AGE * patience
 
-    def _set_back(self, course: Course, pose: Pose, why: str) -> None:
-        self.recovery.set_back(self._now, pose, course, is_seen=why in (IN_THE_WAY, BLIND_AHEAD))
-        if dead_end := self.recovery.dead_end(self._now, self._rig.options.stall_timeout, why):
-            self._end(Outcome(State.FAILED, dead_end))
+    def _set_back(self, course: Course, pose: Pose, why: Reason) -> None:
+        is_seen = why in (Hindrance.IN_THE_WAY, Hindrance.BLIND_AHEAD)
+        self.recovery.set_back(self._now, pose, course, is_seen)
+        if stuck := self.recovery.dead_end(self._now, self._context.options.stall_timeout, why):
+            self._end(Outcome.failed(stuck))
         else:
-            self._halt(self._mend)
+            self._halt_and_rejoin()
 
-    def _wait_on(self, why: str, since: float) -> None:
-        self.message = f"waiting: {why}"
-        if self._now - since > self._rig.options.stall_timeout:
-            self._end(Outcome(State.FAILED, why))
+    def _wait_on(self, why: Reason, since: float) -> None:
+        self._do(Activity.WAITING, why)
+        if self._now - since > self._context.options.stall_timeout:
+            self._end(Outcome.failed(why))
 
     # The tool
 
     def _tool_works(self) -> bool:
         since = self._tool_since
-        return since is not None and self._now - since >= self._rig.options.tool_delay
-
-    def _follow_tool(self) -> None:
-        localiser = self._rig.perception.localiser
-        pose = None if localiser.is_in_doubt else self._rig.pose()
-        self.task.follow(pose, self._tool_works(), localiser)
+        return since is not None and self._now - since >= self._context.options.tool_delay
 
     def _switch_tool_off(self) -> None:
         if self.tool_on:
+            self._observe(0.0, tool_works=False)
             self._tool_since = None
-            self._follow_tool()
+
+    def _observe(self, seconds: float, tool_works: bool) -> None:
+        localiser = self._context.perception.localiser
+        pose = None if localiser.is_in_doubt else self._context.pose()
+        error = localiser.sideways_error(pose[2]) if pose and self.tool_on else 0.0
+        observation = Observation(pose, seconds, tool_works, error, localiser.wander.error)
+        self.task.observe(observation)
+        if self._work:
+            self._work.missed.append(observation)
+
+    # Changes of state
+
+    @property
+    def _now(self) -> float:
+        return self._context.clock.now
 
     def _end(self, outcome: Outcome) -> None:
         self.stop()
-        self.outcome = outcome
+        self.outcome = self.task.conclude(outcome)
 
-    def _enter(self, phase: Phase, message: str) -> None:
-        self.phase, self.message, self._phase_began = phase, message, self._now
+    def _enter(self, phase: Phase) -> None:
+        self.phase, self._phase_began = phase, self._now
+
+    def _do(self, activity: Activity, waiting_for: Reason | None = None) -> None:
+        self.activity, self.waiting_for = activity, waiting_for
+
+
+def _first_step(task: Task, snapshot: PlanningSnapshot) -> Step:
+    return task.first_step(snapshot)
+
+
+def _next_step(task: Task, snapshot: PlanningSnapshot) -> Step:
+    return task.next_step(snapshot)
+
+
+def _answer(question: Question, task: Task, snapshot: PlanningSnapshot, may_round: bool) -> Answer:
+    """This is all that runs on the worker. `task` is a copy that nothing else has."""
+    step = question(task, snapshot)
+    if isinstance(step, Course) and may_round:
+        step = rounded(step, snapshot.planner(task.retries.seen_since), task.zones)
+    return Answer(task, step)

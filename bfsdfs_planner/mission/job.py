@@ -1,6 +1,7 @@
 """One thing that a user asked for, with all that has to outlast a pause or a power cut."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -13,6 +14,7 @@ from ..rooms.file import load_rooms
 from ..settings import Settings
 from .course import Course
 from .coverage_map import JobRecord
+from .outcome import Activity
 
 ROBOT_SETTINGS = (
     "robot_radius",
@@ -70,6 +72,15 @@ class Job:
             for rooms in (self.rooms, load_rooms(settings.rooms_file))
         )
         return then == now
+
+    def after(self, seconds: Mapping[Activity, float]) -> "Job":
+        """The job with more time spent on it. Charging does not count."""
+        total = {
+            activity.value: self.seconds.get(activity.value, 0.0) + more
+            for activity, more in seconds.items()
+            if activity is not Activity.CHARGING
+        }
+        return replace(self, seconds=total)
 
     def with_robot(self, today: Settings) -> "Job":
         robot = {name: getattr(today, name) for name in ROBOT_SETTINGS}

@@ -6,7 +6,7 @@ from scipy import ndimage
 from .coverage_map import SURROUNDINGS, CoverageMap, likely_gap
 
 SPARE = 1.2  # times the likely gap, so that a small rise in the error needs no further pass
-LEAST_STROKES = 80  # about 8 m, by when the error has been measured
+MIN_STROKES = 80  # about 8 m, by when the error has been measured
 LATEST_STROKES = 20
 WORTH_REPLANNING = 0.1  # of the tool's width, by which the overlap must fall short
 
@@ -29,7 +29,7 @@ def wider_overlap(
     Indoors only some places are unsure, and it is quicker to go back to those at the end.
     """
     errors = coverage.strokes["error"]
-    if len(errors) < LEAST_STROKES:
+    if len(errors) < MIN_STROKES:
         return None
     needed = overlap_for(float(np.median(errors[-LATEST_STROKES:])), tool_width)
     if needed < SPARE * overlap + WORTH_REPLANNING * tool_width:

@@ -14,7 +14,7 @@ from .blockages import Blockage
 from .coverage_map import CoverageMap
 from .verdict import Verdict
 
-CRUMB = 0.05  # m² that are not worth a trip, nor a word
+MIN_PATCH_AREA = 0.05  # m² that are not worth a trip, nor a word
 SLIVER = 0.1  # metres; a strip thinner than this comes from steering, not from skipping
 SOLID = 0.7  # the share of a square that wide which must be missing, for it to be no sliver
 LOST_CELL = 0.25  # metres; floor that the map has lost is grouped on a grid this coarse
@@ -56,12 +56,12 @@ def patches(
     areas[0] = 0
     parts = []
     for label, box in enumerate(ndimage.find_objects(labels), start=1):
-        if areas[label] >= CRUMB:
+        if areas[label] >= MIN_PATCH_AREA:
             depth = ndimage.distance_transform_edt(np.pad(labels[box] == label, 1))[1:-1, 1:-1]
             row, column = np.unravel_index(depth.argmax(), depth.shape)
             x, y = coverage.site.frame.to_metres((column + box[1].start, row + box[0].start))
             parts.append(Part(float(areas[label]), (float(x), float(y)), cause))
-    return sorted(parts, key=lambda part: -part.area), areas[labels] >= CRUMB
+    return sorted(parts, key=lambda part: -part.area), areas[labels] >= MIN_PATCH_AREA
 
 
 def nearest_patch(
@@ -105,7 +105,7 @@ def all_parts(coverage: CoverageMap, owed: list[Part]) -> list[Part]:
     not_planned, _ = patches(coverage, coverage.missing * coverage.waived, NOT_PLANNED)
     parts = [*owed, *lost_parts(coverage), *not_planned]
     rest = coverage.missed_area - sum(part.area for part in parts)
-    if rest >= CRUMB / 10:
+    if rest >= MIN_PATCH_AREA / 10:
         parts.append(Part(rest, None, SLIVERS))
     return sorted(parts, key=lambda part: -part.area)
 
@@ -120,7 +120,7 @@ def lost_parts(coverage: CoverageMap) -> list[Part]:
     is_lost[tuple(cells.T)] = True
     labels = ndimage.label(is_lost, np.ones((3, 3)))[0][tuple(cells.T)]
     parts = []
-    for label in np.flatnonzero(np.bincount(labels, lost[:, 3]) >= CRUMB):
+    for label in np.flatnonzero(np.bincount(labels, lost[:, 3]) >= MIN_PATCH_AREA):
         points = lost[labels == label]
         x, y = points[np.hypot(*(points[:, :2] - points[:, :2].mean(axis=0)).T).argmin(), :2]
         parts.append(Part(float(points[:, 3].sum()), (float(x), float(y)), OUT_OF_REACH))

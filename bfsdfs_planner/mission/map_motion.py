@@ -12,13 +12,13 @@ from scipy import fft, ndimage
 
 from ..control.poses import IDENTITY, compose, inverse
 from ..control.scan import Rays
-from ..control.scan_matcher import LEAST_HITS, ScanMatcher
+from ..control.scan_matcher import MIN_HITS, ScanMatcher
 from ..control.walls import REACH, Walls
 from ..model.geometry import Pose, placed
 from ..model.gridmap import FREE, GridMap, project
 
 JITTER = 0.05  # metres by which SLAM redraws a wall that has not moved
-LEAST_CHANGE = 0.5  # metres of wall that must have gone, for anything to have moved
+MIN_CHANGE = 0.5  # metres of wall that must have gone, for anything to have moved
 LARGEST_SHIFT = 3.0  # metres
 PATCH = 0.5  # metres; places in a square this wide move together
 POINT_SPACING = 0.1  # metres along a wall, so that near furniture does not outweigh far walls
@@ -26,7 +26,7 @@ BEARINGS = np.linspace(0, math.tau, 360, endpoint=False)
 DIRECTIONS = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)])
 
 # Shares of a scan's points that lie on the new walls.
-GOOD_FIT, LEAST_FIT, CLEARLY_BETTER = 0.97, 0.7, 0.03
+GOOD_FIT, MIN_FIT, CLEARLY_BETTER = 0.97, 0.7, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ def motions_of(places: np.ndarray, old: GridMap, new: GridMap, threshold: int) -
     It is None where the walls round the place are not found again.
     """
     change = MapChange.between(old, new, threshold, JITTER)
-    if np.count_nonzero(change.gone) * old.resolution < LEAST_CHANGE:
+    if np.count_nonzero(change.gone) * old.resolution < MIN_CHANGE:
         return [IDENTITY] * len(places)
     old_walls, new_walls = _WallsNearby(old, threshold), _WallsNearby(new, threshold)
     main_shift = _main_shift(old, new, threshold, change)
@@ -111,9 +111,9 @@ def _scan_of(walls: Walls, pose: Pose) -> Rays:
 
 def _best_motion(scan: Rays, new_walls: _WallsNearby, guesses: list[Pose]) -> Pose | None:
     """The guess that fits best, as it is or refined. Of two that fit alike, the earlier."""
-    if len(scan.ends) < LEAST_HITS:
+    if len(scan.ends) < MIN_HITS:
         return guesses[0]
-    best, best_fit = None, LEAST_FIT - CLEARLY_BETTER
+    best, best_fit = None, MIN_FIT - CLEARLY_BETTER
     for is_refined in (False, True):
         for guess in dict.fromkeys(guesses):
             pose = compose(guess, scan.pose)

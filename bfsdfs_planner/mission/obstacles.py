@@ -10,11 +10,11 @@ from ..model.geometry import Point, nearest_cell, placed
 from ..model.gridmap import OCCUPIED, GridMap
 
 SAME_SPOT = 0.05  # metres between an echo and the mark that it confirms
-SAME_THING = 0.12  # metres; a new mark this near one that is in the way is part of it
-SEEN_THROUGH = 0.1  # metres that a ray must go past a mark to clear it
-STANDING = 1.0  # seconds in one place; what moves on sooner is not planned round
-PASSING = 5.0  # seconds after which a mark that was only glimpsed is dropped
-AROUND = 1.5  # metres round a blocked robot in which standing things are in the way
+SAME_OBSTACLE_DISTANCE = 0.12  # metres; a new mark this near one that is in the way is part of it
+CLEARING_MARGIN = 0.1  # metres that a ray must go past a mark to clear it
+MIN_STANDING_TIME = 1.0  # seconds in one place; what moves on sooner is not planned round
+TRANSIENT_MARK_LIFETIME = 5.0  # seconds after which a mark that was only glimpsed is dropped
+BLOCKING_RADIUS = 1.5  # metres round a blocked robot in which standing things are in the way
 
 MARK = np.dtype(
     [
@@ -59,15 +59,17 @@ class Obstacles:
         is_seen = nearest_within(marks["at"], echoes, SAME_SPOT) >= 0
         marks["seen"][is_seen] = now
         beyond = view.beyond(placed(inverse(perception.correction), marks["at"]))
-        is_gone = (beyond > SEEN_THROUGH) & ~is_seen & ~marks["is_felt"]
+        is_gone = (beyond > CLEARING_MARGIN) & ~is_seen & ~marks["is_felt"]
         self.cleared += int(np.count_nonzero(is_gone & marks["is_in_the_way"]))
         is_lasting = marks["is_in_the_way"] | _is_standing(marks)
-        self._marks = marks = marks[~is_gone & (is_lasting | (now - marks["seen"] < PASSING))]
+        self._marks = marks = marks[
+            ~is_gone & (is_lasting | (now - marks["seen"] < TRANSIENT_MARK_LIFETIME))
+        ]
 
         unmarked = echoes[nearest_within(echoes, marks["at"], SAME_SPOT * 0.6) < 0]
         if len(unmarked):
             new, known = _marks_at(unmarked, now), self.in_the_way
-            nearest = nearest_within(unmarked, known["at"], SAME_THING)
+            nearest = nearest_within(unmarked, known["at"], SAME_OBSTACLE_DISTANCE)
             new["is_in_the_way"] = nearest >= 0
             new["since"] = np.append(known["since"], now)[nearest]
             self._marks = np.concatenate([marks, new])
@@ -80,7 +82,7 @@ class Obstacles:
     def hold_up(self, pose: Point, path: np.ndarray, radius: float) -> None:
         """The robot is blocked. What lies on its path, or stands near it, is in the way."""
         marks = self._marks
-        is_near = np.hypot(*(marks["at"] - pose[:2]).T) < AROUND
+        is_near = np.hypot(*(marks["at"] - pose[:2]).T) < BLOCKING_RADIUS
         is_on_path = nearest_within(marks["at"], path, radius) >= 0
         marks["is_in_the_way"] |= is_on_path | (is_near & _is_standing(marks))
 
@@ -88,7 +90,7 @@ class Obstacles:
         """Put marks in the way that `watch` would not."""
         new = _marks_at(points, now)
         new["is_in_the_way"], new["is_felt"] = True, is_felt
-        nearest = nearest_within(points, self._marks["at"], SAME_THING)
+        nearest = nearest_within(points, self._marks["at"], SAME_OBSTACLE_DISTANCE)
         new["since"] = np.append(self._marks["since"], now)[nearest]
         self._marks = np.concatenate([self._marks, new])
 
@@ -116,4 +118,4 @@ def _marks_at(points: np.ndarray, time: float) -> np.ndarray:
 
 
 def _is_standing(marks: np.ndarray) -> np.ndarray:
-    return marks["seen"] - marks["since"] >= STANDING
+    return marks["seen"] - marks["since"] >= MIN_STANDING_TIME

@@ -1,6 +1,7 @@
 """What the executor does when the robot can't get on: mark the cause, or give up."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,15 +12,24 @@ from ..control.perception import Perception
 from ..control.poses import differ
 from ..model.geometry import Pose, describe, placed
 from ..model.robot import Robot
+from ..support.reasons import Reason
 from .course import Course
 from .obstacles import Obstacles
 
 PATH_AHEAD = 0.4  # metres of the course on which what blocks the robot is looked for
 STRIDE, TURN = 0.1, 0.3  # metres and radians that count as motion
 LONGEST_TICK = 0.25  # seconds
-MOST_SETBACKS = 8  # in one place
-MOST_STALLS = 3  # with no motion at all in between
-NOT_MOVING = "it does not move when told to; check cmd_vel and its type"
+MAX_SETBACKS = 8  # in one place
+MAX_STALLS = 3  # with no motion at all in between
+
+
+@dataclass(frozen=True)
+class Stuck(Reason):
+    at: Pose
+    cause: Reason
+
+    def __str__(self) -> str:
+        return f"the robot is stuck at {describe(np.round(self.at, 2))}: {self.cause}"
 
 
 class Recovery:
@@ -66,13 +76,13 @@ class Recovery:
         if len(self._setbacks) > 2 or self._stalls:
             self.obstacles.add(self._barrier(pose, course), now, is_felt=not is_seen)
 
-    def dead_end(self, now: float, timeout: float, why: str) -> str:
-        """Why there is no use in going on; empty while there is."""
+    def dead_end(self, now: float, timeout: float, why: Reason) -> Stuck | None:
+        """Why there is no use in going on; None while there is."""
         since, pose = self._setbacks[0]
-        is_hopeless = len(self._setbacks) > MOST_SETBACKS and now - since > timeout
-        if is_hopeless or self._stalls >= MOST_STALLS:
-            return f"the robot is stuck at {describe(np.round(pose, 2))}: {why}"
-        return ""
+        is_hopeless = len(self._setbacks) > MAX_SETBACKS and now - since > timeout
+        if is_hopeless or self._stalls >= MAX_STALLS:
+            return Stuck(pose, why)
+        return None
 
     def _are_touched(self, points: np.ndarray, course: Course) -> np.ndarray:
         """Which of the points the robot would come too near on the next stretch of the course."""

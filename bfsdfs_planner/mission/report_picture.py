@@ -7,11 +7,11 @@ from .mission import Mission
 
 
 def view_of(mission: Mission) -> ReportView:
-    report, world, cover = mission.report, mission.rig.world, mission.cover
+    report, world, task = mission.report, mission.context.world, mission.task
     if report is None or world is None:
         raise InvalidInput("there is no report to draw: no job has ended")
     covered = left = None
-    if cover and (coverage := cover.coverage):
+    if task and (coverage := task.coverage):
         is_left = (coverage.asked > 0) & (2 * coverage.missing > coverage.asked)
         lost = coverage.lost[2 * coverage.lost[:, 3] > coverage.lost[:, 2], :2]
         cells = nearest_cell(coverage.site.frame.to_cells(lost))[:, ::-1]
@@ -22,7 +22,7 @@ def view_of(mission: Mission) -> ReportView:
     return ReportView(
         grid_map=world.grid_map,
         title=report.message,
-        rooms=(cover and cover.room_log.rooms) or (),
+        rooms=(mission.job and mission.job.rooms) or (),
         notes={
             room.name: f"{room.floor_coverage:.0%} in {room.time:.0f} s" for room in report.rooms
         },

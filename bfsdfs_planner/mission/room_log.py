@@ -15,9 +15,10 @@ from ..planning.planner import Planner
 from ..rooms.division import Division
 from ..rooms.figures import parts_left_by_room
 from ..rooms.source import uses_rooms
+from ..support.copying import Mutable
 from .coverage_map import CoverageMap
 from .job import Job
-from .leftovers import CRUMB, OUT_OF_REACH, SLIVERS, Part, patches
+from .leftovers import MIN_PATCH_AREA, OUT_OF_REACH, SLIVERS, Part, patches
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class RoomReport:
         return min(self.coverage * self.asked_area / self.area, 1.0) if self.area else 0.0
 
 
-class RoomLog:
+class RoomLog(Mutable):
     """`rooms` stay as they were when the job began, so that a changed map renames none."""
 
     def __init__(self, job: Job) -> None:
@@ -90,7 +91,7 @@ class RoomLog:
         reports = []
         for number in numbers or (np.flatnonzero(areas[1:]) + 1).tolist():
             own = left.get(number, [])
-            if (rest := missed[number] - sum(part.area for part in own)) >= CRUMB:
+            if (rest := missed[number] - sum(part.area for part in own)) >= MIN_PATCH_AREA:
                 own.append(Part(float(rest), None, SLIVERS))
             name = division.name_of(number)
             report = RoomReport(
@@ -112,7 +113,7 @@ def _left_by_room(
 
     def share_out(part: Part, points: np.ndarray, areas: np.ndarray) -> None:
         owners = division.numbers_at(points).clip(max=len(division.rooms) + 1)
-        for number in np.flatnonzero(np.bincount(owners, areas) >= CRUMB).tolist():
+        for number in np.flatnonzero(np.bincount(owners, areas) >= MIN_PATCH_AREA).tolist():
             area, place = float(areas[owners == number].sum()), _middle(points[owners == number])
             left.setdefault(number, []).append(replace(part, area=area, place=place))
 

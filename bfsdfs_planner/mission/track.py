@@ -5,13 +5,14 @@ import math
 from ..control.poses import compose, differ
 from ..model.geometry import XY, Pose
 from ..model.robot import Robot
+from ..support.copying import Mutable
 
 STRIDE = 0.1  # metres; shorter strokes would let noise in the pose widen the swath
 TURN = 0.3  # radians; a stroke also ends here, so that corners aren't cut
 JUMP = 0.3  # metres between two poses that mean a relocation, not driving
 
 
-class Track:
+class Track(Mutable):
     def __init__(self, robot: Robot) -> None:
         self._tool = (*robot.tool_offset, 0.0)
         # The tip of a stroke that doubles back is lost, so such strokes are kept short.

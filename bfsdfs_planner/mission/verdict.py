@@ -19,13 +19,25 @@ from ..cspace.fields import distance_field, field_value
 from ..cspace.masks import cells_in, grown
 from ..model.geometry import fill_polygon, nearest_cell
 from ..model.robot import Robot
+from ..support.reasons import Reason
 from .coverage_map import CoverageMap
+from .outcome import Outcome, State
 
 ROOM_AREA = 2.0  # m²
 LARGEST_THING = 4.5  # m², a double bed; echoes round more floor than this are a fence
 OUTLINE_GAP = 0.2  # metres between two echoes of the same thing
 MOSTLY = 0.6  # of the floor under the body that must be uncovered, for a place to count
 EIGHT_WAYS = np.ones((3, 3), dtype=bool)
+
+
+@dataclass(frozen=True)
+class RoomsLeft(Reason):
+    parts: tuple[LeftOut, ...]
+
+    def __str__(self) -> str:
+        largest, *others = self.parts
+        more = f"; and {len(others)} more part(s) as large as a room" if others else ""
+        return f"it left {largest}{more}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +49,10 @@ class Verdict:
     near_things: np.ndarray  # under or just beside something that the map lacks
 
     @property
-    def is_complete(self) -> bool:
-        return not (self.kept_from.any() or self.rooms_left)
-
-    @property
-    def why(self) -> str:
-        if not self.rooms_left:
-            return ""
-        largest, *others = self.rooms_left
-        more = f"; and {len(others)} more part(s) as large as a room" if others else ""
-        return f"it left {largest}{more}"
+    def outcome(self) -> Outcome:
+        if self.rooms_left:
+            return Outcome.incomplete(RoomsLeft(tuple(self.rooms_left)))
+        return Outcome(State.INCOMPLETE if self.kept_from.any() else State.COMPLETE)
 
 
 def judge(

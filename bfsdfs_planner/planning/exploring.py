@@ -9,7 +9,7 @@ import numpy as np
 
 from .._kernels import Cancel
 from ..exploration.explorer import Explorer
-from ..exploration.known_space import KnownSpace, is_young, without_guesses
+from ..exploration.known_space import KnownSpace, is_initial_slam_map, without_guesses
 from ..exploration.searched import Searched
 from ..model.geometry import Point
 from ..model.zones import Zone, checked_zones
@@ -28,7 +28,7 @@ def first_look(planner: Planner, start: Point, zone: Zone | None, cancel: Cancel
         replace(settings, algorithm=search, smooth=True, allow_unknown=False)
     )
     goal = None
-    if not is_young(known):
+    if not is_initial_slam_map(known):
         searched = Searched(settings.sensing_range) if settings.sensing_range else None
         space = KnownSpace(planner.cspace, start)
         if searched:

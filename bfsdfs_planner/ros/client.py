@@ -17,10 +17,9 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from ..errors import PlanningError
-from ..mission.mission import NO_MAP, NO_POSE
 from ..mission.orders import as_polygons
+from ..mission.outcome import State
 from ..mission.report import Report
-from ..mission.situation import State
 from ..model.geometry import Point, checked_point
 from ..model.room import checked_names
 from ..model.zones import Zone
@@ -104,14 +103,16 @@ class MissionClient:
         values = {n: str(v) if isinstance(v, PathLike) else v for n, v in settings.items()}
         parameters = [Parameter(n, value=v).to_parameter_msg() for n, v in values.items()]
         request = SetParametersAtomically.Request(parameters=parameters)
-        self.job = self._when_ready(lambda: self._start_with(request))
+        self._wait_until_ready()
+        self.job = self._start_with(request)
 
     def pause(self) -> None:
         self._trigger("pause")
 
     def resume(self) -> None:
         """Go on with the paused job, or else with the latest saved one."""
-        self._when_ready(lambda: self._trigger("resume", is_slow=True))
+        self._wait_until_ready()
+        self._trigger("resume", is_slow=True)
         self.job = json.loads(self._trigger("snapshot")).get("job")
 
     def cancel(self) -> None:
@@ -149,15 +150,13 @@ class MissionClient:
         """Write the latest report as a PNG."""
         write_files({Path(path): base64.b64decode(self._trigger("draw_report", is_slow=True))})
 
-    def _when_ready(self, command: Callable[[], str]) -> str:
-        """A robot that has only just been switched on needs a moment for its map and its pose."""
+    def _wait_until_ready(self) -> None:
+        """A robot that has only just been switched on needs a moment for its map and its pose.
+
+        If that is not enough, the mission's refusal of the next command says what is missing.
+        """
         deadline = time.monotonic() + self._timeout
-        while True:
-            try:
-                return command()
-            except MissionError as refusal:
-                if str(refusal) not in (NO_MAP, NO_POSE) or time.monotonic() > deadline:
-                    raise
+        while not json.loads(self._trigger("snapshot"))["is_ready"] and time.monotonic() < deadline:
             time.sleep(POLL_PERIOD)
 
     def _start_with(self, request: SetParametersAtomically.Request) -> str:

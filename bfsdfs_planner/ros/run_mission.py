@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from ..coverage.metrics import describe_coverage
 from ..errors import InvalidInput, PlanningError
+from ..mission.outcome import State
 from ..mission.report import Report
-from ..mission.situation import State
 from ..support.files import check_writable, write_files
 from .client import Feedback, MissionClient, MissionError
 

@@ -8,9 +8,9 @@ import numpy as np
 from ..coverage.metrics import measure_coverage
 from ..cspace.paths import Route
 from ..mission.options import MissionOptions
+from ..mission.outcome import State
 from ..mission.report import Report
 from ..mission.report_picture import view_of
-from ..mission.situation import State
 from ..model.geometry import Point
 from ..model.path import Purpose
 from ..planning.plan import Plan
@@ -50,7 +50,7 @@ def simulate(
     mission = trial.mission
     mission.start(request)
     assert mission.executor
-    mission.executor.planning.result()
+    mission.executor.first_answer.result()
     while trial.run(REPORT_PERIOD) is State.RUNNING:
         if progress:
             progress(mission.progress or 0.0, mission.message)

@@ -8,12 +8,12 @@ from typing import Any
 from ..control.follower import Follower, FollowerOptions
 from ..control.perception import Perception
 from ..control.scan import Scan
-from ..mission.executor import Rig
+from ..mission.context import MissionContext
 from ..mission.mission import Mission
 from ..mission.options import MissionOptions
-from ..mission.progress.shelf import Shelf
-from ..mission.progress.store import ProgressStore
-from ..mission.situation import State
+from ..mission.outcome import State
+from ..mission.progress.files import ProgressFiles
+from ..mission.progress.job_store import JobStore
 from ..model.geometry import Pose
 from ..model.gridmap import GridMap
 from ..planning.request import World
@@ -40,7 +40,7 @@ class Trial:
         self,
         world: World,
         robot: Simulator,
-        store: ProgressStore | None = None,
+        store: ProgressFiles | None = None,
         options: MissionOptions | None = None,
         *,
         is_unknown: bool = False,
@@ -48,8 +48,10 @@ class Trial:
         """With `is_unknown`, the mission is given only what the scanner has seen of the map."""
         self.robot, self.perception = robot, Perception()
         self.follower = Follower(FollowerOptions(), self.perception)
-        rig = Rig(self.follower, self.perception, _AtOnce(), options or MissionOptions())
-        self.mission = Mission(rig, Shelf(store, _AtOnce()))
+        context = MissionContext(
+            self.follower, self.perception, _AtOnce(), options or MissionOptions()
+        )
+        self.mission = Mission(context, JobStore(store, _AtOnce()))
         self.mission.has_detector = robot.options.has_detector
         self.world = world
         self._map: GridMap | None = None
@@ -76,7 +78,7 @@ class Trial:
         self.track.append(robot.pose)
         self.tool.append(mission.tool_on)
         self.tool_works.append(
-            mission.tool_on and self._tool_on_for >= mission.rig.options.tool_delay - 1e-9
+            mission.tool_on and self._tool_on_for >= mission.context.options.tool_delay - 1e-9
         )
         self._tool_on_for = self._tool_on_for + TICK if mission.tool_on else 0.0
         robot.advance(TICK)
@@ -87,7 +89,7 @@ class Trial:
         self.perception.add_odometry(localisation.odom_pose, robot.time)
         self.perception.add_correction(localisation.correction, localisation.corrected_at)
         if self.mapper and (grid_map := self.mapper.update(robot.pose, robot.time)):
-            self.mission.rig.maps_heard += 1
+            self.mission.context.maps_heard += 1
             if grid_map is not self._map:
                 self._map = grid_map
                 self.mission.set_world(replace(self.world, grid_map=grid_map))

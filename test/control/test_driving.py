@@ -140,4 +140,4 @@ def test_it_stops_at_once_for(cause):
         speeds.append(follower.command(now, "held" if now > 1.45 and cause == "held" else ""))
     assert speeds[19][0] == 0.3
     assert set(speeds[30:]) == {(0, 0)}
-    assert cause in follower.report()[1]
+    assert cause in str(follower.report()[1])

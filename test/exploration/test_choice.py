@@ -10,7 +10,7 @@ from trials import walled
 from bfsdfs_planner import GridMap, Planner, Settings, load_map
 from bfsdfs_planner.exploration.choice import shortest_order
 from bfsdfs_planner.exploration.explorer import Explorer
-from bfsdfs_planner.exploration.known_space import KnownSpace, is_young
+from bfsdfs_planner.exploration.known_space import KnownSpace, is_initial_slam_map
 from bfsdfs_planner.exploration.searched import Searched
 from bfsdfs_planner.sim.building import Building
 
@@ -70,7 +70,11 @@ def test_pinholes_in_a_wall_are_no_frontier():
 def test_only_a_small_patch_with_few_walls_is_a_young_map():
     patch = GridMap(np.pad(np.zeros((20, 20)), 5, constant_values=-1), 0.05)
     lawn = GridMap(np.pad(np.zeros((100, 100)), 5, constant_values=-1), 0.05)
-    assert [is_young(each) for each in (patch, lawn, walled(1, 1))] == [True, False, False]
+    assert [is_initial_slam_map(each) for each in (patch, lawn, walled(1, 1))] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_a_cell_at_the_edge_of_a_shadow_is_not_searched():

@@ -6,7 +6,7 @@ import pytest
 from trials import DOOR, FLAT, ROOM, SWEEP, stand, started, trip
 
 from bfsdfs_planner.mission.options import MissionOptions
-from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.mission.outcome import State
 
 JUMPS = pytest.mark.parametrize("seconds", [-1e6, -7, 7, 1e6])
 
@@ -63,7 +63,7 @@ def test_the_wait_for_a_scan_lasts_as_long_as_ever(seconds):
 def test_a_low_battery_is_heeded_and_a_dip_is_not(seconds):
     trial = started(SWEEP)
     trial.run(5)
-    trial.mission.battery.read(0.05)
+    trial.mission.context.battery.read(0.05)
     stand(trial, 0.5)
     jump(trial, seconds)
     stand(trial, 0.5)

@@ -11,7 +11,7 @@ from trials import DOOR, FLAT, covering, new_trial, stand, started, swept, walle
 
 from bfsdfs_planner import GridMap, Planner, Settings, load_scene
 from bfsdfs_planner.mission.options import MissionOptions
-from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.planning.request import Request, World
 
 # Three rooms in a row, with their doors at opposite ends.
@@ -25,7 +25,7 @@ def exploring(goal=None, zone=None, **settings):
 
 def known_share(trial, truth):
     """Of the true free cells, by the last map that the mission was given."""
-    grid_map = trial.mission.rig.world.grid_map
+    grid_map = trial.mission.context.world.grid_map
     return np.count_nonzero(grid_map.cells == 0) / np.count_nonzero(truth.cells == 0)
 
 
@@ -34,7 +34,7 @@ def redraw_maps(trial, redraw):
     set_world = trial.mission.set_world
 
     def set_redrawn(world):
-        is_new = world is not trial.mission.rig.world
+        is_new = world is not trial.mission.context.world
         set_world(replace(world, grid_map=redraw(world.grid_map)) if is_new else world)
 
     trial.mission.set_world = set_redrawn
@@ -48,14 +48,14 @@ def test_a_wall_that_slam_has_cropped_off_the_map_is_no_opening(algorithm):
     redraw_maps(trial, lambda whole: GridMap(whole.cells[:-1], whole.resolution, whole.origin))
     trial.mission.start(Request(Settings(algorithm=algorithm)))
     assert (trial.run(400), trial.robot.collisions) == (State.COMPLETE, 0)
-    assert (trial.mission.rig.world.grid_map.cells[-1] == 0).sum() > 40
+    assert (trial.mission.context.world.grid_map.cells[-1] == 0).sum() > 40
     assert trial.mission.report.unexplored == []
 
 
 def test_it_maps_a_flat_on_known_floor_and_comes_home():
     trial = started(exploring(return_to_start=True), ZIGZAG, **SHORT_SIGHT)
     while trial.run(0.5) is State.RUNNING:
-        assert trial.mission.rig.world.grid_map.value_at(trial.robot.pose) == 0
+        assert trial.mission.context.world.grid_map.value_at(trial.robot.pose) == 0
     assert (trial.mission.state, trial.robot.collisions) == (State.COMPLETE, 0)
     assert known_share(trial, ZIGZAG) > 0.995
     assert math.dist(trial.robot.pose[:2], (0.5, 0.5)) < 0.05
@@ -108,7 +108,7 @@ def test_cartographers_half_seen_cells_are_not_taken_for_floor():
 def test_keep_out_and_a_zone_hold():
     mask, zone = (0.9, 0, 1.3, 1.5), ((2.1, 0), (4, 0), (4, 3), (2.1, 3))
     trial = new_trial(ZIGZAG, **SHORT_SIGHT)
-    trial.world = replace(trial.mission.rig.world, keepout=rooms(6, 3, mask))
+    trial.world = replace(trial.mission.context.world, keepout=rooms(6, 3, mask))
     trial.mission.set_world(trial.world)
     trial.mission.start(exploring(zone=zone))
     assert trial.run(300) is State.COMPLETE
@@ -165,11 +165,15 @@ def test_coverage_takes_in_the_floor_of_a_map_that_grows_and_shifts(algorithm):
 def test_what_is_covered_is_kept_when_a_loop_closure_redraws_the_map():
     trial = started(covering(), FLAT, **SHORT_SIGHT)
     trial.run(until=lambda: (trial.mission.progress or 0) > 0.6 and trial.robot.time > 50)
-    before = trial.mission.cover.coverage
+    site = trial.mission.task.coverage.site
     cells = np.pad(FLAT.cells, 9, constant_values=-1)
     trial.mission.set_world(World(GridMap(cells, 0.05, (-0.53, -0.57, 0.005))))
+    while trial.run(1) is State.RUNNING and trial.mission.task.coverage.site is site:
+        before = trial.mission.task.coverage.strokes
     assert trial.run(400) is State.COMPLETE
-    assert len(trial.mission.cover.coverage.record().strokes) < 1.9 * len(before.record().strokes)
+    after = trial.mission.task.coverage.strokes
+    assert after["start"][: len(before)] == pytest.approx(before["start"], abs=0.06)
+    assert len(after) < 1.9 * len(before)
 
 
 def test_the_planner_shows_the_way_to_the_first_look():

@@ -23,7 +23,7 @@ from trials import (
 )
 
 from bfsdfs_planner import GridMap, Settings
-from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.planning.request import Request
 from bfsdfs_planner.sim.faults import Faults
 from bfsdfs_planner.sim.scanner import BEAMS

@@ -31,9 +31,9 @@ from trials import (
 
 from bfsdfs_planner import Cancel, InvalidInput, Planner, Settings
 from bfsdfs_planner.mission.course import Course
-from bfsdfs_planner.mission.detours import mended
+from bfsdfs_planner.mission.detours import repair_path
 from bfsdfs_planner.mission.options import MissionOptions
-from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.planning.request import World
 
 IMPATIENT = MissionOptions(blocked_timeout=10)
@@ -200,7 +200,7 @@ def test_a_zone_that_takes_in_a_room_with_no_door_is_not_complete():
 def test_a_door_that_the_map_shuts_does_not_shrink_the_job():
     trial = started(SWEEP, FLAT)
     trial.run(1)
-    asked = trial.mission.cover.coverage.asked_area
+    asked = trial.mission.task.coverage.asked_area
     trial.mission.set_world(World(walled(3.3, 1.6, *FLAT_WALLS, DOOR)))
     assert trial.run() is State.INCOMPLETE
     assert trial.mission.report.asked_area == pytest.approx(asked, rel=0.05)
@@ -282,7 +282,7 @@ def test_a_robot_that_is_carried_off_while_driving_goes_back_to_its_place():
 def test_a_robot_beside_its_course_merges_into_travel_but_skips_no_work(is_work, joins_at):
     course = Course.along(np.array([(1, 1.5, 0), (4, 1.5, 0)]), np.array([is_work]))
     planner = Planner(HALL, SWEEP.settings)
-    poses = mended(course, (1, 1.65, 0), planner, planner, Cancel()).poses
+    poses = repair_path(course, (1, 1.65, 0), planner, planner, Cancel()).poses
     assert poses[np.isclose(poses[:, 1], 1.5), 0].min() == pytest.approx(joins_at, abs=0.06)
     assert poses[-1, :2] == pytest.approx((4, 1.5))
 
@@ -290,9 +290,9 @@ def test_a_robot_beside_its_course_merges_into_travel_but_skips_no_work(is_work,
 def test_a_pause_does_not_wait_for_the_planner():
     trial, may_finish = new_trial(), threading.Event()
     with ThreadPoolExecutor(1) as worker:
-        trial.mission.rig.worker = worker
+        trial.mission.context.worker = worker
         trial.mission.start(SWEEP, lambda _: may_finish.wait(30))
-        planning = trial.mission.executor.planning
+        planning = trial.mission.executor.first_answer
         assert (trial.mission.pause(), planning.done()) == ("paused", False)
         may_finish.set()
 

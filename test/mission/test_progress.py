@@ -28,16 +28,16 @@ from trials import (
 
 from bfsdfs_planner import GridMap, InvalidInput, Settings
 from bfsdfs_planner.mission.options import MissionOptions
+from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.progress.file_format import read_job
-from bfsdfs_planner.mission.progress.store import ProgressStore
-from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.mission.progress.files import ProgressFiles
 
 LEFT, RIGHT = ((0, 0), (1.5, 0), (1.5, 2), (0, 2)), ((1.5, 0), (3, 0), (3, 1), (1.5, 1))
 
 
 @pytest.fixture
 def store(tmp_path):
-    store = ProgressStore(tmp_path / "progress.npz")
+    store = ProgressFiles(tmp_path / "progress.npz")
     yield store
     store.release()
 
@@ -112,7 +112,7 @@ def test_a_start_does_a_job_that_was_reported_afresh(store):
 def test_a_map_with_a_shut_door_leaves_the_job_incomplete(store, zone):
     wide = [(0, 1.6, 3.3, 1.7), (3.3, 0, 3.4, 1.7)]  # a door is a small share of all these walls
     first = paused(covering(zone), store, walled(9, 6, *FLAT_WALLS, *wide), seconds=1)
-    asked = first.mission.cover.coverage.asked_area
+    asked = first.mission.task.coverage.asked_area
     second = restarted(first, store, walled(9, 6, *FLAT_WALLS, *wide, DOOR))
     second.mission.resume(SWEEP.settings)
     assert second.run() is State.INCOMPLETE
@@ -154,7 +154,7 @@ def test_a_job_is_picked_up_with_todays_robot(store):
 
 def test_two_missions_cannot_share_a_file(store):
     paused(SWEEP, store, seconds=5)
-    other = new_trial(ROOM, ProgressStore(store.path)).mission
+    other = new_trial(ROOM, ProgressFiles(store.path)).mission
     for command in (lambda: other.start(SWEEP), lambda: other.resume(Settings()), other.cancel):
         with pytest.raises(InvalidInput, match="another mission uses"):
             command()
@@ -249,7 +249,7 @@ def test_a_failed_save_keeps_the_last_one_and_is_reported(store, monkeypatch):
     monkeypatch.setattr("os.fsync", disk_full)
     trial.run(12)
     trial.mission.pause()
-    assert "No space left" in trial.mission.shelf.problem
+    assert "No space left" in trial.mission.store.problem
     with pytest.raises(InvalidInput, match="No space left"):
         trial.mission.start(covering(RIGHT))
     trial.mission.close()

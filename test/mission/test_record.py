@@ -7,8 +7,8 @@ from trials import covering, started, swept, walled
 
 from bfsdfs_planner import GridMap, Settings, load_map
 from bfsdfs_planner.control.poses import compose
+from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.record import STROKE, CoverageRecord
-from bfsdfs_planner.mission.situation import State
 from bfsdfs_planner.model.geometry import placed
 from bfsdfs_planner.planning.request import Request, World
 
@@ -94,6 +94,6 @@ def test_lanes_close_up_where_no_wall_fixes_the_pose(grid_map, box, seed):
 def test_a_steady_pose_on_a_lawn_costs_no_second_pass():
     zone = ((14, 14), (18, 14), (18, 18), (14, 18))
     trial = started(covering(zone, overlap=0.0), rooms(30, 30), start=(14.5, 14.5, 0))
-    seconds = trial.mission.executor.planning.result().seconds_left(Settings().robot)
+    seconds = trial.mission.executor.first_answer.result().step.seconds_left(Settings().robot)
     assert trial.run() is State.COMPLETE
     assert trial.robot.time < 1.2 * seconds

@@ -10,8 +10,8 @@ from trials import FLAT, HALL, SWEEP, new_trial, started, trip, walled
 
 from bfsdfs_planner import Planner, Settings
 from bfsdfs_planner.mission.course import Course
+from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.rounding import rounded
-from bfsdfs_planner.mission.situation import State
 from bfsdfs_planner.model.geometry import holds
 from bfsdfs_planner.planning.request import World
 

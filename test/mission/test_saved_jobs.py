@@ -8,8 +8,8 @@ import pytest
 from trials import ROOM, SWEEP, covering, restarted, started, trip
 
 from bfsdfs_planner import Settings
-from bfsdfs_planner.mission.progress.store import ProgressStore
-from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.mission.outcome import State
+from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.planning.request import Request
 
 HOUR = 3600
@@ -18,7 +18,7 @@ CORNER = ((0, 0), (1, 0), (1, 1), (0, 1))
 
 @pytest.fixture
 def store(tmp_path):
-    store = ProgressStore(tmp_path / "progress.npz")
+    store = ProgressFiles(tmp_path / "progress.npz")
     yield store
     store.release()
 

@@ -10,7 +10,7 @@ from trials import DOOR, FLAT, HALL, ROOM, change, new_trial, spoil_scans, stand
 
 from bfsdfs_planner import GridMap, Settings
 from bfsdfs_planner.mission.options import MissionOptions
-from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.building import Building
 
@@ -64,7 +64,7 @@ def test_what_is_called_searched_was_in_view_and_so_was_all_open_floor(seed):
     beyond_boxes = np.maximum(boxes[:, :2] - points, points - boxes[:, 2:]).max(axis=2).min(axis=1)
     points = points[:, 0]
     in_view = was_in_view(trial, points)
-    is_searched = trial.mission.explore.searched.holds(points)
+    is_searched = trial.mission.task.searched.holds(points)
     assert in_view[is_searched & (beyond_boxes > 0.025)].all()
     assert not is_searched[beyond_boxes < -0.05].any()
     assert in_view[beyond_boxes > 0.05].all()
@@ -74,10 +74,10 @@ def test_a_pause_forgets_no_shadow_and_no_searched_floor():
     trial = started(search(), obstacles=BOX, sensing_range=3)
     trial.run(1)
     trial.mission.pause()
-    before = trial.mission.explore.findings().searched_area
+    before = trial.mission.task.findings().searched_area
     stand(trial, 1)
     trial.mission.resume(search().settings)
-    assert 3 < before <= trial.mission.explore.findings().searched_area < 5.5
+    assert 3 < before <= trial.mission.task.findings().searched_area < 5.5
     change(trial, target=BEHIND_IT)
     assert trial.run(100) is State.FOUND
 
@@ -124,7 +124,7 @@ def test_a_scanner_that_sees_only_forward_is_turned_to_all_the_floor():
     spoil_scans(trial, forward_only)
     stand(trial, 0.5)
     trial.mission.start(search())
-    assert trial.mission.explore.findings().searched_area < 2
+    assert trial.mission.task.findings().searched_area < 2
     assert (trial.run(400), trial.robot.collisions) == (State.COMPLETE, 0)
     assert trial.mission.report.searched_area > 5.6
 
@@ -144,13 +144,13 @@ def test_a_detector_ahead_of_the_robot_has_its_own_view():
 
 def test_the_searched_floor_and_its_shadows_move_with_a_loop_closure():
     trial = started(search(), obstacles=BOX, sensing_range=3)
-    searched, shift = trial.mission.explore.searched, np.array([0.3, 0.3])
+    searched, shift = trial.mission.task.searched, np.array([0.3, 0.3])
     points = points_in(0.2, 0.2, 2.8, 1.8)
     before = searched.holds(points)
-    situation = trial.mission.executor._planned_in
+    snapshot = trial.mission.executor._snapshot()
     origin = (*(ROOM.origin[:2] + shift), 0)
     closed = World(GridMap(ROOM.cells, ROOM.resolution, origin))
-    pose = (*(situation.pose[:2] + shift), 0)
-    trial.mission.explore.next_step(replace(situation, world=closed, pose=pose, view=None))
+    pose = (*(snapshot.pose[:2] + shift), 0)
+    trial.mission.task.next_step(replace(snapshot, world=closed, pose=pose, view=None))
     assert 0.5 < before.mean() < 0.8
     assert (searched.holds(points + shift) == before).mean() > 0.98

@@ -11,8 +11,8 @@ from bfsdfs_planner import GridMap, Planner
 from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.leftovers import UNDER_A_THING
 from bfsdfs_planner.mission.options import MissionOptions
+from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.report_picture import view_of
-from bfsdfs_planner.mission.situation import State
 from bfsdfs_planner.planning.request import World
 
 IMPATIENT = MissionOptions(blocked_timeout=5)

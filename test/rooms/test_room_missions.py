@@ -21,10 +21,10 @@ from bfsdfs_planner import InvalidSetting
 from bfsdfs_planner.mission.battery import Battery
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.orders import ordered
-from bfsdfs_planner.mission.progress.store import ProgressStore
+from bfsdfs_planner.mission.outcome import State
+from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.mission.report import Report
 from bfsdfs_planner.mission.report_picture import view_of
-from bfsdfs_planner.mission.situation import State
 from bfsdfs_planner.render.rooms import report_picture
 
 ROOMS = """rooms:
@@ -66,7 +66,7 @@ def test_a_door_that_stays_shut_is_reported_and_drawn(in_rooms):
 
 
 def test_saved_progress_is_picked_up_only_for_the_same_rooms(in_rooms, tmp_path):
-    store = ProgressStore(tmp_path / "progress.npz")
+    store = ProgressFiles(tmp_path / "progress.npz")
     trial = started(in_rooms("near"), FLAT, store)
     trial.run(10)
     trial.mission.pause()
@@ -93,20 +93,20 @@ def test_saved_progress_is_picked_up_only_for_the_same_rooms(in_rooms, tmp_path)
 
 
 def test_on_a_low_battery_it_saves_goes_home_and_goes_on_once_charged(tmp_path):
-    store = ProgressStore(tmp_path / "progress.npz")
+    store = ProgressFiles(tmp_path / "progress.npz")
     trial = started(covering(), FLAT, store)
     mission = trial.mission
     trial.run(until=lambda: trial.robot.pose[0] > 2.5)
-    mission.battery.read(0.1)
+    mission.context.battery.read(0.1)
     trial.run(until=lambda: "battery" in mission.message)
     progress, left_at = mission.progress, len(trial.tool)
     assert trial.run() is State.CHARGING and store.path.exists()
     assert math.dist(trial.robot.pose[:2], (0.5, 0.5)) < 0.1
-    mission.battery.read(0.6)
+    mission.context.battery.read(0.6)
     stand(trial, 5)
     assert mission.state is State.CHARGING and not any(trial.tool[left_at:])
     assert mission.progress == progress
-    mission.battery.read(0.9)
+    mission.context.battery.read(0.9)
     trial.step()
     assert trial.run() is State.COMPLETE
     assert min(swept([trial], NEAR), swept([trial], FAR)) > 0.97
@@ -114,14 +114,14 @@ def test_on_a_low_battery_it_saves_goes_home_and_goes_on_once_charged(tmp_path):
 
 def test_a_pause_while_charging_holds_and_a_trip_is_not_broken_off():
     trial = new_trial()
-    trial.mission.battery.read(0.05)
+    trial.mission.context.battery.read(0.05)
     trial.mission.start(covering())
     assert trial.run() is State.CHARGING
     trial.mission.pause()
-    trial.mission.battery.read(1.0)
+    trial.mission.context.battery.read(1.0)
     stand(trial, 1)
     assert trial.mission.state is State.PAUSED
-    trial.mission.battery.read(0.05)
+    trial.mission.context.battery.read(0.05)
     trial.mission.start(trip((2, 1)))
     assert trial.run() is State.COMPLETE
 

@@ -11,11 +11,10 @@ from scipy.spatial import cKDTree
 from trials import HALL, new_trial, restarted, spoil_scans, stand, walled
 
 from bfsdfs_planner import Planner, Settings
-from bfsdfs_planner.control.drive import Drive
-from bfsdfs_planner.control.guard import BLIND_BEHIND
+from bfsdfs_planner.control.drive import Drive, Hindrance
 from bfsdfs_planner.mission.course import Course
-from bfsdfs_planner.mission.progress.store import ProgressStore
-from bfsdfs_planner.mission.situation import State
+from bfsdfs_planner.mission.outcome import State
+from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.model.path import directions
 from bfsdfs_planner.model.trajectory import subdivided
 from bfsdfs_planner.planning.request import Request
@@ -114,7 +113,7 @@ def test_with_a_forward_scanner_it_reverses_only_where_it_has_just_been():
     spoil_scans(trial, lambda s: replace(s, ranges=s.ranges[front], directions=s.directions[front]))
     stand(trial, 6)  # until the first scan, which saw all round, is forgotten
     there_and_back = [(1, 1.5, 0), (1.5, 1.5, 0), (0.4, 1.5, 0)]
-    assert follow(trial, CAR, there_and_back, 8) == (Drive.BLOCKED, BLIND_BEHIND)
+    assert follow(trial, CAR, there_and_back, 8) == (Drive.BLOCKED, Hindrance.BLIND_BEHIND)
     assert 1.0 < trial.robot.pose[0] < 1.2
     assert max(trial.track)[0] > 1.49
 
@@ -142,7 +141,7 @@ def test_pieces_are_cut_at_each_change_of_direction(follows_curves):
 
 
 def test_a_mower_resumes_after_a_kill_and_reports_what_its_blade_has_covered(tmp_path):
-    lawn, store = walled(2, 1.4), ProgressStore(tmp_path / "progress.npz")
+    lawn, store = walled(2, 1.4), ProgressFiles(tmp_path / "progress.npz")
     request = Request(Settings(algorithm="sweep", **MOWER | {"tool_width": 0.3}))
     plan = Planner(lawn, request.settings).cover((0.6, 0.7, 0))
     first = trial_for(MOWER, lawn, (0.6, 0.7, 0), store)

@@ -2,103 +2,115 @@
 
 import numpy as np
 
-from ...errors import PlanningError
-from ...model.geometry import XY, Point, wrap
+from ...errors import InvalidInput
+from ...model.geometry import XY, Point, Pose, wrap
 from ...planning.planner import Planner
+from ...planning.request import Request
+from ...support.copying import Mutable
+from ...support.reasons import Because, Quoted, Reason
 from ..blockages import Blockage, blockage_before
 from ..course import Course
-from ..detours import JOINED, NO_WAY, travel, with_tolerance
+from ..detours import NO_WAY, ON_PATH_TOLERANCE, travel
 from ..job import Job
-from ..situation import Outcome, Review, Situation, State, Step
-from .task import FirstPlan, Task
+from ..outcome import Outcome, State, Why
+from ..snapshot import PlanningSnapshot, Review, Step
+from .task import FirstPlan, JobTask, Task
 
-MOST_SHORTCUTS = 3  # so that an obstacle which comes and goes can't send the robot to and fro
-LEAST_SAVING = 2.0  # seconds, for a shortcut to be worth a change of course
-STAND_OFF = 0.1  # metres between the robot and a target that it drives up to
+MAX_SHORTCUTS = 3  # so that an obstacle which comes and goes can't send the robot to and fro
+MIN_SAVING = 2.0  # seconds, for a shortcut to be worth a change of course
 
 
 class GoTo(Task):
-    """It drives `first_plan` if there is one. Any later way is the shortest."""
+    """It plans the shortest way."""
 
-    def __init__(
-        self, goal: Point, blocked_timeout: float, first_plan: FirstPlan | None = None
-    ) -> None:
+    def __init__(self, goal: Point, blocked_timeout: float) -> None:
         super().__init__(blocked_timeout)
-        self.goal, self._first_plan = goal, first_plan
+        self.goal = goal
         self.end: np.ndarray | None = None  # the last pose of the latest course to the goal
-        self._refusal: PlanningError | None = None
-        self._has_left_first_plan, self._shortcuts = False, 0
+        self._refusal: Reason | None = None
+        self._has_planned, self._shortcuts = False, 0
 
-    def first_step(self, situation: Situation) -> Step:
-        if not self._first_plan:
-            return self.next_step(situation)
-        course = self._first_plan(situation)
-        self.end = course.poses[-1]
-        return self.rejoin(course, situation)
-
-    def next_step(self, situation: Situation) -> Step:
-        if self.end is not None and situation.reached == tuple(self.end):
+    def next_step(self, snapshot: PlanningSnapshot) -> Step:
+        if self.end is not None and snapshot.reached == tuple(self.end):
             return Outcome(State.COMPLETE)
         step = self.retries.next_step(
-            situation,
-            lambda planner: self._attempt(planner, situation),
-            lambda: self._blockages(situation),
+            snapshot,
+            lambda planner: self._attempt(planner, snapshot),
+            lambda: self._blockages(snapshot),
         )
         if step:
             return step
-        causes = [*self._blockages(situation), self._refusal or "obstacles kept blocking the way"]
-        return Outcome(State.FAILED, str(causes[0]))
+        causes = [*self._blockages(snapshot), self._refusal or Why.KEPT_BLOCKED]
+        return Outcome.failed(causes[0])
 
-    def reconsider(self, course: Course, situation: Situation) -> Course | Review:
-        if not self._has_left_first_plan or self._shortcuts == MOST_SHORTCUTS:
+    def reconsider(self, course: Course, snapshot: PlanningSnapshot) -> Course | Review:
+        if not self._has_planned or self._shortcuts == MAX_SHORTCUTS:
             return Review.GO_ON
         try:
-            shortcut = self._plan(situation.planner(self.retries.seen_since), situation)
+            shortcut = self._plan(snapshot.planner(self.retries.seen_since), snapshot)
         except NO_WAY:
             return Review.GO_ON
-        robot = situation.settings.robot
-        turn = abs(wrap(shortcut.poses[0, 2] - situation.pose[2]))
+        robot = snapshot.settings.robot
+        turn = abs(wrap(shortcut.poses[0, 2] - snapshot.pose[2]))
         seconds = robot.driving_time(0, turn) + shortcut.seconds_left(robot)
-        if seconds > course.seconds_left(robot) - LEAST_SAVING:
+        if seconds > course.seconds_left(robot) - MIN_SAVING:
             return Review.GO_ON
         self.end, self._shortcuts = shortcut.poses[-1], self._shortcuts + 1
         return shortcut
 
-    def _plan(self, planner: Planner, situation: Situation) -> Course:
-        return travel(planner, situation.pose, self.goal, situation.cancel)
+    def _plan(self, planner: Planner, snapshot: PlanningSnapshot) -> Course:
+        return travel(planner, snapshot.pose, self.goal, snapshot.cancel)
 
-    def _attempt(self, planner: Planner, situation: Situation) -> Course | None:
+    def _attempt(self, planner: Planner, snapshot: PlanningSnapshot) -> Course | None:
         try:
-            course = self._plan(planner, situation)
+            course = self._plan(planner, snapshot)
         except NO_WAY as refusal:
-            self._refusal = refusal
+            self._refusal = Quoted(str(refusal))
             return None
         self.end, self._refusal = course.poses[-1], None
-        self._has_left_first_plan = True
+        self._has_planned = True
         return course
 
-    def _blockages(self, situation: Situation) -> list[Blockage]:
-        blockage = blockage_before(situation, self.goal, situation.settings.goal_tolerance)
+    def _blockages(self, snapshot: PlanningSnapshot) -> list[Blockage]:
+        blockage = blockage_before(snapshot, self.goal, snapshot.settings.goal_tolerance)
         return [blockage] if blockage else []
 
 
-class GoUpTo(GoTo):
-    """End as near to a target as leaves a gap, and face it."""
+class Trip(JobTask):
+    """A job that is only to get to a goal. It drives the plan that the user has been shown."""
 
-    goal: XY
+    def __init__(self, job: Job, blocked_timeout: float, first_plan: FirstPlan) -> None:
+        super().__init__(job, blocked_timeout, first_plan)
+        assert job.request.goal
+        self._way = GoTo(job.request.goal, blocked_timeout)
+        self.retries = self._way.retries
 
-    def _plan(self, planner: Planner, situation: Situation) -> Course:
-        gap = planner.settings.robot.radius + STAND_OFF
-        reaching = with_tolerance(planner, gap + planner.settings.sensing_reach + 0.5)
-        poses = super()._plan(reaching, situation).poses
-        too_near = np.hypot(*(poses[:, :2] - self.goal).T) < gap
-        poses = poses[: max(int(np.r_[too_near, True].argmax()), 1)].copy()
-        if planner.settings.robot.is_round:  # any other may have no room to turn
-            poses[-1, 2] = np.arctan2(*(self.goal - poses[-1, :2])[::-1])
-        return Course(poses, np.zeros(len(poses) - 1, dtype=bool))
+    @classmethod
+    def new_job(cls, request: Request, home: Pose, last_target: XY | None) -> Job:
+        if request.goal is None:
+            name = request.settings.algorithm
+            raise InvalidInput(
+                f"{name} needs a goal; give one, choose sweep, or resume a saved job"
+            )
+        # The robot must be able to leave a target that its detector still sees.
+        return Job(request, home, targets=(last_target,) if last_target else ())
+
+    def first_step(self, snapshot: PlanningSnapshot) -> Step:
+        course = self._first_plan(snapshot)
+        self._way.end = course.poses[-1]
+        return self.rejoin(course, snapshot)
+
+    def next_step(self, snapshot: PlanningSnapshot) -> Step:
+        return self._way.next_step(snapshot)
+
+    def reconsider(self, course: Course, snapshot: PlanningSnapshot) -> Course | Review:
+        return self._way.reconsider(course, snapshot)
+
+    def progress(self, course: Course | None) -> float | None:
+        return course.share_done if course else None
 
 
-class WayToEnd:
+class WayToEnd(Mutable):
     """The last leg of a job that was given a goal, or asked to return to its start."""
 
     def __init__(self, job: Job, blocked_timeout: float) -> None:
@@ -109,17 +121,17 @@ class WayToEnd:
 
     def is_part_of(self, course: Course) -> None:
         """A plan that was made from the localiser's pose may miss the robot's refined home."""
-        if self.trip and (self._has_goal or course.gap_to(self.trip.goal, -1) <= JOINED):
+        if self.trip and (self._has_goal or course.gap_to(self.trip.goal, -1) <= ON_PATH_TOLERANCE):
             self.trip.end = course.poses[-1]
 
-    def then(self, outcome: Outcome, task: Task, situation: Situation) -> Step:
+    def then(self, outcome: Outcome, task: Task, snapshot: PlanningSnapshot) -> Step:
         """The next step of that leg and, once it is driven, the outcome of the task's own work."""
         if self.trip is None:
             return outcome
         task.retries = self.trip.retries
-        step = self.trip.next_step(situation)
+        step = self.trip.next_step(snapshot)
         if not isinstance(step, Outcome):
             return step
         if step.state is State.FAILED:
-            return Outcome(State.INCOMPLETE, f"it could not drive to its goal, as {step.why}")
+            return Outcome.incomplete(Because(Why.GOAL_NOT_REACHED, step.reasons))
         return outcome

@@ -1,7 +1,7 @@
 """What a search adds to exploring: it heeds what casts a shadow, and reports hidden floor."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,55 +14,67 @@ from ...exploration.searched import Searched
 from ...exploration.unsearched import Hidden, Patch, patches_of
 from ...model.geometry import placed
 from ...planning.request import World
+from ...support.copying import Mutable
+from ...support.reasons import Reason
 from ..blockages import Blockage
 from ..detours import NO_WAY
 from ..map_motion import motions_of
-from ..situation import Outcome, Situation, State
+from ..outcome import Outcome, State
+from ..snapshot import PlanningSnapshot
 
 SETTLED = 10.0  # seconds in one place, after which a thing is not taken for a passer-by
 ON_WALL = 0.08  # metres from the edge of the map's floor, within which an echo is a wall's
 ROOM_SIZED = 2.0  # m² that a complete search may not leave
-CRANNY = 0.25  # m² at most; it is not worth waiting for an obstacle to leave
+MIN_OWED_AREA = 0.25  # m² at most; it is not worth waiting for an obstacle to leave
 WORTH_NAMING = 0.005  # m²
 
 
-class Search:
+@dataclass(frozen=True)
+class NeverInView(Reason):
+    area: float
+    largest: Patch
+
+    def __str__(self) -> str:
+        return f"{self.area:.2f} m² was never in view; the largest part is {self.largest}"
+
+
+class Search(Mutable):
     def __init__(self, searched: Searched, explorer: Explorer, zones: list[np.ndarray]) -> None:
         self.searched, self._explorer, self._zones = searched, explorer, zones
         self.space: KnownSpace | None = None  # of the map alone
         self._world: World | None = None
 
-    def take_in(self, situation: Situation) -> Situation:
-        """Note what is in view. In the situation returned, all that stands is in the way."""
-        searched, view, robot = self.searched, situation.view, situation.settings.robot
-        if situation.world is not self._world:
+    def take_in(self, snapshot: PlanningSnapshot) -> PlanningSnapshot:
+        """Note what is in view. In the snapshot returned, all that stands is in the way."""
+        searched, view, robot = self.searched, snapshot.view, snapshot.settings.robot
+        if snapshot.world is not self._world:
             try:
-                space = KnownSpace(situation.map_planner.cspace, situation.pose)
+                space = KnownSpace(snapshot.map_planner.cspace, snapshot.pose)
             except NO_WAY:  # the map has no room for the robot yet
-                return situation
-            self._follow_the_map(situation)
-            self.space, self._world = space, situation.world
+                return snapshot
+            self._follow_the_map(snapshot)
+            self.space, self._world = space, snapshot.world
         if view:
-            x, y = robot.tool_at(np.array([situation.pose]))[0, :2].tolist()
-            eye_x, eye_y = placed(situation.correction, view.eye).tolist()
-            searched.add(Look((x, y), (eye_x, eye_y), situation.correction[2], view.ranges))
+            x, y = robot.tool_at(np.array([snapshot.pose]))[0, :2].tolist()
+            eye_x, eye_y = placed(snapshot.correction, view.eye).tolist()
+            searched.add(Look((x, y), (eye_x, eye_y), snapshot.correction[2], view.ranges))
             offset = min(math.hypot(*robot.tool_offset), searched.range / 2)
-            searched.sure_range = min(searched.range - offset, situation.scan_range)
+            searched.sure_range = min(searched.range - offset, snapshot.scan_range)
         assert self.space
         searched.update(self.space)
 
         # A wall that SLAM had not yet drawn has left marks too. They would narrow its doors.
-        marks = situation.standing
+        marks = snapshot.standing
         is_thing = self.space.is_floor(marks["at"])
         for shift in ((ON_WALL, 0), (-ON_WALL, 0), (0, ON_WALL), (0, -ON_WALL)):
             is_thing &= self.space.is_floor(marks["at"] + shift)
-        return replace(situation, marks=marks[is_thing | marks["is_in_the_way"]])
+        return replace(snapshot, marks=marks[is_thing | marks["is_in_the_way"]])
 
-    def blockages(self, situation: Situation) -> list[Blockage]:
+    def blockages(self, snapshot: PlanningSnapshot) -> list[Blockage]:
         """The things that hide floor and are worth another look. Floor under furniture is not."""
         found = []
-        for patch in self._patches(situation):
-            marks = situation.marks[patch.things]
+        for patch in self._patches(snapshot):
+            marks = snapshot.marks[patch.things]
             may_have_left = len(marks) and (marks["seen"] - marks["since"]).max() < SETTLED
             if patch.why is Hidden.SHUT_OFF or may_have_left:
                 found.append(_blockage(marks))
@@ -70,45 +82,45 @@ class Search:
                 self._explorer.give_up(patch.points)
         return found
 
-    def leave_what_is_not_owed(self, situation: Situation) -> None:
+    def leave_what_is_not_owed(self, snapshot: PlanningSnapshot) -> None:
         """At the end, so that a thing is not blamed for blocking the way to the floor under it."""
-        for patch in self._patches(situation):
+        for patch in self._patches(snapshot):
             if not _is_owed(patch):
                 self._explorer.give_up(patch.points)
 
-    def owning_up(self, outcome: Outcome, situation: Situation) -> Outcome:
+    def with_unseen_floor(self, outcome: Outcome, snapshot: PlanningSnapshot) -> Outcome:
         """The outcome of exploring, with what the search never had in view."""
-        patches = self._patches(situation)
-        state, sentences = outcome.state, [outcome.why] if outcome.why else []
+        patches = self._patches(snapshot)
+        state, reasons = outcome.state, list(outcome.reasons)
         for patch in patches:
             if patch.why is Hidden.SHUT_OFF and state is State.COMPLETE:
                 state = State.INCOMPLETE
-                sentences.append(str(_blockage(situation.marks[patch.things])))
+                reasons.append(_blockage(snapshot.marks[patch.things]))
         owed = [patch for patch in patches if _is_owed(patch) and self._is_asked(patch)]
         if sum(patch.roomy_area for patch in owed) >= ROOM_SIZED:
             state = State.INCOMPLETE
         if (area := sum(patch.area for patch in patches)) >= WORTH_NAMING:
-            sentences.append(f"{area:.2f} m² was never in view; the largest part is {patches[0]}")
-        return Outcome(state, "; ".join(sentences))
+            reasons.append(NeverInView(area, patches[0]))
+        return Outcome(state, tuple(reasons))
 
-    def _follow_the_map(self, situation: Situation) -> None:
+    def _follow_the_map(self, snapshot: PlanningSnapshot) -> None:
         """When SLAM closes a loop, each look moves with the walls that it saw."""
         if not (self._world and self.searched.looks):
             return
-        old, new = self._world.grid_map, situation.world.grid_map
+        old, new = self._world.grid_map, snapshot.world.grid_map
         places = np.array([look.scanner for look in self.searched.looks])
-        motions = motions_of(places, old, new, wall_value(new, situation.settings))
+        motions = motions_of(places, old, new, wall_value(new, snapshot.settings))
         if any(motion != IDENTITY for motion in motions):
             self.searched.move(motions)
 
-    def _patches(self, situation: Situation) -> list[Patch]:
+    def _patches(self, snapshot: PlanningSnapshot) -> list[Patch]:
         space = self.space
         if space is None:
             return []
         floor = space.free & ~self.searched.cells_of(space)
         if self._zones:
             floor &= space.inside(self._zones)
-        return patches_of(space, floor, situation.marks["at"])
+        return patches_of(space, floor, snapshot.marks["at"])
 
     def _is_asked(self, patch: Patch) -> bool:
         """Floor that the map walls off is no part of the job, unless a zone makes it one."""
@@ -117,7 +129,7 @@ class Search:
 
 
 def _is_owed(patch: Patch) -> bool:
-    return patch.why is not Hidden.BY_THING and (patch.area > CRANNY or patch.roomy_area > 0)
+    return patch.why is not Hidden.BY_THING and (patch.area > MIN_OWED_AREA or patch.roomy_area > 0)
 
 
 def _blockage(marks: np.ndarray) -> Blockage:

@@ -1,52 +1,124 @@
-"""What the executor asks of a task."""
+"""What a mission asks of a task. A new kind of job is a subclass of `JobTask`."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 from numpy.typing import ArrayLike
 
-from ...control.localiser import Localiser
-from ...model.geometry import Pose
+from ...model.geometry import XY, Pose
+from ...planning.request import Request
+from ...support.copying import Mutable
+from ...support.reasons import Reason
 from ..blockages import Retries
 from ..course import Course
-from ..detours import is_blocked, mended
-from ..situation import Review, Situation, Step
+from ..coverage_map import CoverageMap
+from ..detours import is_blocked, repair_path
+from ..job import Job
+from ..outcome import Outcome
+from ..report import Findings
+from ..snapshot import PlanningSnapshot, Review, Step
 
-FirstPlan = Callable[[Situation], Course]
+FirstPlan = Callable[[PlanningSnapshot], Course]
 
 
-class Task(ABC):
-    """The steps are planned on a worker thread, while the robot stands with its tool off."""
+@dataclass(frozen=True)
+class Observation:
+    """What the robot did in one tick."""
+
+    pose: Pose | None  # None while it can't be trusted
+    seconds: float
+    tool_works: bool
+    sideways_error: float  # of the pose, in metres; 0 where walls fix it
+    localiser_error: float  # what that error is where they don't
+
+
+class Task(Mutable, ABC):
+    """Plans what the robot does next. The executor does the driving.
+
+    A method that takes a snapshot runs on the worker thread, on a copy of the task. When it
+    returns, the executor puts that copy in the task's place. So it may change `self` freely, and
+    work that is cancelled changes nothing. All other methods run in the tick, and must be quick.
+    """
 
     review_period = math.inf  # seconds between reviews, when the map does not change
     is_map_redrawn = False  # SLAM is at work, so walls shift and cells may be guesses
+    purpose: Reason | None = None  # why the robot is on an errand, for the status
 
     def __init__(self, blocked_timeout: float) -> None:
         self.retries = Retries(blocked_timeout)
         self.zones: Sequence[ArrayLike] = ()  # polygons that the tool has to stay in
 
-    @abstractmethod
-    def first_step(self, situation: Situation) -> Step:
+    def first_step(self, snapshot: PlanningSnapshot) -> Step:
         """An error here means that the task can't be done at all."""
+        return self.next_step(snapshot)
 
     @abstractmethod
-    def next_step(self, situation: Situation) -> Step:
+    def next_step(self, snapshot: PlanningSnapshot) -> Step:
         """After a course has been driven, or what was left of it is blocked, or after a wait."""
 
-    def follow(self, pose: Pose | None, tool_works: bool, localiser: Localiser) -> None:  # noqa: B027
-        """Called at every tick with where the robot is. The localiser knows how sure that is."""
+    def rejoin(self, course: Course, snapshot: PlanningSnapshot) -> Step:
+        """Lead onto a course, round what blocks it. If nothing of it remains, the next step."""
+        planner = snapshot.planner(self.retries.seen_since)
+        rest = repair_path(course, snapshot.pose, planner, snapshot.map_planner, snapshot.cancel)
+        return rest or self.next_step(snapshot)
 
-    def review(self, course: Course, situation: Situation) -> Course | Review:
+    def review(self, course: Course, snapshot: PlanningSnapshot) -> Course | Review:
         """Called with the rest of the course at each new map, while the robot drives on."""
-        return Review.HALT if is_blocked(course, situation.map_planner) else Review.GO_ON
+        return Review.HALT if is_blocked(course, snapshot.map_planner) else Review.GO_ON
 
-    def reconsider(self, course: Course, situation: Situation) -> Course | Review:
+    def reconsider(self, course: Course, snapshot: PlanningSnapshot) -> Course | Review:
         """Called like `review` when an obstacle that the robot has gone round is seen to leave."""
         return Review.GO_ON
 
-    def rejoin(self, course: Course, situation: Situation) -> Step:
-        """Lead onto a course, round what blocks it. If nothing of it remains, the next step."""
-        planner = situation.planner(self.retries.seen_since)
-        rest = mended(course, situation.pose, planner, situation.map_planner, situation.cancel)
-        return rest or self.next_step(situation)
+    def observe(self, observation: Observation) -> None:
+        """Called at every tick."""
+
+    def conclude(self, outcome: Outcome) -> Outcome:
+        """The mission's outcome, given the task's own or a failure of the robot."""
+        return outcome
+
+
+class JobTask(Task):
+    """A task that a user can ask for. It is made afresh from its job each time that job goes on."""
+
+    is_saved_to_disk: ClassVar[bool] = False
+    coverage: CoverageMap | None = None
+
+    def __init__(self, job: Job, blocked_timeout: float, first_plan: FirstPlan) -> None:
+        """`first_plan` gives the plan that the user has been shown."""
+        super().__init__(blocked_timeout)
+        self._job, self._first_plan = job, first_plan
+
+    @classmethod
+    def new_job(cls, request: Request, home: Pose, last_target: XY | None) -> Job:
+        """The job that a request asks for. It raises InvalidInput if the request will not do."""
+        return Job(request, home)
+
+    @property
+    def can_be_resumed(self) -> bool:
+        """After another job, or after it has ended short of complete."""
+        return False
+
+    @property
+    def may_stop_to_charge(self) -> bool:
+        """A trip may not, because it may be the very way to the charger."""
+        return False
+
+    def saved(self, job: Job, course: Course | None) -> Job:
+        """The job with the progress so far, and with the course that remains."""
+        return job
+
+    def progress(self, course: Course | None) -> float | None:
+        """The share that is done, if it can be told."""
+        return None
+
+    def figures(self, pose: Pose | None) -> dict[str, float | str]:
+        """More values for the mission's status. There is no pose once the job has ended."""
+        return {}
+
+    def findings(self) -> Findings:
+        """What the report says of the job."""
+        return Findings()

@@ -14,9 +14,9 @@ from rclpy.task import Future
 
 from ...errors import InvalidInput, PlanningError, TFError
 from ...mission.job import Job
-from ...mission.mission import NO_MAP, NO_POSE, Mission
+from ...mission.mission import Mission, NotReady
 from ...mission.orders import as_polygons, ordered
-from ...mission.situation import State
+from ...mission.outcome import Activity, State
 from ...model.geometry import step_lengths
 from ...planning.request import Polygon, Request
 from ..messages.convert import to_pose
@@ -96,23 +96,20 @@ class CoverageAction:
     async def _start_when_placed(self, request_for: Callable[[Request], Request]) -> None:
         """A pose that is stale for a moment must not cost the client its goal."""
         for _ in range(POSE_TRIES):
-            try:
+            with suppress(NotReady):
                 return await self._start(request_for)
-            except InvalidInput as refusal:
-                if str(refusal) != NO_POSE:
-                    raise
             self._sleepers.append(Future(executor=self._node.executor))
             await self._sleepers[-1]
-        raise InvalidInput(NO_POSE)
+        return await self._start(request_for)
 
     def _polygons(self, asked: Any) -> list[Polygon]:
-        world = self._mission.rig.world
+        world = self._mission.context.world
         if asked.field_filepath:
             raise InvalidInput("field_filepath is not read; give the field as polygons")
         if not asked.polygons:
             raise InvalidInput("the goal has no polygon")
         if world is None:
-            raise InvalidInput(NO_MAP)
+            raise NotReady("there is no map yet")
         polygons: list[Polygon] = []
         for polygon in asked.polygons:
             corners = np.reshape([(point.x, point.y) for point in polygon.points], (-1, 2))
@@ -147,15 +144,15 @@ class CoverageAction:
             self._finish("another job took its place")
         elif not mission.is_active:
             self._finish("" if mission.state in SUCCESSES else mission.message)
-        elif mission.course or mission.message != "planning":  # else it would say 0 m remain
+        elif mission.course or not _is_planning(mission):  # else it would say 0 m remain
             self._goal.publish_feedback(self._feedback(job))
 
     def _feedback(self, job: Job) -> Any:
         mission, now = self._mission, self._node.seconds()
         feedback, executor = NavigateCompleteCoverage.Feedback(), mission.executor
         feedback.navigation_time = Duration(seconds=max(now - self._began, 0)).to_msg()
-        if (pose := mission.rig.perception.pose(now)) and mission.rig.world:
-            header = self._node.header(mission.rig.world.frame)
+        if (pose := mission.context.perception.pose(now)) and mission.context.world:
+            header = self._node.header(mission.context.world.frame)
             feedback.current_pose = PoseStamped(header=header, pose=to_pose(*pose))
         if course := mission.course:
             seconds = course.seconds_left(job.request.settings.robot)
@@ -164,3 +161,7 @@ class CoverageAction:
         if executor:
             feedback.number_of_recoveries = min(executor.recovery.count, MOST_RECOVERIES)
         return feedback
+
+
+def _is_planning(mission: Mission) -> bool:
+    return mission.executor is not None and mission.executor.activity is Activity.PLANNING

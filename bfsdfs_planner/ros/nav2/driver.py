@@ -9,12 +9,13 @@ from action_msgs.msg import GoalStatus
 from nav2_msgs.action import FollowPath
 from rclpy.action import ActionClient
 
-from ...control.drive import Drive
+from ...control.drive import Drive, DriveReport
 from ...control.guard import obstruction
 from ...control.poses import IDENTITY, compose, differ, inverse
 from ...model.geometry import Pose, placed, wrap
 from ...model.path import directions
 from ...settings import Settings
+from ...support.reasons import FixedReason, Quoted
 from ..messages.convert import to_path
 from ..runtime import BaseNode
 from ..topics.senses import Senses
@@ -28,6 +29,13 @@ RESEND_PERIOD = 0.5  # seconds
 DRIFT, DRIFT_TURN = 0.01, 0.03  # metres and radians of drift after which a piece is sent anew
 LAST_POSES = 3  # of a piece; so near its end it is not sent anew
 NEAR_THE_END, BRAKING = 0.15, 0.015  # metres; and those that a slow robot needs to stop
+
+
+class Nav2Trouble(FixedReason):
+    NO_ACTION = "Nav2's follow_path action is not there"
+    NOT_ACTIVE = "Nav2's controller_server is not active"
+    NO_ANSWER = "Nav2's controller_server does not answer"
+    CANCELLED = "another node cancelled Nav2's FollowPath goal"
 
 
 class Nav2Driver:
@@ -53,7 +61,7 @@ class Nav2Driver:
         self._sent_with: Pose = IDENTITY  # the correction by which the goal was placed
         self._sent_at = self._heard_at = 0.0
         self._shifted_at = -math.inf
-        self._report = (Drive.IDLE, "")
+        self._report: DriveReport = (Drive.IDLE, None)
 
     def use(self, settings: Settings) -> None:
         self._robot = settings.robot
@@ -72,14 +80,14 @@ class Nav2Driver:
 
     def stop(self) -> None:
         self._withdraw()
-        self._piece, self._report = np.empty((0, 3)), (Drive.IDLE, "")
+        self._piece, self._report = np.empty((0, 3)), (Drive.IDLE, None)
 
-    def report(self) -> tuple[Drive, str]:
+    def report(self) -> DriveReport:
         now = self._node.seconds()
         if len(self._piece):
             self._steer(may_send=abs(now - self._sent_at) > RESEND_PERIOD)
         if self._report[0] is Drive.DRIVING and abs(now - self._heard_at) > ANSWER_WITHIN:
-            return Drive.WAITING, "Nav2's controller_server does not answer"
+            return Drive.WAITING, Nav2Trouble.NO_ANSWER
         return self._report
 
     def _steer(self, may_send: bool) -> None:
@@ -91,7 +99,7 @@ class Nav2Driver:
         self._piece = self._rest_from(on_map)
         if not self._pivots and self._is_at_the_end(on_map):
             self.stop()
-            self._report = (Drive.ARRIVED, "")
+            self._report = (Drive.ARRIVED, None)
             return
         to_odom = inverse(correction)
         poses = np.column_stack(
@@ -126,20 +134,20 @@ class Nav2Driver:
     def _send(self, poses: np.ndarray) -> None:
         now = self._node.seconds()
         if not self._speeds.are_set() and abs(now - self._shifted_at) < RESEND_PERIOD:
-            self._report = (Drive.DRIVING, "")  # the answer comes in a moment
+            self._report = (Drive.DRIVING, None)  # the answer comes in a moment
             return
         self._sent_at = now
         if not self._client.server_is_ready():
-            self._report = (Drive.WAITING, "Nav2's follow_path action is not there")
+            self._report = (Drive.WAITING, Nav2Trouble.NO_ACTION)
             return
         if not self._speeds.are_set():
-            self._report = (Drive.WAITING, "Nav2's controller_server does not answer")
+            self._report = (Drive.WAITING, Nav2Trouble.NO_ANSWER)
             return
         if not self._goal:
             self._plugins.refresh()
             self._heard_at = self._sent_at
         if self._report[0] is not Drive.WAITING:
-            self._report = (Drive.DRIVING, "")
+            self._report = (Drive.DRIVING, None)
         path = to_path(poses, self._node.header(self._senses.odom_frame))
         self._goal = FollowPath.Goal(path=path, **self._ids)
         sent = self._client.send_goal_async(self._goal, self._on_feedback)
@@ -159,11 +167,11 @@ class Nav2Driver:
             if handle.accepted and not self._goal:  # a newer goal pre-empts it anyway
                 handle.cancel_goal_async()
         elif handle.accepted:
-            self._handle, self._report = handle, (Drive.DRIVING, "")
+            self._handle, self._report = handle, (Drive.DRIVING, None)
             handle.get_result_async().add_done_callback(partial(self._on_result, goal))
         else:
             self._goal = None
-            self._report = (Drive.WAITING, "Nav2's controller_server is not active")
+            self._report = (Drive.WAITING, Nav2Trouble.NOT_ACTIVE)
 
     def _on_result(self, goal: Any, answer: Any) -> None:
         if goal is not self._goal:
@@ -171,11 +179,11 @@ class Nav2Driver:
         outcome = answer.result()
         self._goal, self._handle, self._piece = None, None, np.empty((0, 3))
         if outcome.status == GoalStatus.STATUS_SUCCEEDED:
-            self._report = (Drive.ARRIVED, "")
+            self._report = (Drive.ARRIVED, None)
         elif outcome.status == GoalStatus.STATUS_CANCELED:
-            self._report = (Drive.FAILED, "another node cancelled Nav2's FollowPath goal")
+            self._report = (Drive.FAILED, Nav2Trouble.CANCELLED)
         elif self._plugins.problem:
-            self._report = (Drive.FAILED, self._plugins.problem)
+            self._report = (Drive.FAILED, Quoted(self._plugins.problem))
         else:
             why = f"Nav2's controller gave up {error_of(outcome.result)}"
-            self._report = (Drive.BLOCKED, why.strip())
+            self._report = (Drive.BLOCKED, Quoted(why.strip()))

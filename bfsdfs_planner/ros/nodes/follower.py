@@ -15,9 +15,8 @@ from nav_msgs.msg import Path
 from rclpy.time import Time
 from std_msgs.msg import Bool, String
 
-from ...control.drive import Drive
+from ...control.drive import Drive, Hindrance
 from ...control.follower import Follower, FollowerOptions, RobotSettings
-from ...control.perception import STALE_POSE
 from ...cspace.obstacles import wall_value
 from ...errors import InvalidInput, TFError
 from ...settings import Settings
@@ -101,7 +100,9 @@ class FollowerNode(BaseNode):
         follower.perception.sensor_timeout = options.sensor_timeout
         self._senses.update()
         is_allowed = abs(now - self._allowed_at) <= options.sensor_timeout
-        velocity = follower.command(now, self._place_path() if is_allowed else "not told to drive")
+        velocity = follower.command(
+            now, self._place_path() if is_allowed else Hindrance.NOT_TOLD_TO_DRIVE
+        )
         state, why = follower.report()
 
         was_silent = not self._zeros_left
@@ -113,19 +114,20 @@ class FollowerNode(BaseNode):
             self._cmd_vel.publish(to_cmd_vel(self, self._io, velocity))
         is_well = state in (Drive.IDLE, Drive.DRIVING, Drive.ARRIVED)
         level = DiagnosticStatus.OK if is_well else DiagnosticStatus.WARN
-        values = {"state": state.value, "path": self._path_stamp}
-        self._status.publish(to_status(self.get_name(), level, why or state.value, values))
+        reason = why.name if isinstance(why, Hindrance) else ""
+        values = {"state": state.value, "reason": reason, "path": self._path_stamp}
+        self._status.publish(to_status(self.get_name(), level, str(why or state.value), values))
 
-    def _place_path(self) -> str:
+    def _place_path(self) -> Hindrance | None:
         """Tell the follower where a path in another frame than the map's lies, or say why not."""
         senses, placement = self._senses, None
         if self._path_frame != senses.map_frame:
             try:
                 placement = self._frames.locate(senses.odom_frame, self._path_frame)
             except TFError:
-                return STALE_POSE
+                return Hindrance.STALE_POSE
         self._follower.odom_in_path_frame = placement
-        return ""
+        return None
 
 
 def main() -> int:

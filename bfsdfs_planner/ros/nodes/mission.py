@@ -17,14 +17,16 @@ from std_srvs.srv import Trigger
 
 from ...control.drive import Driver
 from ...errors import InvalidInput, InvalidSetting, PlanningError
-from ...mission.executor import BRAKING, Rig
+from ...mission.context import MissionContext
+from ...mission.executor import BRAKING_TIME
 from ...mission.mission import Mission
 from ...mission.options import MissionOptions
-from ...mission.progress.shelf import Shelf
-from ...mission.progress.store import ProgressStore
-from ...mission.situation import Outcome, State
+from ...mission.outcome import Outcome, State
+from ...mission.progress.files import ProgressFiles
+from ...mission.progress.job_store import JobStore
 from ...model.geometry import checked_point
 from ...planning.request import Request
+from ...support.reasons import Quoted
 from ..declared import WiringOptions
 from ..messages.convert import frame_of
 from ..parameters import Parameters
@@ -50,8 +52,10 @@ class MissionNode(BaseNode):
         self._frames = Frames(self)
         self._senses = Senses(self, self._frames, self._wiring)
         self._worker, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        rig = Rig(self._make_driver(), self._senses.perception, self._worker, self._options.value)
-        self._mission = Mission(rig, Shelf(self._store(), self._writer))
+        context = MissionContext(
+            self._make_driver(), self._senses.perception, self._worker, self._options.value
+        )
+        self._mission = Mission(context, JobStore(self._store(), self._writer))
         self._outputs = MissionOutputs(self, self._mission)
         self._planner = PlannerLink(self)
         self._world_is_new = False
@@ -101,12 +105,12 @@ class MissionNode(BaseNode):
 
         return Nav2Driver(self, self._senses, wiring.controller_id, wiring.goal_checker_id)
 
-    def _store(self) -> ProgressStore | None:
+    def _store(self) -> ProgressFiles | None:
         name = self._wiring.progress_file
         if name == "auto":
             home = os.environ.get("ROS_HOME") or "~/.ros"
             name = f"{home}/bfsdfs_planner/{self.get_namespace()}/progress.npz"
-        return None if name in ("none", "") else ProgressStore(Path(name).expanduser().resolve())
+        return None if name in ("none", "") else ProgressFiles(Path(name).expanduser().resolve())
 
     # Commands
 
@@ -164,13 +168,13 @@ class MissionNode(BaseNode):
         self._outputs.tell_changes()
         self._watchdog.beat()
         try:
-            step = await self.result_of(executor.planning)
+            step = (await self.result_of(executor.first_answer)).step
         except Exception as error:  # the mission reports it too
             raise PlanningError(str(error)) from None
         finally:
             self._tick()  # takes the result, so that the state agrees with our answer
         if isinstance(step, Outcome) and step.state is State.FAILED:
-            raise PlanningError(step.why)
+            raise PlanningError(str(step.reasons[0]))
 
     async def _take_over(self) -> None:
         """With `autostart`: halt for a new plan, and drive it once the robot stands."""
@@ -184,10 +188,10 @@ class MissionNode(BaseNode):
                 planner.acknowledge(shown)  # SLAM has drawn a map; the mission heeds that itself
             elif mission.state is State.RUNNING:
                 mission.pause()
-                self._halted_at = mission.rig.clock.now
+                self._halted_at = mission.context.clock.now
             elif not shown:
                 planner.acknowledge(shown)
-            elif mission.rig.clock.now - self._halted_at >= BRAKING:
+            elif mission.context.clock.now - self._halted_at >= BRAKING_TIME:
                 await self._start()
 
     # Inputs
@@ -207,10 +211,10 @@ class MissionNode(BaseNode):
 
     def _tick(self) -> None:
         mission = self._mission
-        mission.rig.options = self._options.value
+        mission.context.options = self._options.value
         if self._world_is_new:
             self._take_world()
-        mission.rig.maps_heard = self._map.heard
+        mission.context.maps_heard = self._map.heard
         self._senses.update()
         mission.tick(self.seconds())
         self._outputs.tell_changes()
@@ -219,9 +223,9 @@ class MissionNode(BaseNode):
         try:
             world = world_of(self._map, self._mask, self._frames)
         except PlanningError as error:  # a keep-out mask that can't be placed yet
-            self._senses.perception.hindrance = str(error)
+            self._senses.perception.hindrance = Quoted(str(error))
             return
-        self._senses.perception.hindrance, self._world_is_new = "", False
+        self._senses.perception.hindrance, self._world_is_new = None, False
         self._senses.map_frame = world.frame
         self._mission.set_world(world)
 

@@ -50,7 +50,7 @@ class MissionClients:
 
     def _on_battery(self, message: BatteryState) -> None:
         is_full = message.power_supply_status == BatteryState.POWER_SUPPLY_STATUS_FULL
-        self._mission.battery.read(message.percentage, is_full)
+        self._mission.context.battery.read(message.percentage, is_full)
 
     async def _start_with(
         self, request: SetParametersAtomically.Request, response: SetParametersAtomically.Response
@@ -72,7 +72,7 @@ class MissionClients:
         mission = self._mission
         report = mission.report.to_json() if mission.report else None
         texts = {"message": mission.message, "notice": mission.notice, "report": report}
-        return json.dumps(figures_of(mission) | texts)
+        return json.dumps(figures_of(mission) | texts | {"is_ready": mission.is_ready})
 
     async def _draw_report(self, _: Trigger.Request, response: Trigger.Response) -> Any:
         try:

@@ -10,8 +10,9 @@ from std_msgs.msg import Bool, Header, String
 from ...exploration.known_space import frontier_grid
 from ...mission.mission import Mission
 from ...mission.obstacles import grid_of_points
-from ...mission.situation import State
+from ...mission.outcome import State
 from ...model.gridmap import GridMap
+from ...support.copying import working_copy
 from ..messages.convert import to_grid, to_status
 from ..messages.hand_over import corner_indices
 from ..messages.serialise import path_bytes
@@ -62,7 +63,7 @@ class MissionOutputs:
 
     def repeat(self) -> None:
         self._tell_status()
-        if problem := self._mission.shelf.problem:
+        if problem := self._mission.store.problem:
             self._node.get_logger().error(problem, throttle_duration_sec=10)
         if self._mission.state is State.RUNNING and self._drawing.done():
             self._draw()
@@ -75,7 +76,7 @@ class MissionOutputs:
     def _tell_status(self) -> None:
         mission = self._mission
         level = LEVELS.get(mission.state, DiagnosticStatus.OK)
-        if mission.shelf.problem:
+        if mission.store.problem:
             level = DiagnosticStatus.ERROR
         self.tool.publish(Bool(data=mission.tool_on))
         name = self._node.get_name()
@@ -83,12 +84,12 @@ class MissionOutputs:
 
     def _draw(self) -> None:
         mission, header = self._mission, self._header()
-        coverage = mission.cover.coverage if mission.cover else None
+        coverage = working_copy(mission.task.coverage) if mission.task else None
         points = (
             mission.executor.recovery.obstacles.standing if mission.executor else np.empty((0, 2))
         )
         is_mapping = mission.executor is not None and mission.executor.task.is_map_redrawn
-        world = mission.rig.world if is_mapping else None
+        world = mission.context.world if is_mapping else None
 
         def draw() -> None:
             self._frontiers.publish(
@@ -101,7 +102,7 @@ class MissionOutputs:
         self._drawing = self._drawer.submit(draw)
 
     def _header(self) -> Header:
-        world = self._mission.rig.world
+        world = self._mission.context.world
         return self._node.header(world.frame if world else "map")
 
 
@@ -112,16 +113,12 @@ def figures_of(mission: Mission) -> dict[str, object]:
         values["job"] = job.id
         if (progress := mission.progress) is not None:
             values["progress"] = progress
-        if mission.cover and mission.cover.coverage:
-            values["missed_area"] = mission.cover.coverage.missed_area
-        if mission.cover and (share := mission.cover.floor_coverage) is not None:
-            values["floor_coverage"] = share
-        if room := mission.room:
-            values["room"] = room
+        if mission.task:
+            values |= mission.task.figures(mission.context.pose() if mission.is_active else None)
         if course or not mission.is_active:
             values["time_left"] = course.seconds_left(job.request.settings.robot) if course else 0.0
     if mission.target:
         values["target_x"], values["target_y"] = mission.target
-    if mission.shelf.problem:
-        values["not_saved"] = mission.shelf.problem
+    if mission.store.problem:
+        values["not_saved"] = mission.store.problem
     return values

@@ -9,7 +9,7 @@ from nav_msgs.msg import Path
 from rclpy.time import Time
 from std_msgs.msg import Bool, String
 
-from ...control.drive import Drive
+from ...control.drive import Drive, DriveReport, Hindrance
 from ...control.follower import RobotSettings
 from ...settings import Settings
 from ..messages.convert import values_of
@@ -33,7 +33,7 @@ class FollowerDriver:
         node.at_rate(RATE / 2, self._keep_up)
         self._sent: bytes | None = None
         self._stamp, self._heard_at = 0, -math.inf
-        self._report = (Drive.IDLE, "")
+        self._report: DriveReport = (Drive.IDLE, None)
 
     def use(self, settings: Settings) -> None:
         values = {name: getattr(settings, name) for name in RobotSettings.declared()}
@@ -43,16 +43,16 @@ class FollowerDriver:
         self._sent = self._send(poses)
         self._drive.publish(Bool(data=True))
         if self._report[0] is not Drive.WAITING:
-            self._report = (Drive.DRIVING, "")
+            self._report = (Drive.DRIVING, None)
         self._heard_at = self._node.seconds()
 
     def stop(self) -> None:
         if self._sent:
             self._drive.publish(Bool(data=False))
             self._send(np.empty((0, 3)))
-        self._sent, self._report = None, (Drive.IDLE, "")
+        self._sent, self._report = None, (Drive.IDLE, None)
 
-    def report(self) -> tuple[Drive, str]:
+    def report(self) -> DriveReport:
         return self._report
 
     def _send(self, poses: np.ndarray) -> bytes:
@@ -67,7 +67,7 @@ class FollowerDriver:
     def _on_status(self, status: DiagnosticStatus) -> None:
         values = values_of(status)
         if self._sent and values.get("path") == str(self._stamp):
-            self._report = (Drive(values["state"]), status.message)
+            self._report = (Drive(values["state"]), Hindrance.__members__.get(values["reason"]))
             self._heard_at = self._node.seconds()
 
     def _keep_up(self) -> None:
@@ -75,6 +75,6 @@ class FollowerDriver:
             return
         self._drive.publish(Bool(data=True))
         if abs(self._node.seconds() - self._heard_at) > ANSWER_WITHIN:
-            self._report = (Drive.WAITING, "path_follower does not answer")
+            self._report = (Drive.WAITING, Hindrance.NO_FOLLOWER)
             self._heard_at = self._node.seconds()
             self._path.publish(self._sent)

@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 
 from ...errors import InvalidInput, PlanningError
 from ...mission.course import Course
-from ...mission.situation import Situation
+from ...mission.snapshot import PlanningSnapshot
 from ...planning.request import Request
 from ...search.query import stop_if_cancelled
 from ..runtime import LATCHED, BaseNode
@@ -50,11 +50,11 @@ class PlannerLink:
             raise InvalidInput(answer.message)
         return Request.from_json(answer.message)
 
-    def plan_for(self, request: Request, situation: Situation) -> Course:
+    def plan_for(self, request: Request, snapshot: PlanningSnapshot) -> Course:
         """For the mission's worker thread, which may wait for as long as planning takes."""
         self._is_fetching = True
         try:
-            handed = json.loads(self._hand_over(situation))
+            handed = json.loads(self._hand_over(snapshot))
             if Request.from_json(handed["request"]) != request:
                 raise PlanningError("the planner's settings changed meanwhile; start again")
             self.acknowledge(handed["id"])
@@ -62,10 +62,10 @@ class PlannerLink:
             self._is_fetching = False
         return Course.along(np.array(handed["poses"]), np.array(handed["working"], dtype=bool))
 
-    def _hand_over(self, situation: Situation) -> str:
+    def _hand_over(self, snapshot: PlanningSnapshot) -> str:
         answer = self._plan.call_async(Trigger.Request())
         while not answer.done():
-            stop_if_cancelled(situation.cancel)
+            stop_if_cancelled(snapshot.cancel)
             if not self._plan.service_is_ready():
                 raise PlanningError(ABSENT)
             time.sleep(POLL_PERIOD)

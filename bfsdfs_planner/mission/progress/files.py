@@ -16,7 +16,7 @@ from ..job import Job
 from .file_format import to_bytes
 
 
-class ProgressStore:
+class ProgressFiles:
     """`path` holds the latest unfinished job. One that has to make room for another is shelved."""
 
     def __init__(self, path: Path) -> None:

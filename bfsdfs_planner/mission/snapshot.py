@@ -1,7 +1,7 @@
 """What a task plans from, and the steps that it can answer with."""
 
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, auto
 
 import numpy as np
 
@@ -11,35 +11,27 @@ from ..model.geometry import Pose
 from ..planning.planner import Planner
 from ..planning.request import PlannerCache, World
 from ..settings import Settings
+from ..support.reasons import Reason
 from .course import Course
 from .obstacles import with_obstacles
+from .outcome import Outcome
 
 
-class State(Enum):
-    IDLE = "idle"
-    RUNNING = "running"
-    PAUSED = "paused"
-    CHARGING = "charging"  # it stands at home, and goes on by itself
-    COMPLETE = "complete"
-    INCOMPLETE = "incomplete"
-    FOUND = "found"
-    CANCELLED = "cancelled"
-    FAILED = "failed"
+class Event(Enum):
+    """What ends a wait."""
+
+    NEWS = auto()  # its time has come, an obstacle has left, or the map has changed
+    ANY_MAP = auto()  # the same, or a map that is no different from the last
+    CHARGED = auto()  # the battery is charged
 
 
 @dataclass(frozen=True)
 class Wait:
-    """Stand until that time, or until an obstacle leaves, and then ask the task again."""
+    """Stand still, and then ask the task again."""
 
     until: float
-    why: str
-    is_for_map: bool = False  # any map ends it, even one that is the same as the last
-
-
-@dataclass(frozen=True)
-class Outcome:
-    state: State
-    why: str = ""
+    reason: Reason
+    ends_on: Event = Event.NEWS
 
 
 class Review(Enum):
@@ -53,8 +45,8 @@ Step = Course | Wait | Outcome
 
 
 @dataclass(frozen=True, eq=False)
-class Situation:
-    """A snapshot, so that planning can run on another thread while the robot's world goes on."""
+class PlanningSnapshot:
+    """The robot and its world at one moment, so that planning can run on another thread."""
 
     now: float  # by the mission's steady clock, as are the times of the marks
     pose: Pose
@@ -74,7 +66,7 @@ class Situation:
 
     @property
     def map_planner(self) -> Planner:
-        """It knows the map alone."""
+        """A planner without the sensed obstacles."""
         return self.planners.get(self.world, self.settings)
 
     def free_run(self, heading: float) -> float:
@@ -82,7 +74,7 @@ class Situation:
         return free_run(self.echoes, (*self.pose[:2], heading), self.settings.robot.clearance)
 
     def planner(self, seen_since: float) -> Planner:
-        """It also keeps clear of the obstacles that have been seen since a time."""
+        """A planner with the obstacles that have been seen since a time."""
         points = self.marks["at"][self.marks["seen"] >= seen_since]
         if not len(points):
             return self.map_planner
