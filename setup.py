@@ -34,7 +34,7 @@ TREES = [
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Search and full-coverage path planning on occupancy grids, for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
