@@ -24,6 +24,7 @@ from .coverage_map import CoverageMap
 from .outcome import Outcome, State
 
 ROOM_AREA = 2.0  # m²
+MAX_RIM_AREA = 0.5  # m²
 LARGEST_THING = 4.5  # m², a double bed; echoes round more floor than this are a fence
 OUTLINE_GAP = 0.2  # metres between two echoes of the same thing
 MOSTLY = 0.6  # of the floor under the body that must be uncovered, for a place to count
@@ -76,10 +77,16 @@ def judge(
 
     labels, _ = ndimage.label(ndimage.maximum_filter(fits, side) & ~walls)
     labels *= undone
-    is_planned = np.bincount(labels[fits & planned], minlength=labels.max() + 1) > 0
-    sizes = np.bincount(labels[_joined(grid, walls, unknown)], minlength=labels.max() + 1)
-    is_room = (sizes * cspace.resolution**2 >= ROOM_AREA) & ~is_planned
-    rooms = [label for label in np.argsort(-sizes).tolist() if label and is_room[label]]
+
+    def areas(mask: np.ndarray) -> np.ndarray:
+        return np.bincount(labels[mask], minlength=labels.max() + 1) * cspace.resolution**2
+
+    # The rim of a corner that no plan takes in may hold a few cells that the steering has missed.
+    is_planned = areas(planned) > np.minimum(areas(undone) / 2, MAX_RIM_AREA)
+    is_planned[0] = False
+    joined_areas = areas(_joined(grid, walls, unknown))
+    is_room = (joined_areas >= ROOM_AREA) & ~is_planned
+    rooms = [label for label in np.argsort(-joined_areas).tolist() if label and is_room[label]]
 
     return Verdict(
         kept_from=is_planned[labels] if covered.any() else planned,

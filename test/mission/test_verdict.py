@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import yaml
+from checks import ROOT
 from trials import FLAT, HALL, ROOM_FLOOR, SWEEP, covering, started, swept, walled
 
-from bfsdfs_planner import GridMap, Planner
+from bfsdfs_planner import GridMap, Planner, Settings
 from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.leftovers import UNDER_A_THING
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.report_picture import view_of
-from bfsdfs_planner.planning.request import World
+from bfsdfs_planner.planning.request import Request, World
+from bfsdfs_planner.sim.options import SimulatorOptions
 
 IMPATIENT = MissionOptions(blocked_timeout=5)
 WIDE = covering(tool_width=0.6)  # a wide tool makes the jobs short
@@ -125,3 +128,16 @@ def test_a_short_sighted_detector_clears_only_the_floor_that_it_passed():
     assert trial.run() is State.COMPLETE
     searched = float(trial.mission.message.split("found in the ")[1].split()[0])
     assert 0.25 < searched / trial.mission.report.covered_area < 0.6
+
+
+@pytest.mark.parametrize("robot", ["car", "mower", "turtlebot4", "waffle"])
+def test_a_job_with_no_fault_is_complete_for_each_robot_that_we_ship(robot):
+    given = yaml.safe_load((ROOT / "config" / "robots" / f"{robot}.yaml").read_text())
+    given = given["/**"]["ros__parameters"] | {"algorithm": "sweep"}
+    settings, body = (
+        {name: value for name, value in given.items() if name in options.declared()}
+        for options in (Settings, SimulatorOptions)
+    )
+    corner_with_a_cupboard = walled(3, 2.2, (2.4, 0, 3, 0.9))
+    trial = started(Request(Settings(**settings)), corner_with_a_cupboard, start=(1, 1, 0), **body)
+    assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
