@@ -3,26 +3,32 @@
 import json
 import math
 import sys
-from pathlib import Path
 
 import numpy as np
-from common import Case, cases, heading, parser, print_machine, robot_settings, row
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from launch import LaunchDescription, LaunchService
-from on_ros import RobotProbe, running
 from std_msgs.msg import String
-from truth import Truth
 
 from bfsdfs_planner import Planner
 
-MAPS = ["nav2_tb3_sandbox", "urjc_lab", "aws_small_house"]
+from .cases import Case, few_cases
+from .common import (
+    heading,
+    parser,
+    print_machine,
+    robot_settings,
+    row,
+)
+from .harness.on_irsim import STOCK_AMCL, TUNED_AMCL, irsim_robot, localisation
+from .harness.probe import RobotProbe, included
+from .on_ros import running
+from .truth import Truth
+
+PUBLIC_MAPS = ["nav2_tb3_sandbox", "urjc_lab", "aws_small_house"]
 
 
 def launch(map_file: str, x: str, y: str, tuning: str) -> None:
     """Everything but the probe, in a process of its own."""
-    from on_irsim import STOCK_AMCL, TUNED_AMCL, irsim_robot, localisation
-    from probe import included
-
     start = (float(x), float(y), 0.0)
     amcl = {"stock": STOCK_AMCL, "tuned": TUNED_AMCL}[tuning]
     actions = [
@@ -35,15 +41,15 @@ def launch(map_file: str, x: str, y: str, tuning: str) -> None:
     service.run()
 
 
-def measure(data: Path, case: Case, tuning: str, side: float | None) -> None:
+def measure(case: Case, tuning: str, side: float | None) -> None:
     settings, grid_map = robot_settings(algorithm="sweep"), case.load()
     box = zone = None
     if side:
         box = (*(np.array(case.start) - side / 2), *(np.array(case.start) + side / 2))
         zone = [(box[0], box[1]), (box[2], box[1]), (box[2], box[3]), (box[0], box[3])]
     plan = Planner(grid_map, settings).cover(case.start, zone=zone)
-    command = (__file__, "launch", str(case.file.resolve()), *map(str, case.start), tuning)
-    with running(sys.executable, *command):
+    launcher = (sys.executable, "-m", "benchmarks.amcl", "launch")
+    with case.file() as file, running(*launcher, str(file), *map(str, case.start), tuning):
         probe, errors = RobotProbe(), []
         reports = probe.listen(String, "mission/report")
 
@@ -61,7 +67,7 @@ def measure(data: Path, case: Case, tuning: str, side: float | None) -> None:
         probe.close()
     if outcome != "complete":
         print(report["message"], file=sys.stderr)
-    truth = Truth(data, grid_map, case.start, settings, zone)
+    truth = Truth(grid_map, case.start, settings, zone)
     really, planned = truth.coverage(track, track[:, 3]), truth.coverage(plan.poses, plan.working)
     row(
         case.name,
@@ -78,7 +84,7 @@ def measure(data: Path, case: Case, tuning: str, side: float | None) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--maps", nargs="+", default=MAPS)
+    arguments.add_argument("--maps", nargs="+")
     arguments.add_argument("--amcl", nargs="+", default=["stock", "tuned"])
     arguments.add_argument("--side", type=float, help="cover only a square round the start")
     given = arguments.parse_args()
@@ -94,9 +100,9 @@ def main() -> None:
         "Report less truth, points",
         "Time over estimate",
     )
-    for case in cases(given.data, given.maps):
+    for case in few_cases(given.data, given.maps, PUBLIC_MAPS):
         for tuning in given.amcl:
-            measure(given.data, case, tuning, given.side)
+            measure(case, tuning, given.side)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,8 @@
 """What the benchmarks share."""
 
 import argparse
-import csv
-import importlib.util
 import platform
-import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +11,10 @@ import yaml
 
 from bfsdfs_planner import GridMap, Settings, load_map
 
-ROOT = Path(__file__).parent.parent
+from .judges import judge, judge_body
+
+ROOT = Path(__file__).resolve().parent.parent
 JUDGED = {"robot_radius": 0.17, "safety_margin": 0.0, "tool_width": 0.3}
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    file: Path
-    start: tuple[float, float]
-    row: dict[str, str]
-
-    def load(self) -> GridMap:
-        return load_map(self.file)
 
 
 def load_image_map(image: Path, resolution: float) -> GridMap:
@@ -48,42 +35,33 @@ def load_image_map(image: Path, resolution: float) -> GridMap:
 
 def parser(description: str) -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(description=description)
-    made.add_argument("data", type=Path, help="a folder with maps/, movingai/ and judge.py")
+    made.add_argument(
+        "data",
+        type=Path,
+        nargs="?",
+        help="the folder of public maps (docs/benchmarks.md); without it, our own maps are used",
+    )
     return made
 
 
-def cases(data: Path, names: list[str] | None = None) -> list[Case]:
-    """The maps that maps/coverage_reference.tsv lists, with their starts."""
-    with (data / "maps" / "coverage_reference.tsv").open() as table:
-        rows = list(csv.DictReader(table, delimiter="\t"))
-    found = [
-        Case(
-            row["map"].split("/")[0],
-            data / "maps" / row["map"],
-            (float(row["start_x"]), float(row["start_y"])),
-            row,
-        )
-        for row in rows
-    ]
-    return [case for case in found if not names or case.name in names]
+def judge_map(grid_map: GridMap) -> judge.Map:
+    return judge.Map(grid_map.cells == 0, grid_map.resolution, grid_map.origin)
 
 
-def load_judge(data: Path) -> Any:
-    if "judge" not in sys.modules:
-        spec = importlib.util.spec_from_file_location("judge", data / "judge.py")
-        sys.modules["judge"] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules["judge"])
-    return sys.modules["judge"]
+def judged(grid_map: GridMap, poses: Any, working: Any, settings: Settings) -> dict[str, Any]:
+    """The judge's score for a round robot."""
+    plan, start = {"poses": poses, "working": working}, tuple(poses[0][:2])
+    return judge.score(judge_map(grid_map), plan, start, settings.robot_radius, settings.tool_width)
 
 
-def judged(
-    data: Path, grid_map: GridMap, poses: Any, working: Any, settings: Settings
-) -> dict[str, Any]:
-    """The score from judge.py, which shares no code with the planner."""
-    judge = load_judge(data)
-    floor = judge.Map(grid_map.cells == 0, grid_map.resolution, grid_map.origin)
-    plan = {"poses": poses, "working": working}
-    return judge.score(floor, plan, tuple(poses[0][:2]), settings.robot_radius, settings.tool_width)
+def judged_body(grid_map: GridMap, poses: Any, working: Any, robot: dict) -> dict[str, Any]:
+    """The judge's score for one of `shaped_robots`."""
+    return judge_body.score(judge_map(grid_map), {"poses": poses, "working": working}, robot)
+
+
+def shaped_robots() -> dict[str, dict[str, Any]]:
+    """The settings of the mower, the scrubber and the car."""
+    return yaml.safe_load((ROOT / "benchmarks" / "judges" / "robots.yaml").read_text())
 
 
 def robot_settings(file: str = "robot.yaml", **changes: Any) -> Settings:

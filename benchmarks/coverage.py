@@ -1,12 +1,21 @@
-"""The coverage algorithms on a folder of maps and on generated homes, scored by judge.py."""
+"""The coverage algorithms on whole maps and on generated homes, scored by judge.py."""
 
 import time
 from pathlib import Path
 
-from common import JUDGED, cases, geometric_mean, heading, judged, parser, print_machine, row
-from homes import make_home
-
 from bfsdfs_planner import GridMap, Plan, Planner, Settings, algorithm_names
+
+from .cases import cases
+from .common import (
+    JUDGED,
+    geometric_mean,
+    heading,
+    judged,
+    parser,
+    print_machine,
+    row,
+)
+from .generated import make_home
 
 
 def cover(grid_map: GridMap, start: tuple, settings: Settings) -> tuple[Plan, float]:
@@ -16,23 +25,24 @@ def cover(grid_map: GridMap, start: tuple, settings: Settings) -> tuple[Plan, fl
     return plan, time.perf_counter() - began
 
 
-def real_maps(data: Path) -> None:
-    names = algorithm_names("coverage")[::-1]
-    heading("Map", "m²", *(f"`{name}`" for name in names), "nobleo", "Greedy")
+def whole_maps(data: Path | None) -> None:
+    names, chosen = algorithm_names("coverage")[::-1], cases(data)
+    peers = [peer for peer in ("nobleo", "greedy") if f"{peer}_effort" in chosen[0].reference]
+    heading("Map", "m²", *(f"`{name}`" for name in names), *peers)
     efforts, unsafe, disagreement = [], 0, 0.0
-    for case in cases(data):
+    for case in chosen:
         grid_map, cells = case.load(), []
         efforts.append([])
         for name in names:
             plan, seconds = cover(grid_map, case.start, Settings(algorithm=name, **JUDGED))
-            score = judged(data, grid_map, plan.poses, plan.working, plan.settings)
+            score = judged(grid_map, plan.poses, plan.working, plan.settings)
             cells.append(f"{score['coverage']:.1%}, {score['effort']:.2f}, {seconds:.2f} s")
             efforts[-1].append(score["effort"])
             unsafe += not score["safe"]
             disagreement = max(disagreement, abs(score["coverage"] - plan.metrics.coverage))
-        for peer in ("nobleo", "greedy"):
-            efforts[-1].append(float(case.row[f"{peer}_effort"]))
-            cells.append(f"{float(case.row[f'{peer}_coverage']):.1%}, {efforts[-1][-1]:.2f}")
+        for peer in peers:
+            efforts[-1].append(float(case.reference[f"{peer}_effort"]))
+            cells.append(f"{float(case.reference[f'{peer}_coverage']):.1%}, {efforts[-1][-1]:.2f}")
         row(case.name, f"{score['coverable_m2']:.0f}", *cells)
     row(
         "Effort, geometric mean",
@@ -45,7 +55,7 @@ def real_maps(data: Path) -> None:
     )
 
 
-def edge_pass_of_walks(data: Path) -> None:
+def edge_pass_of_walks(data: Path | None) -> None:
     """Each walk's coverage without its edge pass and with it, and the change in time per m²."""
     names = ("branch_stack", "branch_queue")
     heading("Map", *(f"`{name}`" for name in names))
@@ -56,14 +66,14 @@ def edge_pass_of_walks(data: Path) -> None:
             for edge_pass in (False, True):
                 settings = Settings(algorithm=name, edge_pass=edge_pass, **JUDGED)
                 plan, _ = cover(grid_map, case.start, settings)
-                scores.append(judged(data, grid_map, plan.poses, plan.working, settings))
+                scores.append(judged(grid_map, plan.poses, plan.working, settings))
             plain, full = scores
             change = full["effort"] / plain["effort"] - 1
             cells.append(f"{plain['coverage']:.1%} to {full['coverage']:.1%}, {change:+.0%}")
         row(case.name, *cells)
 
 
-def homes(data: Path) -> None:
+def homes() -> None:
     heading(
         "Cells", "Tool", "Least coverage", "Effort, mean", "Effort, worst", "Safe", "Slowest plan"
     )
@@ -81,7 +91,7 @@ def homes(data: Path) -> None:
             plan, seconds = cover(
                 grid_map, start, Settings(algorithm="sweep", **JUDGED | {"tool_width": width})
             )
-            scores.append(judged(data, grid_map, plan.poses, plan.working, plan.settings))
+            scores.append(judged(grid_map, plan.poses, plan.working, plan.settings))
             times.append(seconds)
         efforts = [score["effort"] for score in scores]
         row(
@@ -98,9 +108,9 @@ def homes(data: Path) -> None:
 def main() -> None:
     data = parser(__doc__).parse_args().data
     print_machine()
-    real_maps(data)
+    whole_maps(data)
     edge_pass_of_walks(data)
-    homes(data)
+    homes()
 
 
 if __name__ == "__main__":

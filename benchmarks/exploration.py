@@ -7,22 +7,10 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import (
-    cases,
-    geometric_mean,
-    heading,
-    load_image_map,
-    load_judge,
-    parser,
-    print_machine,
-    row,
-)
-from frontier_rules import ExploreLite, NearestFrontier
 from scipy import ndimage
 
 from bfsdfs_planner import GridMap, Planner, PlanningError, Settings
@@ -30,6 +18,19 @@ from bfsdfs_planner.exploration.explorer import Explorer
 from bfsdfs_planner.exploration.known_space import KnownSpace
 from bfsdfs_planner.model.geometry import XY, Point, distances_along
 from bfsdfs_planner.sim.mapper import Mapper
+
+from .cases import cases
+from .common import (
+    geometric_mean,
+    heading,
+    judge_map,
+    load_image_map,
+    parser,
+    print_machine,
+    row,
+)
+from .frontier_rules import ExploreLite, NearestFrontier
+from .judges import judge
 
 SETTINGS = Settings(algorithm="astar", smooth=True, robot_radius=0.15, goal_tolerance=0.5)
 STRIDE = 0.3  # metres
@@ -61,7 +62,7 @@ class Building:
     start: XY
 
 
-def buildings(data: Path, rl_cpp: Path | None) -> Iterator[Building]:
+def buildings(data: Path | None, rl_cpp: Path | None) -> Iterator[Building]:
     for case in cases(data):
         yield Building(case.name, case.load(), case.start)
     for number in range(1, 24) if rl_cpp else ():
@@ -73,10 +74,10 @@ def buildings(data: Path, rl_cpp: Path | None) -> Iterator[Building]:
         yield Building(f"rl-cpp {number}", GridMap(cells, 0.0375), (x, y))
 
 
-def visible_floor(data: Path, building: Building, scan_range: float) -> np.ndarray:
+def visible_floor(building: Building, scan_range: float) -> np.ndarray:
     """What is seen from anywhere that the robot fits; in the cells of `Mapper.seen`."""
-    grid_map, judge = building.grid_map, load_judge(data)
-    floor = judge.Map(grid_map.cells == 0, grid_map.resolution, grid_map.origin)
+    grid_map = building.grid_map
+    floor = judge_map(grid_map)
     regions = judge.legal_regions(floor, SETTINGS.robot.clearance)
     column, start_row = np.rint(floor.to_cells(np.array(building.start))).astype(int)
     region = regions == regions[start_row, column]
@@ -144,9 +145,9 @@ def metres_to(history: np.ndarray, share: float) -> float:
     return float(history[np.argmax(history[:, 1] >= share), 0])
 
 
-def measure(data: Path, building: Building, scan_range: float) -> list[Any]:
+def measure(building: Building, scan_range: float) -> list[Any]:
     """Where a rule stops short of 99%, both are compared at the share that it did reach."""
-    visible = visible_floor(data, building, scan_range)
+    visible = visible_floor(building, scan_range)
     ours, seconds = explore(building, scan_range, Ours(scan_range), visible, to_the_end=True)
     figures = [building.name, scan_range, ours[-1, 1], metres_to(ours, GOAL_SHARE), max(seconds)]
     for rule in (NearestFrontier(), ExploreLite()):
@@ -184,7 +185,7 @@ def main() -> None:
     )
     results = []
     with ProcessPoolExecutor(given.processes) as pool:
-        for figures in pool.map(partial(measure, given.data), *zip(*runs, strict=True)):
+        for figures in pool.map(measure, *zip(*runs, strict=True)):
             results.append(figures)
             name, scan_range, known, metres, slowest, nearest, its, lite, lites = figures
             row(

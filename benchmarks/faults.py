@@ -9,9 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import cases, heading, parser, print_machine, robot_settings, row
-from homes import make_home
-from truth import Truth
 
 from bfsdfs_planner import GridMap, Plan, Planner, Settings
 from bfsdfs_planner.mission.options import MissionOptions
@@ -23,6 +20,17 @@ from bfsdfs_planner.sim.faults import NAMED, is_due
 from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.simulator import Simulator
 from bfsdfs_planner.sim.trial import TICK, Trial
+
+from .cases import cases
+from .common import (
+    heading,
+    parser,
+    print_machine,
+    robot_settings,
+    row,
+)
+from .generated import make_home
+from .truth import Truth
 
 RUNS_A_JOB = 10
 SHAPES = ("mower", "car", "waffle")
@@ -72,18 +80,18 @@ class Result:
     estimate: float = math.inf  # the seconds that the job's plan should take
 
 
-def make_job(data: Path, number: int) -> Job:
+def make_job(data: Path | None, number: int) -> Job:
     """Each twentieth job is a whole home, and each fifth has a robot that is not round.
 
-    The others are trips, and zones to cover, on the shared maps and in generated homes.
+    The others are trips, and zones to cover, on the maps of `cases` and in generated homes.
     """
-    chance, shared = np.random.default_rng(number), cases(data)
+    chance, maps = np.random.default_rng(number), cases(data)
     is_whole_home = number % 20 == 19
     if number % 2:
         area = chance.uniform(40, 70) if is_whole_home else 150
         name, (grid_map, start) = f"home {number}", make_home(number, 0.05, area)
     else:
-        case = shared[number // 2 % len(shared)]
+        case = maps[number // 2 % len(maps)]
         name, grid_map, start = case.name, case.load(), case.start
     settings = robot_settings() if chance.random() < 0.5 else Settings(algorithm="astar")
     algorithm = chance.choice(["sweep", "sweep", "sweep", "branch_queue", "branch_stack"])
@@ -256,12 +264,12 @@ def judge_coverage(run: Run, truth: Truth) -> tuple[bool, bool, float]:
     return is_done, on_map >= SMALLEST_ROOM or by_box > 0, float(100 * error)
 
 
-def run_job(data: Path, runs: int, number: int) -> list[Result]:
+def run_job(data: Path | None, runs: int, number: int) -> list[Result]:
     job = make_job(data, number)
     request = job.request
     truth = None
     if request.is_coverage:
-        truth = Truth(data, job.grid_map, job.start, request.settings, request.zone)
+        truth = Truth(job.grid_map, job.start, request.settings, request.zone)
     estimate, results = job.plan.metrics.estimated_time, []
     for seed in range(number * RUNS_A_JOB, number * RUNS_A_JOB + runs):
         result = judge(job, make_script(job, seed, estimate), truth)

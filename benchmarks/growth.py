@@ -1,5 +1,6 @@
 """Time and memory on generated homes, and on homes with ten times the floor."""
 
+import argparse
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -7,12 +8,19 @@ from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
-import yaml
-from common import JUDGED, heading, memory, parser, print_machine, row
-from exploration import Building, Ours, explore
-from homes import make_home
 
 from bfsdfs_planner import GridMap, Planner, Settings
+
+from .common import (
+    JUDGED,
+    heading,
+    memory,
+    print_machine,
+    row,
+    shaped_robots,
+)
+from .exploration import Building, Ours, explore
+from .generated import make_home
 
 AREAS = (150, 1500)  # m², with walls and furniture
 SEEDS = (1, 2, 3)
@@ -55,8 +63,8 @@ def mean_cost(work: Work, homes: list[tuple[GridMap, tuple]]) -> np.ndarray:
 
 
 def main() -> None:
-    data = parser(__doc__).parse_args().data
-    robots = yaml.safe_load((data / "robots.yaml").read_text())
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    robots = shaped_robots()
     works: dict[str, Work] = {
         "`branch_queue`": partial(cover, Settings(algorithm="branch_queue", **JUDGED)),
         "`sweep`": partial(cover, Settings(algorithm="sweep", **JUDGED)),

@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import Case, cases, heading, judged, parser, print_machine, robot_settings, row
 from scipy.spatial import cKDTree
 
 from bfsdfs_planner import Settings
@@ -18,7 +17,17 @@ from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.simulator import Simulator
 from bfsdfs_planner.sim.trial import Trial
 
-MAPS = ["aws_small_house", "urjc_lab", "nav2_tb3_sandbox"]
+from .cases import Case, few_cases
+from .common import (
+    heading,
+    judged,
+    parser,
+    print_machine,
+    robot_settings,
+    row,
+)
+
+PUBLIC_MAPS = ["aws_small_house", "urjc_lab", "nav2_tb3_sandbox"]
 
 
 def drive(case: Case, settings: Settings, kill_after: float | None) -> tuple[Trial, Course]:
@@ -42,16 +51,14 @@ def drive(case: Case, settings: Settings, kill_after: float | None) -> tuple[Tri
     return trial, course
 
 
-def measure(data: Path, case: Case, algorithm: str) -> None:
+def measure(case: Case, algorithm: str) -> None:
     settings, grid_map = robot_settings(algorithm=algorithm), case.load()
     trial, course = drive(case, settings, None)
     again, _ = drive(case, settings, trial.robot.time / 2 + 2.3)
     course.at = 0
     plan = course.rest()  # with its corners, as it was planned
-    planned = judged(data, grid_map, plan.poses, plan.working, settings)
-    driven, resumed = (
-        judged(data, grid_map, t.track, t.tool[:-1], settings) for t in (trial, again)
-    )
+    planned = judged(grid_map, plan.poses, plan.working, settings)
+    driven, resumed = (judged(grid_map, t.track, t.tool[:-1], settings) for t in (trial, again))
     line = Route.through(course.poses[:, :2]).subdivided(0.002).points
     off = cKDTree(line).query(np.array(trial.track)[:, :2])[0]
     lengths = [step_lengths(np.array(each.track)).sum() for each in (trial, again)]
@@ -70,7 +77,7 @@ def measure(data: Path, case: Case, algorithm: str) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--maps", nargs="+", default=MAPS)
+    arguments.add_argument("--maps", nargs="+")
     given = arguments.parse_args()
     print_machine()
     heading(
@@ -84,9 +91,9 @@ def main() -> None:
         "Killed: coverage, points",
         "Killed: distance",
     )
-    for case in cases(given.data, given.maps):
+    for case in few_cases(given.data, given.maps, PUBLIC_MAPS):
         for algorithm in ("sweep", "branch_queue", "branch_stack"):
-            measure(given.data, case, algorithm)
+            measure(case, algorithm)
 
 
 if __name__ == "__main__":

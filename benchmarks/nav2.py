@@ -1,17 +1,19 @@
 """Coverage through Nav2's real controller: in pieces, and sent whole."""
 
-from pathlib import Path
-
 import numpy as np
-from common import Case, cases, heading, judged, parser, print_machine, robot_settings, row
 from nav2_msgs.action import FollowPath
-from on_ros import NODE, RobotProbe, running
 from std_msgs.msg import Header
 
 from bfsdfs_planner import Planner
 from bfsdfs_planner.ros.messages.convert import to_path
 from bfsdfs_planner.ros.nav2.compat import error_of
 
+from .cases import Case, few_cases
+from .common import heading, judged, parser, print_machine, robot_settings, row
+from .harness.probe import RobotProbe
+from .on_ros import NODE, running
+
+PUBLIC_MAPS = ["nav2_tb3_sandbox", "urjc_lab"]
 # Whether the path returns to its start and, if it is sent whole, its controller and goal checker.
 WAYS = {
     "pieces": (True, None),
@@ -20,18 +22,20 @@ WAYS = {
 }
 
 
-def measure(data: Path, case: Case, way: str, speed: float) -> None:
+def measure(case: Case, way: str, speed: float) -> None:
     returns, ids = WAYS[way]
     settings, grid_map = robot_settings(algorithm="sweep", return_to_start=returns), case.load()
     plan = Planner(grid_map, settings).cover((*case.start, 0))
     launch = [
         "nav2_demo.launch.py",
-        f"map:={case.file}",
         "start:={} {}".format(*case.start),
         "rviz:=false",
         f"speed:={speed}",
     ]
-    with running("ros2", "launch", "--noninteractive", NODE, *launch):
+    with (
+        case.file() as file,
+        running("ros2", "launch", "--noninteractive", NODE, *launch, f"map:={file}"),
+    ):
         probe, limit = RobotProbe(), 3 * plan.metrics.estimated_time
         probe.wait_for_nav2()
         probe.idle(2)
@@ -52,9 +56,9 @@ def measure(data: Path, case: Case, way: str, speed: float) -> None:
         track, collisions = np.array(probe.track), probe.collisions[-1].data
         probe.close()
     working = np.ones(len(track) - 1) if ids else track[:-1, 3]
-    planned = judged(data, grid_map, plan.poses, plan.working, settings)
+    planned = judged(grid_map, plan.poses, plan.working, settings)
     track[-1, 0] += 1e-3  # the judge divides by the length
-    driven = judged(data, grid_map, track[:, :3], working, settings)
+    driven = judged(grid_map, track[:, :3], working, settings)
     row(
         case.name,
         way,
@@ -69,7 +73,7 @@ def measure(data: Path, case: Case, way: str, speed: float) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--maps", nargs="+", default=["nav2_tb3_sandbox", "urjc_lab"])
+    arguments.add_argument("--maps", nargs="+")
     arguments.add_argument("--ways", nargs="+", default=list(WAYS), choices=list(WAYS))
     arguments.add_argument("--speed", type=float, default=1.0, help="times real time")
     given = arguments.parse_args()
@@ -84,9 +88,9 @@ def main() -> None:
         "Time",
         "Estimate",
     )
-    for case in cases(given.data, given.maps):
+    for case in few_cases(given.data, given.maps, PUBLIC_MAPS):
         for way in given.ways:
-            measure(given.data, case, way, given.speed)
+            measure(case, way, given.speed)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The real planner node: latency on nav2_warehouse, and every algorithm on every map."""
+"""The real planner node: latency on a large map, and every algorithm on every map."""
 
 import subprocess
 import sys
@@ -7,12 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from common import JUDGED, cases, heading, judged, memory, parser, print_machine, row
 from nav2_msgs.action import ComputePathToPose
 from nav_msgs.msg import OccupancyGrid
 from nav_msgs.msg import Path as PathMessage
 from nav_msgs.srv import GetPlan
-from on_ros import NODE, Probe, planner, running, stamped
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
 
@@ -20,7 +18,20 @@ from bfsdfs_planner import GridMap, Planner, Settings, algorithm_names
 from bfsdfs_planner.ros.messages.convert import from_path, to_grid
 from bfsdfs_planner.ros.runtime import LATCHED
 
-START, GOAL = [-13.0, -23.0], [13.0, 23.0]  # opposite corners of the warehouse
+from .cases import cases, large_crossing
+from .common import (
+    JUDGED,
+    ROOT,
+    heading,
+    judged,
+    memory,
+    parser,
+    print_machine,
+    row,
+)
+from .harness.probe import Probe, stamped
+from .on_ros import NODE, planner, running
+
 EMPTY = 100  # bytes; a shorter Path has no poses
 
 
@@ -57,19 +68,23 @@ def answers_during(probe: Probe, algorithm: str) -> None:
     spread(f"A service call during `{algorithm}` ({int(poses):,} poses)", times)
 
 
-def ask_for_plan() -> None:
+def ask_for_plan(start: tuple, goal: tuple) -> None:
     probe = Probe()
     client = probe.client(f"{NODE}/get_plan", GetPlan)
-    asked = client.call_async(GetPlan.Request(start=stamped(*START), goal=stamped(*GOAL)))
+    asked = client.call_async(GetPlan.Request(start=stamped(*start), goal=stamped(*goal)))
     print(len(probe.result(asked, 120).plan.poses))
 
 
-def answers_during_get_plan(probe: Probe) -> None:
+def answers_during_get_plan(probe: Probe, start: tuple, goal: tuple) -> None:
     """Another process asks for the plan, as taking it in would hold up this one."""
     probe.set(NODE, algorithm="sweep")
     probe.call(f"{NODE}/replan")
-    command = [sys.executable, "-c", "import node; node.ask_for_plan()"]
-    asker = subprocess.Popen(command, cwd=Path(__file__).parent, stdout=subprocess.PIPE)
+    command = [
+        sys.executable,
+        "-c",
+        f"from benchmarks import node; node.ask_for_plan({start}, {goal})",
+    ]
+    asker = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE)
     times = []
     while asker.poll() is None:
         began = time.perf_counter()
@@ -79,22 +94,23 @@ def answers_during_get_plan(probe: Probe) -> None:
     spread(f"A service call during `~/get_plan` ({int(asker.stdout.read()):,} poses)", times)
 
 
-def latency(data: Path, probe: Probe, plans: list) -> None:
-    warehouse = cases(data, ["nav2_warehouse"])[0].load()
-    heading("On nav2_warehouse", "Median", "99th percentile", "Worst", "Samples")
+def latency(data: Path | None, probe: Probe, plans: list) -> None:
+    case, goal = large_crossing(data)
+    grid_map = case.load()
+    heading(f"On {case.name}", "Median", "99th percentile", "Worst", "Samples")
     maps = probe.publisher(OccupancyGrid, "map", LATCHED)
-    probe.set(NODE, start=START, goal=GOAL)
+    probe.set(NODE, start=list(case.start), goal=list(goal))
     times = []
     for _ in range(10):
         maps.publish(to_grid(GridMap([[0]]), Header(frame_id="map")))
-        message = to_grid(warehouse, Header(frame_id="map"))
+        message = to_grid(grid_map, Header(frame_id="map"))
         times.append(until_path(probe, plans, lambda message=message: maps.publish(message)))
     spread("Map to path, `bfs`", times)
 
     goals = probe.publisher(type(stamped(0, 0)), "goal_pose")
     for algorithm in ("bfs", "astar", "jps"):
         until_path(probe, plans, lambda algorithm=algorithm: probe.set(NODE, algorithm=algorithm))
-        times = [until_path(probe, plans, lambda: goals.publish(stamped(*GOAL))) for _ in range(30)]
+        times = [until_path(probe, plans, lambda: goals.publish(stamped(*goal))) for _ in range(30)]
         spread(f"Goal to path, `{algorithm}`", times)
 
     # The long paths go to another process, as they would to RViz, so as not to hold up this one.
@@ -103,18 +119,18 @@ def latency(data: Path, probe: Probe, plans: list) -> None:
         probe.wait(lambda: probe.node.count_subscribers(f"/{NODE}/plan"))
         for algorithm in algorithm_names("coverage"):
             answers_during(probe, algorithm)
-    answers_during_get_plan(probe)
+    answers_during_get_plan(probe, case.start, goal)
 
     times = []
     for _ in range(30):
         began = time.perf_counter()
-        goal = probe.begin(f"{NODE}/compute_path_to_pose", ComputePathToPose, goal=stamped(*GOAL))
+        handle = probe.begin(f"{NODE}/compute_path_to_pose", ComputePathToPose, goal=stamped(*goal))
         times.append(1e3 * (time.perf_counter() - began))
-        probe.result(goal.get_result_async())
+        probe.result(handle.get_result_async())
     spread("Acknowledging a Nav2 goal", times[1:])  # the first includes discovery
 
 
-def every_map(data: Path, probe: Probe, plans: list, names: list[str]) -> None:
+def every_map(data: Path | None, probe: Probe, plans: list, names: list[str]) -> None:
     """Searches go to where branch_queue ends: the farthest node."""
     heading("Map", *(f"`{name}`" for name in algorithm_names()))
     for case in cases(data, names):
@@ -129,7 +145,7 @@ def every_map(data: Path, probe: Probe, plans: list, names: list[str]) -> None:
             probe.idle(0.5)
             poses = from_path(deserialize_message(plans[-1], PathMessage))
             assert tuple(poses[0, :2]) == case.start
-            score = judged(data, grid_map, poses, [True] * (len(poses) - 1), settings)
+            score = judged(grid_map, poses, [True] * (len(poses) - 1), settings)
             share = f", {score['coverage']:.1%}" if algorithm in algorithm_names("coverage") else ""
             cells.append(("safe" if score["safe"] else "UNSAFE") + share)
             plans.clear()

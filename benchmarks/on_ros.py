@@ -1,9 +1,8 @@
-"""For the benchmarks that run real nodes. They use the launch tests' probe."""
+"""For the benchmarks that run real nodes. Importing it keeps ROS on this machine."""
 
 import os
 import signal
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +11,6 @@ from ament_index_python.packages import get_package_prefix
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ.setdefault("ROS_DOMAIN_ID", "19")
-sys.path.append(str(Path(__file__).parent.parent / "test"))
-
-from probe import Probe, RobotProbe, initial_pose, stamped
-
-__all__ = ["NODE", "Probe", "RobotProbe", "initial_pose", "planner", "running", "stamped"]
 
 NODE = "bfsdfs_planner"
 

@@ -1,22 +1,23 @@
-"""Finding rooms on the ipa benchmark's maps, and covering the shared maps room by room."""
+"""Finding rooms on the ipa benchmark's maps, and covering whole maps room by room."""
 
-import runpy
 import statistics
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import JUDGED, cases, heading, judged, load_image_map, parser, print_machine, row
 
 from bfsdfs_planner import Plan, Planner, Settings, find_rooms
 from bfsdfs_planner.rooms.division import Division
 
+from .cases import cases
+from .common import JUDGED, heading, judged, load_image_map, parser, print_machine, row
+from .judges import judge_rooms
+
 TRUTH = "_gt_segmentation.png"
 
 
-def finding(data: Path, folder: Path) -> None:
-    score = runpy.run_path(str(data / "judge_rooms.py"))["score"]
+def finding(folder: Path) -> None:
     heading("Map", "Empty: recall", "precision", "Furnished: recall", "precision", "CPU seconds")
     figures, seconds = [], []
     for truth in sorted(folder.glob("*" + TRUTH)):
@@ -26,14 +27,16 @@ def finding(data: Path, folder: Path) -> None:
             began = time.process_time()
             rooms = find_rooms(grid_map)
             seconds.append(time.process_time() - began)
-            own += score(truth, [{"polygon": room.polygons[0]} for room in rooms]).values()
+            own += judge_rooms.score(
+                truth, [{"polygon": room.polygons[0]} for room in rooms]
+            ).values()
         figures.append(own)
         row(name, *(f"{share:.1%}" for share in own), f"{seconds[-1]:.2f}")
     means = (f"{share:.1%}" for share in np.mean(figures, axis=0))
     row("Mean; median time", *means, f"{statistics.median(seconds):.2f}")
 
 
-def covering(data: Path, names: list[str] | None) -> None:
+def covering(data: Path | None, names: list[str] | None) -> None:
     heading("Map", "Rooms", "Stints", "Covered", "Safe", "Time over free sweep's", "CPU seconds")
     for case in cases(data, names):
         grid_map, free = case.load(), Settings(algorithm="sweep", **JUDGED)
@@ -42,7 +45,7 @@ def covering(data: Path, names: list[str] | None) -> None:
             planner, began = Planner(grid_map, settings), time.process_time()
             plan = planner.cover(case.start)
             seconds = time.process_time() - began
-            scores.append(judged(data, grid_map, plan.poses, plan.working, settings))
+            scores.append(judged(grid_map, plan.poses, plan.working, settings))
         ratio = scores[1]["seconds"] / scores[0]["seconds"]
         stints = stints_of(plan, planner)
         covered, safe = f"{scores[1]['coverage']:.2%}", scores[1]["safe"]
@@ -75,6 +78,6 @@ if __name__ == "__main__":
     arguments = command.parse_args()
     print_machine()
     if arguments.ipa:
-        finding(arguments.data, arguments.ipa)
+        finding(arguments.ipa)
     else:
         covering(arguments.data, arguments.maps)

@@ -10,12 +10,15 @@ from pathlib import Path
 import numpy as np
 import yaml
 from ament_index_python.packages import get_package_prefix
-from common import cases, heading, parser, print_machine, row
-from on_ros import NODE, RobotProbe, running
 
 from bfsdfs_planner import algorithm_names
 from bfsdfs_planner.planning.request import World
 from bfsdfs_planner.ros.rviz.opener import fitted_config
+
+from .cases import few_cases
+from .common import heading, parser, print_machine, row
+from .harness.probe import RobotProbe
+from .on_ros import NODE, running
 
 RVIZ = str(Path(get_package_prefix("rviz2"), "lib", "rviz2", "rviz2"))
 DRAWN = 2  # times that RViz draws its scene for each frame that it counts
@@ -44,16 +47,17 @@ def measure(probe: RobotProbe, config: dict) -> tuple[float, float]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--map", default="aws_hospital")
+    arguments.add_argument("--map", help="by default aws_hospital, or without DATA the house")
     arguments.add_argument("--algorithms", nargs="+", default=algorithm_names("coverage"))
     given = arguments.parse_args()
-    case = cases(given.data, [given.map])[0]
+    case = few_cases(given.data, [given.map] if given.map else None, ["aws_hospital"])[0]
     whole, bare = (fitted_config(World(case.load())) for _ in range(2))
     del bare["Visualization Manager"]["Displays"][1:]
 
     print_machine()
     heading(f"On {case.name}", "Frames a second", "Of the bare map's", "CPU time a frame")
-    with running("ros2", "launch", NODE, "demo.launch.py", f"map:={case.file}", "rviz:=false"):
+    demo = ("ros2", "launch", NODE, "demo.launch.py", "rviz:=false")
+    with case.file() as file, running(*demo, f"map:={file}"):
         probe = RobotProbe()
         bare_rate, cost = measure(probe, bare)
         row("The bare map", f"{bare_rate:.1f}", "", f"{cost:.0f} ms")

@@ -12,14 +12,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import peers
-from common import cases, geometric_mean, heading, parser, print_machine, row
 from matplotlib.figure import Figure
 from scipy import ndimage
 
 from bfsdfs_planner import GridMap, NoValidPath, Plan, Planner, Settings, load_map
 
-MAPS = ["maze512-8-0", "32room_000", "random512-10-0", "Berlin_0_1024"]
+from . import peers
+from .cases import cases, large_crossing
+from .common import (
+    geometric_mean,
+    heading,
+    parser,
+    print_machine,
+    row,
+)
+from .generated import make_blocks
+
+PUBLIC_MAPS = ["maze512-8-0", "32room_000", "random512-10-0", "Berlin_0_1024"]
+QUERIES = 20  # on each map
 POINT = {"robot_radius": 0, "safety_margin": 0}
 
 
@@ -74,6 +84,24 @@ def scenario(data: Path, name: str) -> tuple[GridMap, np.ndarray, np.ndarray]:
     return grid_map, ends, table[:, 4]
 
 
+def race_maps(data: Path | None) -> dict[str, tuple[GridMap, list]]:
+    """Each map, with cells of 1 m, and the start and goal cells of its longest queries."""
+    maps = {}
+    if data:
+        for name in PUBLIC_MAPS:
+            grid_map, ends, lengths = scenario(data, name)
+            maps[name] = grid_map, ends[np.argsort(lengths)[-QUERIES:]].tolist()
+        return maps
+    own = {case.name: case.load() for case in cases(None, ["maze", "home_1"])}
+    for name, grid_map in (own | {"blocks": make_blocks(512)}).items():
+        parts, _ = ndimage.label(grid_map.cells == 0)
+        cells = np.argwhere(parts == np.bincount(parts[parts > 0]).argmax())[:, ::-1]
+        ends = np.random.default_rng(0).choice(cells, (10 * QUERIES, 2))
+        distances = np.hypot(*(ends[:, 1] - ends[:, 0]).T)
+        maps[name] = GridMap(grid_map.cells, 1), ends[np.argsort(distances)[-QUERIES:]].tolist()
+    return maps
+
+
 def cost_of(answer: Any, weights: np.ndarray, ends: list) -> float:
     """The cost of a path, or infinity if it breaks a rule."""
     if isinstance(answer, Plan):
@@ -125,22 +153,20 @@ def race_on(race: Race, grid_map: GridMap, queries: list) -> dict[str, tuple[flo
     return results
 
 
-def races(data: Path, without: list[str]) -> None:
-    heading("Ours", "Against", *MAPS, "Times faster", "Set-up, ms", "Wrong answers")
+def races(data: Path | None, without: list[str]) -> None:
+    maps = race_maps(data)
+    heading("Ours", "Against", *maps, "Times faster", "Set-up, ms", "Wrong answers")
     for whole in RACES:
         race = Race(
             whole.name,
             whole.settings,
             {k: v for k, v in whole.peers.items() if k.split()[0] not in without},
         )
-        results = []
-        for name in MAPS:
-            grid_map, ends, lengths = scenario(data, name)
-            results.append(race_on(race, grid_map, ends[np.argsort(lengths)[-20:]].tolist()))
+        results = [race_on(race, grid_map, queries) for grid_map, queries in maps.values()]
         for runner in results[0]:
             set_up, times, wrong = zip(*(result[runner] for result in results), strict=True)
             ratios = [ms / result["ours"][1] for ms, result in zip(times, results, strict=True)]
-            tail = f"{geometric_mean(set_up):.0f}", f"{sum(wrong)} of {20 * len(MAPS)}"
+            tail = f"{geometric_mean(set_up):.0f}", f"{sum(wrong)} of {QUERIES * len(maps)}"
             if runner == "ours":
                 row(race.name, "", *(f"{ms:.2f} ms" for ms in times), "", *tail)
             else:
@@ -165,9 +191,12 @@ def every_query(data: Path) -> None:
         row(file.stem, len(ends), *wrong)
 
 
-def large_maps(data: Path) -> None:
+def large_maps(data: Path | None) -> None:
     heading("Case", "Result")
-    blocks = load_map(data / "maps" / "nav2_100by100_20" / "100by100_20.yaml")
+    if data:
+        blocks = load_map(data / "maps" / "nav2_100by100_20" / "100by100_20.yaml")
+    else:
+        blocks = make_blocks(2000, 40, 0.05)
     free = blocks.cells == 0
     start = blocks.frame.to_metres(np.argwhere(Planner(blocks).cspace.traversable)[0, ::-1] - 1)
     ours, _ = timed(lambda: Planner(blocks).plan(start, start), 5)
@@ -177,11 +206,10 @@ def large_maps(data: Path) -> None:
         f"{ours:.0f} ms; SciPy's distance transform alone takes {theirs / ours:.1f} times as long",
     )
 
-    warehouse = Planner(
-        cases(data, ["nav2_warehouse"])[0].load(), Settings(robot_radius=0.17, safety_margin=0)
-    )
-    ms, plan = timed(lambda: warehouse.plan((-13.0, -23.0), (13.0, 23.0)), 5)
-    row("`bfs` across `nav2_warehouse`", f"{ms:.1f} ms for {plan.metrics.nodes_expanded:,} nodes")
+    case, goal = large_crossing(data)
+    crossing = Planner(case.load(), Settings(robot_radius=0.17, safety_margin=0))
+    ms, plan = timed(lambda: crossing.plan(case.start, goal), 5)
+    row(f"`bfs` across `{case.name}`", f"{ms:.1f} ms for {plan.metrics.nodes_expanded:,} nodes")
 
     cells = np.zeros((4000, 4000), dtype=np.int8)
     cells[:, 3900] = 100
@@ -211,9 +239,7 @@ def chart(file: Path) -> None:
     """Corner to corner, on square maps with blocks scattered over a fifth of them."""
     sides, times = [64, 128, 256, 512, 1024, 2048], defaultdict(list)
     for side in sides:
-        blocks = np.random.default_rng(0).random((side // 8, side // 8)) < 0.2
-        blocks[:2, :2] = blocks[-2:, -2:] = False
-        grid_map = GridMap(blocks.repeat(8, axis=0).repeat(8, axis=1) * 100, 1)
+        grid_map = make_blocks(side)
         for race in (RACES[0], RACES[2], RACES[3]):
             first = dict([next(iter(race.peers.items()))])
             results = race_on(
@@ -248,6 +274,8 @@ def main() -> None:
     )
     arguments.add_argument("--chart", type=Path, help="draw time against map size to this file")
     given = arguments.parse_args()
+    if given.every_query and not given.data:
+        arguments.error("--every-query needs the folder of public maps")
     print_machine()
     races(given.data, given.without)
     large_maps(given.data)

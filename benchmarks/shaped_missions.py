@@ -1,14 +1,10 @@
 """Sweeps by a mower and a car in ir-sim, with the true track scored by judge_body.py."""
 
 import math
-import sys
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import yaml
-from common import ROOT, Case, cases, heading, parser, print_machine, robot_settings, row
 
 from bfsdfs_planner import GridMap, Planner, Settings
 from bfsdfs_planner.control.scan import Scan
@@ -19,8 +15,17 @@ from bfsdfs_planner.sim.localisation import Localisation
 from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.trial import Trial
 
-sys.path.append(str(ROOT / "test"))
-from irsim_robot import IrSimRobot
+from .cases import Case, few_cases
+from .common import (
+    heading,
+    judged_body,
+    parser,
+    print_machine,
+    robot_settings,
+    row,
+    shaped_robots,
+)
+from .harness.irsim_robot import IrSimRobot
 
 WHEELBASE = 0.2  # metres, of the car
 LOCALISER = Faults(wander=0.05)  # about as far off as AMCL
@@ -71,25 +76,16 @@ class OutsideRobot:
         self.scanner = SimpleNamespace(scan=scan)
 
 
-def judged_body(data: Path, grid_map: GridMap, poses: Any, working: Any, shape: dict) -> dict:
-    sys.path.append(str(data))
-    import judge
-    import judge_body
-
-    floor = judge.Map(grid_map.cells == 0, grid_map.resolution, grid_map.origin)
-    return judge_body.score(floor, {"poses": poses, "working": working}, shape)
-
-
-def measure(data: Path, case: Case, name: str) -> None:
-    shape = yaml.safe_load((data / "robots.yaml").read_text())[name]
+def measure(case: Case, name: str) -> None:
+    shape = shaped_robots()[name]
     settings, grid_map = robot_settings(algorithm="sweep", **shape), case.load()
     plan = Planner(grid_map, settings).cover(case.start)
     robot = OutsideRobot(grid_map, plan.poses[0], settings)
     trial = Trial(World(grid_map), robot)
     trial.mission.start(Request(settings), lambda _: Course.along(plan.poses, plan.working))
     state = trial.run(2 * plan.metrics.estimated_time, until=lambda: robot.collisions)
-    planned = judged_body(data, grid_map, plan.poses, plan.working, shape)
-    driven = judged_body(data, grid_map, trial.track, trial.tool[:-1], shape)
+    planned = judged_body(grid_map, plan.poses, plan.working, shape)
+    driven = judged_body(grid_map, trial.track, trial.tool[:-1], shape)
     row(
         case.name,
         name,
@@ -104,7 +100,7 @@ def measure(data: Path, case: Case, name: str) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--maps", nargs="+", default=["nav2_tb3_sandbox"])
+    arguments.add_argument("--maps", nargs="+")
     arguments.add_argument("--robots", nargs="+", default=["mower", "car"])
     given = arguments.parse_args()
     print_machine()
@@ -118,9 +114,9 @@ def main() -> None:
         "Time",
         "Over the estimate",
     )
-    for case in cases(given.data, given.maps):
+    for case in few_cases(given.data, given.maps, ["nav2_tb3_sandbox"]):
         for name in given.robots:
-            measure(given.data, case, name)
+            measure(case, name)
 
 
 if __name__ == "__main__":

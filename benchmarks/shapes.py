@@ -1,17 +1,28 @@
 """Sweeps and routes for robots that are not round. Times are CPU time."""
 
 import math
-import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
-from common import Case, cases, heading, judged, load_judge, memory, parser, print_machine, row
 from scipy import ndimage
 
 from bfsdfs_planner import GridMap, Planner, PlanningError, Settings, StartOccupied, load_map
+
+from .cases import Case, cases
+from .common import (
+    heading,
+    judged,
+    judged_body,
+    memory,
+    parser,
+    print_machine,
+    row,
+    shaped_robots,
+)
+from .generated import make_blocks
 
 # The robot and the choice of poses of Nav2's own planner benchmark.
 SMAC = {"robot_radius": 0.22, "safety_margin": 0, "turning_radius": 0.4, "goal_tolerance": 0}
@@ -29,11 +40,11 @@ def main() -> None:
     if given.part == "sweeps":
         sweeps(given.data, given.maps, given.robots)
     else:
-        routes(given.maps or sorted(given.data.glob("maps/nav2_100by100_*/*.yaml")), given.pairs)
+        routes(route_maps(given.data, given.maps), given.pairs)
 
 
-def sweeps(data: Path, maps: list[str] | None, names: list[str] | None) -> None:
-    robots = yaml.safe_load((data / "robots.yaml").read_text())
+def sweeps(data: Path | None, maps: list[str] | None, names: list[str] | None) -> None:
+    robots = shaped_robots()
     robots = {name: robot for name, robot in robots.items() if not names or name in names}
     heading("Map", *robots)
     scores: dict[str, list[dict[str, Any]]] = {name: [] for name in robots}
@@ -41,7 +52,7 @@ def sweeps(data: Path, maps: list[str] | None, names: list[str] | None) -> None:
         cells = []
         for name, robot in robots.items():
             try:
-                score = sweep(data, case, robot)
+                score = sweep(case, robot)
             except StartOccupied:
                 cells.append("does not fit at the start")
                 continue
@@ -55,9 +66,9 @@ def sweeps(data: Path, maps: list[str] | None, names: list[str] | None) -> None:
     row("Mean", *(f"{coverage:.1%}, {ratio:.2f}" for coverage, ratio in means))
 
 
-def sweep(data: Path, case: Case, robot: dict[str, Any]) -> dict[str, Any]:
+def sweep(case: Case, robot: dict[str, Any]) -> dict[str, Any]:
     """The judge's score, and the effort over that of a disc as wide as the body."""
-    grid_map, judge = case.load(), load_judge(data)
+    grid_map = case.load()
     settings = Settings(algorithm="sweep", safety_margin=0, **robot)
     began = time.process_time()
     plan = Planner(grid_map, settings).cover(case.start)
@@ -68,22 +79,26 @@ def sweep(data: Path, case: Case, robot: dict[str, Any]) -> dict[str, Any]:
         algorithm="sweep", safety_margin=0, robot_radius=half_width, tool_width=settings.tool_width
     )
     plain = Planner(grid_map, disc).cover(case.start)
-    plain_effort = judged(data, grid_map, plain.poses, plain.working, disc)["effort"]
+    plain_effort = judged(grid_map, plain.poses, plain.working, disc)["effort"]
 
-    sys.path.append(str(data))
-    import judge_body
-
-    floor = judge.Map(grid_map.cells == 0, grid_map.resolution, grid_map.origin)
-    score = judge_body.score(floor, {"poses": plan.poses, "working": plan.working}, robot)
+    score = judged_body(grid_map, plan.poses, plan.working, robot)
     return score | {"ratio": score["effort"] / plain_effort, "time": seconds}
 
 
-def routes(files: list[Path], pairs: int) -> None:
+def route_maps(data: Path | None, files: list[str] | None) -> Iterator[tuple[str, GridMap]]:
+    """The given files, or Nav2's maps among the public ones, or a generated map of their size."""
+    if files or data:
+        for file in files or sorted(data.glob("maps/nav2_100by100_*/*.yaml")):
+            yield Path(file).stem, load_map(file)
+    else:
+        yield "blocks", make_blocks(2000, 40, 0.05)
+
+
+def routes(maps: Iterator[tuple[str, GridMap]], pairs: int) -> None:
     heading(
         "Map", "Pairs", "Feasible", "Solved", "Length over astar's", "Median", "99th percentile"
     )
-    for file in files:
-        grid_map = load_map(file)
+    for name, grid_map in maps:
         hybrid = Planner(grid_map, Settings(algorithm="hybrid_astar", **SMAC))
         plain = Planner(grid_map, Settings(algorithm="astar", **SMAC | {"turning_radius": 0}))
         chosen = random_pairs(grid_map, pairs)
@@ -105,7 +120,7 @@ def routes(files: list[Path], pairs: int) -> None:
             lengths.append((plan.length, shortest))
         ratio = np.divide(*np.sum(lengths, axis=0))
         times = (f"{1000 * each:.0f} ms" for each in np.percentile(seconds, (50, 99)))
-        row(Path(file).stem, pairs, feasible, len(lengths), f"{ratio:.3f}", *times)
+        row(name, pairs, feasible, len(lengths), f"{ratio:.3f}", *times)
     print(f"\nPeak memory: {memory('self', 'VmHWM'):.0f} MB")
 
 

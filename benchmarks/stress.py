@@ -5,17 +5,19 @@ import math
 import time
 
 import numpy as np
-from common import memory
 from geometry_msgs.msg import Point32, PointStamped, PolygonStamped
 from map_msgs.msg import OccupancyGridUpdate
 from nav_msgs.msg import OccupancyGrid, Path
 from nav_msgs.srv import GetPlan
-from on_ros import NODE, Probe, initial_pose, planner, running, stamped
 from std_msgs.msg import Header
 
 from bfsdfs_planner import GridMap, Planner, Settings, algorithm_names, load_scene
 from bfsdfs_planner.ros.messages.convert import from_path, to_grid, to_pose
 from bfsdfs_planner.ros.runtime import LATCHED
+
+from .common import memory
+from .harness.probe import Probe, initial_pose, stamped
+from .on_ros import NODE, planner, running
 
 HOUSE, MAP = load_scene("house"), Header(frame_id="map")
 ODD = [math.nan, math.inf, -1e30, 1e30, 0.0, 3.0]

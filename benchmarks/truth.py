@@ -1,14 +1,15 @@
 """The share of a job's floor that a true track covers, by judge.py's rules."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import load_judge
 from matplotlib.path import Path as Polygon
 from scipy import ndimage
 
 from bfsdfs_planner import GridMap, Settings
+
+from .common import judge_map
+from .judges import judge
 
 SAMPLES = 40_000
 
@@ -16,11 +17,8 @@ SAMPLES = 40_000
 class Truth:
     """The floor asked for is what the tool reaches while the robot keeps its safety margin."""
 
-    def __init__(
-        self, data: Path, grid_map: GridMap, start: Any, settings: Settings, zone: Any = None
-    ) -> None:
-        self._judge = judge = load_judge(data)
-        self._map = judge.Map(grid_map.cells == 0, grid_map.resolution, grid_map.origin)
+    def __init__(self, grid_map: GridMap, start: Any, settings: Settings, zone: Any = None) -> None:
+        self._map = judge_map(grid_map)
         self._reach = settings.tool_width / 2 / grid_map.resolution
         self._start = self._map.to_cells(np.array(start[:2]))
         self._zone = None
@@ -67,7 +65,7 @@ class Truth:
         return (
             largest,
             added,
-            ~self._judge.in_reach(self._map.free, self.floor, places, self._reach),
+            ~judge.in_reach(self._map.free, self.floor, places, self._reach),
         )
 
     def _regions_on_map(self, clearance: float) -> tuple[np.ndarray, float]:
@@ -102,8 +100,8 @@ class Truth:
         stretches = np.flatnonzero(np.diff(np.r_[0, is_on, 0])).reshape(-1, 2)
         if not len(stretches):
             return np.zeros(len(self.floor), dtype=bool)
-        worked = np.vstack([self._judge.densify(cells[a : b + 1]) for a, b in stretches])
-        return self._judge.in_reach(self._map.free, self.floor, worked, self._reach)
+        worked = np.vstack([judge.densify(cells[a : b + 1]) for a, b in stretches])
+        return judge.in_reach(self._map.free, self.floor, worked, self._reach)
 
 
 def _gaps(points: np.ndarray, box: Any) -> np.ndarray:

@@ -1,19 +1,20 @@
 """Whole missions with no map, on the simulated robot: exploring, sweeping, and finding a fire."""
 
-from pathlib import Path
-
 import numpy as np
-from common import cases, heading, load_judge, parser, print_machine, robot_settings, row
-from exploration import Building, visible_floor
-from truth import Truth
 
-from bfsdfs_planner import Settings, load_scene
+from bfsdfs_planner import Settings
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.simulator import Simulator
 from bfsdfs_planner.sim.trial import TICK, Trial
 
-MAPS = ["house", "nav2_tb3_sandbox", "urjc_lab", "aws_small_house"]
+from .cases import few_cases
+from .common import heading, judge_map, parser, print_machine, robot_settings, row
+from .exploration import Building, visible_floor
+from .judges import judge
+from .truth import Truth
+
+PUBLIC_MAPS = ["house", "nav2_tb3_sandbox", "urjc_lab", "aws_small_house"]
 SCAN_RANGE, DETECTOR, FIRES = 3.5, 3.0, 200
 
 
@@ -30,9 +31,9 @@ def outcome(trial: Trial) -> str:
     return f"{trial.mission.state.value}, {trial.robot.collisions} collisions"
 
 
-def explore(data: Path, building: Building) -> None:
+def explore(building: Building) -> None:
     trial = drive(building, Settings(algorithm="explore", robot_radius=0.15), is_unknown=True)
-    visible = visible_floor(data, building, SCAN_RANGE)
+    visible = visible_floor(building, SCAN_RANGE)
     seconds = trial.mission.report.seconds
     standing = 1 - seconds["driving"] / seconds["total"]
     known = trial.mapper.seen[visible].mean()
@@ -45,24 +46,24 @@ def explore(data: Path, building: Building) -> None:
     )
 
 
-def sweep(data: Path, building: Building) -> None:
+def sweep(building: Building) -> None:
     settings = robot_settings(algorithm="sweep")
-    truth = Truth(data, building.grid_map, building.start, settings)
+    truth = Truth(building.grid_map, building.start, settings)
     mapped, unknown = (drive(building, settings, is_unknown) for is_unknown in (False, True))
     covered = truth.coverage(unknown.track, unknown.tool)
     ratio = unknown.robot.time / mapped.robot.time
     row(building.name, outcome(unknown), f"{covered:.1%}", f"{ratio:.2f}")
 
 
-def search(data: Path, building: Building) -> None:
+def search(building: Building) -> None:
     """A mission can't know of a fire until it sees it, so one run with none serves for all."""
-    judge, grid_map = load_judge(data), building.grid_map
-    floor = judge.Map(grid_map.cells == 0, grid_map.resolution, grid_map.origin)
+    grid_map = building.grid_map
+    floor = judge_map(grid_map)
     reach, settings = (
         DETECTOR / grid_map.resolution,
         Settings(algorithm="explore", sensing_range=DETECTOR),
     )
-    fires = Truth(data, grid_map, building.start, Settings(tool_width=2 * DETECTOR)).floor[:FIRES]
+    fires = Truth(grid_map, building.start, Settings(tool_width=2 * DETECTOR)).floor[:FIRES]
 
     def times_to_find(trial: Trial) -> np.ndarray:
         eyes, times = floor.to_cells(np.array(trial.track)[::4, :2]), np.full(FIRES, np.nan)
@@ -93,20 +94,19 @@ TABLES = {
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--maps", nargs="+", default=MAPS)
+    arguments.add_argument("--maps", nargs="+")
     arguments.add_argument("--tables", nargs="+", default=list(TABLES), choices=list(TABLES))
     given = arguments.parse_args()
-    house = load_scene("house")
-    buildings = [Building("house", house.grid_map, house.start)] if "house" in given.maps else []
-    buildings += [
-        Building(case.name, case.load(), case.start) for case in cases(given.data, given.maps)
+    buildings = [
+        Building(case.name, case.load(), case.start)
+        for case in few_cases(given.data, given.maps, PUBLIC_MAPS)
     ]
     print_machine()
     for name in given.tables:
         measure, *columns = TABLES[name]
         heading("Map", *columns)
         for building in buildings:
-            measure(given.data, building)
+            measure(building)
 
 
 if __name__ == "__main__":

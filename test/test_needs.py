@@ -1,4 +1,4 @@
-"""A test that cannot run on this machine is named, and does not fail."""
+"""A test that cannot run on this machine is named, and does not fail. Rules for launch tests."""
 
 import re
 
@@ -18,3 +18,8 @@ def test_every_pattern_matches_a_file():
 def test_no_launch_test_skips_itself():
     skips = re.compile(r"importorskip|skipTest|SkipTest|\.skip|needs_shared")
     assert [file for file in TESTS.glob("*/*_launch.py") if skips.search(file.read_text())] == []
+
+
+def test_every_launch_test_checks_exit_codes():
+    files = TESTS.glob("*/*_launch.py")
+    assert [file for file in files if "TestExitCodes" not in file.read_text()] == []

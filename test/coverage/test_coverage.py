@@ -1,10 +1,6 @@
 """Coverage: the options of sweep and the walks, zones, keep-out and resuming."""
 
-import csv
-import json
 import math
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -29,6 +25,8 @@ from checks import (
 from matplotlib.path import Path as Polygon
 
 import bfsdfs_planner as bp
+from benchmarks.cases import cases
+from benchmarks.judges import judge
 from bfsdfs_planner import GridMap, Planner, Settings, load_map, load_scene, save_map
 from bfsdfs_planner.support import threads
 
@@ -281,28 +279,33 @@ def test_progress_rises_and_a_cancel_stops_the_planning(algorithm):
             )
 
 
+def score_of_judge(case, algorithm):
+    """The judge reads the map's file itself. It must agree with the plan's own figures."""
+    plan = run(case.load(), case.start, None, algorithm=algorithm, **SMALL)
+    with case.file() as file:
+        floor = judge.load(file)
+    path = {"poses": plan.poses, "working": plan.working}
+    score = judge.score(floor, path, case.start, robot_radius=0.17, tool_width=0.3)
+    assert score["safe"]
+    assert plan.metrics.coverage == pytest.approx(score["coverage"], abs=0.005)
+    return score
+
+
+@pytest.mark.parametrize("algorithm", COVERAGE)
+def test_the_judge_agrees_on_the_house(algorithm):
+    (house,) = cases(None, ["house"])
+    assert score_of_judge(house, algorithm)["coverage"] >= 0.99
+
+
 @needs_shared
 @pytest.mark.parametrize("name", ["nav2_tb3_sandbox", "aws_small_house", "urjc_lab"])
 @pytest.mark.parametrize("algorithm", COVERAGE)
-def test_the_judge_agrees(algorithm, name, tmp_path):
-    with (SHARED / "maps" / "coverage_reference.tsv").open() as table:
-        row = next(
-            row for row in csv.DictReader(table, delimiter="\t") if row["map"].startswith(name)
-        )
-    file, start = SHARED / "maps" / row["map"], (row["start_x"], row["start_y"])
-    plan = run(load_map(file), start, None, algorithm=algorithm, **SMALL)
-    (tmp_path / "plan.json").write_text(
-        json.dumps({"poses": plan.poses.tolist(), "working": plan.working.tolist()})
-    )
-    command = [sys.executable, SHARED / "judge.py", file, tmp_path / "plan.json", "--start", *start]
-    score = json.loads(
-        subprocess.check_output([*command, "--robot-radius", "0.17", "--tool-width", "0.3"])
-    )
-    assert score["safe"]
+def test_the_judge_agrees(algorithm, name):
+    (case,) = cases(SHARED, [name])
+    score = score_of_judge(case, algorithm)
     assert score["coverage"] >= 0.99
     if algorithm == "sweep":
-        assert score["effort"] <= 0.8 * float(row["nobleo_effort"])
-    assert plan.metrics.coverage == pytest.approx(score["coverage"], abs=0.005)
+        assert score["effort"] <= 0.8 * float(case.reference["nobleo_effort"])
 
 
 @needs_shared

@@ -5,10 +5,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from on_irsim import STOCK_AMCL, irsim_robot, localisation
-from probe import ProbeCase, RobotProbe, included, under_test
+from launch_checks import ProbeCase, TestExitCodes, swept, under_test
 from std_msgs.msg import String
 
+from benchmarks.harness.on_irsim import STOCK_AMCL, irsim_robot, localisation
+from benchmarks.harness.probe import RobotProbe, included
 from bfsdfs_planner import load_map, save_map
 
 FOLDER = tempfile.TemporaryDirectory()
@@ -35,7 +36,7 @@ class TestAmcl(ProbeCase):
         self.probe.send_zone(CORNER)
         self.probe.start(algorithm="sweep")
         assert (self.probe.outcome(), self.probe.collisions[-1].data) == ("complete", 0)
-        really = self.probe.swept((0.18, 0.18, *CORNER[2:]))
+        really = swept(self.probe, (0.18, 0.18, *CORNER[2:]))
         assert really > 0.97
         report = json.loads(self.probe.wait(lambda: reports)[-1].data)
         assert report["coverage"] == pytest.approx(really, abs=0.015)

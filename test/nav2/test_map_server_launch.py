@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
+from launch_checks import ProbeCase, TestExitCodes, under_test
 from launch_ros.actions import Node
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav2_msgs.action import ComputePathToPose
 from nav2_msgs.srv import LoadMap
 from PIL import Image
-from probe import Probe, ProbeCase, included, stamped, under_test
 from std_msgs.msg import Header
 
+from benchmarks.harness.probe import Probe, included, stamped
 from bfsdfs_planner import GridMap, load_map, save_map
 from bfsdfs_planner.ros.messages.convert import from_grid, from_path, to_grid
 from bfsdfs_planner.ros.topics.map_input import MASK_TOPIC, GridInput

@@ -1,7 +1,6 @@
 """Nav2's own servers, driving the simulated robot in simulated time."""
 
 import json
-import os
 import signal
 
 import numpy as np
@@ -12,6 +11,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Point32, Polygon, PolygonStamped, Twist
 from launch import LaunchDescription
 from launch.events import IncludeLaunchDescription
+from launch_checks import ProbeCase, TestExitCodes, swept, under_test
 from nav2_msgs.action import (
     ComputePathThroughPoses,
     ComputePathToPose,
@@ -20,11 +20,11 @@ from nav2_msgs.action import (
 )
 from nav2_msgs.srv import ClearEntireCostmap
 from nav_msgs.msg import Path
-from probe import ProbeCase, RobotProbe, included, stamped, under_test
 from rosgraph_msgs.msg import Clock
 from scipy.spatial import cKDTree
 from std_msgs.msg import Header
 
+from benchmarks.harness.probe import RobotProbe, included, stamped
 from bfsdfs_planner.ros.launching import config, package_node
 from bfsdfs_planner.ros.messages.convert import from_path
 from bfsdfs_planner.ros.nav2.plugins import ControllerPlugins
@@ -157,7 +157,9 @@ class TestNav2(ProbeCase):
         assert len(path.poses) < 40
         assert from_path(path)[-1, :2] == pytest.approx((1.5, 1.0), abs=0.08)
 
-    def test_a_mission_keeps_to_max_speed_and_stops_when_killed(self, proc_info, launch_service):
+    def test_a_mission_keeps_to_max_speed_and_stops_when_killed(
+        self, proc_info, launch_service, exits
+    ):
         probe = self.probe
         commands = probe.listen(Twist, "cmd_vel", 1000)
         probe.start(goal=[2.5, 0.5], max_speed=0.1)
@@ -166,7 +168,7 @@ class TestNav2(ProbeCase):
         assert max(command.linear.x for command in commands) == pytest.approx(0.1)
 
         (mission,) = (each for each in proc_info if each.process_name.startswith("mission"))
-        os.kill(mission.pid, signal.SIGKILL)
+        exits.send_signal(mission, signal.SIGKILL)
         probe.wait(probe.stands_still)
         assert probe.position[0] < 2.0  # Nav2 alone would have finished the piece
 
@@ -183,7 +185,7 @@ class TestNav2(ProbeCase):
         self.probe.wait(lambda: clock and 15 <= clock[-1].clock.sec % 60 < 50)
         told = len(self.probe.statuses)
         assert self.cover(1.5, 1.0, algorithm="sweep") > 0.99
-        assert self.probe.swept((0.18, 0.18, 1.5, 1.0)) > 0.965
+        assert swept(self.probe, (0.18, 0.18, 1.5, 1.0)) > 0.965
         assert any("blind" in status.message for status in self.probe.statuses[told:])
 
     def test_branch_queue_covers_a_zone_and_returns(self):

@@ -2,11 +2,11 @@
 
 import pytest
 from checks import SHARED
+from launch_checks import ProbeCase, TestExitCodes, under_test
 from launch_ros.actions import Node
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav2_msgs.srv import LoadMap
-from probe import ProbeCase, under_test
 from scipy import ndimage
 
 from bfsdfs_planner import load_map

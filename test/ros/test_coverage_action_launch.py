@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import Point32, Polygon
+from launch_checks import ProbeCase, TestExitCodes, swept, under_test
 from opennav_coverage_msgs.action import NavigateCompleteCoverage
-from probe import ProbeCase, RobotProbe, included, under_test
 from rclpy.action import ActionClient
 
+from benchmarks.harness.probe import RobotProbe, included
 from bfsdfs_planner.ros.launching import package_node
 
 
@@ -60,7 +61,7 @@ class TestCoverageAction(ProbeCase):
         heard.clear()
         goal = send(polygon(0, 0, 2, 1), polygon(0.95, 0, 1.05, 0.4))
         assert result(goal) == (GoalStatus.STATUS_SUCCEEDED, 0)
-        assert probe.swept((1.3, 0.2, 1.95, 0.95)) > 0.95
+        assert swept(probe, (1.3, 0.2, 1.95, 0.95)) > 0.95
         assert np.hypot(*(np.array(probe.track)[:, :2] - (1, 0.4)).T).min() > 0.22
         left = [each.feedback.distance_remaining for each in heard]
         assert left[0] > 3 and min(left) < 1

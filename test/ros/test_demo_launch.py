@@ -1,20 +1,19 @@
 """The demo drives what it shows, its menu works, and RViz's config fits what is published."""
 
 import math
-import unittest
 
-import launch_testing
 import numpy as np
 import pytest
 import yaml
+from launch_checks import ProbeCase, TestExitCodes, under_test
 from nav_msgs.msg import OccupancyGrid, Path
-from probe import ProbeCase, RobotProbe, included, stamped, under_test
 from rcl_interfaces.srv import GetParameters
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from scipy.spatial.distance import cdist
 from visualization_msgs.msg import InteractiveMarkerFeedback, MarkerArray
 from visualization_msgs.srv import GetInteractiveMarkers
 
+from benchmarks.harness.probe import RobotProbe, included, stamped
 from bfsdfs_planner.ros.launching import config
 from bfsdfs_planner.ros.messages.convert import from_path
 from bfsdfs_planner.ros.rviz.floor import LAYERS
@@ -139,9 +138,3 @@ class TestDemo(ProbeCase):
             is_latched = end.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
             assert is_latched == (topic.get("Durability Policy") == "Transient Local")
             assert end.qos_profile.reliability == ReliabilityPolicy.RELIABLE
-
-
-@launch_testing.post_shutdown_test()
-class TestExit(unittest.TestCase):
-    def test_ctrl_c_exits_cleanly(self, proc_info):
-        launch_testing.asserts.assertExitCodes(proc_info)

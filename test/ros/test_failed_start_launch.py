@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from probe import ProbeCase, RobotProbe, included, under_test
+from launch_checks import ProbeCase, TestExitCodes, under_test
 
+from benchmarks.harness.probe import RobotProbe, included
 from bfsdfs_planner.ros.launching import package_node
 
 

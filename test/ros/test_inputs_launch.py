@@ -9,13 +9,14 @@ from ament_index_python.packages import get_package_prefix
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, TransformStamped
+from launch_checks import ProbeCase, TestExitCodes, under_test
 from nav_msgs.msg import Path
-from probe import ProbeCase, included, initial_pose, stamped, under_test
 from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
+from benchmarks.harness.probe import included, initial_pose, stamped
 from bfsdfs_planner import load_map
 from bfsdfs_planner.ros.messages.convert import from_path, quaternion, to_grid
 

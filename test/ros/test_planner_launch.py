@@ -3,23 +3,22 @@
 import json
 import math
 import struct
-import unittest
 
-import launch_testing
 import numpy as np
 import pytest
 from checks import COVERAGE, SEARCHES, room_along
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Point32, PointStamped, PolygonStamped
+from launch_checks import ProbeCase, TestExitCodes, under_test
 from map_msgs.msg import OccupancyGridUpdate
 from nav_msgs.msg import OccupancyGrid, Path
 from nav_msgs.srv import GetPlan
-from probe import Probe, ProbeCase, included, stamped, under_test
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
+from benchmarks.harness.probe import Probe, included, stamped
 from bfsdfs_planner import GridMap, Planner, Settings, load_map
 from bfsdfs_planner.ros.launching import package_node
 from bfsdfs_planner.ros.messages.convert import from_grid, from_path, to_grid, to_pose, values_of
@@ -325,9 +324,3 @@ class TestPlanner(ProbeCase):
         assert self.probe.call(f"{NODE}/request").success
         assert not (replanned.done() or handed.done())
         assert len(self.next_plan()) > 100_000
-
-
-@launch_testing.post_shutdown_test()
-class TestExit(unittest.TestCase):
-    def test_ctrl_c_exits_cleanly(self, proc_info):
-        launch_testing.asserts.assertExitCodes(proc_info)

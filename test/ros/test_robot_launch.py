@@ -1,7 +1,6 @@
 """Missions through robot.launch.py, on the simulated robot, faster than real time."""
 
 import json
-import os
 import signal
 
 import numpy as np
@@ -9,11 +8,12 @@ import pytest
 from geometry_msgs.msg import Twist
 from launch import LaunchDescription
 from launch.events import IncludeLaunchDescription
+from launch_checks import ProbeCase, TestExitCodes, swept, under_test
 from nav_msgs.msg import OccupancyGrid, Path
-from probe import ProbeCase, RobotProbe, included, stamped, under_test
 from scipy.spatial import cKDTree
 from std_msgs.msg import String
 
+from benchmarks.harness.probe import RobotProbe, included, stamped
 from bfsdfs_planner.ros.launching import config, package_node
 from bfsdfs_planner.ros.messages.convert import from_grid, from_path
 
@@ -45,14 +45,14 @@ class TestMissions(ProbeCase):
     def tearDown(self):
         assert self.probe.collisions[-1].data == 0
 
-    def signal_and_restart(self, executable, number, proc_info, launch_service):
+    def signal_and_restart(self, executable, number, proc_info, launch_service, exits):
         """Returns a function that starts the node again."""
         running = [
             each
             for each in proc_info
             if not hasattr(each, "returncode") and executable in each.process_name
         ]
-        os.kill(running[-1].pid, number)
+        exits.send_signal(running[-1], number)
         proc_info.assertWaitForShutdown(running[-1].action, timeout=20)
         again = package_node(
             executable, {"params_file": config("robot.yaml"), "use_sim_time": "true"}
@@ -103,7 +103,7 @@ class TestMissions(ProbeCase):
         assert (self.probe.status["target_x"], self.probe.status["target_y"]) == ("1.2", "0.9")
         assert self.probe.stands_still()
 
-    def test_a_zone_is_covered_across_a_pause_and_a_kill(self, proc_info, launch_service):
+    def test_a_zone_is_covered_across_a_pause_and_a_kill(self, proc_info, launch_service, exits):
         probe = self.probe
         covered = probe.listen(OccupancyGrid, "mission/covered")
         reports = probe.listen(String, "mission/report")
@@ -119,7 +119,9 @@ class TestMissions(ProbeCase):
         assert probe.call("mission/resume").success
 
         probe.wait(lambda: float(probe.status.get("progress", 0)) > 0.55 and probe.tool[-1].data)
-        restart = self.signal_and_restart("mission", signal.SIGKILL, proc_info, launch_service)
+        restart = self.signal_and_restart(
+            "mission", signal.SIGKILL, proc_info, launch_service, exits
+        )
         probe.wait(lambda: not probe.tool[-1].data)
         assert probe.stands_still()
         restart()
@@ -131,18 +133,22 @@ class TestMissions(ProbeCase):
 
         assert probe.outcome() == "complete"
         assert "no target was found" in probe.statuses[-1].message
-        really = probe.swept((0.18, 0.18, *CORNER[2:]))
+        really = swept(probe, (0.18, 0.18, *CORNER[2:]))
         assert really > 0.975
         report = probe.wait(lambda: reports and job in reports[-1].data and reports[-1].data)
         assert json.loads(report)["coverage"] == pytest.approx(really, abs=0.015)
         probe.wait(lambda: (from_grid(covered[-1]).cells[7:23, 7:33] == 100).mean() > 0.98)
 
-    def test_however_the_follower_ends_the_robot_and_its_tool_stop(self, proc_info, launch_service):
+    def test_however_the_follower_ends_the_robot_and_its_tool_stop(
+        self, proc_info, launch_service, exits
+    ):
         probe, commands = self.probe, self.probe.listen(Twist, "cmd_vel", 1000)
         probe.start(algorithm="sweep")
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGKILL):
             probe.wait(lambda: commands and commands[-1].linear.x > 0.1)
-            restart = self.signal_and_restart("path_follower", number, proc_info, launch_service)
+            restart = self.signal_and_restart(
+                "path_follower", number, proc_info, launch_service, exits
+            )
             probe.wait(lambda: "does not answer" in probe.statuses[-1].message)
             probe.wait(lambda: commands[-1] == Twist() and not probe.tool[-1].data)
             restart()

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pytest
 from ament_index_python.packages import get_package_prefix
-from probe import ProbeCase, RobotProbe, included, under_test
+from launch_checks import ProbeCase, TestExitCodes, swept, under_test
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import BatteryState
 from visualization_msgs.msg import InteractiveMarkerFeedback, InteractiveMarkerUpdate, MarkerArray
 
+from benchmarks.harness.probe import RobotProbe, included
 from bfsdfs_planner import load_rooms
 from bfsdfs_planner.ros.client import MissionClient, MissionError
 from bfsdfs_planner.ros.launching import package_node
@@ -79,8 +80,8 @@ class TestRooms(ProbeCase):
         code, text = self.ending(self.run_mission("--resume", "--output=r.json", "--image=r.png"))
         assert code == 0 and "complete" in text and "\nbay " in text, text
         (room,) = json.loads(self.file.with_name("r.json").read_text())["rooms"]
-        assert room["coverage"] > 0.97 and self.probe.swept(BAY) > 0.95
-        assert self.probe.swept((0.2, 0.2, 0.7, 0.95)) == 0
+        assert room["coverage"] > 0.97 and swept(self.probe, BAY) > 0.95
+        assert swept(self.probe, (0.2, 0.2, 0.7, 0.95)) == 0
         assert self.file.with_name("r.png").read_bytes().startswith(b"\x89PNG")
 
     def test_the_client_waits_while_the_robot_charges(self):

@@ -3,10 +3,11 @@
 import math
 
 import pytest
+from launch_checks import ProbeCase, TestExitCodes, under_test
 from nav_msgs.msg import Path
-from probe import ProbeCase, RobotProbe, included, under_test
 from visualization_msgs.msg import MarkerArray
 
+from benchmarks.harness.probe import RobotProbe, included
 from bfsdfs_planner.ros.messages.convert import from_path
 
 

@@ -5,8 +5,9 @@ import unittest
 from pathlib import Path
 
 import pytest
-from probe import RobotProbe, included, under_test
+from launch_checks import TestExitCodes, under_test
 
+from benchmarks.harness.probe import RobotProbe, included
 from bfsdfs_planner.ros.launching import config, package_node
 
 FOLDER = tempfile.TemporaryDirectory()

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from launch_checks import ProbeCase, TestExitCodes, swept, under_test
 from nav_msgs.msg import OccupancyGrid
-from on_irsim import irsim_robot, slam_toolbox
-from probe import ProbeCase, RobotProbe, included, under_test
 from std_msgs.msg import String
 from trials import walled
 
+from benchmarks.harness.on_irsim import irsim_robot, slam_toolbox
+from benchmarks.harness.probe import RobotProbe, included
 from bfsdfs_planner import save_map
 from bfsdfs_planner.ros.messages.convert import from_grid
 
@@ -46,7 +47,7 @@ class TestSlam(ProbeCase):
         assert report["coverage"] > 0.93
         assert np.count_nonzero(from_grid(maps[-1]).cells == 0) > 0.9 * (FLAT.cells == 0).sum()
         for room in ((0.25, 0.25, 1.15, 1.35), (1.75, 0.25, 2.45, 1.35)):
-            assert probe.swept(room) > 0.98
+            assert swept(probe, room) > 0.98
 
         probe.start(algorithm="explore", return_to_start=True)
         assert probe.outcome() == "complete"

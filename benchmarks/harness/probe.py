@@ -1,17 +1,13 @@
 """A real node that plays the user, for the launch tests and the benchmarks."""
 
 import time
-import unittest
 from pathlib import Path
 
-import launch_testing
 import numpy as np
 import rclpy
 from ament_index_python.packages import get_package_share_directory
-from checks import points_in, share_near, share_of_room
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Point32, PolygonStamped, PoseStamped, PoseWithCovarianceStamped
-from launch import LaunchDescription
 from launch.actions import GroupAction, IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from rcl_interfaces.srv import SetParametersAtomically
@@ -31,10 +27,6 @@ def included(name, **arguments):
     file = Path(get_package_share_directory("bfsdfs_planner"), "launch", name)
     source = PythonLaunchDescriptionSource(str(file))
     return GroupAction([IncludeLaunchDescription(source, launch_arguments=arguments.items())])
-
-
-def under_test(*actions):
-    return LaunchDescription([*actions, launch_testing.actions.ReadyToTest()])
 
 
 def stamped(x, y, yaw=0.0, frame="map"):
@@ -147,13 +139,6 @@ class RobotProbe(Probe):
     def position(self):
         return np.array(self.track[-1][:2])
 
-    def swept(self, box=None):
-        """The share of a box, or of the bundled room, that the tool has really covered."""
-        track = np.array(self.track)
-        if box:
-            return share_near(track, track[:-1, 3] > 0, points_in(*box), 0.15)
-        return share_of_room(track, track[:-1, 3] > 0)
-
     def pass_time(self, seconds):
         """Wait for so many seconds of the simulator's time."""
         end = self.time + seconds
@@ -197,17 +182,3 @@ class RobotProbe(Probe):
     def outcome(self, seconds=180):
         self.wait(lambda: self.status["state"] != "running", seconds)
         return self.status["state"]
-
-
-class ProbeCase(unittest.TestCase):
-    """The tests of one launch share a probe."""
-
-    make_probe = Probe
-
-    @classmethod
-    def setUpClass(cls):
-        cls.probe = cls.make_probe()
-
-    @classmethod
-    def tearDownClass(cls):
-        cls.probe.close()

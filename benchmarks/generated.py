@@ -1,4 +1,4 @@
-"""Seeded, furnished homes as a SLAM run would draw them: turned off the axes, and noisy."""
+"""Seeded maps: furnished homes as SLAM would draw them, turned and noisy; and scattered blocks."""
 
 import numpy as np
 from scipy import ndimage
@@ -70,3 +70,13 @@ def _furniture(room: Box, chance: np.random.Generator, leg: float) -> list[Box]:
     ]
     x, y = chance.uniform(left, right - 1.2), chance.uniform(bottom, top - 0.8)
     return boxes + [(a, b, a + leg, b + leg) for a in (x, x + 1.2) for b in (y, y + 0.8)]
+
+
+def make_blocks(side: int, block: int = 8, resolution: float = 1.0) -> GridMap:
+    """A square map with blocks over a fifth of it, and two opposite corners clear.
+
+    The sides of the map and of a block are in cells.
+    """
+    blocks = np.random.default_rng(0).random((side // block, side // block)) < 0.2
+    blocks[:2, :2] = blocks[-2:, -2:] = False
+    return GridMap(blocks.repeat(block, axis=0).repeat(block, axis=1) * 100, resolution)

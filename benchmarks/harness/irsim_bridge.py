@@ -1,6 +1,6 @@
 """Puts ir-sim's robot on ROS, as a robot's drivers would. It gives no map and no localisation.
 
-    python irsim_bridge.py MAP X Y YAW [SCAN_RANGE]
+    python -m benchmarks.harness.irsim_bridge MAP X Y YAW [SCAN_RANGE]
 
 Time is simulated, and runs as fast as the follower keeps up. The truth goes out on the topics of
 our own simulator, so that the same probe can watch both.
@@ -13,7 +13,6 @@ import time
 import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, TransformStamped, Twist
-from irsim_robot import LIDAR, STEP, IrSimRobot
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.time import Time
@@ -25,6 +24,8 @@ from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
 from bfsdfs_planner import load_map
 from bfsdfs_planner.ros.messages.convert import quaternion, to_pose
 from bfsdfs_planner.ros.runtime import LATCHED
+
+from .irsim_robot import LIDAR, STEP, IrSimRobot
 
 TICKS = 2  # of the clock in a step, so that a node's 20 Hz timer fires each time
 FASTEST, SLOWEST = 10, 0.5  # times real time

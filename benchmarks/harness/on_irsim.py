@@ -24,8 +24,9 @@ TUNED_AMCL = STOCK_AMCL | {
 
 
 def irsim_robot(map_name, start, *more):
-    bridge = Path(__file__).with_name("irsim_bridge.py")
-    return ExecuteProcess(cmd=[sys.executable, str(bridge), *map(str, (map_name, *start, *more))])
+    """The bridge starts in the folder in which this process found the `benchmarks` package."""
+    command = [sys.executable, "-m", "benchmarks.harness.irsim_bridge", map_name, *start, *more]
+    return ExecuteProcess(cmd=list(map(str, command)), cwd=str(Path(__file__).parents[2]))
 
 
 def slam_toolbox(folder):

@@ -1,0 +1,1 @@
+"""What drives and watches a robot from outside, for the launch tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""Scorers of paths and of rooms. They share no code with the planner."""
