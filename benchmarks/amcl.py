@@ -12,13 +12,7 @@ from std_msgs.msg import String
 from bfsdfs_planner import Planner
 
 from .cases import Case, few_cases
-from .common import (
-    heading,
-    parser,
-    print_machine,
-    robot_settings,
-    row,
-)
+from .common import heading, parser, print_machine, robot_settings, row
 from .harness.on_irsim import STOCK_AMCL, TUNED_AMCL, irsim_robot, localisation
 from .harness.probe import RobotProbe, included
 from .on_ros import running

@@ -11,8 +11,6 @@ import yaml
 
 from bfsdfs_planner import GridMap, Settings, load_map
 
-from .judges import judge, judge_body
-
 ROOT = Path(__file__).resolve().parent.parent
 JUDGED = {"robot_radius": 0.17, "safety_margin": 0.0, "tool_width": 0.3}
 
@@ -42,21 +40,6 @@ def parser(description: str) -> argparse.ArgumentParser:
         help="the folder of public maps (docs/benchmarks.md); without it, our own maps are used",
     )
     return made
-
-
-def judge_map(grid_map: GridMap) -> judge.Map:
-    return judge.Map(grid_map.cells == 0, grid_map.resolution, grid_map.origin)
-
-
-def judged(grid_map: GridMap, poses: Any, working: Any, settings: Settings) -> dict[str, Any]:
-    """The judge's score for a round robot."""
-    plan, start = {"poses": poses, "working": working}, tuple(poses[0][:2])
-    return judge.score(judge_map(grid_map), plan, start, settings.robot_radius, settings.tool_width)
-
-
-def judged_body(grid_map: GridMap, poses: Any, working: Any, robot: dict) -> dict[str, Any]:
-    """The judge's score for one of `shaped_robots`."""
-    return judge_body.score(judge_map(grid_map), {"poses": poses, "working": working}, robot)
 
 
 def shaped_robots() -> dict[str, dict[str, Any]]:

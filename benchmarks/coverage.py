@@ -6,16 +6,9 @@ from pathlib import Path
 from bfsdfs_planner import GridMap, Plan, Planner, Settings, algorithm_names
 
 from .cases import cases
-from .common import (
-    JUDGED,
-    geometric_mean,
-    heading,
-    judged,
-    parser,
-    print_machine,
-    row,
-)
+from .common import JUDGED, geometric_mean, heading, parser, print_machine, row
 from .generated import make_home
+from .scores import judged
 
 
 def cover(grid_map: GridMap, start: tuple, settings: Settings) -> tuple[Plan, float]:

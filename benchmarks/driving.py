@@ -7,7 +7,8 @@ from bfsdfs_planner.sim.simulator import Simulator
 from bfsdfs_planner.sim.trial import Trial
 
 from .cases import Case, few_cases
-from .common import heading, judged, parser, print_machine, robot_settings, row
+from .common import heading, parser, print_machine, robot_settings, row
+from .scores import judged
 from .truth import Truth
 
 PUBLIC_MAPS = ["nav2_tb3_sandbox", "urjc_lab", "aws_small_house"]

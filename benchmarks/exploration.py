@@ -20,17 +20,10 @@ from bfsdfs_planner.model.geometry import XY, Point, distances_along
 from bfsdfs_planner.sim.mapper import Mapper
 
 from .cases import cases
-from .common import (
-    geometric_mean,
-    heading,
-    judge_map,
-    load_image_map,
-    parser,
-    print_machine,
-    row,
-)
+from .common import geometric_mean, heading, load_image_map, parser, print_machine, row
 from .frontier_rules import ExploreLite, NearestFrontier
 from .judges import judge
+from .scores import judge_map
 
 SETTINGS = Settings(algorithm="astar", smooth=True, robot_radius=0.15, goal_tolerance=0.5)
 STRIDE = 0.3  # metres

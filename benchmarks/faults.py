@@ -22,13 +22,7 @@ from bfsdfs_planner.sim.simulator import Simulator
 from bfsdfs_planner.sim.trial import TICK, Trial
 
 from .cases import cases
-from .common import (
-    heading,
-    parser,
-    print_machine,
-    robot_settings,
-    row,
-)
+from .common import heading, parser, print_machine, robot_settings, row
 from .generated import make_home
 from .truth import Truth
 

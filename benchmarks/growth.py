@@ -11,14 +11,7 @@ import numpy as np
 
 from bfsdfs_planner import GridMap, Planner, Settings
 
-from .common import (
-    JUDGED,
-    heading,
-    memory,
-    print_machine,
-    row,
-    shaped_robots,
-)
+from .common import JUDGED, heading, memory, print_machine, row, shaped_robots
 from .exploration import Building, Ours, explore
 from .generated import make_home
 

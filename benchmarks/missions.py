@@ -18,14 +18,8 @@ from bfsdfs_planner.sim.simulator import Simulator
 from bfsdfs_planner.sim.trial import Trial
 
 from .cases import Case, few_cases
-from .common import (
-    heading,
-    judged,
-    parser,
-    print_machine,
-    robot_settings,
-    row,
-)
+from .common import heading, parser, print_machine, robot_settings, row
+from .scores import judged
 
 PUBLIC_MAPS = ["aws_small_house", "urjc_lab", "nav2_tb3_sandbox"]
 

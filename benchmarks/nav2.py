@@ -9,9 +9,10 @@ from bfsdfs_planner.ros.messages.convert import to_path
 from bfsdfs_planner.ros.nav2.compat import error_of
 
 from .cases import Case, few_cases
-from .common import heading, judged, parser, print_machine, robot_settings, row
+from .common import heading, parser, print_machine, robot_settings, row
 from .harness.probe import RobotProbe
 from .on_ros import NODE, running
+from .scores import judged
 
 PUBLIC_MAPS = ["nav2_tb3_sandbox", "urjc_lab"]
 # Whether the path returns to its start and, if it is sent whole, its controller and goal checker.

@@ -19,18 +19,10 @@ from bfsdfs_planner.ros.messages.convert import from_path, to_grid
 from bfsdfs_planner.ros.runtime import LATCHED
 
 from .cases import cases, large_crossing
-from .common import (
-    JUDGED,
-    ROOT,
-    heading,
-    judged,
-    memory,
-    parser,
-    print_machine,
-    row,
-)
+from .common import JUDGED, ROOT, heading, memory, parser, print_machine, row
 from .harness.probe import Probe, stamped
 from .on_ros import NODE, planner, running
+from .scores import judged
 
 EMPTY = 100  # bytes; a shorter Path has no poses
 

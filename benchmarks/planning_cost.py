@@ -19,15 +19,7 @@ from bfsdfs_planner.mission.progress.job_store import JobStore
 from bfsdfs_planner.planning.request import PlannerCache, Request, World
 
 from .cases import cases, large_crossing
-from .common import (
-    JUDGED,
-    heading,
-    memory,
-    parser,
-    print_machine,
-    robot_settings,
-    row,
-)
+from .common import JUDGED, heading, memory, parser, print_machine, robot_settings, row
 from .generated import make_home
 
 SWEEP = Settings(algorithm="sweep", **JUDGED)

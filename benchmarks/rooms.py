@@ -11,8 +11,9 @@ from bfsdfs_planner import Plan, Planner, Settings, find_rooms
 from bfsdfs_planner.rooms.division import Division
 
 from .cases import cases
-from .common import JUDGED, heading, judged, load_image_map, parser, print_machine, row
+from .common import JUDGED, heading, load_image_map, parser, print_machine, row
 from .judges import judge_rooms
+from .scores import judged
 
 TRUTH = "_gt_segmentation.png"
 

@@ -19,13 +19,7 @@ from bfsdfs_planner import GridMap, NoValidPath, Plan, Planner, Settings, load_m
 
 from . import peers
 from .cases import cases, large_crossing
-from .common import (
-    geometric_mean,
-    heading,
-    parser,
-    print_machine,
-    row,
-)
+from .common import geometric_mean, heading, parser, print_machine, row
 from .generated import make_blocks
 
 PUBLIC_MAPS = ["maze512-8-0", "32room_000", "random512-10-0", "Berlin_0_1024"]

@@ -16,16 +16,9 @@ from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.trial import Trial
 
 from .cases import Case, few_cases
-from .common import (
-    heading,
-    judged_body,
-    parser,
-    print_machine,
-    robot_settings,
-    row,
-    shaped_robots,
-)
+from .common import heading, parser, print_machine, robot_settings, row, shaped_robots
 from .harness.irsim_robot import IrSimRobot
+from .scores import judged_body
 
 WHEELBASE = 0.2  # metres, of the car
 LOCALISER = Faults(wander=0.05)  # about as far off as AMCL

@@ -12,17 +12,9 @@ from scipy import ndimage
 from bfsdfs_planner import GridMap, Planner, PlanningError, Settings, StartOccupied, load_map
 
 from .cases import Case, cases
-from .common import (
-    heading,
-    judged,
-    judged_body,
-    memory,
-    parser,
-    print_machine,
-    row,
-    shaped_robots,
-)
+from .common import heading, memory, parser, print_machine, row, shaped_robots
 from .generated import make_blocks
+from .scores import judged, judged_body
 
 # The robot and the choice of poses of Nav2's own planner benchmark.
 SMAC = {"robot_radius": 0.22, "safety_margin": 0, "turning_radius": 0.4, "goal_tolerance": 0}

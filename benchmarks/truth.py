@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from bfsdfs_planner import GridMap, Settings
 
-from .common import judge_map
 from .judges import judge
+from .scores import judge_map
 
 SAMPLES = 40_000
 

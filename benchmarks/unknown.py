@@ -9,9 +9,10 @@ from bfsdfs_planner.sim.simulator import Simulator
 from bfsdfs_planner.sim.trial import TICK, Trial
 
 from .cases import few_cases
-from .common import heading, judge_map, parser, print_machine, robot_settings, row
+from .common import heading, parser, print_machine, robot_settings, row
 from .exploration import Building, visible_floor
 from .judges import judge
+from .scores import judge_map
 from .truth import Truth
 
 PUBLIC_MAPS = ["house", "nav2_tb3_sandbox", "urjc_lab", "aws_small_house"]
