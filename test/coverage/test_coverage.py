@@ -250,7 +250,7 @@ def test_the_last_patch_of_a_large_job_is_not_dropped(algorithm):
     done = GridMap(np.full((200, 300), 100))
     done.cells[150:155, 250:255] = 0
     plan = planner_for(rooms(15, 10), algorithm).cover((1, 1), covered=done)
-    assert share_swept(plan, points_in(12.5, 7.5, 12.75, 7.75)) > 0.6
+    assert share_swept(plan, points_in(12.5, 7.5, 12.75, 7.75)) > 0.97
 
 
 @pytest.mark.parametrize("algorithm", COVERAGE)

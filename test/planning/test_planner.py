@@ -170,7 +170,7 @@ def test_the_room_behind_a_narrow_door_is_covered(algorithm):
     grid_map = rooms(8, 4, (3.9, 0, 4, 1.1), (3.9, 1.45, 4, 4))
     plan = run(grid_map, (1, 1), None, algorithm=algorithm, tool_width=1, **SMALL)
     assert_valid(plan, grid_map, (1, 1))
-    assert share_swept(plan, points_in(4.3, 0.3, 7.7, 3.7)) > 0.85
+    assert share_swept(plan, points_in(4.3, 0.3, 7.7, 3.7)) > 0.98
 
 
 def test_float32_resolution_gives_six_cells_to_a_tool_of_30_cm():
@@ -336,4 +336,4 @@ def test_the_coverage_plug_in_of_the_docs_covers_a_floor(tmp_path, monkeypatch):
     grid_map = rooms(6, 4, (2, 1, 3, 2))
     plan = Planner(grid_map, Settings(algorithm="mower")).cover((1, 1), (5, 3))
     assert_valid(plan, grid_map, (1, 1), (5, 3))
-    assert share_of_reach(plan, grid_map, (1, 1)) > 0.85
+    assert share_of_reach(plan, grid_map, (1, 1)) > 0.91

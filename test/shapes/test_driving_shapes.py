@@ -149,7 +149,7 @@ def test_a_mower_resumes_after_a_kill_and_reports_what_its_blade_has_covered(tmp
     first.run(plan.metrics.estimated_time / 2)
     second = restarted(first, store)
     assert "picked up" in second.mission.start(request)
-    assert second.run(200) in (State.COMPLETE, State.INCOMPLETE)
+    assert second.run(200) is State.COMPLETE
     assert second.robot.collisions == 0
 
     grid = Planner(lawn, request.settings).coverage_grid((0.6, 0.7, 0))
@@ -157,7 +157,7 @@ def test_a_mower_resumes_after_a_kill_and_reports_what_its_blade_has_covered(tmp
         blade = grid.cspace.frame.to_cells(request.settings.robot.tool_at(trial.track))
         is_on = np.array(trial.tool_works[:-1])
         grid.add(blade[:-1][is_on], blade[1:][is_on])
-    assert grid.coverage > 0.97 * plan.metrics.coverage
+    assert grid.coverage > 0.985 * plan.metrics.coverage
     assert second.mission.report.coverage == pytest.approx(grid.coverage, abs=0.015)
 
 

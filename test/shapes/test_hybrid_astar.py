@@ -42,20 +42,14 @@ def random_poses(grid_map, count, seed):
 
 @pytest.mark.parametrize("name", ROBOTS)
 def test_routes_in_clutter_can_be_driven(name):
-    solved = 0
     for seed in range(5):
         grid_map = cluttered(seed)
         ours = planner(ROBOTS[name], grid_map, safety_margin=0.02 * (seed % 2), goal_tolerance=0)
         poses = random_poses(grid_map, 60, seed)
         start, goal = poses[np.argsort(-gaps(poses, ours.settings.robot, grid_map))[:2]]
-        try:
-            plan = ours.plan(start, goal)
-        except NoValidPath:
-            continue
-        solved += 1
+        plan = ours.plan(start, goal)
         assert_drivable(plan, grid_map, start, goal)
         assert not ours.blocks(plan)
-    assert solved >= 3
 
 
 @pytest.mark.parametrize("name", ROBOTS)

@@ -11,6 +11,7 @@ from checks import cluttered, points_in, rooms, share_near
 from bfsdfs_planner import (
     Cancel,
     Cancelled,
+    GridMap,
     NoValidPath,
     Planner,
     Settings,
@@ -44,15 +45,26 @@ def test_the_tool_covers_a_room(name):
     plan = ours.cover(START)
     assert_drivable(plan, ROOM, START)
     assert not ours.blocks(plan)
-    assert share(plan, 0.35, 0.35, 3.65, 2.65) > 0.97
-    assert plan.metrics.coverage > (0.95 if plan.settings.allow_reverse else 0.88)
+    assert share(plan, 0.35, 0.35, 3.65, 2.65) > 0.98
+    assert plan.metrics.coverage > (0.91 if name == "scrubber" else 0.96)
     assert plan.metrics.floor_coverage == pytest.approx(share(plan, 0, 0, 4, 3), abs=0.02)
     assert plan.length < 2 * 12 / plan.settings.tool_width
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(ROBOTS)))
-def test_sweeps_in_clutter_can_be_driven(seed, name):
-    grid_map = cluttered(seed)
+@pytest.mark.parametrize(
+    ("name", "seed", "scale", "least_coverage"),
+    [
+        ("mower", 0, 1, 0.93),
+        ("scrubber", 1, 2, 0.86),
+        ("scrubber", 1, 1, 0.63),  # this map is only three times as long as its body
+        ("car", 2, 1, 0.91),
+        ("forward_car", 3, 1, 0.83),
+        ("side_brush", 4, 1, 0.91),
+    ],
+)
+def test_sweeps_in_clutter_can_be_driven(name, seed, scale, least_coverage):
+    clutter = cluttered(seed)
+    grid_map = GridMap(clutter.cells, scale * clutter.resolution, clutter.origin)
     ours = planner(ROBOTS[name], grid_map, safety_margin=0.02, pose_spacing=0.5)
     cells = np.argwhere(ours.cspace.field == ours.cspace.field.max())[:, ::-1]
     for cell in cells[len(cells) // 2 :: 7]:
@@ -63,12 +75,12 @@ def test_sweeps_in_clutter_can_be_driven(seed, name):
         except StartOccupied:
             continue
     assert_drivable(plan, grid_map, start)
-    assert plan.metrics.coverage > 0.6
+    assert plan.metrics.coverage > least_coverage
 
 
 def test_a_tool_at_the_side_is_turned_to_the_walls():
     plan = planner(MOWER, tool_offset_y=0.12).cover(START)
-    assert share(plan, 1, 0.05, 3, 0.1) > 0.9  # a central tool stays 0.11 m from the wall
+    assert share(plan, 1, 0.05, 3, 0.1) > 0.98  # a central tool stays 0.11 m from the wall
 
 
 def test_a_long_body_goes_through_a_door_and_keeps_out_of_a_dead_end():
@@ -77,24 +89,24 @@ def test_a_long_body_goes_through_a_door_and_keeps_out_of_a_dead_end():
     ours = planner(SCRUBBER, grid_map)
     plan = ours.cover(START)
     assert_drivable(plan, grid_map, START)
-    assert share(plan, 3.4, 0.3, 5.7, 2.7) > 0.95
+    assert share(plan, 3.4, 0.3, 5.7, 2.7) > 0.98
     assert plan.poses[:, 0].max() < 6
     home = ours.with_settings(replace(ours.settings, algorithm="hybrid_astar"))
     assert home.plan(plan.poses[-1], START).length > 0
     backing = planner(SCRUBBER, grid_map, allow_reverse=True).cover(START)
-    assert share(backing, 6, 1.3, 7.5, 1.7) > 0.95
+    assert share(backing, 6, 1.3, 7.5, 1.7) > 0.98
 
 
 def test_a_car_skips_lanes_rather_than_shunt():
     plan = planner(CAR, rooms(8, 6), sweep_angle=0.0).cover(START)
-    assert plan.metrics.reversals <= 8 and plan.metrics.coverage > 0.97  # there are 13 lanes
+    assert plan.metrics.reversals <= 4 and plan.metrics.coverage > 0.98  # there are 13 lanes
 
 
 def test_the_tool_works_only_in_the_zone_and_the_body_keeps_out():
     mask = rooms(4, 3, (0, 2.2, 4, 3))
     plan = planner(MOWER, keepout=mask).cover(START, zone=[(2, 0.5), (3.5, 0.5), (3.5, 2), (2, 2)])
     assert_drivable(plan, mask, START)
-    assert share(plan, 2, 0.5, 3.5, 2) > 0.93
+    assert share(plan, 2, 0.5, 3.5, 2) > 0.98
     working = tool_of(plan)[1:][plan.working]
     assert (working >= (1.999, 0.499)).all() and (working <= (3.501, 2.001)).all()
 
@@ -103,7 +115,7 @@ def test_the_tool_works_only_in_the_zone_and_the_body_keeps_out():
 def test_a_small_zone_is_covered_however_far_it_is(others):
     spot = [(28, 0.8), (28.3, 0.8), (28.3, 1.1), (28, 1.1)]
     plan = planner(CAR, rooms(30, 2, resolution=0.1)).cover(START, zone=[*others, spot])
-    assert share(plan, 28, 0.8, 28.3, 1.1) > 0.9
+    assert share(plan, 28, 0.8, 28.3, 1.1) > 0.98
 
 
 def test_a_robot_that_could_never_get_away_is_told_so():
@@ -114,7 +126,7 @@ def test_a_robot_that_could_never_get_away_is_told_so():
 def test_covered_floor_is_skipped():
     ours = planner(CAR)
     plan = ours.cover(START, covered=rooms(4, 3, (0, 0, 2.5, 3)))
-    assert share(plan, 2.5, 0.2, 3.8, 2.8) > 0.95 and share(plan, 0, 0, 2, 3) < 0.15
+    assert share(plan, 2.5, 0.2, 3.8, 2.8) > 0.98 and share(plan, 0, 0, 2, 3) < 0.05
     assert len(ours.cover(START, covered=rooms(4, 3, (0, 0, 4, 3))).poses) == 1
 
 
@@ -141,7 +153,7 @@ def test_rooms_are_done_one_by_one():
     assert_drivable(plan, grid_map, START)
     x = plan.poses[1:, 0][plan.working]
     assert np.flatnonzero(x < 3.2).max() < np.flatnonzero(x > 3.8).min()
-    assert [room.coverage > 0.93 for room in plan.metrics.rooms] == [True, True]
+    assert [room.coverage > 0.95 for room in plan.metrics.rooms] == [True, True]
 
 
 def test_the_grid_holds_what_the_tool_can_reach():
@@ -167,21 +179,21 @@ def test_a_sweep_can_be_cancelled(at):
 def test_a_room_that_ends_along_a_wall_does_not_cost_the_next_ones():
     names = ("bathroom", "kitchen", "study", "living_room")
     plan = planner(WAFFLE, load_map("house"), safety_margin=0.05, rooms=names).cover((1.5, 1, 0))
-    assert [room.coverage > 0.88 for room in plan.metrics.rooms] == [True] * 4
+    assert [room.coverage > 0.9 for room in plan.metrics.rooms] == [True] * 4
 
 
 def test_a_zone_is_reached_although_the_nearest_gap_is_too_narrow():
     grid_map = rooms(12, 14, (8, 0, 8.1, 1), (8, 1.35, 8.1, 13))
     zone = [(9, 0.5), (11, 0.5), (11, 2), (9, 2)]
     plan = planner(WAFFLE, grid_map, safety_margin=0.05).cover((6, 1, 0), zone=zone)
-    assert share(plan, 9.1, 0.6, 10.9, 1.9) > 0.95
+    assert share(plan, 9.1, 0.6, 10.9, 1.9) > 0.98
 
 
 def test_a_large_gap_is_covered_however_far_it_is():
     size = {"resolution": 0.1}
     done = rooms(90, 2, (3, 0, 88.7, 2), **size)
     plan = planner(CAR, rooms(90, 2, **size)).cover(START, covered=done)
-    assert share(plan, 88.8, 0.2, 89.8, 1.8) > 0.8
+    assert share(plan, 88.8, 0.2, 89.8, 1.8) > 0.95
 
 
 def test_a_sweep_backs_out_of_a_place_that_no_search_gets_out_of(monkeypatch):
@@ -189,5 +201,5 @@ def test_a_sweep_backs_out_of_a_place_that_no_search_gets_out_of(monkeypatch):
     monkeypatch.setattr(ShapedContext, "can_get_to", lambda _, targets, pose: pose[0] < 80)
     plan = planner(MOWER, grid_map).cover(START, zone=[(4.5, 1), (6, 1), (6, 2), (4.5, 2)])
     assert_drivable(plan, grid_map, START)
-    assert share(plan, 4.6, 1.45, 5.6, 1.55) > 0.95
+    assert share(plan, 4.6, 1.45, 5.6, 1.55) > 0.98
     assert plan.poses[-1, 0] < 4 and not plan.working[-1]
