@@ -38,16 +38,20 @@ from .rooms.file import load_rooms
 from .rooms.finding import find_rooms
 from .search.query import Query
 from .settings import Settings
+from .shaped.ends import Ends
+from .shaped.query import ByShape, PoseCoverageJob, PoseQuery
 from .support.registry import Algorithm, algorithm_names, register
 
 __all__ = [
     "Algorithm",
     "AlgorithmError",
+    "ByShape",
     "Cancel",
     "Cancelled",
     "Cause",
     "CoverageGrid",
     "CoverageJob",
+    "Ends",
     "GoalOccupied",
     "GoalOutsideMap",
     "GridMap",
@@ -65,6 +69,8 @@ __all__ = [
     "Plan",
     "Planner",
     "PlanningError",
+    "PoseCoverageJob",
+    "PoseQuery",
     "Purpose",
     "Query",
     "Robot",

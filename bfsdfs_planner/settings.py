@@ -164,13 +164,23 @@ class Settings(Options):
     def robot(self) -> Robot:
         return robot_of(self)
 
+    @property
+    def default_search(self) -> str:
+        """The search for this robot's trips, where the user has not chosen one."""
+        return "astar" if self.robot.is_round else "hybrid_astar"
+
+    def supports(self, algorithm: Algorithm) -> bool:
+        """Whether the algorithm can plan for a robot of this shape."""
+        return self.robot.is_round or algorithm.shaped
+
     def algorithm_for(self, kind: Kind | None) -> Algorithm:
         """The algorithm, if it is of that kind and can plan for this robot; else InvalidPlanner."""
         algorithm = find_algorithm(self.algorithm, kind)
-        if not (self.robot.is_round or algorithm.shaped):
+        if not self.supports(algorithm):
+            instead = self.default_search if algorithm.kind == "search" else "sweep"
             raise InvalidPlanner(
                 f"{algorithm.name} can't plan for a robot with a footprint, a tool offset or a "
-                f"turning radius; use {'hybrid_astar' if algorithm.kind == 'search' else 'sweep'}"
+                f"turning radius; use {instead}"
             )
         return algorithm
 

@@ -126,6 +126,14 @@ class CoverageGrid:
             allowed[step] = zones.stays_in_zone(points[step : step + 2])
         return allowed
 
+    def touches_zone(self, points: np.ndarray) -> np.ndarray:
+        """For each step of a polyline, whether either end is over a cell of the zones or rooms."""
+        if self.zone is None:
+            return np.ones(len(points) - 1, dtype=bool)
+        columns, rows = nearest_cell(points).clip(0, np.array(self.zone.shape[::-1]) - 1).T
+        is_inside = self.zone[rows, columns]
+        return is_inside[:-1] | is_inside[1:]
+
     def first_outside_zone(self, points: np.ndarray) -> np.ndarray | None:
         """The first of the points that is in no zone, nor in a cell next to one."""
         if self.zone is None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,6 +25,8 @@ class CoverageJob:
 
     Points are in the cells of `coverage_grid.cspace`, as (column, row).
     """
+
+    POINT_SIZE: ClassVar[int] = 2  # the numbers in each point of the route
 
     settings: Settings
     coverage_grid: CoverageGrid

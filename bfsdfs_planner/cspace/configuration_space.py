@@ -41,7 +41,7 @@ class ConfigurationSpace:
     )
 
     def __init__(self, grid_map: GridMap, settings: Settings, keepout: GridMap | None) -> None:
-        self.grid_map, self._settings, self._keepout = grid_map, settings, keepout
+        self.grid_map, self._settings, self.keepout = grid_map, settings, keepout
         self.frame = grid_map.frame.shifted(-1, -1)
         self.resolution = grid_map.resolution
         self.radius = settings.robot.inner_radius / self.resolution
@@ -64,7 +64,7 @@ class ConfigurationSpace:
 
     @cached_property
     def kept_out(self) -> np.ndarray | None:
-        return None if self._keepout is None else self._forbidden_by(self._keepout)
+        return None if self.keepout is None else self._forbidden_by(self.keepout)
 
     @cached_property
     def field(self) -> np.ndarray:
@@ -131,7 +131,7 @@ class ConfigurationSpace:
         """Some rows and columns of the map, as if there were walls round them."""
         (rows, columns), (height, width) = box, self.grid_map.cells.shape
         origin = self.grid_map.frame.shifted(columns.start, rows.start).origin
-        window = self._on(GridMap(self.grid_map.cells[box], self.resolution, origin), self._keepout)
+        window = self._on(GridMap(self.grid_map.cells[box], self.resolution, origin), self.keepout)
         window._cuts = rows.start > 0, rows.stop < height, columns.start > 0, columns.stop < width
         return window
 
@@ -153,7 +153,7 @@ class ConfigurationSpace:
         """The same on cells that are split into parts x parts. The last one made is kept."""
         made = self._variants.get("subdivided")
         if made is None or made[0] != parts:
-            finer = self._on(self.grid_map.subdivided(parts), self._keepout)
+            finer = self._on(self.grid_map.subdivided(parts), self.keepout)
             made = self._variants["subdivided"] = parts, finer
         return made[1]
 
@@ -173,7 +173,7 @@ class ConfigurationSpace:
             cells = self.grid_map.cells.copy()
             cells[window] = np.where(freed, FREE, cells[window])
             grid_map = GridMap(cells, self.resolution, self.grid_map.origin)
-            made = self._variants["floor under"] = point, self._on(grid_map, self._keepout)
+            made = self._variants["floor under"] = point, self._on(grid_map, self.keepout)
         return made[1]
 
     def costs(self, wall_cost: float) -> tuple[np.ndarray | None, float]:
@@ -205,7 +205,7 @@ class ConfigurationSpace:
     @cached_property
     def _mask_costs(self) -> np.ndarray | None:
         """As in Nav2's keepout filter, a mask's values under 100 are costs. None if it has none."""
-        mask = self._keepout
+        mask = self.keepout
         if mask is None or not ((mask.cells > FREE) & (mask.cells < OCCUPIED)).any():
             return None
         return resample(mask, self.frame, self.shape).clip(0).view(np.uint8)

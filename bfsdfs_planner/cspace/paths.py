@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from .._kernels import CollisionChecker, Router, corners, spaced_poses
 from ..errors import InvalidSetting, NoValidPath
-from ..model.geometry import XY, nearest_cell
+from ..model.geometry import XY, chained, nearest_cell
 from ..model.path import Purpose
 from ..support.limits import MAX_POSES
+from . import arcs
 from .configuration_space import ConfigurationSpace
 from .endpoints import Endpoint
 
@@ -21,7 +22,11 @@ HOOK, REJOIN = 0.99, 2
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """A polyline in the cells of a configuration space, with a `Purpose` for each segment."""
+    """A path in the cells of a configuration space, with a `Purpose` for each segment.
+
+    For a round robot, the points are the column and row of a polyline. For any other they have a
+    yaw too, and each segment is a straight, an arc or a turn on the spot.
+    """
 
     points: np.ndarray
     purposes: np.ndarray
@@ -36,7 +41,7 @@ class Route:
     @staticmethod
     def chain(routes: "list[Route]") -> "Route":
         """One route from several, each of which begins where the last one ends."""
-        points = np.concatenate([routes[0].points[:1], *(route.points[1:] for route in routes)])
+        points = chained([route.points for route in routes])
         return Route(points, np.concatenate([route.purposes for route in routes]))
 
     def part(self, first: int, last: int) -> "Route":
@@ -47,14 +52,20 @@ class Route:
         return Route(self.points[::-1], self.purposes[::-1])
 
     def moved(self, source: ConfigurationSpace, onto: ConfigurationSpace) -> "Route":
-        """The same route in the cells of another space."""
+        """The same polyline in the cells of another space."""
         return Route(onto.frame.to_cells(source.frame.to_metres(self.points)), self.purposes)
 
     def corners(self) -> "Route":
-        """The same route with only the points where it turns or its purpose changes."""
+        """The same polyline with only the points where it turns or its purpose changes."""
         return Route(*corners(self.points, self.purposes))
 
-    def subdivided(self, spacing: float) -> "Route":
+    def subdivided(
+        self, spacing: float, max_turn: float = math.inf, arc_spacing: float = math.inf
+    ) -> "Route":
+        """The same route in segments of at most `spacing`. The other limits are for poses."""
+        if self.points.shape[1] == 3:
+            poses, parts = arcs.subdivided(self.points, spacing, max_turn, arc_spacing)
+            return Route(poses, self.purposes.repeat(parts))
         poses, purposes = spaced(self.points, self.purposes, spacing)
         return Route(poses[:, :2].copy(), purposes)
 

@@ -77,6 +77,11 @@ class Path:
         return self.purposes == Purpose.LEAD_OUT
 
     @property
+    def ends_cramped(self) -> bool:
+        """Whether it ends by returning to such a start."""
+        return bool(self.cramped[-1:].any())
+
+    @property
     def reversing(self) -> np.ndarray:
         """For each segment, whether the robot moves against its heading."""
         return directions(self.poses) < 0

@@ -13,6 +13,8 @@ from ..search.dfs import dfs, dfs_recursive
 from ..search.dijkstra import dijkstra
 from ..search.jps import check_jps, jps
 from ..search.twins import Twins
+from ..shaped.query import ByShape, PoseQuery
+from ..shaped.sweep import sweep as footprint_sweep
 from ..support.registry import Algorithm, register
 from .exploring import first_look
 
@@ -54,7 +56,7 @@ BUILT_IN = (
     Algorithm(
         "hybrid_astar",
         "search",
-        Twins(astar, Method.ASTAR),
+        ByShape(disc=Twins(astar, Method.ASTAR), footprint=PoseQuery.search),
         "A* over position and heading, for robots that are not round. For round ones, it is astar",
         counts="metres",
         weighted=True,
@@ -79,7 +81,7 @@ BUILT_IN = (
     Algorithm(
         "sweep",
         "coverage",
-        sweep,
+        ByShape(disc=sweep, footprint=footprint_sweep),
         "Edges and straight lanes: all the floor, soonest",
         counts="metres",
         least_tool_cells=3,

@@ -22,10 +22,9 @@ SCAN_RANGE = 3.5  # metres, as on a TurtleBot 3; a mission knows the real scanne
 def first_look(planner: Planner, start: Point, zone: Zone | None, cancel: Cancel | None) -> Plan:
     """A plan of one pose if there is nothing to see, or no room yet to drive."""
     settings = planner.settings
-    search = "astar" if settings.robot.is_round else "hybrid_astar"
     known = without_guesses(planner.grid_map, settings.occupied_threshold)
     planner = planner.with_map(known, keepout=planner.keepout).with_settings(
-        replace(settings, algorithm=search, smooth=True, allow_unknown=False)
+        replace(settings, algorithm=settings.default_search, smooth=True, allow_unknown=False)
     )
     goal = None
     if not is_initial_slam_map(known):

@@ -1,7 +1,6 @@
 """The planner: a prepared map that answers requests for routes and for coverage."""
 
 import copy
-import math
 import threading
 import time
 from collections.abc import Sequence
@@ -10,36 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels import Cancel, straighten
+from .._kernels import Cancel
 from ..coverage.grid import CoverageGrid
-from ..coverage.job import CoverageJob, Progress
+from ..coverage.job import Progress
 from ..coverage.metrics import measure_coverage
-from ..coverage.resolution import counts_by_cells, fine_enough
 from ..cspace.configuration_space import ConfigurationSpace
-from ..cspace.endpoints import Endpoint, find_goal, place_robot
-from ..cspace.graph import CellGraph, Graph, TileGraph, cells_across
-from ..cspace.paths import Route, made_safe, spaced, until_seen, with_ends
-from ..cspace.safety import unsafe_segments
 from ..errors import InvalidInput, NoViapointsGiven
-from ..model.geometry import Point, checked_point, checked_points
+from ..model.geometry import Point, checked_point
 from ..model.gridmap import GridMap
 from ..model.path import Path
 from ..model.room import Room
-from ..model.search_tree import SearchTree
 from ..model.zones import Zone, checked_zones
 from ..rooms.by_room import RoomJob
 from ..rooms.figures import measure_rooms
 from ..rooms.source import RoomSource, uses_rooms
-from ..search.query import Query
 from ..settings import Settings
-from ..support.registry import Algorithm
+from .disc_space import DiscSpace
+from .footprint_space import FootprintSpace
 from .plan import Plan
-from .results import check_safety, checked_nodes, checked_route, well_formed
-from .shaped_cover import ShapedCover
-from .shaped_routes import BodySpaces, plan_route, unsafe_poses
-from .site import Site, SiteFinder
-
-GRAPHS_KEPT = 2  # so that swapping back to the last algorithm costs nothing
+from .space import CoverageRequest, RobotSpace, SearchRequest, SpaceCache
 
 
 class Planner:
@@ -55,8 +43,7 @@ class Planner:
         self.grid_map, self.settings, self.keepout = grid_map, settings or Settings(), keepout
         self.cspace = ConfigurationSpace(grid_map, self.settings, keepout)
         self._room_source = RoomSource(grid_map)
-        self._graphs: dict[tuple, Graph] = {}
-        self._bodies = BodySpaces(keepout)
+        self._cache = SpaceCache()
         self._lock = threading.RLock()
 
     def with_settings(self, settings: Settings) -> "Planner":
@@ -83,17 +70,15 @@ class Planner:
         began = time.perf_counter()
         algorithm = self.settings.algorithm_for("search")
         start, goal = checked_point(start, "start"), checked_point(goal, "goal")
+        request = SearchRequest(algorithm, start, goal, cancel or Cancel(), trace)
+
         with self._lock:
-            if not self.settings.robot.is_round:
-                space = self._bodies.get(self.cspace, self.settings)
-                return plan_route(space, self.settings, start, goal, trace, cancel or Cancel())
-            cspace, first = place_robot(self.cspace, start)
-            last = self._find_goal(cspace, goal, first)
-            query = Query(self._graph(cspace, algorithm), cancel or Cancel(), trace)
-            route = self._search(algorithm, query, first, last)
-        poses, purposes = self._poses(cspace, with_ends(cspace, route, first, last), start, goal)
-        figures = _effort(query.expanded, began)
-        return Plan(poses, purposes, self.settings, figures, tree=query.tree())
+            problem = self._space().place_search(request)
+            route = problem.connect()
+            path = problem.to_path(route)
+
+        figures = _effort(problem.query.expanded, began)
+        return Plan(path.poses, path.purposes, self.settings, figures, problem.query.tree())
 
     def plan_through(
         self, start: Point, goals: Sequence[Point], *, cancel: Cancel | None = None
@@ -128,43 +113,36 @@ class Planner:
         found. `progress` is called with the share done and the stage's name. `known_rooms`
         take the place of those of `rooms()`.
         """
-        began, cancel = time.perf_counter(), cancel or Cancel()
+        began = time.perf_counter()
         algorithm = self.settings.algorithm_for("coverage")
         start = checked_point(start, "start")
         goal = None if goal is None else checked_point(goal, "goal")
         target = None if target is None else self._checked_target(target)
         if goal is None and self.settings.return_to_start:
             goal = start
-
-        if not self.settings.robot.is_round:
-            with self._lock:
-                shaped = self._shaped_cover(start, zone, covered, cancel)
-                rooms = self._room_job(shaped.grid, known_rooms)
-                path, figures = shaped.plan(goal, target, rooms, progress)
-            figures["planning_time"] = time.perf_counter() - began
-            return self._coverage_plan(path, figures, shaped.grid, rooms)
+        zones = [] if zone is None else checked_zones(zone)
+        request = CoverageRequest(start, goal, zones, covered, cancel or Cancel(), trace)
+        by_room = self.settings.by_room or self.settings.rooms
 
         with self._lock:
-            grid, site = self._floor_to_cover(start, goal, zone, covered, cancel)
-            rooms = self._room_job(grid, known_rooms)
-            grid, cspace = rooms.grid if rooms else grid, grid.cspace
-            job = CoverageJob(
-                settings=self.settings,
-                coverage_grid=grid,
-                start=site.first.cell,
-                goal=site.last.cell if site.last else None,
-                new_query=lambda: Query(self._graph(cspace, algorithm), cancel, trace),
-                cancel=cancel,
-                progress=progress,
-            )
-            route = checked_route(algorithm, self._run(algorithm, job, rooms), job)
-        route, found = self._stop_at_target(cspace, site.from_end_to_end(route), target)
-        poses, purposes = self._poses(cspace, route, start, None if found else goal)
+            problem = self._space().place_coverage(request)
+            rooms = self._room_job(problem.grid, known_rooms)
+            grid = rooms.grid if rooms else problem.grid
+            job = problem.new_job(algorithm, grid, progress)
+            route = problem.connect(algorithm, job, rooms if by_room else None)
+            to_target = None if target is None else problem.until_found(route, target)
+            if to_target is not None:
+                route, goal = to_target, None
+            path = problem.to_path(route, goal)
 
-        figures = measure_coverage(route, grid) | {"target_found": found}
+        figures = measure_coverage(problem.tool_route(route), grid)
+        figures["target_found"] = None if target is None else to_target is not None
         figures |= _effort(job.expanded, began)
+        if rooms:
+            figures["rooms"] = measure_rooms(rooms, path, self.settings.robot)
         tree = job.query.tree() if job.searched else None
-        return self._coverage_plan(Path(poses, purposes), figures, grid, rooms, tree)
+        done, left = grid.covered_grid(), grid.uncovered_grid()
+        return Plan(path.poses, path.purposes, self.settings, figures, tree, done, left)
 
     def coverage_grid(
         self,
@@ -180,10 +158,9 @@ class Planner:
         With a zone, its grids may hold only a window of the map. Its `cspace.frame` says where.
         """
         start = checked_point(start, "start")
-        if self.settings.robot.is_round:
-            grid = self._floor_to_cover(start, None, zone, covered, cancel or Cancel())[0]
-        else:
-            grid = self._shaped_cover(start, zone, covered, cancel or Cancel()).grid
+        zones = [] if zone is None else checked_zones(zone)
+        request = CoverageRequest(start, None, zones, covered, cancel or Cancel())
+        grid = self._space().place_coverage(request).grid
         rooms = self._room_job(grid, known_rooms) if self.settings.rooms else None
         return rooms.grid if rooms else grid
 
@@ -199,141 +176,28 @@ class Planner:
         lacks the clearance. With `ends_cramped`, so is the way back in to the last pose.
         For a robot that is not round, each pose needs its yaw, and the whole body is checked.
         """
-        if not self.settings.robot.is_round:
-            space = self._bodies.get(self.cspace, self.settings)
-            return unsafe_poses(space, poses, ends_cramped)
-        points = self.cspace.frame.to_cells(checked_points(poses))
-        unsafe = unsafe_segments(self.cspace, points)
-        if ends_cramped and unsafe.any():
-            unsafe &= unsafe_segments(self.cspace, points[::-1])[::-1]
-        return unsafe
+        return self._space().unsafe_segments(poses, ends_cramped)
 
     def blocks(self, path: Path) -> bool:
         """Whether a plan, which may be from another map, is unsafe on this one."""
         poses = path.poses if len(path.poses) > 1 else path.poses[[0, 0]]
-        return bool(self.unsafe_segments(poses, ends_cramped=bool(path.cramped[-1:].any())).any())
+        return bool(self.unsafe_segments(poses, ends_cramped=path.ends_cramped).any())
 
-    def _search(self, algorithm: Algorithm, query: Query, first: Endpoint, last: Endpoint) -> Route:
-        """The checked and, if asked, smoothed route from one end's cell to the other's."""
-        graph, cspace = query.graph, query.graph.cspace
-        start, goal = graph.node_at(first.cell), graph.node_at(last.cell)
-        nodes = checked_nodes(algorithm, algorithm.run(query, start, goal), graph, start, goal)
-        points = graph.places(nodes)
-        if isinstance(graph, TileGraph):
-            ends = np.vstack([first.cell, points[1:-1], last.cell])
-            points = made_safe(cspace, Route.through(ends)).points
-        route = Route.through(points).corners()
-        check_safety(algorithm, cspace, route.points)
-        if self.settings.smooth:
-            return Route.through(straighten(cspace.checker, points, graph.penalty, graph.weight))
-        return route
-
-    def _floor_to_cover(
-        self,
-        start: Point,
-        goal: Point | None,
-        zone: Zone | None,
-        covered: GridMap | None,
-        cancel: Cancel,
-    ) -> tuple[CoverageGrid, Site]:
-        zones = [] if zone is None else checked_zones(zone)
-        site = SiteFinder(self.cspace, self.settings, zones).find(start, goal)
-        grid = CoverageGrid(
-            site.cspace,
-            site.cspace.region_at(site.first.cell),
-            self.settings.tool_width,
-            zones=zones,
-            covered=covered,
-            cancel=cancel,
-            by_cells=counts_by_cells(site.cspace, self.settings),
-        )
-        return grid, site
-
-    def _shaped_cover(
-        self, start: Point, zone: Zone | None, covered: GridMap | None, cancel: Cancel
-    ) -> ShapedCover:
-        zones = [] if zone is None else checked_zones(zone)
-        space = self._bodies.get(fine_enough(self.cspace, self.settings, zones), self.settings)
-        return ShapedCover(space, self.settings, start, zones, covered, cancel)
-
-    def _coverage_plan(
-        self,
-        path: Path,
-        figures: dict[str, Any],
-        grid: CoverageGrid,
-        rooms: RoomJob | None,
-        tree: SearchTree | None = None,
-    ) -> Plan:
-        if rooms:
-            grid = rooms.grid
-            figures["rooms"] = measure_rooms(rooms, path, self.settings.robot)
-        covered, uncovered = grid.covered_grid(), grid.uncovered_grid()
-        return Plan(path.poses, path.purposes, self.settings, figures, tree, covered, uncovered)
+    def _space(self) -> RobotSpace:
+        if self.settings.robot.is_round:
+            return DiscSpace(self.cspace, self.settings, self._cache)
+        return FootprintSpace.on(self.cspace, self.settings, self._cache)
 
     def _room_job(self, grid: CoverageGrid, known: Sequence[Room] | None) -> RoomJob | None:
         if not uses_rooms(self.settings):
             return None
         return RoomJob(grid, self.rooms() if known is None else known, self.settings.rooms)
 
-    def _run(self, algorithm: Algorithm, job: CoverageJob, rooms: RoomJob | None) -> Any:
-        if rooms and (self.settings.by_room or self.settings.rooms):
-            return rooms.cover(job, lambda part: well_formed(algorithm, algorithm.run(part)))
-        return algorithm.run(job)
-
-    def _stop_at_target(
-        self, cspace: ConfigurationSpace, route: Route, target: Point | None
-    ) -> tuple[Route, bool | None]:
-        """The route as far as it is driven, and whether the target, if any, is found on it."""
-        if target is None:
-            return route, None
-        if cspace.is_window:  # the target may be seen on the way there
-            cut, found = self._stop_at_target(self.cspace, route.moved(cspace, self.cspace), target)
-            return cut.moved(self.cspace, cspace), found
-        reach = self.settings.sensing_reach / cspace.resolution
-        seen = until_seen(route, cspace.body_checker, tuple(cspace.frame.to_cells(target)), reach)
-        return (route, False) if seen is None else (seen.corners(), True)
-
-    def _find_goal(self, cspace: ConfigurationSpace, goal: Point, first: Endpoint) -> Endpoint:
-        return find_goal(cspace, goal, cspace.region_at(first.cell), self.settings.goal_tolerance)
-
     def _checked_target(self, target: Point) -> Point:
         target = checked_point(target, "target")[:2]
         if self.grid_map.value_at(target) is None:
             raise InvalidInput(f"the target {target} is outside the map")
         return target
-
-    def _graph(self, cspace: ConfigurationSpace, algorithm: Algorithm) -> Graph:
-        settings = self.settings
-        default = settings.tool_width - settings.overlap if algorithm.kind == "coverage" else 0
-        columns = cells_across(settings.cell_size_x or default, cspace.resolution)
-        rows = cells_across(settings.cell_size_y or default, cspace.resolution)
-        has_costs = algorithm.weighted and (settings.wall_cost > 0 or self.keepout is not None)
-        moves, wall_cost = settings.moves, settings.wall_cost if has_costs else None
-        key = (cspace, columns, rows, moves, wall_cost)
-        if key not in self._graphs:
-            if len(self._graphs) == GRAPHS_KEPT:
-                del self._graphs[next(iter(self._graphs))]
-            if columns == rows == 1:
-                self._graphs[key] = CellGraph(cspace, moves, wall_cost)
-            else:
-                self._graphs[key] = TileGraph(cspace, columns, rows, moves, wall_cost)
-        return self._graphs[key]
-
-    def _poses(
-        self, cspace: ConfigurationSpace, route: Route, start: Point, goal: Point | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Turn cells into poses. The ends are set exactly, free of the round trip's rounding."""
-        points = cspace.frame.to_metres(route.points)
-        points[0] = start[:2]
-        if goal is not None and math.dist(points[-1], goal[:2]) < 2e-6 * cspace.resolution:
-            points[-1] = goal[:2]
-        spacing = self.settings.pose_spacing or cspace.resolution
-        poses, purposes = spaced(points, route.purposes, spacing)
-        if len(poses) == 1 and len(start) == 3:
-            poses[0, 2] = start[2]
-        if goal is not None and len(goal) == 3:
-            poses[-1, 2] = goal[2]
-        return poses, purposes
 
 
 def _effort(expanded: int, began: float) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from ..settings import Settings
 from .division import Division
 from .order import DoorGraph, Visit
 from .outlines import borders_of
+
+Job = TypeVar("Job", bound=CoverageJob)
 
 
 class RoomJob:
@@ -41,18 +44,18 @@ class RoomJob:
 
     def cover(self, job: CoverageJob, algorithm: Callable[[CoverageJob], Route]) -> Route:
         """Run the algorithm on each room in turn, and join the routes by travel."""
-        stints = []
-        for part in self.stints(job):
+        routes = []
+        for part in self.room_jobs(job):
             route = algorithm(part)
             job.expanded_off_graph += part.expanded
             if part.coverage_grid is self.grid:
                 return route
             route = _working_only_in(part.coverage_grid.floor(), route)
             if tool_is_on(route.purposes).any():
-                stints.append(_from_work_to_work(route, part))
-        return job.join(stints)
+                routes.append(_from_work_to_work(route, part))
+        return job.join(routes)
 
-    def stints(self, job: CoverageJob) -> Iterator[CoverageJob]:
+    def room_jobs(self, job: Job) -> Iterator[Job]:
         """A job for each room that has work, in order, from the door in to the door out."""
         labels, grid = self.division.labels, self.grid
         cells = np.bincount(labels[grid.traversable & (grid.missing > 0)])
@@ -68,7 +71,7 @@ class RoomJob:
             yield self._job_for(job, visit, done, share)
             done += share
 
-    def _job_for(self, job: CoverageJob, visit: Visit, done: float, share: float) -> CoverageJob:
+    def _job_for(self, job: Job, visit: Visit, done: float, share: float) -> Job:
         def progress(own_share: float, stage: str) -> None:
             job.report(done + share * own_share, f"{self.division.name_of(visit.room)}: {stage}")
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._kernels import BodyChecker, Cancel, Vehicle, ways_to_room
 from ..cspace.endpoints import extent, locate
 from ..errors import GoalOccupied, GoalOutsideMap, StartOccupied, StartOutsideMap
-from ..model.geometry import Point, describe
+from ..model.geometry import Point, describe, wrap
 from ..search.query import stop_if_cancelled
 from .space import BodySpace
 
@@ -23,6 +23,7 @@ LEAD_OUT_RANGE = 2.0  # metres, beyond a whole turn, in which to look for a way 
 MOST_WAYS, MOST_NODES = 64, 100_000
 MOVED_GOAL_COST = 10  # of each cell by which a goal is moved
 MOST_GOALS = 2000
+SAME_POSE = 1e-3  # cells plus radians by which two poses may differ and count as one
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,17 @@ class Ends:
 
     def way(self, index: int) -> np.ndarray:
         return self.ways[index] if self.ways else self.poses[index : index + 1]
+
+    def way_to(self, pose: np.ndarray) -> np.ndarray:
+        """The way to the one of these poses that an algorithm has chosen."""
+        return self.way(int(self._gaps(pose).argmin()))
+
+    def includes(self, pose: np.ndarray) -> bool:
+        return bool(self._gaps(pose).min() <= SAME_POSE)
+
+    def _gaps(self, pose: np.ndarray) -> np.ndarray:
+        dx, dy, turns = (self.poses - pose).T
+        return np.hypot(dx, dy) + np.abs(wrap(turns))
 
 
 def place_body(

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._kernels import Cancel, HybridSearch, Shortcutter, Verdict
+from ..cspace.arcs import subdivided
 from ..errors import TimedOut
+from ..model.geometry import chained
 from ..search.query import stop_if_cancelled
 from .ends import Ends, ways_off_walls
 from .space import BodySpace
-from .trails import chained, subdivided
 
 MOST_NODES = 500_000  # that one search expands; they take about 200 MB
 FIRST_TRY = 4  # a route is first searched for with one in so many of those
@@ -21,11 +22,10 @@ SHORTCUT_STEP, SHORTCUT_TURN = 6, math.pi / 4  # bins and radians between a shor
 
 @dataclass(frozen=True)
 class Found:
-    """A trail from the pose `start` of one `Ends` to the pose `goal` of another."""
+    """A trail from the pose `start` of one `Ends` to a pose of another."""
 
     trail: np.ndarray
     start: int
-    goal: int
 
 
 class HybridAStar:
@@ -77,7 +77,7 @@ class HybridAStar:
             return None
         trail = chained([off.way(found.start), found.trail])
         start = int(np.abs(starts.poses - trail[0]).sum(axis=1).argmin())
-        return Found(trail, start, found.goal)
+        return Found(trail, start)
 
     def search(
         self, starts: Ends, goals: Ends, most_nodes: int, gear: int = 0, fineness: int = 1
@@ -102,8 +102,8 @@ class HybridAStar:
         stop_if_cancelled(self.cancel)
         if self.verdict != Verdict.JOINED:
             return None
-        trail, start, goal = search.result()
-        return Found(self._shortened(trail, gear), start, goal)
+        trail, start, _ = search.result()
+        return Found(self._shortened(trail, gear), start)
 
     def _shortened(self, trail: np.ndarray, gear: int) -> np.ndarray:
         shortcutter = Shortcutter(self.vehicle, math.inf, self.cancel)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from .._kernels import Cancel
+from ..cspace.arcs import moves_of
 from ..model.geometry import distances_along, step_lengths
 from ..model.path import directions, heading_changes
 from ..model.robot import Robot
 from .ends import ELBOW_ROOM, allowance, leave
 from .space import BodySpace
-from .trails import moves_of
 
 DETOUR, DETOUR_CELLS = 1.5, 2  # a way out may be this many times the planner's own, plus these
 ROUNDING = 1e-5  # metres
@@ -45,11 +45,17 @@ def unsafe_segments(space: BodySpace, poses: np.ndarray, way: int = 1) -> np.nda
     return unsafe
 
 
+def sliding_segments(poses: np.ndarray) -> np.ndarray:
+    """For each segment, in metres, whether the body moves sideways."""
+    dx, dy = np.diff(poses[:, :2], axis=0).T
+    middles = poses[:-1, 2] + heading_changes(poses) / 2
+    sideways = np.abs(dy * np.cos(middles) - dx * np.sin(middles))
+    return sideways > 0.01 * step_lengths(poses) + ROUNDING
+
+
 def undrivable_segments(poses: np.ndarray, robot: Robot) -> np.ndarray:
     """For each segment, in metres, whether it slides, turns too tightly or reverses unallowed."""
     lengths, turns = step_lengths(poses), heading_changes(poses)
-    dx, dy = np.diff(poses[:, :2], axis=0).T
-    middles = poses[:-1, 2] + turns / 2
-    slides = np.abs(dy * np.cos(middles) - dx * np.sin(middles)) > 0.01 * lengths + ROUNDING
     too_tight = np.abs(turns) * robot.turning_radius > 1.01 * lengths + ROUNDING
-    return slides | too_tight | ((directions(poses) < 0) & (not robot.allow_reverse))
+    reverses = (directions(poses) < 0) & (not robot.allow_reverse)
+    return sliding_segments(poses) | too_tight | reverses

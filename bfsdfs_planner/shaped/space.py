@@ -34,10 +34,8 @@ class BodySpace:
     The body is checked against the obstacles themselves, so a costmap's inflation is only a cost.
     """
 
-    def __init__(
-        self, cspace: ConfigurationSpace, settings: Settings, keepout: GridMap | None
-    ) -> None:
-        self.cspace, self.settings, self._keepout = cspace, settings, keepout
+    def __init__(self, cspace: ConfigurationSpace, settings: Settings) -> None:
+        self.cspace, self.settings = cspace, settings
         self.robot, self.resolution = settings.robot, cspace.resolution
         self.margin = self.robot.safety_margin / self.resolution
         self.radius = self.robot.radius / self.resolution
@@ -116,7 +114,7 @@ class BodySpace:
 
     @cached_property
     def without_keepout(self) -> "BodySpace":
-        return BodySpace(self.cspace.without_keepout, self.settings, None)
+        return BodySpace(self.cspace.without_keepout, self.settings)
 
     def with_floor_under(self, pose: np.ndarray) -> "BodySpace":
         """The same with the unknown cells free that the body touches at that pose."""
@@ -126,8 +124,8 @@ class BodySpace:
         if self.settings.allow_unknown or not freed.any():
             return self
         cleared = GridMap(np.where(freed, FREE, grid_map.cells), self.resolution, grid_map.origin)
-        cspace = ConfigurationSpace(cleared, self.settings, self._keepout)
-        return BodySpace(cspace, self.settings, self._keepout)
+        cspace = ConfigurationSpace(cleared, self.settings, self.cspace.keepout)
+        return BodySpace(cspace, self.settings)
 
     @cached_property
     def _runs(self) -> np.ndarray:

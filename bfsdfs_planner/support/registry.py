@@ -13,7 +13,11 @@ Kind = Literal["search", "coverage", "exploration"]
 
 @dataclass(frozen=True)
 class Algorithm:
-    """A search, `run(query, start, goal) -> nodes`, or coverage, `run(job) -> Route`."""
+    """A search, `run(query, start, goal) -> nodes`, or coverage, `run(job) -> Route`.
+
+    If it is `shaped`, it also runs for robots that are not round. A search then gets a `PoseQuery`
+    and two `Ends`, and returns poses. Coverage gets a `PoseCoverageJob`.
+    """
 
     name: str
     kind: Kind
@@ -23,7 +27,7 @@ class Algorithm:
     least_tool_cells: int = 0  # if the tool is too narrow for the cells, split them to make it this
     weighted: bool = False  # it heeds wall_cost, and a keep-out mask's costs
     check: Callable[[Any], None] | None = None  # raises InvalidSetting for settings it can't meet
-    shaped: bool = False  # it has a form in shaped/ for robots that are not round
+    shaped: bool = False  # it can plan for robots that are not round
     visits_cells: bool = False  # on a text grid, it covers a cell by visiting it
 
 

@@ -6,9 +6,10 @@ the floor that is left uncovered. Here the body's own limits decide what can be 
 
 import numpy as np
 
-from ...coverage.job import CoverageJob
+from ...cspace.paths import Route
+from ...model.path import Purpose
 from ..ends import Ends
-from ..space import BodySpace
+from ..query import PoseCoverageJob
 from .context import ShapedContext
 from .edges import Wall, edge_passes, walls_of
 from .finish import ended, polished, with_tool
@@ -23,19 +24,16 @@ RISE = 2
 LEAP = 20  # the rise if most of the job is left, as a small zone far away is not worth the trip
 
 
-def sweep(job: CoverageJob, space: BodySpace, starts: Ends) -> tuple[int, np.ndarray, np.ndarray]:
-    """The start that is taken, the trail from it, and for each move whether the tool is on.
-
-    The trail ends near any `job.goal`, at a pose that the robot can drive on from.
-    """
-    context = ShapedContext(job, space)
+def sweep(job: PoseCoverageJob) -> Route:
+    """The route ends near any `job.goal`, at a pose that the robot can drive on from."""
+    context = ShapedContext(job, job.space)
     job.report(0.05, "following the edges")
     walls = walls_of(context)
     passes = edge_passes(context, walls) if job.settings.edge_pass else []
     job.report(0.25, "laying the lanes")
     pieces = [piece for each in passes for piece in cut(context, each)]
     pieces += lane_pieces(context, walls, passes)
-    start, trail = drive_in_order(context, starts, pieces, (0.3, 0.5), "drafting a tour")
+    trail = drive_in_order(context, job.starts, pieces, (0.3, 0.5), "drafting a tour")
     trail = polished(context, trail)
     for done, may_miss in enumerate(MAY_MISS if job.settings.edge_pass else ()):
         missed = context.missed_share(trail)
@@ -51,7 +49,8 @@ def sweep(job: CoverageJob, space: BodySpace, starts: Ends) -> tuple[int, np.nda
     job.report(0.95, "polishing")
     trail = polished(context, trail)
     job.expanded_off_graph += context.finder.expanded
-    return start, *ended(context, *with_tool(context, trail))
+    trail, working = ended(context, *with_tool(context, trail))
+    return Route(trail, working * np.uint8(Purpose.WORK))
 
 
 def _patched(
@@ -66,5 +65,5 @@ def _patched(
     driven = [draft, *edge_passes(context, walls, draft, closely)]
     pieces = [piece for each in driven for piece in cut(context, each)]
     pieces += lane_pieces(context, walls, driven)
-    _, trail = drive_in_order(context, Ends.at(draft[0]), pieces, span, "patching the gaps")
+    trail = drive_in_order(context, Ends.at(draft[0]), pieces, span, "patching the gaps")
     return min(polished(context, trail), draft, key=context.cost)

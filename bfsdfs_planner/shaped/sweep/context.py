@@ -7,10 +7,10 @@ import numpy as np
 from ..._kernels import SAMPLES_PER_CELL, CoverageCounter, Marking
 from ...coverage.grid import check_tool_squares
 from ...coverage.job import CoverageJob
+from ...cspace.arcs import subdivided
 from ..ends import Ends
 from ..hybrid_astar import MOST_NODES, HybridAStar
 from ..space import BodySpace
-from ..trails import subdivided
 
 # A square as wide as the tool is worth driving across it, and turning a radian, this many times.
 PRICE = 5

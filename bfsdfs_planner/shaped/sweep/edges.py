@@ -9,10 +9,10 @@ from scipy.spatial import cKDTree
 
 from ..._kernels import WallFollower, trace_edges
 from ...coverage.grid import count_samples
+from ...cspace.arcs import subdivided
 from ...cspace.masks import grown
 from ...model.geometry import distances_along, headings, nearest_cell
 from ...search.query import stop_if_cancelled
-from ..trails import subdivided
 from .context import STROKE_TURN, ShapedContext
 
 STEP = 2.5  # search bins that the body moves in one step along an edge

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..._kernels import SAMPLES_PER_CELL, WorkShortcutter
+from ...cspace.arcs import subdivided
 from ...model.geometry import distances_along, nearest_cell, runs
-from ..trails import subdivided
 from .context import STROKE_TURN, ShapedContext
 
 POLISH_STEP, POLISH_TURN = 4, math.pi / 4  # search bins and radians between a shortcut's ends
@@ -36,7 +36,7 @@ def with_tool(context: ShapedContext, trail: np.ndarray) -> tuple[np.ndarray, np
     trail = subdivided(trail, max(context.reach, 1), STROKE_TURN)[0]
     line, counter = context.space.tool_at(trail), context.new_counter()
     gains = context.cover(counter, line)
-    may_work = _in_zone(context, line)
+    may_work = context.grid.touches_zone(line)
     working = (gains > CRUMB * context.reach**2 * SAMPLES_PER_CELL) & may_work
     along = distances_along(line)
     for first, last in runs(~working):
@@ -74,12 +74,3 @@ def _in_the_open(context: ShapedContext, poses: np.ndarray) -> np.ndarray:
     room = context.space.field[rows, columns]
     roomy = poses[room >= np.percentile(room, 90)]
     return roomy[:: len(roomy) // MOST_TARGETS + 1]
-
-
-def _in_zone(context: ShapedContext, line: np.ndarray) -> np.ndarray:
-    """For each step of the tool, whether either end is over a cell of the job's zone or rooms."""
-    zone = context.grid.zone
-    if zone is None:
-        return np.ones(len(line) - 1, dtype=bool)
-    columns, rows = nearest_cell(line).clip(0, np.array(zone.shape[::-1]) - 1).T
-    return zone[rows, columns][:-1] | zone[rows, columns][1:]

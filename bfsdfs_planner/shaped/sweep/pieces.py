@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..trails import moves_of, subdivided
+from ...cspace.arcs import moves_of, subdivided
 from .context import ShapedContext
 
 SHORTEST_PIECE, TIGHT_PIECE, LONGEST_MOVE = 0.5, 1.0, 1.0  # in turnarounds

@@ -12,10 +12,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..._kernels import PieceLinks, PieceTour, Verdict
+from ...cspace.arcs import subdivided
 from ...errors import TimedOut
+from ...model.geometry import chained
 from ..ends import Ends
 from ..hybrid_astar import MOST_NODES, Found
-from ..trails import chained, subdivided
 from .context import ShapedContext
 from .pieces import Piece
 
@@ -32,10 +33,10 @@ BRANCH_STEP = 6  # search bins between the poses at which a link may leave the a
 
 def drive_in_order(
     context: ShapedContext, starts: Ends, pieces: list[Piece], span: tuple[float, float], stage: str
-) -> tuple[int, np.ndarray]:
-    """The start that is taken, and a trail from it over the pieces that are worth driving."""
+) -> np.ndarray:
+    """A trail from one of the starts over the pieces that are worth driving."""
     if not pieces:
-        return 0, starts.poses[:1]
+        return starts.poses[:1]
     linker = _Linker(context, starts, pieces)
     tour = PieceTour(linker.links, linker.nearby(), _profits(context, pieces), context.job.cancel)
     for done, kicks in enumerate(KICKS):
@@ -110,7 +111,7 @@ class _Linker:
             self.links.tell(a, b, self.context.vehicle.cost(found.trail) if found else math.inf)
         return self._found[a, b]
 
-    def drive(self, order: list[int]) -> tuple[int, np.ndarray]:
+    def drive(self, order: list[int]) -> np.ndarray:
         """Drive the pieces in turn, less any that the robot can't get to or get away from."""
         driven = [START]
         for version in order:
@@ -128,13 +129,13 @@ class _Linker:
         while len(driven) > 1 and not may_back_out and not self._can_go_on(driven):
             driven.pop()
 
-        start, parts = 0, [self.starts.poses[:1]]
+        parts = [self.starts.poses[:1]]
         for a, b in itertools.pairwise(driven):
             if found := self._found[a, b]:
                 if a == START:
-                    start, parts = found.start, []
+                    parts = []
                 parts += [found.trail, self.trails[b]]
-        return start, chained(parts)
+        return chained(parts)
 
     def _can_go_on(self, driven: list[int]) -> bool:
         """Whether the robot can get back from the end of these to the first half of its way."""
@@ -147,7 +148,7 @@ class _Linker:
         if len(starts.poses) == 1:
             curve = context.vehicle.curve(starts.poses[0], self.entries[b], 1, expected + 0.01)
             if curve is not None:
-                return Found(curve, 0, 0)
+                return Found(curve, 0)
         most_nodes = min(int(LINK_NODES + NODES_PER_CELL * expected), MOST_NODES)
         goals = Ends.at(self.entries[b])
         found = context.finder.search(starts, goals, most_nodes, gear=1)
@@ -181,7 +182,7 @@ class _Linker:
         if branch is None:
             return None
         before = trail[: len(trail) - branch.start]
-        return Found(chained([before, branch.trail]), self._approach.start, 0)
+        return Found(chained([before, branch.trail]), self._approach.start)
 
     def _blame(self, a: int, b: int, verdict: Verdict) -> None:
         """Shut an end whose search has run out of poses, or that has been in two failed ones."""

@@ -1,4 +1,4 @@
-"""Where a coverage job is planned: a window round its zones, and the ways there and back."""
+"""Where a round robot plans coverage: a window round the zones, and the ways there and back."""
 
 import math
 from dataclasses import dataclass, replace
@@ -18,11 +18,17 @@ from ..settings import Settings
 MARGIN = 5.0  # metres round the zones that a window holds at the least
 NEARBY = 3.0  # metres from the zones' bounding box; an end that is farther has a way of its own
 
-_MAY_DIFFER_ON_THE_MAP = (StartOccupied, StartOutsideMap, GoalOccupied, GoalOutsideMap, NoValidPath)
+_RETRY_IN_LARGER_WINDOW = (
+    StartOccupied,
+    StartOutsideMap,
+    GoalOccupied,
+    GoalOutsideMap,
+    NoValidPath,
+)
 
 
 @dataclass(frozen=True)
-class Site:
+class PlanningWindow:
     """A space to plan in, and the job's ends in it.
 
     For an end that is far from the zones, `first` or `last` is only where the robot passes into
@@ -35,7 +41,7 @@ class Site:
     way_in: Route | None = None
     way_out: Route | None = None
 
-    def from_end_to_end(self, route: Route) -> Route:
+    def with_exact_ends(self, route: Route) -> Route:
         """A route between the cells of `first` and `last`, with all that comes before and after."""
         parts = [with_ends(self.cspace, route, self.first, self.last)]
         if self.way_in:
@@ -49,16 +55,16 @@ class Site:
 
 
 @dataclass(frozen=True)
-class SiteFinder:
-    """Finds the site of a job on the map of `whole`. Without zones, that is all of it."""
+class WindowFinder:
+    """Finds the window for a job on the map of `whole`. Without zones, that is all of it."""
 
     whole: ConfigurationSpace
     settings: Settings
     zones: list[np.ndarray]
 
-    def find(self, start: Point, goal: Point | None) -> Site:
+    def find(self, start: Point, goal: Point | None) -> PlanningWindow:
         """To return to the start, even a cramped one, give that very object as the goal."""
-        if not self.zones or not self.settings.robot.is_round:
+        if not self.zones:
             return self._on(fine_enough(self.whole, self.settings, self.zones), start, goal)
         fills_map = (
             next(windows_round(self.whole, np.vstack(self.zones), self._margin)) is self.whole
@@ -66,10 +72,10 @@ class SiteFinder:
         if fills_map or self._is_nearby(np.array(_ends(start, goal))).all():
             return self._smallest(start, goal)
         way_in, way_out = self._ways(start, goal)
-        site = self._smallest(
+        window = self._smallest(
             way_in.points[-1] if way_in else start, way_out.points[-1] if way_out else goal
         )
-        return replace(site, way_in=way_in, way_out=way_out)
+        return replace(window, way_in=way_in, way_out=way_out)
 
     @property
     def _margin(self) -> float:
@@ -80,31 +86,35 @@ class SiteFinder:
         low, high = corners.min(axis=0) - NEARBY, corners.max(axis=0) + NEARBY
         return ((low <= points) & (points <= high)).all(axis=1)
 
-    def _smallest(self, start: Point, goal: Point | None, way_margin: float | None = None) -> Site:
+    def _smallest(
+        self, start: Point, goal: Point | None, way_margin: float | None = None
+    ) -> PlanningWindow:
         """The first window that gives the answers that the whole map would.
 
         With `way_margin` it is only for the ways there and back, so its cells are never split.
         """
         places = np.vstack([*self.zones, *_ends(start, goal)])
-        for window in windows_round(self.whole, places, way_margin or self._margin):
-            cspace = window if way_margin else fine_enough(window, self.settings, self.zones)
-            if window is self.whole:
+        for part in windows_round(self.whole, places, way_margin or self._margin):
+            cspace = part if way_margin else fine_enough(part, self.settings, self.zones)
+            if part is self.whole:
                 break
             try:
-                site = self._on(cspace, start, goal)
-            except _MAY_DIFFER_ON_THE_MAP:
+                window = self._on(cspace, start, goal)
+            except _RETRY_IN_LARGER_WINDOW:
                 continue
-            region = site.cspace.region_at(site.first.cell)
-            if settles_reach(site.cspace, region, self._cells_near_zones(site.cspace)):
-                return site
+            region = window.cspace.region_at(window.first.cell)
+            if settles_reach(window.cspace, region, self._cells_near_zones(window.cspace)):
+                return window
         return self._on(cspace, start, goal)
 
-    def _on(self, cspace: ConfigurationSpace, start: Point, goal: Point | None) -> Site:
+    def _on(self, cspace: ConfigurationSpace, start: Point, goal: Point | None) -> PlanningWindow:
         cspace, first = place_robot(cspace, start)
         if goal is None or goal is start:
-            return Site(cspace, first, None if goal is None else first)
+            return PlanningWindow(cspace, first, None if goal is None else first)
         region = cspace.region_at(first.cell)
-        return Site(cspace, first, find_goal(cspace, goal, region, self.settings.goal_tolerance))
+        return PlanningWindow(
+            cspace, first, find_goal(cspace, goal, region, self.settings.goal_tolerance)
+        )
 
     def _cells_near_zones(self, cspace: ConfigurationSpace) -> tuple[np.ndarray, np.ndarray]:
         """The rows and columns of the zones, and of where a robot beside them would stand."""
@@ -121,13 +131,15 @@ class SiteFinder:
         margin = self._margin
         while True:
             try:
-                site = self._smallest(start, goal, margin)
+                window = self._smallest(start, goal, margin)
             except NoValidPath:  # cells that are split may yet show a way to the goal
                 return None, None
-            way_in = self._way_from(site.cspace, site.first)
-            way_out = self._way_from(site.cspace, site.last) if site.last else None
-            needed = max((_room_for_shorter(way) for way in (way_in, way_out) if way), default=0)
-            if needed <= margin or not site.cspace.is_window:
+            way_in = self._way_from(window.cspace, window.first)
+            way_out = self._way_from(window.cspace, window.last) if window.last else None
+            needed = max(
+                (_margin_for_shorter_way(way) for way in (way_in, way_out) if way), default=0
+            )
+            if needed <= margin or not window.cspace.is_window:
                 return way_in, way_out
             margin = needed + MARGIN
 
@@ -153,7 +165,7 @@ def _ends(start: Point, goal: Point | None) -> list[Point]:
     return [end[:2] for end in (start, goal) if end is not None]
 
 
-def _room_for_shorter(way: Route) -> float:
+def _margin_for_shorter_way(way: Route) -> float:
     """How far a shorter way could stray from the straight line: it lies within an ellipse."""
     length, direct = step_lengths(way.points).sum(), math.dist(way.points[0], way.points[-1])
     return math.sqrt(max(length**2 - direct**2, 0)) / 2

@@ -1,4 +1,7 @@
-"""Trails: poses in cells, with one straight, arc or turn on the spot from each to the next."""
+"""Poses in cells, with one straight, arc or turn on the spot from each to the next.
+
+Those are the points of a `Route` for a robot that is not round. Without purposes, they are a trail.
+"""
 
 import numpy as np
 
@@ -35,8 +38,3 @@ def subdivided(
     middles = trail[move, 2] + turned / 2
     steps = np.column_stack([chords * np.cos(middles), chords * np.sin(middles), turned])
     return np.vstack([trail[move] + steps, trail[-1]]), parts
-
-
-def chained(trails: list[np.ndarray]) -> np.ndarray:
-    """One trail from several, each of which begins where the last one ends."""
-    return np.concatenate([trails[0][:1], *(trail[1:] for trail in trails)])

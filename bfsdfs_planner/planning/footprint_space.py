@@ -1,0 +1,241 @@
+"""The space of a robot that is not round. Its routes are poses: column, row and yaw."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..coverage.grid import CoverageGrid
+from ..coverage.job import CoverageJob, Progress
+from ..coverage.resolution import fine_enough
+from ..cspace.arcs import moves_of
+from ..cspace.configuration_space import Cell, ConfigurationSpace
+from ..cspace.masks import cells_in
+from ..cspace.paths import Route, until_seen
+from ..errors import AlgorithmError, GoalOccupied, InvalidInput, NoValidPath, TimedOut
+from ..model.geometry import Point, chained, checked_points, describe, wrap
+from ..model.path import Path, Purpose
+from ..rooms.by_room import RoomJob
+from ..settings import Settings
+from ..shaped.creep import creep_toward
+from ..shaped.ends import Ends, goal_choices, leave, place_body
+from ..shaped.query import PoseCoverageJob, PoseQuery
+from ..shaped.reach import tool_region
+from ..shaped.safety import unsafe_segments
+from ..shaped.space import BodySpace
+from ..support.registry import Algorithm, find_algorithm
+from .passes import CoveragePasses
+from .results import check_drivable, checked_poses
+from .space import (
+    CoverageProblem,
+    CoverageRequest,
+    RobotSpace,
+    SearchProblem,
+    SearchRequest,
+    SpaceCache,
+)
+
+POSE_TURN = 0.1  # radians; the most that the heading changes from one pose to the next
+ARC_SPACING = 1.0  # cells between the poses of an arc, at most
+
+
+@dataclass
+class FootprintSpace(RobotSpace):
+    body: BodySpace
+    settings: Settings
+    cache: SpaceCache
+
+    @staticmethod
+    def on(cspace: ConfigurationSpace, settings: Settings, cache: SpaceCache) -> "FootprintSpace":
+        key = (cspace, settings.robot, settings.wall_cost)
+        return FootprintSpace(cache.get(key, lambda: BodySpace(cspace, settings)), settings, cache)
+
+    def place_search(self, request: SearchRequest) -> SearchProblem:
+        return FootprintSearch(self, request)
+
+    def place_coverage(self, request: CoverageRequest) -> CoverageProblem:
+        cspace = fine_enough(self.body.cspace, self.settings, request.zones)
+        return FootprintCoverage(self.on(cspace, self.settings, self.cache), request)
+
+    def checked_path(self, route: Route, start: Point, goal: Point | None) -> Path:
+        """Turn cells into poses. The ends are set exactly, free of the round trip's rounding."""
+        body, settings = self.body, self.settings
+        spacing = settings.pose_spacing / body.resolution or 1
+        route = route.subdivided(spacing, POSE_TURN, ARC_SPACING)
+        poses = body.to_metres(route.points)
+        if goal is not None and math.dist(poses[-1, :2], goal[:2]) < 1e-5 * body.resolution:
+            poses[-1, :2] = goal[:2]
+        if goal is not None and len(goal) == 3 and abs(wrap(poses[-1, 2] - goal[2])) < 1e-6:
+            poses[-1, 2] = goal[2]
+        poses[0, : len(start)] = start
+
+        path = Path(poses, route.purposes)
+        unsafe = self.unsafe_segments(poses, path.ends_cramped)
+        check_drivable(find_algorithm(settings.algorithm), poses, unsafe, settings.robot)
+        return path
+
+    def _to_cells(self, poses: ArrayLike) -> np.ndarray:
+        checked_points(poses)
+        if np.shape(poses)[1] != 3:
+            raise InvalidInput("for a robot that is not round, poses must be rows of x, y, yaw")
+        return self.body.to_cells(poses).clip(-1e8, 1e8)
+
+    def _unsafe_from_first(self, cells: np.ndarray, is_reversed: bool) -> np.ndarray:
+        return unsafe_segments(self.body, cells, way=-1 if is_reversed else 1)
+
+
+class FootprintSearch(SearchProblem):
+    query: PoseQuery
+
+    def __init__(self, space: FootprintSpace, request: SearchRequest) -> None:
+        self._space, self._request = space, request
+        self._tolerance = space.settings.goal_tolerance
+        self._body, self._starts = place_body(
+            space.body, request.start, request.goal, request.cancel
+        )
+        weighted = request.algorithm.weighted
+        self.query = PoseQuery(self._body, request.cancel, weighted, request.trace)
+
+    def connect(self) -> Route:
+        lead_out, trail = self._search_or_creep()
+        # Where no heading was asked for, a turn on the spot at that end serves nothing.
+        moving = np.flatnonzero(moves_of(trail)[0])
+        if len(self._request.goal) == 2:
+            trail = trail[: moving.max(initial=-1) + 2]
+        if len(self._request.start) == 2 and len(lead_out) == 1 and len(moving):
+            lead_out, trail = trail[moving[:1]], trail[moving[0] :]
+        return Route.chain([Route.through(lead_out, Purpose.LEAD_OUT), Route.through(trail)])
+
+    def to_path(self, route: Route) -> Path:
+        return self._space.checked_path(route, self._request.start, self._request.goal)
+
+    def _search_or_creep(self) -> tuple[np.ndarray, np.ndarray]:
+        """The way out and the trail. Any creep is taken unless the goal itself needs no loop."""
+        start, goal, starts = self._request.start, self._request.goal, self._starts
+        choices = goal_choices(self._body, goal, start, self._tolerance)
+        creep = creep_toward(self._body, start, goal, self._tolerance)
+        try:
+            trail, _ = _to_first_reachable(self._run, starts, choices, goal)
+        except (NoValidPath, GoalOccupied, TimedOut):
+            if creep is None:
+                raise
+            return creep[:1], creep
+        lead_out = starts.way_to(trail[0])
+        turned = np.abs(moves_of(chained([lead_out, trail]))[1]).sum()
+        if creep is not None and turned > math.pi:
+            return creep[:1], creep
+        return lead_out, trail
+
+    def _run(self, starts: Ends, goals: Ends) -> np.ndarray:
+        algorithm = self._request.algorithm
+        result = algorithm.run(self.query, starts, goals)
+        return checked_poses(algorithm, result, self._body, starts, goals)
+
+
+class FootprintCoverage(CoverageProblem):
+    def __init__(self, space: FootprintSpace, request: CoverageRequest) -> None:
+        self._settings, self._request = space.settings, request
+        self._body, self._starts = place_body(space.body, request.start, None, request.cancel)
+        self._space = replace(space, body=self._body)
+        self._travel = PoseQuery(self._body, request.cancel)
+        self.grid = CoverageGrid(
+            self._body.cspace,
+            tool_region(self._body, self._starts, request.cancel),
+            space.settings.tool_width,
+            zones=request.zones,
+            covered=request.covered,
+            cancel=request.cancel,
+        )
+
+    def new_job(
+        self, algorithm: Algorithm, grid: CoverageGrid, progress: Progress | None
+    ) -> CoverageJob:
+        goal, near_goal = self._request.goal, None
+        if goal is not None:  # one that can't be reached is refused before the long work begins
+            near_goal = self._tool_cell(self._to_goal(self._starts, goal).points[-1])
+        return PoseCoverageJob(
+            settings=self._settings,
+            coverage_grid=grid,
+            start=self._tool_cell(self._starts.poses[0]),
+            goal=near_goal,
+            new_query=_no_graph,
+            cancel=self._request.cancel,
+            progress=progress,
+            space=self._body,
+            starts=self._starts,
+        )
+
+    def connect(self, algorithm: Algorithm, job: CoverageJob, rooms: RoomJob | None) -> Route:
+        assert isinstance(job, PoseCoverageJob)
+        start, goal = self._request.start, self._request.goal
+        routes = CoveragePasses(algorithm, job).run(rooms.room_jobs(job) if rooms else [job])
+        if not routes and job.coverage_grid.coverage == 0:
+            raise NoValidPath(
+                f"from the start {describe(start)}, the robot can't drive over any of the "
+                "floor and get away again; move it, or check turning_radius and allow_reverse"
+            )
+        route = Route.chain(routes or [Route.through(self._starts.way(0), Purpose.LEAD_OUT)])
+        if goal is None:
+            return route
+        return Route.chain([route, self._to_goal(Ends.at(route.points[-1]), goal)])
+
+    def until_found(self, route: Route, target: Point) -> Route | None:
+        body, cspace = self._body, self._body.cspace
+        # No step of the tool is over a cell long, so `until_seen` adds no points.
+        fine = route.subdivided(0.5, 0.5 / max(np.hypot(*body.tool), 1))
+        place = tuple(cspace.frame.to_cells(target))
+        reach = self._settings.sensing_reach / body.resolution
+        seen = until_seen(self.tool_route(fine), cspace.body_checker, place, reach)
+        if seen is None:
+            return None
+        # A way out is driven to its end, so that the robot never stops short of its margin.
+        end_of_way_out = int((fine.purposes != Purpose.LEAD_OUT).argmax())
+        return fine.part(0, max(len(seen.points) - 1, end_of_way_out))
+
+    def to_path(self, route: Route, goal: Point | None) -> Path:
+        return self._space.checked_path(route, self._request.start, goal)
+
+    def tool_route(self, route: Route) -> Route:
+        return Route(self._body.tool_at(route.points), route.purposes)
+
+    def _to_goal(self, starts: Ends, goal: Point) -> Route:
+        choices = self._goal_choices(goal)
+        trail, goals = _to_first_reachable(self._travel.search, starts, choices, goal)
+        way_in = Route.through(goals.way_to(trail[-1]), Purpose.LEAD_OUT).reversed()
+        return Route.chain([Route.through(trail), way_in])
+
+    def _goal_choices(self, goal: Point) -> Iterator[Ends]:
+        """A return is to the start's very pose if that can be driven into, else to its place."""
+        start, starts = self._request.start, self._starts
+        if goal is start:
+            origins = np.unique([starts.way(i)[0] for i in range(len(starts.poses))], axis=0)
+            if ways_in := leave(self._body, origins, self._request.cancel, way=-1):
+                yield ways_in
+            goal = goal[:2]
+        yield from goal_choices(self._body, goal, start, self._settings.goal_tolerance)
+
+    def _tool_cell(self, pose: np.ndarray) -> Cell:
+        """The cell of the region that is nearest to the tool at that pose."""
+        cells = cells_in(self.grid.region)
+        column, row = cells[np.hypot(*(cells - self._body.tool_at(pose)).T).argmin()].tolist()
+        return column, row
+
+
+def _to_first_reachable(
+    search: Callable[[Ends, Ends], np.ndarray], starts: Ends, choices: Iterable[Ends], goal: Point
+) -> tuple[np.ndarray, Ends]:
+    """The trail to the first choice of goals that can be reached, and that choice."""
+    for goals in choices:
+        try:
+            return search(starts, goals), goals
+        except NoValidPath:
+            continue
+    facing = f", facing {goal[2]:.3g} rad" if len(goal) == 3 else ""
+    raise NoValidPath(f"no way that the robot can drive leads to the goal {describe(goal)}{facing}")
+
+
+def _no_graph() -> NoReturn:
+    raise AlgorithmError("there is no graph of cells for a robot that is not round")
