@@ -169,6 +169,13 @@ class Settings(Options):
         """The search for this robot's trips, where the user has not chosen one."""
         return "astar" if self.robot.is_round else "hybrid_astar"
 
+    @property
+    def search_for_trips(self) -> str:
+        """The chosen algorithm if it is a search that supports this robot; else the default."""
+        chosen = find_algorithm(self.algorithm)
+        is_usable = chosen.kind == "search" and self.supports(chosen)
+        return chosen.name if is_usable else self.default_search
+
     def supports(self, algorithm: Algorithm) -> bool:
         """Whether the algorithm can plan for a robot of this shape."""
         return self.robot.is_round or algorithm.shaped

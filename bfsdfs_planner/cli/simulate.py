@@ -31,8 +31,8 @@ def simulate_mission(arguments: Namespace) -> None:
     picture = checked_output(arguments.report_image, "--report-image", (".png", ".svg"))
     refuse_overwriting(filter(None, [picture]), list(invocation.scene.files))
     settings = invocation.settings
-    if settings.algorithm == "astar" and not (is_chosen or settings.robot.is_round):
-        settings = replace(settings, algorithm="hybrid_astar")
+    if settings.algorithm == "astar" and not is_chosen:
+        settings = replace(settings, algorithm=settings.default_search)
     goal, marked_target = invocation.ends([settings.algorithm])
     target = arguments.target or marked_target
     zones = tuple(tuple(map(tuple, corners.tolist())) for corners in invocation.zones or ())

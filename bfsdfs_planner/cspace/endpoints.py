@@ -31,7 +31,7 @@ class Endpoint:
 def place_robot(cspace: ConfigurationSpace, start: Point) -> tuple[ConfigurationSpace, Endpoint]:
     """The space to plan in, and the way into it from the start.
 
-    A scanner can't see the floor under its own robot, so a young map has it unknown. Where that
+    A scanner can't see the floor under its own robot, so a new SLAM map has it unknown. Where that
     is all that keeps the robot from the known floor, it counts as free.
     """
     try:

@@ -31,7 +31,7 @@ def travel(planner: Planner, start: Point, goal: Point, cancel: Cancel) -> Cours
     """A short, smooth way with the tool off."""
     settings = replace(
         planner.settings,
-        algorithm="astar" if planner.settings.robot.is_round else "hybrid_astar",
+        algorithm=planner.settings.default_search,
         connectivity="auto",
         smooth=True,
         cell_size_x=0,

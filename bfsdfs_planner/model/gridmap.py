@@ -75,7 +75,7 @@ def project(
     """
     scale = onto.resolution / source.resolution
     turn = onto.origin[2] - source.origin[2]
-    # Half the side of a cell's bounding box in the source, less a hair so that twins don't bleed.
+    # Half the side of a cell's bounding box in the source, shrunk so that aligned cells map 1:1.
     half = scale / 2 * (abs(math.cos(turn)) + abs(math.sin(turn))) * 0.999 if grow else 0.0
     result = np.zeros(shape, dtype=bool)
     rows, columns = _overlap(source, mask.shape, onto, shape)

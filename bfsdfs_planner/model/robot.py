@@ -65,7 +65,7 @@ class Robot:
 
     @property
     def planned_radius(self) -> float:
-        """Of a plan's tightest curve. At full lock, a car would have no steering to mend errors."""
+        """Of a plan's tightest curve. At full lock, a car could not steer to correct errors."""
         return STEERING_RESERVE * self.turning_radius
 
     @property

@@ -13,7 +13,7 @@ from .cornering import Limits
 
 STEERING_TIME = 0.6  # seconds in which the wheels swing from full lock to full lock
 STRAY = 0.003  # metres by which spreading that largest jump takes the car off its path
-FOR_THE_PATH = 0.8  # the share of the steering's speed that a path may use; the rest mends errors
+FOR_THE_PATH = 0.8  # the share of the steering's speed that a path may use; the rest is feedback
 WINDOW = np.linspace(-0.5, 0.5, 7)  # the places on the stretch at which the heading is sampled
 
 

@@ -1,6 +1,6 @@
-"""A car that may not reverse, at a goal that it has all but reached.
+"""A car that may not reverse, at a goal that it has almost reached.
 
-To mend the last few centimetres, it would have to drive a whole circle. It comes as near as one
+To correct the last few centimetres, it would have to drive a whole circle. It comes as near as one
 short arc takes it, or stays where it is.
 """
 
@@ -14,7 +14,7 @@ from .space import BodySpace
 NEAR_ENOUGH, ALIGNED = 0.1, 0.25  # metres and radians by which it may miss its goal
 LONGEST = 1.5  # turning radii; from farther off, an S-curve meets the goal exactly
 CURVATURES, LENGTHS = 21, 100  # that are tried
-EFFORT = 0.05  # each metre of the arc must bring the car this much nearer
+LENGTH_WEIGHT = 0.05  # each metre of the arc must bring the car this much nearer
 
 
 def creep_toward(
@@ -36,7 +36,7 @@ def creep_toward(
     ends = here + np.column_stack([chords * np.cos(middles), chords * np.sin(middles), turns])
     gaps = np.hypot(*(ends[:, :2] - there[:2]).T)
     askew = np.abs(wrap(ends[:, 2] - there[2])) * (len(goal) == 3)
-    misses = np.hypot(gaps, space.radius * askew) + EFFORT * lengths
+    misses = np.hypot(gaps, space.radius * askew) + LENGTH_WEIGHT * lengths
 
     vehicle, near = space.vehicle(space.margin), (gaps <= tolerance) & (askew <= ALIGNED)
     for best in np.flatnonzero(near)[np.argsort(misses[near], kind="stable")]:

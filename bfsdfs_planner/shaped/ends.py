@@ -15,10 +15,12 @@ from .space import BodySpace
 
 HEADINGS = 32  # that are tried where none is given
 GAP_STEP = 0.1  # cells; a start's gap to the obstacles is measured in such steps
-DEEPEST = 0.06  # metres that a body may seem to be in an obstacle, as localisation errs
-ELBOW_ROOM = 0.3  # cells over the margin, at which a way out ends if it can
-OFF_THE_WALL = 0.5  # cells over the margin, from which a search's own turns have room
-HAIR = 0.05  # cells; with half of the planning stride, it is within the safety check's slack
+MAX_PENETRATION = 0.06  # metres that a body may seem to be in an obstacle, as localisation errs
+SPARE_CLEARANCE = 0.3  # cells over the margin, at which a way out ends if it can
+TURNING_CLEARANCE = 0.5  # cells over the margin, from which a search's own turns have room
+MARGIN_SLACK = (
+    0.05  # cells; with half of the planning stride, it is within the safety check's slack
+)
 LEAD_OUT_RANGE = 2.0  # metres, beyond a whole turn, in which to look for a way out
 MOST_WAYS, MOST_NODES = 64, 100_000
 MOVED_GOAL_COST = 10  # of each cell by which a goal is moved
@@ -100,13 +102,13 @@ def leave(space: BodySpace, poses: np.ndarray, cancel: Cancel, way: int = 1) -> 
     fitting = space.checker(space.margin).fitting(poses)
     if fitting.any():
         return Ends.at(poses[fitting])
-    allowed = allowance(space, poses)
+    allowed = way_out_margin(space, poses)
     if allowed is None:
         return None
     on, margin, poses = allowed
     vehicle = on.vehicle(margin)
     farthest = _lead_out_range(space) if on is space else math.inf  # keep-out may be of any size
-    for room, fineness in ((ELBOW_ROOM, 1), (ELBOW_ROOM, 4), (0, 2)):
+    for room, fineness in ((SPARE_CLEARANCE, 1), (SPARE_CLEARANCE, 4), (0, 2)):
         roomy = space.checker(space.margin + room)
         if ways := _ways(space, vehicle, roomy, poses, way, fineness, farthest, cancel):
             return _ends_of(ways, vehicle, way)
@@ -114,15 +116,15 @@ def leave(space: BodySpace, poses: np.ndarray, cancel: Cancel, way: int = 1) -> 
 
 
 def ways_off_walls(space: BodySpace, poses: np.ndarray, cancel: Cancel) -> Ends | None:
-    """Ways to elbow room from poses that only just keep the margin; None if none is needed.
+    """Ways to room for turning, from poses that only just keep the margin; None if not needed.
 
     Along a wall, any turn swings one end of the body into the margin. So these ways turn in very
-    fine steps, and take a hair of the margin, which the safety check allows for.
+    fine steps, and use a little of the margin, which the safety check allows for.
     """
-    roomy = space.checker(space.margin + OFF_THE_WALL)
+    roomy = space.checker(space.margin + TURNING_CLEARANCE)
     if roomy.fitting(poses).any():
         return None
-    vehicle = space.vehicle(space.margin - HAIR)
+    vehicle = space.vehicle(space.margin - MARGIN_SLACK)
     for fineness in (2, 8):
         ways = _ways(space, vehicle, roomy, poses, 1, fineness, _lead_out_range(space), cancel)
         if ways:
@@ -167,7 +169,9 @@ def _ends_of(ways: list[np.ndarray], vehicle: Vehicle, way: int) -> Ends:
     return Ends(np.array([trail[-1] for trail in ways]), costs, tuple(ways))
 
 
-def allowance(space: BodySpace, poses: np.ndarray) -> tuple[BodySpace, float, np.ndarray] | None:
+def way_out_margin(
+    space: BodySpace, poses: np.ndarray
+) -> tuple[BodySpace, float, np.ndarray] | None:
     """For a robot that lacks its margin: the space and the margin of a way out, and its poses.
 
     A body can't turn away from a wall without swinging its tail toward it. So a way out may use up
@@ -186,7 +190,7 @@ def allowance(space: BodySpace, poses: np.ndarray) -> tuple[BodySpace, float, np
 
 def _gap(space: BodySpace, poses: np.ndarray) -> float:
     """The largest margin, up to the robot's own, that one of the poses keeps."""
-    deepest = min(max(DEEPEST / space.resolution, 1), space.outline.core_radius / 2)
+    deepest = min(max(MAX_PENETRATION / space.resolution, 1), space.outline.core_radius / 2)
     steps = np.arange(-int(deepest / GAP_STEP), math.ceil(space.margin / GAP_STEP))
     margins = [-math.inf, *(GAP_STEP * steps).tolist(), space.margin]
     kept, lacked = 0, len(margins)
@@ -209,7 +213,7 @@ def goal_choices(space: BodySpace, goal: Point, start: Point, tolerance: float) 
     fitting = space.checker(space.margin).fitting(poses)
     if fitting.any():
         yield Ends.at(poses[fitting])
-    if moved := _round_about(space, poses, tolerance / space.resolution):
+    if moved := _fitting_poses_near(space, poses, tolerance / space.resolution):
         yield moved
     elif not fitting.any():
         facing = f", facing {goal[2]:.3g} rad" if len(goal) == 3 else ""
@@ -219,7 +223,7 @@ def goal_choices(space: BodySpace, goal: Point, start: Point, tolerance: float) 
         )
 
 
-def _round_about(space: BodySpace, poses: np.ndarray, reach: float) -> Ends | None:
+def _fitting_poses_near(space: BodySpace, poses: np.ndarray, reach: float) -> Ends | None:
     point, sight = poses[0, :2], space.cspace.body_checker
     steps = np.linspace(-reach, reach, 2 * min(math.ceil(reach / space.bin_size), 20) + 1)
     offsets = np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)

@@ -42,27 +42,27 @@ class HybridAStar:
 
     def route(self, starts: Ends, goals: Ends, gear: int = 0) -> Found | None:
         """A trail, or None if there is none. Raises TimedOut if the search can't tell."""
-        found = self.set_off(starts, goals, MOST_NODES // FIRST_TRY, gear)
+        found = self.search_from_robot(starts, goals, MOST_NODES // FIRST_TRY, gear)
         if not found and self.verdict == Verdict.GAVE_UP:
-            found = self._round_narrow_gaps(starts, goals, gear)
+            found = self._avoiding_narrow_gaps(starts, goals, gear)
         if not found and self.verdict == Verdict.GAVE_UP:
-            found = self.set_off(starts, goals, MOST_NODES, gear)
+            found = self.search_from_robot(starts, goals, MOST_NODES, gear)
         if not found and self.verdict == Verdict.GAVE_UP:
             raise TimedOut(
                 f"hybrid_astar gave up after {MOST_NODES:,} poses; the way to the goal may be "
                 "too tight for this robot"
             )
-        return found or self.set_off(starts, goals, MOST_NODES, gear, FINER)
+        return found or self.search_from_robot(starts, goals, MOST_NODES, gear, FINER)
 
-    def _round_narrow_gaps(self, starts: Ends, goals: Ends, gear: int) -> Found | None:
+    def _avoiding_narrow_gaps(self, starts: Ends, goals: Ends, gear: int) -> Found | None:
         """The guide may lead through a gap that is too narrow, and the search then gets nowhere."""
-        own_guide, self._guide = self._guide, self.space.wary_guide
+        own_guide, self._guide = self._guide, self.space.wide_gap_guide
         try:
-            return self.set_off(starts, goals, MOST_NODES // FIRST_TRY, gear)
+            return self.search_from_robot(starts, goals, MOST_NODES // FIRST_TRY, gear)
         finally:
             self._guide = own_guide
 
-    def set_off(
+    def search_from_robot(
         self, starts: Ends, goals: Ends, most_nodes: int, gear: int = 0, fineness: int = 1
     ) -> Found | None:
         """A search from where the robot is, which may be too near a wall for the search's turns."""

@@ -7,7 +7,7 @@ from ..cspace.arcs import moves_of
 from ..model.geometry import distances_along, step_lengths
 from ..model.path import directions, heading_changes
 from ..model.robot import Robot
-from .ends import ELBOW_ROOM, allowance, leave
+from .ends import SPARE_CLEARANCE, leave, way_out_margin
 from .space import BodySpace
 
 DETOUR, DETOUR_CELLS = 1.5, 2  # a way out may be this many times the planner's own, plus these
@@ -28,16 +28,16 @@ def unsafe_segments(space: BodySpace, poses: np.ndarray, way: int = 1) -> np.nda
         space = space.with_floor_under(poses[0])
         unsafe = space.safety_checker(space.margin).unsafe_segments(poses)
         own = leave(space, poses[:1], Cancel(), way)
-    allowed = allowance(space, poses[:1])
+    allowed = way_out_margin(space, poses[:1])
     if own is None or allowed is None or not own.ways:
         return unsafe
 
     longest = max(np.abs(moves_of(trail)[0]).sum() for trail in own.ways)
     within = np.searchsorted(distances_along(poses), DETOUR * longest + DETOUR_CELLS) + 1
-    is_out = space.checker(space.margin + ELBOW_ROOM).fitting(poses[:within])
+    is_out = space.checker(space.margin + SPARE_CLEARANCE).fitting(poses[:within])
     if is_out.any():
         count = int(is_out.argmax())
-    else:  # there may be no elbow room to be had
+    else:  # no pose nearby may have spare clearance
         has_margin = space.safety_checker(space.margin).fitting(poses[:within])
         count = int(np.flatnonzero(has_margin).max(initial=0))
     on, margin, _ = allowed

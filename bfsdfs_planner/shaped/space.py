@@ -25,7 +25,7 @@ TOUCHING = 1e-6  # a body may touch a blocked cell's side
 BINS_ACROSS = 10  # search bins to the body's outer radius or, if that is more, its turning radius
 SMALLEST_BIN = 0.4  # cells
 LARGEST_GUIDE_CELL = 4  # cells
-NARROW_COST = 1000  # of a cell in a gap that the body may not fit, for the wary guide
+NARROW_COST = 1000  # of a cell in a gap that the body may not fit, for the wide-gap guide
 
 
 class BodySpace:
@@ -108,7 +108,7 @@ class BodySpace:
         return self.guide if penalty is None else self._guide(penalty, weight)
 
     @cached_property
-    def wary_guide(self) -> Guide:
+    def wide_gap_guide(self) -> Guide:
         """It leads round gaps that may be too narrow, wherever there is another way."""
         return self._guide(None, 0, NARROW_COST)
 

@@ -163,3 +163,10 @@ def test_the_default_search_supports_the_robot():
         settings = Settings(**robot)
         assert settings.default_search == name
         assert settings.supports(registry.find_algorithm(name))
+
+
+def test_trips_use_the_chosen_search_only_if_it_supports_the_robot():
+    assert planner_with("search", straight).settings.search_for_trips == "mine"
+    assert Settings(algorithm="bfs").search_for_trips == "bfs"
+    assert Settings(algorithm="sweep").search_for_trips == "astar"
+    assert Settings(algorithm="bfs", **CAR).search_for_trips == "hybrid_astar"

@@ -15,7 +15,7 @@ from .pieces import NO_PIECES, Pieces, cut, worth_driving
 SHORTEST_PIECE, LONGEST_STEP = 1, 12  # tool widths
 EDGE_SHARE = 0.9  # of the floor that may be missed; the rest is for gaps between lanes
 ROUNDS = 5  # of straightening, at most
-RISE = 1.5  # the factor by which the price of missed floor rises each round
+PRICE_RISE = 1.5  # the factor by which the price of missed floor rises each round
 
 
 def edge_pieces(context: SweepContext) -> tuple[list[np.ndarray], Pieces]:
@@ -57,7 +57,7 @@ def straightened_outlines(context: SweepContext) -> list[np.ndarray]:
         context.mark(beyond, Marking.COVER, steps_of(outlines))
         if beyond.remaining <= EDGE_SHARE * context.may_miss or not context.job.settings.edge_pass:
             break
-        context.price *= RISE
+        context.price *= PRICE_RISE
     return outlines
 
 

@@ -12,15 +12,15 @@ from ..grid import count_all_samples, count_samples
 from .context import SweepContext
 
 ROUNDS, FALLS = 16, 3  # of patching, and of lowering the price, at most
-RISE = 1.5  # the factor by which the price of missed floor rises each round
+PRICE_RISE = 1.5  # the factor by which the price of missed floor rises each round
 MOST_CHANGE = 2  # the factor by which one draft may move the price
 NEAR_ENOUGH = 0.98  # of the floor that may be missed; with less missed, the price falls
-FALL = (0.5, 0.9)  # the least and the greatest factor by which it falls
+PRICE_FALL = (0.5, 0.9)  # the least and the greatest factor by which it falls
 DRAFT_PASSES, LATER_PASSES = 1, 3  # of polishing over the whole route
 ZONE_MAY_MISS = 0.01  # of each of several zones
-ZONE_RISE = 3  # as RISE, for a zone that misses more
+ZONE_PRICE_RISE = 3  # as PRICE_RISE, for a zone that misses more
 LEAST_DETOUR = 0.5  # radians; a gap that is worth less turning than this is not looked at
-CRUMB = 0.1  # of the tool's reach, squared; less new floor than this is not worth the tool
+MIN_NEW_AREA = 0.1  # of the tool's reach, squared; less new floor than this is not worth the tool
 
 # In tool widths.
 LANE_END = 3  # at each end of a lane, the part that polishing may change
@@ -45,7 +45,7 @@ def finish(context: SweepContext, tour: Route) -> Route:
     """The polished and patched tour, with the tool off wherever it has too little to do."""
     counter, polisher = polish_until_covered(context, tour)
     spare = 0 if _has_several_zones(context) else context.may_miss - counter.remaining
-    crumb = context.grid.samples_in(CRUMB * context.reach**2)
+    crumb = context.grid.samples_in(MIN_NEW_AREA * context.reach**2)
     points, working = polisher.result(TOOL_STEP * context.width, crumb, spare)
     return with_tool(context, counter, points, working)
 
@@ -60,13 +60,13 @@ def polish_until_covered(context: SweepContext, tour: Route) -> tuple[CoverageCo
         used = counter.remaining / max(context.may_miss, 1)
         if used > NEAR_ENOUGH or price <= context.least_price:
             break
-        price = max(price * float(np.clip(used**2, *FALL)), context.least_price)
+        price = max(price * float(np.clip(used**2, *PRICE_FALL)), context.least_price)
         _polish(polisher, price, LATER_PASSES)
     for done in range(ROUNDS):
         context.job.report(0.9 + 0.1 * done / ROUNDS, "patching and polishing")
         if counter.remaining <= context.may_miss or not context.job.settings.edge_pass:
             break
-        price *= RISE
+        price *= PRICE_RISE
         polisher.patch(*_gaps(context, counter.missing, price), price, context.may_miss)
         _polish(polisher, price, LATER_PASSES)
     if _has_several_zones(context):
@@ -100,7 +100,7 @@ def _finish_each_zone(context: SweepContext, counter: CoverageCounter, polisher:
         for _ in range(ROUNDS):
             if count_all_samples(counter.missing & zone) <= may_miss:
                 break
-            price *= ZONE_RISE
+            price *= ZONE_PRICE_RISE
             polisher.patch(*_gaps(context, counter.missing & zone, price), price, 0)
 
 

@@ -16,7 +16,9 @@ from .context import SweepContext, lengths, steps_of
 # Lanes under each of these lengths, in tool widths, are lifted in turn and laid again.
 RELAY_UNDER = (48, 24, 12, 6)
 TURNAROUND = 0.7 * math.pi  # radians for a lane, as some run on from an edge with no U-turn
-CRUMB = SAMPLES_PER_CELL // 3  # a cell that misses no more samples than this is not bare
+NEGLIGIBLE_SAMPLES = (
+    SAMPLES_PER_CELL // 3
+)  # a cell that misses no more samples than this is not bare
 
 # Finding the main directions of the walls.
 MOST_DIRECTIONS = 3
@@ -89,7 +91,7 @@ class _LanePlanner:
     ) -> tuple[list[_Patch], np.ndarray]:
         """The patches that are worth a try, and the lifted lanes that belong to none of them."""
         context, missing = self.context, self.counter.missing
-        crumb = CRUMB if context.reach > 1 else 0
+        crumb = NEGLIGIBLE_SAMPLES if context.reach > 1 else 0
         labels = label_regions(padded(count_samples(missing) > crumb, False))[1:-1, 1:-1]
         owners = _patch_under(context.grid.from_map(lifted), labels)
         sizes = np.bincount(labels[labels > 0], minlength=1)

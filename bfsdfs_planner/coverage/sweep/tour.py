@@ -14,10 +14,10 @@ from .context import SweepContext
 from .pieces import Pieces
 
 CANDIDATES = 24  # the nearest ends, as the crow flies, that a link from each end is costed to
-ROADS = 10  # the nearest places to which the graph for the landmarks links each one
+ROADMAP_NEIGHBOURS = 10  # the nearest places to which the landmarks' graph links each one
 LANDMARKS = 12  # ends from which all distances are measured, to estimate the long links
 NEAR_WIDTHS, NEAR_RADIANS = 15, 5  # a link that costs more than these together is a long one
-SHAKES = 1  # tries to shake the tour out of a local optimum, for each end
+KICKS = 1  # tries to kick the tour out of a local optimum, for each end
 
 
 def drive_in_order(context: SweepContext, pieces: Pieces, is_ordered: bool = False) -> Route:
@@ -71,7 +71,7 @@ def _best_order(context: SweepContext, pieces: Pieces, is_ordered: bool) -> np.n
         tour.begin(is_ordered)
         return tour, tour.try_shakes(seeds)
 
-    shakes = SHAKES * len(places)
+    shakes = KICKS * len(places)
     seeds = range(0, shakes, 2), range(1, shakes, 2)
     (tour, _), (_, paid_there) = side_by_side(shaken, links, seeds)
     tour.try_shakes(paid_there)
@@ -107,7 +107,7 @@ def _clear_links(context: SweepContext, places: np.ndarray) -> np.ndarray:
         blocked = context.router.checker.unsafe_segments(chain)
         return ~np.isin(2 * np.arange(len(links)), blocked)
 
-    _, nearest = cKDTree(places).query(places, range(1, min(ROADS, len(places)) + 1))
+    _, nearest = cKDTree(places).query(places, range(1, min(ROADMAP_NEIGHBOURS, len(places)) + 1))
     links = np.column_stack([np.arange(len(places)).repeat(nearest.shape[1]), nearest.ravel()])
     links = links[links[:, 0] < links[:, 1]]
     return links[np.concatenate(side_by_side(are_clear, np.array_split(links, 2)))]

@@ -117,8 +117,7 @@ class Nav2Actions:
     def _settings_for(self, planner_id: str) -> Settings:
         settings = self._inputs.settings
         if planner_id in ("", "GridBased"):
-            planner_id = settings.algorithm if Request(settings).is_trip else "astar"
-            planner_id = planner_id if settings.robot.is_round else "hybrid_astar"
+            planner_id = settings.search_for_trips
         find_algorithm(planner_id, "search")
         if self._map is not self._inputs.map:
             settings = replace(settings, map_type=self._inputs.options.navigation_map_type)

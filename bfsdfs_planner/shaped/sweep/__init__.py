@@ -20,8 +20,10 @@ from .tour import drive_in_order
 # Before each round of patching, floor's price rises if more than this share of it is missed.
 # Otherwise the first round keeps the price, and the second is left out.
 MAY_MISS = (0.04, 0.085)
-RISE = 2
-LEAP = 20  # the rise if most of the job is left, as a small zone far away is not worth the trip
+PRICE_RISE = 2
+LARGE_PRICE_RISE = (
+    20  # the rise if most of the job is left, as a small zone far away is not worth the trip
+)
 
 
 def sweep(job: PoseCoverageJob) -> Route:
@@ -38,9 +40,9 @@ def sweep(job: PoseCoverageJob) -> Route:
     for done, may_miss in enumerate(MAY_MISS if job.settings.edge_pass else ()):
         missed = context.missed_share(trail)
         if missed * job.coverage_grid.missed_area > job.coverage_grid.coverable_area / 2:
-            context.price *= LEAP
+            context.price *= LARGE_PRICE_RISE
         elif missed > may_miss:
-            context.price *= RISE
+            context.price *= PRICE_RISE
         elif done:
             break
         share = 0.45 / len(MAY_MISS)

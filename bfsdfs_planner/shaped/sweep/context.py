@@ -52,7 +52,9 @@ class ShapedContext:
     def can_get_to(self, targets: np.ndarray, pose: np.ndarray) -> bool:
         """Whether a short search finds a way from a pose to any of the target poses."""
         nearest_first = targets[np.argsort(np.hypot(*(targets[:, :2] - pose[:2]).T))]
-        found = self.finder.set_off(Ends.at(pose), Ends.at(nearest_first), MOST_NODES // 10)
+        found = self.finder.search_from_robot(
+            Ends.at(pose), Ends.at(nearest_first), MOST_NODES // 10
+        )
         return found is not None
 
     def new_counter(self) -> CoverageCounter:

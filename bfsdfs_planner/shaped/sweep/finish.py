@@ -11,7 +11,7 @@ from .context import STROKE_TURN, ShapedContext
 
 POLISH_STEP, POLISH_TURN = 4, math.pi / 4  # search bins and radians between a shortcut's ends
 LONGEST_SHORTCUT = 2  # turnarounds
-CRUMB = 0.02  # of the tool's reach, squared; less new floor than this is not worth the tool
+MIN_NEW_AREA = 0.02  # of the tool's reach, squared; less new floor than this is not worth the tool
 SHORTEST_TRIP = 4  # tool widths; for less, switching the tool off isn't worth it
 MOST_TARGETS = 100  # early poses of the trail, to one of which the robot must be able to return
 FIRST_BACK = 4  # moves by which it backs out at first; each further try doubles that
@@ -37,7 +37,7 @@ def with_tool(context: ShapedContext, trail: np.ndarray) -> tuple[np.ndarray, np
     line, counter = context.space.tool_at(trail), context.new_counter()
     gains = context.cover(counter, line)
     may_work = context.grid.touches_zone(line)
-    working = (gains > CRUMB * context.reach**2 * SAMPLES_PER_CELL) & may_work
+    working = (gains > MIN_NEW_AREA * context.reach**2 * SAMPLES_PER_CELL) & may_work
     along = distances_along(line)
     for first, last in runs(~working):
         is_between_work = first > 0 and last < len(working)

@@ -155,7 +155,7 @@ class _Linker:
         if not found and a == START:
             return self._by_approach(goals, most_nodes)
         if not found:
-            self._blame(a, b, context.finder.verdict)
+            self._record_failure(a, b, context.finder.verdict)
         return found
 
     @cached_property
@@ -184,7 +184,7 @@ class _Linker:
         before = trail[: len(trail) - branch.start]
         return Found(chained([before, branch.trail]), self._approach.start)
 
-    def _blame(self, a: int, b: int, verdict: Verdict) -> None:
+    def _record_failure(self, a: int, b: int, verdict: Verdict) -> None:
         """Shut an end whose search has run out of poses, or that has been in two failed ones."""
         for version, at_entry, shut_in in (
             (a, False, Verdict.START_SHUT_IN),
