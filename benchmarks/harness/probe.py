@@ -181,4 +181,5 @@ class RobotProbe(Probe):
 
     def outcome(self, seconds=180):
         self.wait(lambda: self.status["state"] != "running", seconds)
+        self.idle(0.5)  # on a busy machine, the status overtakes the poses that are still queued
         return self.status["state"]
