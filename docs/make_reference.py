@@ -62,6 +62,7 @@ def tables() -> dict[str, str]:
             ["Name", "Kind", "What it is"], [[f"`{a.name}`", a.kind, a.summary] for a in algorithms]
         ),
         "settings": options(Settings),
+        "lifecycle": options(declared.LifecycleOptions),
         "planner": options(declared.PlannerOptions),
         "mission": options(MissionOptions, declared.WiringOptions),
         "path_follower": options(FollowerOptions, RobotSettings, declared.RobotOptions),

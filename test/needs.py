@@ -39,6 +39,9 @@ AFTER_HUMBLE = Need(
     os.environ.get("ROS_DISTRO") != "humble",
     "Humble's Nav2 has no error codes, and an older format of behaviour tree",
 )
+LIFECYCLE_MANAGER = Need(
+    has_ros_package("nav2_lifecycle_manager"), "nav2_lifecycle_manager is absent"
+)
 SLAM_TOOLBOX = Need(has_ros_package("slam_toolbox"), "slam_toolbox is absent")
 OPENNAV = Need(has_ros_package("opennav_coverage_msgs"), "opennav_coverage_msgs is absent")
 IRSIM = Need(find_spec("irsim") is not None, "ir-sim is absent: pip install ir-sim")
@@ -50,6 +53,7 @@ SHARED_MAPS = Need(
 NEEDS = {
     "ros/test_*.py": [ROS],
     "ros/test_coverage_action_launch.py": [OPENNAV],
+    "ros/test_lifecycle_launch.py": [LIFECYCLE_MANAGER],
     "nav2/test_*.py": [ROS, NAV2, AFTER_HUMBLE],
     "nav2/test_amcl_launch.py": [IRSIM],
     "nav2/test_real_maps_launch.py": [SHARED_MAPS],

@@ -38,6 +38,7 @@ class Hindrance(FixedReason):
     BLIND_BEHIND = "the robot can't reverse into space that it has neither seen nor just been in"
 
     NO_FOLLOWER = "path_follower does not answer"
+    FOLLOWER_NOT_ACTIVE = "path_follower is not active"
     NO_PATH = "no path"
     NOT_TOLD_TO_DRIVE = "not told to drive"
     TOO_FAR_FROM_PATH = "the robot is too far from the path"

@@ -151,7 +151,7 @@ class MissionClient:
         write_files({Path(path): base64.b64decode(self._trigger("draw_report", is_slow=True))})
 
     def _wait_until_ready(self) -> None:
-        """A robot that has only just been switched on needs a moment for its map and its pose.
+        """A robot that was just switched on needs a moment to be active, with a map and a pose.
 
         If that is not enough, the mission's refusal of the next command says what is missing.
         """

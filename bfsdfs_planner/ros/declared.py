@@ -7,6 +7,11 @@ from ..support.options import Options, check_point, option
 
 
 @dataclass(frozen=True)
+class LifecycleOptions(Options):
+    managed: bool = option(False, "True leaves the node unconfigured, for a lifecycle manager")
+
+
+@dataclass(frozen=True)
 class BaseFrame(Options):
     base_frame: str = option("base_link", "The robot's frame")
     odom_frame: str = option("odom", "The frame of the robot's odometry")

@@ -16,6 +16,7 @@ from rclpy.validate_topic_name import validate_topic_name
 
 PACKAGE = "bfsdfs_planner"
 NODE_NAMES = {"planner": PACKAGE, "open_rviz": "rviz"}  # others are named as their executables
+LIFECYCLE_EXECUTABLES = ("planner", "mission", "path_follower")
 Arguments = dict[str, str]
 
 
@@ -29,6 +30,7 @@ def common_arguments(params_file: str) -> dict[str, tuple[str, str]]:
         "namespace": ("", "For the nodes and their topics, TF included"),
         "use_sim_time": ("false", "Whether time comes from /clock"),
         "algorithm": ("", "Replaces the parameter file's algorithm"),
+        "managed": ("", "True leaves our nodes unconfigured, for a lifecycle manager"),
     }
 
 
@@ -62,6 +64,8 @@ def package_node(
     if file and not Path(file).expanduser().is_file():
         # launch would only warn, and the robot would then drive with the default radius.
         raise FileNotFoundError(f"params_file {file} does not exist")
+    if executable in LIFECYCLE_EXECUTABLES and given.get("managed"):
+        parameters["managed"] = is_true(given, "managed")
     overrides = {
         name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
         for name, value in {"use_sim_time": is_true(given, "use_sim_time"), **parameters}.items()

@@ -26,6 +26,9 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class BaseNode(Node):
+    def open(self) -> None:
+        """Called once, when the node is built and about to spin."""
+
     def close(self) -> None:
         """Called once on the way out, while the node can still publish."""
 
@@ -96,6 +99,7 @@ def run(make_node: Callable[[], BaseNode]) -> int:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
+        node.open()
         while not signals:
             try:
                 executor.spin_once(timeout_sec=0.05)

@@ -19,10 +19,10 @@ from ...planning.replanner import Answer, Waiting
 from ...planning.request import PlannerCache, Request, World
 from ...settings import Settings
 from ...support.registry import find_algorithm
+from ..lifecycle import ManagedNode
 from ..messages.convert import to_path
 from ..nodes.planner_inputs import PlannerInputs
 from ..nodes.planner_outputs import PlannerOutputs
-from ..runtime import BaseNode
 from ..topics.map_input import GridInput, world_of
 from .compat import goals_of, set_error
 
@@ -30,7 +30,7 @@ KEEP_RESULTS = 10  # seconds; rclpy's 900 would hold a quarter of an hour of pat
 
 
 class Nav2Actions:
-    def __init__(self, node: BaseNode, inputs: PlannerInputs, outputs: PlannerOutputs) -> None:
+    def __init__(self, node: ManagedNode, inputs: PlannerInputs, outputs: PlannerOutputs) -> None:
         self._node, self._inputs, self._outputs = node, inputs, outputs
         topic = inputs.options.navigation_map
         self._map = GridInput(node, topic, lambda: None, self._is_costmap) if topic else inputs.map
@@ -90,7 +90,7 @@ class Nav2Actions:
                     TimedOut(f"no answer within {limit:g} s: {error}") if cancel.is_set() else error
                 )
                 set_error(result, failure)
-                self._outputs.tell("navigation", failure)
+                self._outputs.report("navigation", failure)
                 goal.abort()
         finally:
             alarm.cancel()
@@ -98,6 +98,7 @@ class Nav2Actions:
         return result
 
     def _plan(self, asked: Any, result: Any, cancel: Cancel) -> None:
+        self._node.require_active()
         began, frames = time.monotonic(), self._inputs.frames
         settings = self._settings_for(asked.planner_id)
         world = self._wait_for_map(cancel)
@@ -110,9 +111,10 @@ class Nav2Actions:
             except Waiting as missing:
                 raise TFError(str(missing)) from None
         plan = self._planners.get(world, settings).plan_through(start, goals, cancel=cancel)
+        self._node.require_active()  # it may have been deactivated meanwhile
         result.path = to_path(plan.poses, self._node.header(world.frame))
         result.planning_time = Duration(seconds=time.monotonic() - began).to_msg()
-        self._outputs.tell("navigation", Answer(plan, Request(settings, goals[-1]), world.frame))
+        self._outputs.report("navigation", Answer(plan, Request(settings, goals[-1]), world.frame))
 
     def _settings_for(self, planner_id: str) -> Settings:
         settings = self._inputs.settings

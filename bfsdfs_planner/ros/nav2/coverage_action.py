@@ -19,8 +19,8 @@ from ...mission.orders import as_polygons, ordered
 from ...mission.outcome import Activity, State
 from ...model.geometry import step_lengths
 from ...planning.request import Polygon, Request
+from ..lifecycle import ManagedNode
 from ..messages.convert import to_pose
-from ..runtime import BaseNode
 from ..topics.frames import Frames
 
 FEEDBACK_PERIOD = 0.2  # seconds
@@ -35,7 +35,7 @@ class CoverageAction:
 
     def __init__(
         self,
-        node: BaseNode,
+        node: ManagedNode,
         mission: Mission,
         frames: Frames,
         start: Callable[[Callable[[Request], Request]], Awaitable[None]],
@@ -77,6 +77,7 @@ class CoverageAction:
         return result
 
     async def _cover(self, goal: Any) -> str:
+        self._node.require_active()
         field, *voids = self._polygons(goal.request)
         self._call_off("a newer goal took its place")
         self._goal, self._began = goal, self._node.seconds()

@@ -21,9 +21,10 @@ from ...cspace.obstacles import wall_value
 from ...errors import InvalidInput, TFError
 from ...settings import Settings
 from ..declared import RobotOptions
+from ..lifecycle import ManagedNode
 from ..messages.convert import frame_of, from_path, to_status
 from ..parameters import Parameters
-from ..runtime import LATCHED, BaseNode, run
+from ..runtime import LATCHED, run
 from ..topics.frames import Frames
 from ..topics.map_input import GridInput
 from ..topics.robot_io import RATE, cmd_vel_type, to_cmd_vel
@@ -33,7 +34,7 @@ from ..watchdog import Watchdog
 LAST_ZEROS = RATE // 2  # sent after a path ends; then cmd_vel is left to others, such as a joystick
 
 
-class FollowerNode(BaseNode):
+class FollowerNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("path_follower")
         self._io = Parameters(self, RobotOptions, fixed=RobotOptions.declared()).value
@@ -54,6 +55,9 @@ class FollowerNode(BaseNode):
         self.create_subscription(Bool, "~/drive", self._on_drive, 1)
         self._watchdog = Watchdog(self, lambda: self._zeros_left > 0, [self._cmd_vel])
         self.at_rate(RATE, self._tick)
+
+    def stop_work(self) -> None:
+        self._tick()  # sends the stop now, and not at the next tick
 
     def close(self) -> None:
         self._cmd_vel.publish(to_cmd_vel(self, self._io, (0.0, 0.0)))
@@ -99,15 +103,13 @@ class FollowerNode(BaseNode):
         follower.options = options = self._options.value
         follower.perception.sensor_timeout = options.sensor_timeout
         self._senses.update()
-        is_allowed = abs(now - self._allowed_at) <= options.sensor_timeout
-        velocity = follower.command(
-            now, self._place_path() if is_allowed else Hindrance.NOT_TOLD_TO_DRIVE
-        )
+        forbidden = self._why_forbidden(now)
+        velocity = follower.command(now, forbidden or self._place_path())
         state, why = follower.report()
 
         was_silent = not self._zeros_left
-        is_active = is_allowed and state not in (Drive.IDLE, Drive.ARRIVED, Drive.FAILED)
-        self._zeros_left = LAST_ZEROS if is_active else max(self._zeros_left - 1, 0)
+        is_under_way = not forbidden and state not in (Drive.IDLE, Drive.ARRIVED, Drive.FAILED)
+        self._zeros_left = LAST_ZEROS if is_under_way else max(self._zeros_left - 1, 0)
         if self._zeros_left:
             if was_silent:
                 self._watchdog.beat()
@@ -117,6 +119,13 @@ class FollowerNode(BaseNode):
         reason = why.name if isinstance(why, Hindrance) else ""
         values = {"state": state.value, "reason": reason, "path": self._path_stamp}
         self._status.publish(to_status(self.get_name(), level, str(why or state.value), values))
+
+    def _why_forbidden(self, now: float) -> Hindrance | None:
+        if not self.is_activated:
+            return Hindrance.FOLLOWER_NOT_ACTIVE
+        if abs(now - self._allowed_at) > self._options.value.sensor_timeout:
+            return Hindrance.NOT_TOLD_TO_DRIVE
+        return None
 
     def _place_path(self) -> Hindrance | None:
         """Tell the follower where a path in another frame than the map's lies, or say why not."""

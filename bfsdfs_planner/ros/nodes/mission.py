@@ -28,9 +28,10 @@ from ...model.geometry import checked_point
 from ...planning.request import Request
 from ...support.reasons import Quoted
 from ..declared import WiringOptions
+from ..lifecycle import ManagedNode
 from ..messages.convert import frame_of
 from ..parameters import Parameters
-from ..runtime import BaseNode, run
+from ..runtime import run
 from ..topics.follower_driver import FollowerDriver
 from ..topics.frames import Frames
 from ..topics.map_input import MASK_TOPIC, GridInput, world_of
@@ -44,7 +45,7 @@ from .mission_outputs import MissionOutputs
 ANSWER_WITHIN = 5.0  # seconds; a start that had to wait longer must not set the robot off
 
 
-class MissionNode(BaseNode):
+class MissionNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("mission")
         self._wiring = Parameters(self, WiringOptions, fixed=WiringOptions.declared()).value
@@ -57,7 +58,7 @@ class MissionNode(BaseNode):
         )
         self._mission = Mission(context, JobStore(self._store(), self._writer))
         self._outputs = MissionOutputs(self, self._mission)
-        self._planner = PlannerLink(self)
+        self._planner = PlannerLink(self, on_deactivated=self.stop_work)
         self._world_is_new = False
         self._stops, self._halted_at = 0, -math.inf
         self._launcher = os.getppid()
@@ -69,8 +70,8 @@ class MissionNode(BaseNode):
         )
         self._serve("~/start", self._start)
         self._serve("~/resume", self._resume)
-        self.create_trigger("~/pause", partial(self._stop, self._mission.pause))
-        self.create_trigger("~/cancel", partial(self._stop, self._mission.cancel))
+        self.create_trigger("~/pause", partial(self._stop_on_command, self._mission.pause))
+        self.create_trigger("~/cancel", partial(self._stop_on_command, self._mission.cancel))
         self._for_programs = MissionClients(
             self, self._mission, self._frames, self._order, self._worker
         )
@@ -84,6 +85,13 @@ class MissionNode(BaseNode):
         self.every(1.0, self._each_second)
         if self._wiring.autostart:
             self.at_rate(RATE / 2, self._take_over, MutuallyExclusiveCallbackGroup())
+        self._outputs.tell_changes()
+
+    def stop_work(self) -> None:
+        """Pause the job, which keeps its progress and switches the tool off."""
+        self._call_off_starts()
+        if self._mission.state in (State.RUNNING, State.CHARGING):
+            self._mission.pause()
         self._outputs.tell_changes()
 
     def close(self) -> None:
@@ -147,15 +155,22 @@ class MissionNode(BaseNode):
     async def _resume(self) -> str:
         return self._mission.resume((await self._ask_planner()).settings)
 
-    def _stop(self, command: Callable[[], str]) -> str:
-        self._stops += 1
-        self._planner.acknowledge(self._planner.shown)
+    def _stop_on_command(self, command: Callable[[], str]) -> str:
+        self.require_active()
+        self._call_off_starts()
         try:
             return command()
         finally:
             self._outputs.tell_changes()
 
+    def _call_off_starts(self) -> None:
+        """Neither a start that is waiting for the planner, nor its plan, may set the robot off."""
+        self._stops += 1
+        self._planner.acknowledge(self._planner.shown)
+
     async def _ask_planner(self) -> Request:
+        """Every way to set the robot off begins here."""
+        self.require_active()
         began, stops = time.monotonic(), self._stops
         request = await self._planner.request()
         if stops != self._stops or time.monotonic() - began > ANSWER_WITHIN:
@@ -200,6 +215,8 @@ class MissionNode(BaseNode):
         self._world_is_new = True
 
     def _on_detection(self, message: PointStamped) -> None:
+        if not self.is_activated:
+            return
         senses, frame = self._senses, frame_of(message)
         try:
             point = checked_point((message.point.x, message.point.y, message.point.z), "detection")
@@ -234,8 +251,7 @@ class MissionNode(BaseNode):
         mission.has_detector = self.count_publishers(self._detections.topic_name) > 0
         if os.getppid() != self._launcher:  # whoever killed `ros2 launch` means the robot to stop
             self._launcher = os.getppid()
-            if mission.state in (State.RUNNING, State.CHARGING):
-                mission.pause()
+            self.stop_work()
         self._outputs.repeat()
 
 

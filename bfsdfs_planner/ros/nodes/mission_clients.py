@@ -21,7 +21,7 @@ from ...mission.report_picture import view_of
 from ...model.geometry import checked_point
 from ...planning.request import Request
 from ...rooms.report_view import ReportView
-from ..runtime import BaseNode
+from ..lifecycle import ManagedNode
 from ..topics.frames import Frames
 from .mission_outputs import figures_of
 
@@ -31,7 +31,7 @@ Starter = Callable[[Callable[[Request], Request]], Awaitable[None]]
 
 class MissionClients:
     def __init__(
-        self, node: BaseNode, mission: Mission, frames: Frames, start: Starter, thread: Executor
+        self, node: ManagedNode, mission: Mission, frames: Frames, start: Starter, thread: Executor
     ) -> None:
         self._node, self._mission, self._start, self._thread = node, mission, start, thread
         group = ReentrantCallbackGroup()
@@ -72,7 +72,8 @@ class MissionClients:
         mission = self._mission
         report = mission.report.to_json() if mission.report else None
         texts = {"message": mission.message, "notice": mission.notice, "report": report}
-        return json.dumps(figures_of(mission) | texts | {"is_ready": mission.is_ready})
+        is_ready = self._node.is_activated and mission.is_ready
+        return json.dumps(figures_of(mission) | texts | {"is_ready": is_ready})
 
     async def _draw_report(self, _: Trigger.Request, response: Trigger.Response) -> Any:
         try:

@@ -1,125 +1,164 @@
-"""The planner node."""
+"""The planner node: a map and a request come in, and a Path goes out.
 
-import ctypes
+The callbacks only note what has changed. The `Replanner` then plans on its own thread, and calls
+`_publish` with the plan or with the reason why there is none.
+"""
+
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 
+import numpy as np
+from nav_msgs.msg import Path
 from nav_msgs.srv import GetPlan
 from rclpy.callback_groups import ReentrantCallbackGroup
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from ..._kernels import Cancel
 from ...errors import TFError
 from ...planning.replanner import Answer, Outcome, Replanner, Waiting
 from ...planning.request import PlannerCache, Request
-from ..long_replies import Send, long_path, serve_on_thread
-from ..messages.convert import frame_of
+from ..lifecycle import ManagedNode
+from ..messages.convert import frame_of, to_path
 from ..messages.hand_over import to_json
-from ..runtime import BaseNode, run
+from ..messages.serialise import path_bytes
+from ..runtime import LATCHED, run
+from ..topics.map_input import GridInput
 from .planner_inputs import PlannerInputs
-from .planner_outputs import PlannerOutputs, in_words
+from .planner_outputs import PlannerOutputs, describe
 from .planner_rooms import PlannerRooms
 
 
-class PlannerNode(BaseNode):
+class PlannerNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("bfsdfs_planner")
-        self.inputs = PlannerInputs(self, self._ask, lambda: self.replanner.map_changed())
-        self.outputs = PlannerOutputs(self)
-        self.replanner: Replanner = Replanner(self.inputs, self._show)
-        self._service_thread, self._service_planners = ThreadPoolExecutor(1), PlannerCache()
-        self._closing = Cancel()
+        map_input = GridInput(self, "map", self._on_map)
+        self._inputs = PlannerInputs(self, map_input, self._on_request)
+        self._replanner = Replanner(self._inputs, self._publish)
+        self._plan_publisher = self.create_publisher(Path, "~/plan", LATCHED)
+        self._id_publisher = self.create_publisher(String, "~/plan_id", LATCHED)
+        self._outputs = PlannerOutputs(self, self._inputs)
+        self._outcome: Outcome | None = None  # the last one that the replanner gave
 
-        waiting = ReentrantCallbackGroup()
-        serve_on_thread(self, GetPlan, "~/get_plan", self._get_plan, self._service_thread)
-        self.create_service(Trigger, "~/replan", self._replan, callback_group=waiting)
-        self.create_service(Trigger, "~/hand_over", self._hand_over, callback_group=waiting)
-        self.create_trigger("~/clear_goal", self.inputs.clear_goal)
-        self.create_trigger("~/clear_zone", self.inputs.clear_zone)
-        self.create_trigger(
-            "~/request", lambda: self.inputs.current_request(self.inputs.world().frame).to_json()
-        )
-        self._rooms = PlannerRooms(self, self.inputs, self._service_thread)
-        self.actions = None
-        if find_spec("nav2_msgs"):
-            from ..nav2.actions import Nav2Actions
+        self._create_services()
+        self.every(0.1, self._retry_while_waiting)
+        self._on_request()
 
-            self.actions = Nav2Actions(self, self.inputs, self.outputs)
-        self.every(0.1, self._tick)
-        self.every(1.0, self.outputs.repeat)
-        self.every(5.0, _return_free_memory)
-        self.replanner.ask()
+    # From a map to a Path
+
+    def _on_map(self) -> None:
+        """A new map. It is planned on only if it blocks the plan, or there is none."""
+        self._replanner.map_changed()
+
+    def _on_request(self) -> "Future[Outcome]":
+        """A new goal, start, zone, mask or parameter. It is planned at once."""
+        self._id_publisher.publish(String())  # so that a robot that follows each plan stops
+        return self._replanner.ask()
+
+    def _retry_while_waiting(self) -> None:
+        """TF has no callback for a frame that becomes known."""
+        if isinstance(self._outcome, Waiting | TFError) and self._replanner.is_idle:
+            self._replanner.ask()
+
+    def _publish(self, outcome: Outcome) -> None:
+        """This runs on the planning thread, so that a long path never holds up the executor."""
+        before, self._outcome = self._outcome, outcome
+        if isinstance(outcome, Answer):
+            self._publish_path(outcome.plan.poses, outcome.frame, outcome.id)
+        elif isinstance(before, Answer) or _is_new_failure(outcome, before):
+            self._publish_path(np.empty((0, 3)), self._inputs.frame, plan_id="")
+        self._outputs.show(outcome)
+
+    def _publish_path(self, poses: np.ndarray, frame: str, plan_id: str) -> None:
+        self._plan_publisher.publish(path_bytes(poses, self.header(frame)))
+        self._id_publisher.publish(String(data=plan_id))
+
+    # Lifecycle
+
+    def start_work(self) -> None:
+        self._on_request()
+
+    def stop_work(self) -> None:
+        """The new attempt cancels any other and fails with `NotActive`, which clears the Path."""
+        self._on_request()
 
     def close(self) -> None:
         self._closing.set()
-        self.inputs.close()
-        self.replanner.close()
+        self._inputs.close()
+        self._replanner.close()
         self._service_thread.shutdown(cancel_futures=True)
-        if self.actions:
-            self.actions.close()
+        if self._actions:
+            self._actions.close()
 
-    def _ask(self) -> "Future[Outcome]":
-        self.outputs.withdraw()
-        return self.replanner.ask()
+    # Services and actions
 
-    def _show(self, outcome: Outcome) -> None:
-        world = self.inputs.map.latest
-        frame = outcome.frame if isinstance(outcome, Answer) else world.frame if world else "map"
-        try:
-            zone = self.inputs.zone(frame)
-        except TFError:
-            zone = None
-        settings = outcome.plan.settings if isinstance(outcome, Answer) else self.inputs.settings
-        self.outputs.show(outcome, frame, zone, settings.algorithm, self.inputs.options)
+    def _create_services(self) -> None:
+        self._service_thread, self._service_planners = ThreadPoolExecutor(1), PlannerCache()
+        self._closing = Cancel()
+        group = ReentrantCallbackGroup()  # other callbacks run while these wait for a plan
+        self.create_service(GetPlan, "~/get_plan", self._get_plan, callback_group=group)
+        self.create_service(Trigger, "~/replan", self._replan, callback_group=group)
+        self.create_service(Trigger, "~/hand_over", self._hand_over, callback_group=group)
+        self.create_trigger("~/request", self._request_as_json)
+        self.create_trigger("~/clear_goal", self._inputs.clear_goal)
+        self.create_trigger("~/clear_zone", self._inputs.clear_zone)
+        self._rooms = PlannerRooms(self, self._inputs, self._service_thread)
+        self._actions = None
+        if find_spec("nav2_msgs"):
+            from ..nav2.actions import Nav2Actions
 
-    def _tick(self) -> None:
-        """TF sends no word when it begins to know a frame, so ask again while it might help."""
-        if isinstance(self.outputs.outcome, Waiting | TFError) and self.replanner.is_idle:
-            self.replanner.ask()
-        self.outputs.tell_refused([self.inputs.map.problem, self.inputs.mask.problem])
-        self.outputs.replay()
+            self._actions = Nav2Actions(self, self._inputs, self._outputs)
+
+    def _request_as_json(self) -> str:
+        return self._inputs.current_request(self._inputs.world().frame).to_json()
 
     async def _replan(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        outcome = await self.result_of(self._ask())
-        response.success, response.message = isinstance(outcome, Answer), in_words(outcome)
+        outcome = await self.result_of(self._on_request())
+        response.success, response.message = isinstance(outcome, Answer), describe(outcome)
         return response
 
     async def _hand_over(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         """Give the mission the very plan that is shown."""
-        outcome = await self.result_of(self.replanner.ready_to_drive())
+        outcome = await self.result_of(self._replanner.ready_to_drive())
         if isinstance(outcome, Answer):
             response.success, response.message = True, to_json(outcome)
         else:
-            response.success, response.message = False, in_words(outcome)
+            response.success, response.message = False, describe(outcome)
         return response
 
-    def _get_plan(self, asked: GetPlan.Request, send: Send) -> None:
+    async def _get_plan(
+        self, asked: GetPlan.Request, response: GetPlan.Response
+    ) -> GetPlan.Response:
         """GetPlan has no field for an error: the path is empty, and `diagnostics` says why."""
-        inputs, settings = self.inputs, self.inputs.settings
         try:
-            world = inputs.world()
-            start = inputs.frames.bring_pose(asked.start, world.frame)
-            if not frame_of(asked.start) and not any(start):
-                with suppress(Waiting):
-                    start = tuple(inputs.start(world.frame))
-            goal = inputs.frames.bring_pose(asked.goal, world.frame)
-            if asked.tolerance:
-                settings = replace(settings, goal_tolerance=asked.tolerance)
-            request = Request(settings, goal, inputs.zone(world.frame))
-            plan = request.answer(self._service_planners.get(world, settings), start, self._closing)
-            self.outputs.tell("get_plan", Answer(plan, request, world.frame))
-            with long_path(plan.poses, self.header(world.frame)) as path:
-                send(GetPlan.Response(plan=path))
+            answer, path = await self.result_of(self._service_thread.submit(self._plan_for, asked))
+            self.require_active()  # it may have been deactivated meanwhile
+            self._outputs.report("get_plan", answer)
+            response.plan = path
         except Exception as error:  # reported; no request may take the node down
-            self.outputs.tell("get_plan", error)
-            send(GetPlan.Response())
+            self._outputs.report("get_plan", error)
+        return response
+
+    def _plan_for(self, asked: GetPlan.Request) -> tuple[Answer, Path]:
+        """This runs on the service thread."""
+        inputs, settings = self._inputs, self._inputs.settings
+        world = inputs.world()
+        start = inputs.frames.bring_pose(asked.start, world.frame)
+        if not frame_of(asked.start) and not any(start):
+            with suppress(Waiting):
+                start = tuple(inputs.start(world.frame))
+        goal = inputs.frames.bring_pose(asked.goal, world.frame)
+        if asked.tolerance:
+            settings = replace(settings, goal_tolerance=asked.tolerance)
+        request = Request(settings, goal, inputs.zone(world.frame))
+        plan = request.answer(self._service_planners.get(world, settings), start, self._closing)
+        return Answer(plan, request, world.frame), to_path(plan.poses, self.header(world.frame))
 
 
-def _return_free_memory() -> None:
-    """Grids of ever new sizes leave holes in the heap, which glibc keeps unless it is asked."""
-    ctypes.CDLL("libc.so.6").malloc_trim(0)
+def _is_new_failure(error: Exception, before: Exception | None) -> bool:
+    return not isinstance(error, Waiting) and repr(error) != repr(before)
 
 
 def main() -> int:

@@ -10,11 +10,11 @@ from ...planning.replanner import Waiting
 from ...planning.request import Request, World
 from ...settings import Settings
 from ..declared import PlannerOptions
+from ..lifecycle import ManagedNode
 from ..messages.convert import frame_of, from_pose
 from ..parameters import Parameters
-from ..runtime import BaseNode
 from ..topics.frames import Frames
-from ..topics.map_input import GridInput, world_of
+from ..topics.map_input import MASK_TOPIC, GridInput, world_of
 from .planner_start import Placed, Start, placed_point
 
 CLOSING_CLICK = 0.25  # metres; a click this near the zone's first corner closes it
@@ -24,9 +24,9 @@ class PlannerInputs:
     """The replanner's `Source`. Callbacks replace whole values, so any thread may read them."""
 
     def __init__(
-        self, node: BaseNode, on_request: Callable[[], object], on_map: Callable[[], None]
+        self, node: ManagedNode, map_input: GridInput, on_request: Callable[[], object]
     ) -> None:
-        self._on_request = on_request
+        self._node, self._on_request = node, on_request
         self.frames = Frames(node)
         self._settings = Parameters(node, Settings, self._on_parameters)
         self._options = Parameters(
@@ -36,8 +36,8 @@ class PlannerInputs:
         self._goal = placed_point(self.options.goal)
         self._zone: Placed | None = None
         self._clicks: list[tuple[float, ...]] = []
-        self.map = GridInput(node, "map", on_map)
-        self.mask = GridInput(node, "keepout_filter_mask", self._changed)
+        self.map = map_input
+        self.mask = GridInput(node, MASK_TOPIC, self._changed)
         node.create_subscription(PoseStamped, "goal_pose", self._on_goal, 10)
         node.create_subscription(PolygonStamped, "~/zone", self._on_zone, 10)
         node.create_subscription(PointStamped, "clicked_point", self._on_click, 100)
@@ -54,7 +54,15 @@ class PlannerInputs:
     def trace(self) -> bool:
         return self.options.show_explored or self.options.replay_rate > 0
 
+    @property
+    def frame(self) -> str:
+        """The map's frame."""
+        world = self.map.latest
+        return world.frame if world else "map"
+
     def world(self) -> World:
+        """The map to plan on. There is none while the node is not active."""
+        self._node.require_active()
         return world_of(self.map, self.mask, self.frames)
 
     def start(self, frame: str) -> Point:

@@ -1,28 +1,23 @@
-"""What the planner node publishes."""
+"""What the planner node publishes beside its Path: diagnostics, and markers for RViz."""
 
 import traceback
-from collections.abc import Sequence
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from nav_msgs.msg import OccupancyGrid, Path
-from std_msgs.msg import String
+from nav_msgs.msg import OccupancyGrid
 from visualization_msgs.msg import MarkerArray
 
 from ...coverage.metrics import describe_coverage
-from ...errors import PlanningError
-from ...model.geometry import XY
+from ...errors import PlanningError, TFError
 from ...model.gridmap import GridMap
 from ...planning.replanner import Answer, Outcome, Waiting
-from ..declared import PlannerOptions
 from ..messages.convert import to_grid, to_status
-from ..messages.serialise import path_bytes
 from ..runtime import LATCHED, BaseNode
 from ..rviz.plan_drawing import PlanDrawing
 from ..rviz.replay import Replay
+from .planner_inputs import PlannerInputs
 
 
-def in_words(outcome: Outcome) -> str:
+def describe(outcome: Outcome) -> str:
     if isinstance(outcome, PlanningError):
         return str(outcome)
     if isinstance(outcome, Exception):
@@ -36,42 +31,37 @@ def in_words(outcome: Outcome) -> str:
 
 
 class PlannerOutputs:
-    """`show` runs on the planning thread, so a long path never holds up the executor."""
-
-    def __init__(self, node: BaseNode) -> None:
-        self._node = node
-        self._plan = node.create_publisher(Path, "~/plan", LATCHED)
-        self._plan_id = node.create_publisher(String, "~/plan_id", LATCHED)
+    def __init__(self, node: BaseNode, inputs: PlannerInputs) -> None:
+        self._node, self._inputs = node, inputs
         self._uncovered = node.create_publisher(OccupancyGrid, "~/uncovered", LATCHED)
         self._diagnostics = node.create_publisher(DiagnosticArray, "diagnostics", 10)
-        self.outcome: Outcome | None = None
+        self._replay = Replay(node.create_publisher(MarkerArray, "~/markers", LATCHED))
         self._statuses: dict[str, DiagnosticStatus] = {}
         self._problems: list[str] = []
-        self._zone: Sequence[XY] | None = None
+        self._shown: tuple[object, ...] = ()
         self._algorithm = ""
         self._shows_uncovered = False
-        self._replay = Replay(node.create_publisher(MarkerArray, "~/markers", LATCHED))
+        node.every(0.1, self._replay.advance)
+        node.every(0.1, self._report_refused_inputs)
+        node.every(1.0, self._publish_diagnostics)
 
-    def show(
-        self,
-        outcome: Outcome,
-        frame: str,
-        zone: Sequence[XY] | None,
-        algorithm: str,
-        options: PlannerOptions,
-    ) -> None:
-        before, self.outcome = self.outcome, outcome
+    def show(self, outcome: Outcome) -> None:
+        """Report and draw a plan, or the reason why there is none. For the planning thread."""
+        inputs, options = self._inputs, self._inputs.options
         answer = outcome if isinstance(outcome, Answer) else None
-        shown = (repr(before), self._zone, self._algorithm)
-        if not answer and (repr(outcome), zone, algorithm) == shown:
+        frame = answer.frame if answer else inputs.frame
+        self._algorithm = (answer.plan.settings if answer else inputs.settings).algorithm
+        try:
+            zone = inputs.zone(frame)
+        except TFError:
+            zone = None
+        shown = (answer.id if answer else repr(outcome), zone, self._algorithm)
+        if shown == self._shown:  # a retry that failed in the same way
             return
-        self._zone, self._algorithm = zone, algorithm
+        self._shown = shown
+
+        self.report("plan", outcome)
         header = self._node.header(frame)
-        if answer or isinstance(before, Answer) or not isinstance(outcome, Waiting):
-            poses = answer.plan.poses if answer else np.empty((0, 3))
-            self._plan.publish(path_bytes(poses, header))
-        self._plan_id.publish(String(data=answer.id if answer else ""))
-        self.tell("plan", outcome)
         # After a replay, a coverage plan's nodes would hide the floor that is covered.
         nodes_stay = options.show_explored or not (answer and answer.request.is_coverage)
         self._replay.begin(PlanDrawing(header, answer, zone), options.replay_rate, nodes_stay)
@@ -80,16 +70,9 @@ class PlannerOutputs:
             self._uncovered.publish(to_grid(uncovered or GridMap([[0]]), header))
         self._shows_uncovered = uncovered is not None
 
-    def withdraw(self) -> None:
-        """Say that the plan is being replaced, so that a robot that follows each plan stops."""
-        self._plan_id.publish(String())
-
-    def replay(self) -> None:
-        self._replay.advance()
-
-    def tell(self, subject: str, outcome: Outcome) -> None:
+    def report(self, subject: str, outcome: Outcome) -> None:
         """Log an outcome, and report it on `diagnostics`."""
-        log, text = self._node.get_logger(), in_words(outcome)
+        log, text = self._node.get_logger(), describe(outcome)
         if isinstance(outcome, Answer):
             level, values = DiagnosticStatus.OK, outcome.plan.metrics.as_dict()
             if subject == "plan":
@@ -107,15 +90,16 @@ class PlannerOutputs:
         if subject == "plan":
             values["algorithm"] = self._algorithm
         self._statuses = {**self._statuses, subject: self._status(subject, level, text, values)}
-        self.repeat()
+        self._publish_diagnostics()
 
-    def tell_refused(self, problems: Sequence[str]) -> None:
+    def _report_refused_inputs(self) -> None:
         """Report why inputs were refused, until good ones come."""
+        problems = self._inputs.map.problem, self._inputs.mask.problem
         before, self._problems = self._problems, [text for text in problems if text]
         if self._problems != before:
-            self.repeat()
+            self._publish_diagnostics()
 
-    def repeat(self) -> None:
+    def _publish_diagnostics(self) -> None:
         refused = [
             self._status("input", DiagnosticStatus.ERROR, text, {}) for text in self._problems
         ]

@@ -3,8 +3,10 @@
 import json
 import time
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
+from lifecycle_msgs.msg import State, TransitionEvent
 from rclpy.callback_groups import ReentrantCallbackGroup
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -23,11 +25,15 @@ POLL_PERIOD = 0.005  # seconds
 class PlannerLink:
     """`shown` is the id of the planner's plan, or empty while it has none."""
 
-    def __init__(self, node: BaseNode) -> None:
+    def __init__(self, node: BaseNode, on_deactivated: Callable[[], None]) -> None:
+        self._on_deactivated = on_deactivated
         group = ReentrantCallbackGroup()
         self._request = node.create_client(Trigger, "bfsdfs_planner/request", callback_group=group)
         self._plan = node.create_client(Trigger, "bfsdfs_planner/hand_over", callback_group=group)
         node.create_subscription(String, "bfsdfs_planner/plan_id", self._on_id, LATCHED)
+        node.create_subscription(
+            TransitionEvent, "bfsdfs_planner/transition_event", self._on_transition, 10
+        )
         self.shown = ""
         self._taken: deque[str] = deque([""], maxlen=8)
         self._is_fetching = False
@@ -75,3 +81,7 @@ class PlannerLink:
 
     def _on_id(self, message: String) -> None:
         self.shown = message.data
+
+    def _on_transition(self, event: TransitionEvent) -> None:
+        if event.start_state.id == State.PRIMARY_STATE_ACTIVE:
+            self._on_deactivated()
