@@ -231,8 +231,8 @@ def judge(job: Job, script: Script, truth: Truth | None) -> Result:
 def judge_coverage(run: Run, truth: Truth) -> tuple[bool, bool, float]:
     """Whether each outcome would be true, and the points that the report claims beyond the truth.
 
-    A body that is not round is taken as a disc as narrow as it is for the first, and as one in
-    which it can turn round for the second.
+    A body that is not round is taken as a disc as narrow as it is for the first. For the
+    second it is any disc from that up to one in which it can turn round.
     """
     plan, robot = run.job.plan, run.job.request.settings.robot
     coverage = run.trial.mission.task.coverage
@@ -251,11 +251,13 @@ def judge_coverage(run: Run, truth: Truth) -> tuple[bool, bool, float]:
     cell = run.job.grid_map.resolution
     on_map, by_box, _ = truth.cut_off(narrow - cell, box)
     is_room_left = on_map >= ROOM_AREA or by_box >= LEAST_CUT_OFF
-    on_map, by_box, out_of_reach = truth.cut_off(wide + cell, box)
     if box:
+        out_of_reach = truth.cut_off(wide + cell, box)[2]
         owed &= ~out_of_reach if robot.is_round else truth.gaps_to(box) > 2 * wide
     is_done = not is_room_left and covered[owed].sum() >= REALLY_COMPLETE * owed.sum()
-    return is_done, on_map >= SMALLEST_ROOM or by_box > 0, float(100 * error)
+    cut_offs = (truth.cut_off(each, box) for each in np.arange(narrow, wide + 1.5 * cell, cell))
+    is_kept_out = any(on_map >= SMALLEST_ROOM or by_box > 0 for on_map, by_box, _ in cut_offs)
+    return is_done, is_kept_out, float(100 * error)
 
 
 def run_job(data: Path | None, runs: int, number: int) -> list[Result]:
@@ -273,7 +275,7 @@ def run_job(data: Path | None, runs: int, number: int) -> list[Result]:
 
 def is_amiss(result: Result) -> bool:
     is_false = result.is_false_complete or result.is_false_incomplete
-    is_off = result.report_error > REPORT_TOLERANCE
+    is_off = abs(result.report_error) > REPORT_TOLERANCE
     return any((result.collisions, is_false, is_off, result.lost_progress))
 
 
@@ -287,8 +289,8 @@ def print_summary(results: list[Result]) -> None:
     row("False `complete`", sum(result.is_false_complete for result in results))
     row("False `incomplete` or `failed`", sum(result.is_false_incomplete for result in results))
     row("Progress lost", sum(result.lost_progress for result in results))
-    row("Reports that claim over 2 points too much", np.sum(errors > REPORT_TOLERANCE))
-    row("Largest claim beyond the truth", f"{errors.max():.1f} points")
+    row("Reports more than 2 points off the truth", np.sum(np.abs(errors) > REPORT_TOLERANCE))
+    row("Report less truth, least and most", f"{errors.min():.1f}, {errors.max():.1f} points")
     percentiles = ", ".join(f"{value:.2f}" for value in np.percentile(slowness, [50, 90, 98]))
     row("Time less standing blocked, over the estimate: median, 90th, 98th percentile", percentiles)
 

@@ -47,7 +47,7 @@ class Verdict:
 
     kept_from: np.ndarray  # planned floor that an obstacle or a shut door has kept the robot from
     rooms_left: list[LeftOut]  # any other parts as large as a room, largest first
-    near_things: np.ndarray  # under or just beside something that the map lacks
+    near_things: np.ndarray  # under something that the map lacks, or within the body's width of it
 
     @property
     def outcome(self) -> Outcome:
@@ -71,7 +71,8 @@ def judge(
     half_width = min(np.ptp(robot.outline, axis=0).min() / 2, robot.radius)
     radius = (half_width + robot.safety_margin) / cspace.resolution
     side = 2 * math.floor(radius) + 1
-    fits = undone & (distance_field(~(walls | things), radius) >= field_value(radius))
+    near_things = grown(things, math.ceil(2 * radius), ~walls)
+    fits = undone & ~near_things & (distance_field(~walls, radius) >= field_value(radius))
     # A few unknown cells don't make a room any smaller, though the robot can't drive on them.
     fits &= _share(undone, side) >= MOSTLY * _share(undone | covered | unknown, side)
 
@@ -91,7 +92,7 @@ def judge(
     return Verdict(
         kept_from=is_planned[labels] if covered.any() else planned,
         rooms_left=_with_causes(grid, [cells_in(labels == room) for room in rooms]) if grid else [],
-        near_things=grown(things, math.ceil(2 * robot.clearance / cspace.resolution), ~walls),
+        near_things=near_things,
     )
 
 

@@ -96,7 +96,9 @@ class MissionClient:
 
     def go_to(self, goal: Point, **settings: Any) -> None:
         """Start a trip to x, y or x, y, yaw in the map's frame."""
-        self.start(goal=list(checked_point(goal, "goal")), **{"algorithm": "astar"} | settings)
+        self.start(
+            goal=list(checked_point(goal, "goal")), **{"algorithm": "hybrid_astar"} | settings
+        )
 
     def start(self, **settings: Any) -> None:
         """Start what the planner has been asked for. The settings hold for this job alone."""

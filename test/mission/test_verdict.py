@@ -54,6 +54,12 @@ def test_a_barrier_leaves_the_job_incomplete(boxes):
     assert "the way is blocked" in trial.mission.report.left[0].cause
 
 
+def test_a_strip_between_a_thing_and_the_zones_border_is_not_owed():
+    zone = ((1.2, 0.6), (3.2, 0.6), (3.2, 2.4), (1.2, 2.4))
+    trial = started(covering(zone), HALL, None, IMPATIENT, obstacles=(1.5, 1.6, 1.95, 2.05))
+    assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
+
+
 def test_a_zone_that_lies_wholly_under_a_thing_is_not_complete():
     zone = ((2.1, 1.3), (2.4, 1.3), (2.4, 1.6), (2.1, 1.6))
     trial = started(covering(zone), HALL, None, IMPATIENT, obstacles=(1.8, 1.0, 2.7, 1.9))
