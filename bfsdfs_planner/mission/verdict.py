@@ -25,6 +25,7 @@ from .outcome import Outcome, State
 
 ROOM_AREA = 2.0  # m²
 MAX_RIM_AREA = 0.5  # m²
+MAX_GLIMPSED_SHARE = 0.1  # of a job's floor, that may be left among streaks of unknown cells
 LARGEST_THING = 4.5  # m², a double bed; echoes round more floor than this are a fence
 OUTLINE_GAP = 0.2  # metres between two echoes of the same thing
 MOSTLY = 0.6  # of the floor under the body that must be uncovered, for a place to count
@@ -87,7 +88,13 @@ def judge(
     is_planned[0] = False
     joined_areas = areas(_joined(grid, walls, unknown))
     is_room = (joined_areas >= ROOM_AREA) & ~is_planned
-    rooms = [label for label in np.argsort(-joined_areas).tolist() if label and is_room[label]]
+    is_room[0] = False
+    # Most maps have a few fans of rays through doors and windows. Those are not rooms yet.
+    floor_area = np.count_nonzero(covered | undone) * cspace.resolution**2
+    if joined_areas[is_room].sum() < MAX_GLIMPSED_SHARE * floor_area:
+        fits &= distance_field(~(walls | unknown), radius) >= field_value(radius)
+        is_room &= areas(ndimage.maximum_filter(fits, side)) >= ROOM_AREA
+    rooms = [label for label in np.argsort(-joined_areas).tolist() if is_room[label]]
 
     return Verdict(
         kept_from=is_planned[labels] if covered.any() else planned,

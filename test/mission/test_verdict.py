@@ -108,6 +108,15 @@ def test_streaks_of_unknown_cells_do_not_make_a_room_small():
     assert view_of(trial.mission).notes[room.name].startswith(f"{share_of_room:.0%}")
 
 
+def test_a_fan_of_rays_through_a_door_is_no_room():
+    cells = walled(9, 4, (7, 0, 7.1, 1.6), (7, 2.4, 7.1, 4)).cells
+    beyond_the_door = cells[2:-2, 144:-2]
+    beyond_the_door[::5], beyond_the_door[:22], beyond_the_door[58:] = -1, -1, -1
+    trial = started(covering(tool_width=1.2), GridMap(cells, 0.05, (-0.1, -0.1, 0)))
+    assert trial.run() is State.COMPLETE
+    assert "unknown cells" in trial.mission.report.out_of_reach[0]
+
+
 def test_what_an_algorithm_leaves_out_is_swept():
     def one_lane(_):
         return Course.along(np.array([(0.5, 0.5, 0), (2.5, 0.5, 0)]), np.ones(1, dtype=bool))
