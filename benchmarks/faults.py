@@ -250,8 +250,10 @@ def judge_coverage(run: Run, truth: Truth) -> tuple[bool, bool, float]:
     box = run.script.box if run.has_box_stayed else ()
     cell = run.job.grid_map.resolution
     on_map, by_box, _ = truth.cut_off(narrow - cell, box)
-    is_room_left = on_map >= ROOM_AREA or by_box >= LEAST_CUT_OFF
-    if box:
+    is_room_left = on_map >= ROOM_AREA
+    if by_box >= LEAST_CUT_OFF:  # that floor is owed; the robot may have done it once the box left
+        owed &= truth.gaps_to(box) > 2 * wide
+    elif box:
         out_of_reach = truth.cut_off(wide + cell, box)[2]
         owed &= ~out_of_reach if robot.is_round else truth.gaps_to(box) > 2 * wide
     is_done = not is_room_left and covered[owed].sum() >= REALLY_COMPLETE * owed.sum()
