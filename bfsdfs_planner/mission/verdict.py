@@ -19,6 +19,7 @@ from ..cspace.fields import distance_field, field_value
 from ..cspace.masks import cells_in, grown
 from ..model.geometry import fill_polygon, nearest_cell
 from ..model.robot import Robot
+from ..support.limits import MAX_CLEARANCE
 from ..support.reasons import Reason
 from .coverage_map import CoverageMap
 from .outcome import Outcome, State
@@ -68,39 +69,64 @@ def judge(
     things = _things(_cells_under(coverage, obstacles), walls, cspace.resolution)
     undone &= ~(walls | things)
 
-    # The body is taken to be a circle that is as wide as it is.
-    half_width = min(np.ptp(robot.outline, axis=0).min() / 2, robot.radius)
-    radius = (half_width + robot.safety_margin) / cspace.resolution
-    side = 2 * math.floor(radius) + 1
+    radius = _half_width(robot) / cspace.resolution
     near_things = grown(things, math.ceil(2 * radius), ~walls)
-    fits = undone & ~near_things & (distance_field(~walls, radius) >= field_value(radius))
+    fits = undone & ~near_things & _fits(walls, radius)
     # A few unknown cells don't make a room any smaller, though the robot can't drive on them.
-    fits &= _share(undone, side) >= MOSTLY * _share(undone | covered | unknown, side)
-
-    labels, _ = ndimage.label(ndimage.maximum_filter(fits, side) & ~walls)
-    labels *= undone
+    fits &= _share(undone, radius) >= MOSTLY * _share(undone | covered | unknown, radius)
+    labels = ndimage.label(_under_body(fits, radius) & ~walls)[0] * undone
 
     def areas(mask: np.ndarray) -> np.ndarray:
-        return np.bincount(labels[mask], minlength=labels.max() + 1) * cspace.resolution**2
+        """The m² of the mask in each part, by the part's label."""
+        cells = np.bincount(labels[mask & (labels > 0)], minlength=labels.max() + 1)
+        return cells * cspace.resolution**2
 
     # The rim of a corner that no plan takes in may hold a few cells that the steering has missed.
     is_planned = areas(planned) > np.minimum(areas(undone) / 2, MAX_RIM_AREA)
-    is_planned[0] = False
     joined_areas = areas(_joined(grid, walls, unknown))
     is_room = (joined_areas >= ROOM_AREA) & ~is_planned
-    is_room[0] = False
+
     # Most maps have a few fans of rays through doors and windows. Those are not rooms yet.
     floor_area = np.count_nonzero(covered | undone) * cspace.resolution**2
-    if joined_areas[is_room].sum() < MAX_GLIMPSED_SHARE * floor_area:
-        fits &= distance_field(~(walls | unknown), radius) >= field_value(radius)
-        is_room &= areas(ndimage.maximum_filter(fits, side)) >= ROOM_AREA
-    rooms = [label for label in np.argsort(-joined_areas).tolist() if is_room[label]]
+    are_only_glimpses = joined_areas[is_room].sum() < MAX_GLIMPSED_SHARE * floor_area
+    room_radius = _radius_to_get_out(robot) / cspace.resolution
+    fits &= _fits(walls | unknown if are_only_glimpses else walls, room_radius)
+    is_room &= areas(_under_body(fits, room_radius)) >= ROOM_AREA
 
+    rooms = [cells_in(labels == label) for label in np.argsort(-joined_areas) if is_room[label]]
     return Verdict(
         kept_from=is_planned[labels] if covered.any() else planned,
-        rooms_left=_with_causes(grid, [cells_in(labels == room) for room in rooms]) if grid else [],
+        rooms_left=_with_causes(grid, rooms) if grid else [],
         near_things=near_things,
     )
+
+
+def _half_width(robot: Robot) -> float:
+    """The body is taken to be a circle that is as wide as it is, with its margin."""
+    return float(min(np.ptp(robot.outline, axis=0).min() / 2, robot.radius) + robot.safety_margin)
+
+
+def _radius_to_get_out(robot: Robot) -> float:
+    """A robot that may not reverse fits into a room only if it can turn round there."""
+    if robot.is_round or robot.allow_reverse:
+        return _half_width(robot)
+    return robot.clearance + robot.turning_radius
+
+
+def _fits(blocked: np.ndarray, radius: float) -> np.ndarray:
+    """Where the centre of a circle can be. The radius is in cells, as in the next two."""
+    radius = min(radius, MAX_CLEARANCE)
+    return distance_field(~blocked, radius) >= field_value(radius)
+
+
+def _under_body(centres: np.ndarray, radius: float) -> np.ndarray:
+    return ndimage.maximum_filter(centres, 2 * math.floor(radius) + 1)
+
+
+def _share(mask: np.ndarray, radius: float) -> np.ndarray:
+    """For each cell, the share of the floor under a body there that is in the mask."""
+    side = 2 * math.floor(radius) + 1
+    return ndimage.uniform_filter(mask.astype(np.float32), side, mode="constant")
 
 
 def _with_causes(grid: CoverageGrid, parts: list[np.ndarray]) -> list[LeftOut]:
@@ -137,11 +163,6 @@ def _cells_under(coverage: CoverageMap, points: np.ndarray) -> np.ndarray:
     columns, rows = cells.clip(0, np.array(mask.shape[::-1]) - 1).T
     mask[rows, columns] = True
     return mask
-
-
-def _share(mask: np.ndarray, side: int) -> np.ndarray:
-    """For each cell, the share of the square round it that is in the mask."""
-    return ndimage.uniform_filter(mask.astype(np.float32), side, mode="constant")
 
 
 def _joined(grid: CoverageGrid | None, walls: np.ndarray, unknown: np.ndarray) -> np.ndarray:

@@ -84,6 +84,14 @@ def test_only_a_room_that_is_joined_to_the_floor_is_missed(grid_map, state):
         assert "4" in trial.mission.message.split("% of the free floor")[0][-2]
 
 
+def test_a_dead_end_that_the_robot_could_not_leave_is_not_missed():
+    body = {"footprint": "[[-0.2, -0.3], [0.7, -0.3], [0.7, 0.3], [-0.2, 0.3]]", "tool_width": 0.6}
+    grid_map = walled(8, 3, (3.5, 0.85, 8, 3))
+    trial = started(covering(**body), grid_map, start=(1.5, 1.5, 0), **body)
+    assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
+    assert trial.mission.report.left[0].area > 2
+
+
 def test_floor_behind_a_keep_out_area_is_not_missed():
     trial = started(WIDE, with_a_door(0.9))
     trial.mission.cancel()
