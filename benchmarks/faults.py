@@ -180,8 +180,8 @@ class Run:
         self.trial = self._started()
         robot = self.job.request.settings.robot
         may_lose = (SAVE_PERIOD + 1) * robot.max_speed * robot.tool_width
-        after = self.trial.mission.task.coverage
-        self.lost_progress = after is None or after.missed_area > before.missed_area + may_lose
+        saved = self.trial.mission.job.record
+        self.lost_progress = not saved or saved.floor()[:, 3].sum() > before.missed_area + may_lose
 
     def _drive(self, until: float) -> None:
         robot = self.robot

@@ -80,9 +80,16 @@ class Executor:
         self._last_world: tuple[World, World] | None = None  # as it came, and without guesses
         context.perception.set_robot(settings.robot)
         context.driver.use(settings)
-        self._enter(Phase.PLANNING)
-        self.first_answer = self._ask(_first_step).answer
-        self._adopt_task()
+
+        # A user waits to hear whether a new job can be planned. One that goes on was planned
+        # before, and must not fail because it starts from a pose that no scan has confirmed.
+        self.first_answer: Future[Answer] | None = None
+        if task.has_begun and context.perception.trouble(context.clock.reading):
+            self._enter(Phase.HALTED)
+        else:
+            self._enter(Phase.PLANNING)
+            self.first_answer = self._ask(_first_step).answer
+            self._adopt_task()
 
     @property
     def tool_on(self) -> bool:

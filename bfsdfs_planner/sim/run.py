@@ -49,7 +49,7 @@ def simulate(
     trial = Trial(world, robot, None, mission_options, is_unknown=is_unknown)
     mission = trial.mission
     mission.start(request)
-    assert mission.executor
+    assert mission.executor and mission.executor.first_answer
     mission.executor.first_answer.result()
     while trial.run(REPORT_PERIOD) is State.RUNNING:
         if progress:

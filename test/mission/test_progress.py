@@ -31,6 +31,7 @@ from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.progress.file_format import read_job
 from bfsdfs_planner.mission.progress.files import ProgressFiles
+from bfsdfs_planner.sim.faults import Faults
 
 LEFT, RIGHT = ((0, 0), (1.5, 0), (1.5, 2), (0, 2)), ((1.5, 0), (3, 0), (3, 1), (1.5, 1))
 
@@ -68,6 +69,17 @@ def test_a_killed_mission_picks_up(algorithm, store):
     assert driven(first, second) < 1.1 * driven(whole)
     assert not store.path.exists()
     assert json.loads(store.report_path.read_text())["outcome"] == whole.mission.state.value
+
+
+def test_a_job_that_goes_on_waits_until_a_scan_confirms_the_pose(store):
+    first = paused(SWEEP, store)
+    first.robot.localisation._bias_direction = -np.pi / 2
+    first.robot.faults = Faults(bias=first.robot.pose[1] + 0.05, blind=60)  # into the wall
+    second = restarted(first, store)
+    second.mission.resume(SWEEP.settings)
+    assert second.run(3) is State.RUNNING
+    second.robot.faults = Faults()
+    assert (second.run(), second.robot.collisions) == (State.COMPLETE, 0)
 
 
 def test_a_lost_pose_ends_in_failure_with_the_progress_kept(store):

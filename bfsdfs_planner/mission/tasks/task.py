@@ -45,6 +45,7 @@ class Task(Mutable, ABC):
 
     review_period = math.inf  # seconds between reviews, when the map does not change
     is_map_redrawn = False  # SLAM is at work, so walls shift and cells may be guesses
+    has_begun = False  # an earlier task has done part of the work
     purpose: Reason | None = None  # why the robot is on an errand, for the status
 
     def __init__(self, blocked_timeout: float) -> None:
@@ -91,6 +92,7 @@ class JobTask(Task):
         """`first_plan` gives the plan that the user has been shown."""
         super().__init__(blocked_timeout)
         self._job, self._first_plan = job, first_plan
+        self.has_begun = bool(job.seconds)
 
     @classmethod
     def new_job(cls, request: Request, home: Pose, last_target: XY | None) -> Job:

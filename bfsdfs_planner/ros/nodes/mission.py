@@ -182,6 +182,8 @@ class MissionNode(ManagedNode):
         assert executor
         self._outputs.tell_changes()
         self._watchdog.beat()
+        if executor.first_answer is None:  # the status says what it waits for
+            return
         try:
             step = (await self.result_of(executor.first_answer)).step
         except Exception as error:  # the mission reports it too
