@@ -27,6 +27,7 @@ NEAR = 2.5  # turnarounds; a longer link is estimated by its length alone
 MANOEUVRE = 0.4  # turnarounds; what a link is expected to cost extra if no one curve is clear
 KICKS = (2, 0.5, 0, 0, 0.5, 0, 0)  # in each round, for each piece
 ROUNDS_BEFORE_DROPPING, DROP_TRIES = 3, 6
+REPAIR_ROUNDS = 30  # at most, after those, until every link of the order is a real one
 LINK_NODES, NODES_PER_CELL = 4000, 20  # that the search for a link may expand, by its expected cost
 BRANCH_STEP = 6  # search bins between the poses at which a link may leave the approach
 
@@ -48,6 +49,12 @@ def drive_in_order(
                 if not linker.find_all(tour.profitable(drop_the_rest=False)):
                     break
             order = tour.profitable(drop_the_rest=True)
+    for _ in range(REPAIR_ROUNDS):
+        # A link that fails while the trail is put together can cost all the pieces near it.
+        if linker.joins_all(order):
+            break
+        linker.find_all(tour.improve(0))
+        order = tour.profitable(drop_the_rest=True)
     return linker.drive(order.tolist()[1:-1])
 
 
@@ -87,6 +94,7 @@ class _Linker:
             near=NEAR * context.turnaround,
         )
         self._found: dict[tuple[int, int], Found | None] = {}
+        self._has_way_out: dict[int, bool] = {}  # by version
         self._failures = np.zeros((len(self.trails), 2), dtype=int)  # at the exit, and the entry
 
     def nearby(self) -> np.ndarray:
@@ -101,6 +109,10 @@ class _Linker:
         for a, b in itertools.pairwise(order[:-1].tolist()):
             self.link(a, b)
         return len(self._found) > known
+
+    def joins_all(self, order: np.ndarray) -> bool:
+        """Whether every link of an order can be driven."""
+        return all(self.link(a, b) for a, b in itertools.pairwise(order[:-1].tolist()))
 
     def link(self, a: int, b: int) -> Found | None:
         if (a, b) not in self._found:
@@ -138,9 +150,18 @@ class _Linker:
         return chained(parts)
 
     def _can_go_on(self, driven: list[int]) -> bool:
-        """Whether the robot can get back from the end of these to the first half of its way."""
-        early = self.entries[driven[: len(driven) // 2 + 1]]
-        return self.context.can_get_to(early, self.exits[driven[-1]])
+        """Whether the robot can get back from the end of these to the first half of its way.
+
+        A search that gives up has had plenty of room, and proves nothing. A robot that may reverse
+        can take that risk, because it can always leave as it came.
+        """
+        context, last = self.context, driven[-1]
+        if last not in self._has_way_out:
+            early = self.entries[driven[: len(driven) // 2 + 1]]
+            is_found = context.can_get_to(early, self.exits[last])
+            may_risk = context.vehicle.may_reverse and context.finder.verdict == Verdict.GAVE_UP
+            self._has_way_out[last] = is_found or may_risk
+        return self._has_way_out[last]
 
     def _find(self, a: int, b: int, expected: float) -> Found | None:
         context = self.context
