@@ -1,6 +1,7 @@
 """A real node that plays the user, for the launch tests and the benchmarks."""
 
 import time
+from bisect import bisect
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool, Header, UInt32
 from std_srvs.srv import Trigger
 
@@ -21,6 +23,7 @@ from bfsdfs_planner.ros.messages.convert import from_pose, to_pose, values_of
 from bfsdfs_planner.ros.runtime import LATCHED
 
 PATIENCE = 30  # seconds; only a failing test waits this long
+BACKLOG = 10_000  # messages that may wait for the probe
 
 
 def included(name, **arguments):
@@ -37,6 +40,13 @@ def initial_pose(x, y, yaw=0.0):
     message = PoseWithCovarianceStamped(header=Header(frame_id="map"))
     message.pose.pose = to_pose(x, y, yaw)
     return message
+
+
+def waiting_messages(subscription):
+    """Each message in a subscription's queue, with the time at which it was sent."""
+    while taken := subscription.handle.take_message(subscription.msg_type, False):
+        message, info = taken
+        yield info["source_timestamp"], message
 
 
 class Probe:
@@ -61,8 +71,11 @@ class Probe:
         end = time.monotonic() + seconds
         while not (result := condition()):
             assert time.monotonic() < end, "timed out"
-            self.executor.spin_once(timeout_sec=0.02)
+            self.spin_once()
         return result
+
+    def spin_once(self):
+        self.executor.spin_once(timeout_sec=0.02)
 
     def idle(self, seconds):
         end = time.monotonic() + seconds
@@ -123,13 +136,31 @@ class RobotProbe(Probe):
         super().__init__(namespace)
         self.statuses = self.listen(DiagnosticStatus, "mission/status")
         self.collisions = self.listen(UInt32, "robot_simulator/collisions")
-        self.tool, self.track = self.listen(Bool, "tool_on"), []
-        self.node.create_subscription(PoseStamped, "robot_simulator/true_pose", self._on_pose, 100)
+        # No executor serves this node: on a busy machine, one lets a topic overtake another.
+        self._recorder = rclpy.create_node("recorder", namespace=namespace, context=self.context)
+        subscribe = self._recorder.create_subscription
+        latched = QoSProfile(depth=BACKLOG, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._poses = subscribe(PoseStamped, "robot_simulator/true_pose", lambda _: None, BACKLOG)
+        self._switches = subscribe(Bool, "tool_on", lambda _: None, latched)
+        self.tool, self._switched_at, self.track = [], [], []
         self.wait(lambda: self.statuses and self.collisions and self.track, 2 * PATIENCE)
 
-    def _on_pose(self, message):
-        self.time = message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
-        self.track.append((*from_pose(message.pose), bool(self.tool) and self.tool[-1].data))
+    def close(self):
+        self._recorder.destroy_node()
+        super().close()
+
+    def spin_once(self):
+        """Also catch up with the robot. Each pose gets the tool's state of when it was sent."""
+        super().spin_once()
+        poses = list(waiting_messages(self._poses))
+        for sent_at, message in waiting_messages(self._switches):
+            self._switched_at.append(sent_at)
+            self.tool.append(message)
+        for sent_at, message in poses:
+            switches = bisect(self._switched_at, sent_at)
+            tool_on = switches > 0 and self.tool[switches - 1].data
+            self.time = message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
+            self.track.append((*from_pose(message.pose), tool_on))
 
     @property
     def status(self):
@@ -181,5 +212,5 @@ class RobotProbe(Probe):
 
     def outcome(self, seconds=180):
         self.wait(lambda: self.status["state"] != "running", seconds)
-        self.idle(0.5)  # on a busy machine, the status overtakes the poses that are still queued
+        self.idle(0.5)  # for the robot's last poses
         return self.status["state"]
