@@ -15,7 +15,7 @@ VENV_FLAGS := --system-site-packages
 # They also need the system's numpy, which pip must not replace to suit a newer SciPy.
 NUMPY = numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)')
 NEEDS = colcon-core colcon-ros colcon-bash colcon-test-result 'setuptools<80' Cython \
-	$(NUMPY) scipy Pillow PyYAML matplotlib tqdm 'pytest<9' ir-sim
+	$(NUMPY) scipy shapely Pillow PyYAML matplotlib tqdm 'pytest<9' ir-sim
 ENTER := source $(ROS) && source install/local_setup.bash
 else
 PYTHON ?= python3

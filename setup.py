@@ -50,7 +50,15 @@ setup(
         ]
     },
     ext_modules=[KERNELS],
-    install_requires=["numpy>=1.21", "scipy", "Pillow", "PyYAML", "matplotlib", "tqdm"],
+    install_requires=[
+        "numpy>=1.21",
+        "scipy",
+        "shapely>=1.8",
+        "Pillow",
+        "PyYAML",
+        "matplotlib",
+        "tqdm",
+    ],
     extras_require={"test": ["pytest"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
