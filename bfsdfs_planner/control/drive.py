@@ -2,12 +2,8 @@
 
 import math
 from enum import Enum
-from typing import Protocol
-
-import numpy as np
 
 from ..model.geometry import Pose, wrap
-from ..settings import Settings
 from ..support.reasons import FixedReason, Reason
 
 Velocity = tuple[float, float]  # m/s forward, rad/s to the left
@@ -46,17 +42,6 @@ class Hindrance(FixedReason):
 
 
 DriveReport = tuple[Drive, Reason | None]
-
-
-class Driver(Protocol):
-    """Whatever moves the robot for a mission."""
-
-    follows_curves: bool  # if not, it is given a course in pieces, from corner to corner
-
-    def use(self, settings: Settings) -> None: ...
-    def drive(self, poses: np.ndarray) -> None: ...
-    def stop(self) -> None: ...
-    def report(self) -> DriveReport: ...
 
 
 def moved(pose: Pose, velocity: Velocity, seconds: float) -> Pose:

@@ -25,6 +25,7 @@ from .guard import (
 )
 from .perception import SENSOR_TIMEOUT, Perception
 from .poses import compose, inverse, with_spot_turns
+from .robot_state import RobotState
 from .tracker import ALIGNED, CREEP, Tracker
 
 TOUCHING = 0.005  # metres of room that are none
@@ -49,6 +50,7 @@ class RobotSettings(Options):
     safety_margin: float = shared("safety_margin")
     max_speed: float = shared("max_speed")
     max_turn_rate: float = shared("max_turn_rate")
+    occupied_threshold: int = shared("occupied_threshold")
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Follower:
 
     def use(self, settings: Settings) -> None:
         self._robot = settings.robot
-        self.perception.set_robot(self._robot)
+        self.perception.use(settings)
 
     def drive(self, poses: np.ndarray) -> None:
         """Follow poses x, y, yaw to the last, and take up its heading. No poses: stop."""
@@ -112,6 +114,9 @@ class Follower:
 
     def report(self) -> DriveReport:
         return self._state
+
+    def robot_state(self, now: float) -> RobotState:
+        return self.perception.state(now)
 
     def command(self, now: float, held: Reason | None = None) -> Velocity:
         """The velocity to send. While `held` gives a reason, the robot stands."""

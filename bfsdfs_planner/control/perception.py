@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..cspace.obstacles import wall_value
 from ..model.geometry import Pose, placed
 from ..model.gridmap import GridMap
 from ..model.robot import Robot
@@ -14,6 +15,7 @@ from .drive import Hindrance
 from .localiser import Localiser
 from .odometry import Odometry
 from .poses import compose, differ
+from .robot_state import RobotState
 from .scan import FAR, Rays, Scan, rays_of
 from .scan_matcher import Agreement
 from .surroundings import RANGE, Surroundings, View
@@ -38,7 +40,7 @@ class Perception:
         self.sensor_timeout = SENSOR_TIMEOUT
         self.odometry, self.localiser, self.surroundings = Odometry(), Localiser(), Surroundings()
         self.scan_period = 0.0
-        self.hindrance: Reason | None = None  # any from outside, for which the robot must not move
+        self._settings = Settings()
         self._map: tuple[GridMap, int] | None = None
         self._walls: Walls | None = None
         self._corrected_at = self._scan_arrived_at = -math.inf
@@ -46,13 +48,21 @@ class Perception:
         self._last_change: Pose | None = None  # where the robot was when the scan last changed
         self._scan_trouble: Hindrance | None = Hindrance.STALE_SCAN
 
+    def use(self, settings: Settings) -> None:
+        """The settings give the robot's body, and say which cells of the map are walls."""
+        self._settings = settings
+        self.set_robot(settings.robot)
+        if self._map:
+            self.set_map(self._map[0])
+
     def set_robot(self, robot: Robot) -> None:
         """Echoes from inside the robot are ignored. Those already marked would seem to block it."""
         self._body = body_of(robot)
         if self.odometry.pose:
             self.surroundings.forget_within(self.odometry.pose, self._body)
 
-    def set_map(self, grid_map: GridMap, occupied_threshold: int) -> None:
+    def set_map(self, grid_map: GridMap) -> None:
+        occupied_threshold = wall_value(grid_map, self._settings)
         if not self._map or self._map[0] is not grid_map or self._map[1] != occupied_threshold:
             self._map, self._walls = (grid_map, occupied_threshold), None
             self.localiser.note_new_map()
@@ -104,13 +114,26 @@ class Perception:
 
     def trouble(self, now: float) -> Reason | None:
         """Why the robot must not move now; None if it may."""
-        if self.hindrance:
-            return self.hindrance
         if self.pose(now) is None:
             return Hindrance.STALE_POSE
         if abs(now - self._scan_arrived_at) > max(self.sensor_timeout, 2 * self.scan_period):
             return Hindrance.STALE_SCAN
         return Hindrance.JUMPED_POSE if self.localiser.is_in_doubt else self._scan_trouble
+
+    def state(self, now: float) -> RobotState:
+        pose, localiser, surroundings = self.pose(now), self.localiser, self.surroundings
+        return RobotState(
+            trouble=self.trouble(now),
+            pose=pose,
+            is_pose_in_doubt=localiser.is_in_doubt,
+            correction=self.correction,
+            sideways_error=localiser.sideways_error(pose[2]) if pose else 0.0,
+            localiser_error=localiser.wander.error,
+            scan_range=self.scan_range,
+            view=surroundings.view,
+            obstacles=surroundings.obstacles,
+            newly_unmapped=surroundings.newly_unmapped,
+        )
 
     def _is_frozen(self, scan: Scan, last: Scan | None, rays: Rays) -> bool:
         """A driver that has lost its scanner may go on sending the last scan, newly stamped."""

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from .._kernels import Cancel
 from ..control.drive import Drive, Hindrance
 from ..exploration.known_space import without_guesses
-from ..model.geometry import Pose, placed
+from ..model.geometry import Pose
 from ..planning.request import World
 from ..settings import Settings
 from ..support.copying import working_copy
@@ -64,7 +64,7 @@ class Executor:
 
     def __init__(self, task: Task, settings: Settings, context: MissionContext) -> None:
         self.task, self._settings, self._context = task, settings, context
-        self.recovery = Recovery(settings.robot, context.perception)
+        self.recovery = Recovery(settings.robot)
         self.course: Course | None = None
         self.outcome: Outcome | None = None
         self.activity = Activity.PLANNING
@@ -78,13 +78,12 @@ class Executor:
         self._wait: Wait | None = None
         self._cleared_at_wait = self._cleared_at_review = 0  # counts of obstacles that have left
         self._last_world: tuple[World, World] | None = None  # as it came, and without guesses
-        context.perception.set_robot(settings.robot)
         context.driver.use(settings)
 
         # A user waits to hear whether a new job can be planned. One that goes on was planned
         # before, and must not fail because it starts from a pose that no scan has confirmed.
         self.first_answer: Future[Answer] | None = None
-        if task.has_begun and context.perception.trouble(context.clock.reading):
+        if task.has_begun and context.robot.trouble:
             self._enter(Phase.HALTED)
         else:
             self._enter(Phase.PLANNING)
@@ -108,11 +107,11 @@ class Executor:
     def tick(self) -> None:
         if self.phase is Phase.ENDED:
             return
-        clock, perception = self._context.clock, self._context.perception
+        clock, robot = self._context.clock, self._context.robot
         self.seconds[self.activity] += clock.step
-        trouble = perception.trouble(clock.reading)
+        trouble = robot.trouble
         if not trouble:
-            self.recovery.obstacles.watch(perception, clock.now)
+            self.recovery.obstacles.watch(robot, clock.now)
         self._observe(clock.step, self._tool_works())
 
         if self.phase is Phase.PLANNING:
@@ -155,21 +154,20 @@ class Executor:
                 self.task = task
 
     def _snapshot(self) -> PlanningSnapshot:
-        context, course, perception = self._context, self.course, self._context.perception
-        pose, has_trouble = context.pose(), perception.trouble(context.clock.reading)
-        assert context.world and pose
+        context, course, robot = self._context, self.course, self._context.robot
+        assert context.world and robot.pose
         return PlanningSnapshot(
             now=self._now,
-            pose=pose,
+            pose=robot.pose,
             world=self._without_guesses(context.world),
             settings=self._settings,
             marks=self.recovery.obstacles.in_the_way,
             standing=self.recovery.obstacles.standing_marks,
             reached=tuple(course.poses[-1]) if course and course.is_done else None,
-            echoes=placed(perception.correction, perception.surroundings.obstacles),
-            view=None if has_trouble else perception.surroundings.view,
-            correction=perception.correction,
-            scan_range=perception.scan_range,
+            echoes=robot.echoes,
+            view=None if robot.trouble else robot.view,
+            correction=robot.correction,
+            scan_range=robot.scan_range,
             maps_heard=context.maps_heard,
             cancel=Cancel(),
             planners=context.planners,
@@ -359,7 +357,7 @@ class Executor:
 
     def _set_back(self, course: Course, pose: Pose, why: Reason) -> None:
         is_seen = why in (Hindrance.IN_THE_WAY, Hindrance.BLIND_AHEAD)
-        self.recovery.set_back(self._now, pose, course, is_seen)
+        self.recovery.set_back(self._now, pose, course, self._context.robot.echoes, is_seen)
         if stuck := self.recovery.dead_end(self._now, self._context.options.stall_timeout, why):
             self._end(Outcome.failed(stuck))
         else:
@@ -382,10 +380,10 @@ class Executor:
             self._tool_since = None
 
     def _observe(self, seconds: float, tool_works: bool) -> None:
-        localiser = self._context.perception.localiser
-        pose = None if localiser.is_in_doubt else self._context.pose()
-        error = localiser.sideways_error(pose[2]) if pose and self.tool_on else 0.0
-        observation = Observation(pose, seconds, tool_works, error, localiser.wander.error)
+        robot = self._context.robot
+        pose = None if robot.is_pose_in_doubt else robot.pose
+        error = robot.sideways_error if pose and self.tool_on else 0.0
+        observation = Observation(pose, seconds, tool_works, error, robot.localiser_error)
         self.task.observe(observation)
         if self._work:
             self._work.missed.append(observation)

@@ -12,7 +12,6 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from ..cspace.obstacles import wall_value
 from ..errors import InvalidInput
 from ..model.geometry import XY, Pose
 from ..planning.request import Request, World
@@ -166,8 +165,6 @@ class Mission:
     def set_world(self, world: World) -> None:
         before, self._world = self._world, world
         self.context.world = with_voids(world, self.job.request.voids if self.job else ())
-        settings = self.job.request.settings if self.job else Settings()
-        self.context.perception.set_map(world.grid_map, wall_value(world.grid_map, settings))
         if self.is_active and before and world.frame != before.frame:
             self._end(Outcome.failed(Why.FRAME_CHANGED))
 
@@ -188,7 +185,7 @@ class Mission:
     def tick(self, reading: float) -> None:
         """`reading` is the time by the clock that stamps the robot's poses and scans."""
         context = self.context
-        context.clock.tick(reading)
+        context.tick(reading)
         is_low = context.battery.is_low(context.clock.now, context.options.low_battery)
         executor, task = self.executor, self.task
         if not (executor and task and self.job):
@@ -216,7 +213,7 @@ class Mission:
         if self._world is None:
             raise NotReady("there is no map yet")
         if pose is None:
-            raise NotReady("the robot's pose is unknown or stale; check TF")
+            raise NotReady(f"the robot's pose is unknown, as {self.context.robot.trouble}")
         return self._world, pose
 
     def _run(self, job: Job, first_plan: FirstPlan | None = None) -> None:
@@ -225,7 +222,7 @@ class Mission:
         request, timeout = job.request, self.context.options.blocked_timeout
         task = _task_for(request)(job, timeout, first_plan or partial(_plan_here, request))
         self.job, self.target, self.report = job, None, None
-        self.set_world(self._world_and_pose()[0])  # the job's settings say what a wall is
+        self.set_world(self._world_and_pose()[0])  # with this job's voids
         self.state, self._saved_at = State.RUNNING, self.context.clock.now
         self.executor = Executor(task, request.settings, self.context)
 

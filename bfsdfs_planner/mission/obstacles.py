@@ -3,9 +3,8 @@
 import numpy as np
 
 from .._kernels import nearest_within
-from ..control.perception import Perception
 from ..control.poses import inverse
-from ..control.surroundings import View
+from ..control.robot_state import RobotState
 from ..model.geometry import Point, nearest_cell, placed
 from ..model.gridmap import OCCUPIED, GridMap
 
@@ -33,7 +32,7 @@ class Obstacles:
     def __init__(self) -> None:
         self.cleared = 0
         self._marks = np.empty(0, dtype=MARK)
-        self._view: View | None = None
+        self._scanned_at: float | None = None
 
     @property
     def in_the_way(self) -> np.ndarray:
@@ -49,16 +48,18 @@ class Obstacles:
         marks = self._marks
         return marks[marks["is_in_the_way"] | _is_standing(marks)]
 
-    def watch(self, perception: Perception, now: float) -> None:
+    def watch(self, robot: RobotState, now: float) -> None:
         """Take in the newest scan, if there is one."""
-        view, echoes = perception.surroundings.view, perception.surroundings.newly_unmapped
-        is_new, self._view = view is not self._view, view
-        if not (view and is_new and len(self._marks) + len(echoes)):
+        view, echoes = robot.view, robot.newly_unmapped
+        if view is None or view.time == self._scanned_at:
             return
-        marks, echoes = self._marks, placed(perception.correction, echoes)
+        self._scanned_at = view.time
+        if not len(self._marks) + len(echoes):
+            return
+        marks, echoes = self._marks, placed(robot.correction, echoes)
         is_seen = nearest_within(marks["at"], echoes, SAME_SPOT) >= 0
         marks["seen"][is_seen] = now
-        beyond = view.beyond(placed(inverse(perception.correction), marks["at"]))
+        beyond = view.beyond(placed(inverse(robot.correction), marks["at"]))
         is_gone = (beyond > CLEARING_MARGIN) & ~is_seen & ~marks["is_felt"]
         self.cleared += int(np.count_nonzero(is_gone & marks["is_in_the_way"]))
         is_lasting = marks["is_in_the_way"] | _is_standing(marks)

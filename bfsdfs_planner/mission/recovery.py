@@ -8,7 +8,6 @@ import numpy as np
 from .._kernels import nearest_within
 from ..control.body import body_of
 from ..control.guard import room_to_turn
-from ..control.perception import Perception
 from ..control.poses import differ
 from ..model.geometry import Pose, describe, placed
 from ..model.robot import Robot
@@ -35,10 +34,10 @@ class Stuck(Reason):
 class Recovery:
     """Each setback in the same place marks more, so that the next plan differs from the last."""
 
-    def __init__(self, robot: Robot, perception: Perception) -> None:
+    def __init__(self, robot: Robot) -> None:
         self.obstacles = Obstacles()
         self.count = 0  # of all setbacks
-        self._robot, self._perception = robot, perception
+        self._robot = robot
         self._path_ahead = PATH_AHEAD + room_to_turn(robot)
         self._stall_limit = max(10.0, robot.driving_time(5 * STRIDE, 0), robot.driving_time(0, 1.5))
         self._moved_to: Pose | None = None
@@ -61,7 +60,9 @@ class Recovery:
     def age_of_obstacle(self, now: float, course: Course) -> float:
         return self.obstacles.age_along(course.ahead(self._path_ahead), self._robot.clearance, now)
 
-    def set_back(self, now: float, pose: Pose, course: Course, is_seen: bool) -> None:
+    def set_back(
+        self, now: float, pose: Pose, course: Course, echoes: np.ndarray, is_seen: bool
+    ) -> None:
         """`is_seen` if the scanner stopped the robot, and so can also tell when it may go on."""
         if self._setbacks and math.dist(self._setbacks[0][1][:2], pose[:2]) > STRIDE:
             self._setbacks = []
@@ -70,8 +71,6 @@ class Recovery:
         self.obstacles.hold_up(pose, course.ahead(self._path_ahead), self._robot.clearance)
 
         # A wall that really is nearer than the map says is an obstacle too.
-        perception = self._perception
-        echoes = placed(perception.correction, perception.surroundings.obstacles)
         self.obstacles.add(echoes[self._are_touched(echoes, course)], now, is_felt=False)
         if len(self._setbacks) > 2 or self._stalls:
             self.obstacles.add(self._barrier(pose, course), now, is_felt=not is_seen)

@@ -48,16 +48,14 @@ class Trial:
         """With `is_unknown`, the mission is given only what the scanner has seen of the map."""
         self.robot, self.perception = robot, Perception()
         self.follower = Follower(FollowerOptions(), self.perception)
-        context = MissionContext(
-            self.follower, self.perception, _AtOnce(), options or MissionOptions()
-        )
+        context = MissionContext(self.follower, _AtOnce(), options or MissionOptions())
         self.mission = Mission(context, JobStore(store, _AtOnce()))
         self.mission.has_detector = robot.options.has_detector
         self.world = world
         self._map: GridMap | None = None
         self.mapper = Mapper(world.grid_map, robot.options.scan_range) if is_unknown else None
         if not is_unknown:
-            self.mission.set_world(world)
+            self.set_world(world)
         self.track: list[Pose] = []
         self.tool: list[bool] = []
         self.tool_works: list[bool] = []  # it was on, and had been for its delay
@@ -67,6 +65,11 @@ class Trial:
         self.step()
         while self._scan is None:  # a robot has been switched on before it is given a job
             self.step()
+
+    def set_world(self, world: World) -> None:
+        """Send a map to the mission and the follower."""
+        self.mission.set_world(world)
+        self.perception.set_map(world.grid_map)
 
     def step(self) -> None:
         robot, mission = self.robot, self.mission
@@ -92,7 +95,7 @@ class Trial:
             self.mission.context.maps_heard += 1
             if grid_map is not self._map:
                 self._map = grid_map
-                self.mission.set_world(replace(self.world, grid_map=grid_map))
+                self.set_world(replace(self.world, grid_map=grid_map))
         scan = robot.scanner.scan
         if scan and scan is not self._scan:
             self._scan = scan

@@ -31,13 +31,13 @@ def known_share(trial, truth):
 
 def redraw_maps(trial, redraw):
     """Pass each map through a function on its way from the mapper."""
-    set_world = trial.mission.set_world
+    set_world = trial.set_world
 
     def set_redrawn(world):
         is_new = world is not trial.mission.context.world
         set_world(replace(world, grid_map=redraw(world.grid_map)) if is_new else world)
 
-    trial.mission.set_world = set_redrawn
+    trial.set_world = set_redrawn
     set_redrawn(World(trial.mapper.grid_map()))
 
 
@@ -73,7 +73,7 @@ def test_a_map_that_does_not_grow_is_no_success():
     cells = ZIGZAG.cells.copy()
     cells[:, 60:] = -1
     trial = new_trial(ZIGZAG)
-    trial.mission.set_world(World(GridMap(cells, 0.05, ZIGZAG.origin)))
+    trial.set_world(World(GridMap(cells, 0.05, ZIGZAG.origin)))
     trial.mission.start(exploring())
     assert trial.run(200) is State.INCOMPLETE
     assert "unexplored space borders it for 2.8 m at (2.9" in trial.mission.message
@@ -109,7 +109,7 @@ def test_keep_out_and_a_zone_hold():
     mask, zone = (0.9, 0, 1.3, 1.5), ((2.1, 0), (4, 0), (4, 3), (2.1, 3))
     trial = new_trial(ZIGZAG, **SHORT_SIGHT)
     trial.world = replace(trial.mission.context.world, keepout=rooms(6, 3, mask))
-    trial.mission.set_world(trial.world)
+    trial.set_world(trial.world)
     trial.mission.start(exploring(zone=zone))
     assert trial.run(300) is State.COMPLETE
     assert trial.mission.report.known_area == pytest.approx(5.7, abs=0.05)
@@ -167,7 +167,7 @@ def test_what_is_covered_is_kept_when_a_loop_closure_redraws_the_map():
     trial.run(until=lambda: (trial.mission.progress or 0) > 0.6 and trial.robot.time > 50)
     site = trial.mission.task.coverage.site
     cells = np.pad(FLAT.cells, 9, constant_values=-1)
-    trial.mission.set_world(World(GridMap(cells, 0.05, (-0.53, -0.57, 0.005))))
+    trial.set_world(World(GridMap(cells, 0.05, (-0.53, -0.57, 0.005))))
     while trial.run(1) is State.RUNNING and trial.mission.task.coverage.site is site:
         before = trial.mission.task.coverage.strokes
     assert trial.run(400) is State.COMPLETE

@@ -201,7 +201,7 @@ def test_a_door_that_the_map_shuts_does_not_shrink_the_job():
     trial = started(SWEEP, FLAT)
     trial.run(1)
     asked = trial.mission.task.coverage.asked_area
-    trial.mission.set_world(World(walled(3.3, 1.6, *FLAT_WALLS, DOOR)))
+    trial.set_world(World(walled(3.3, 1.6, *FLAT_WALLS, DOOR)))
     assert trial.run() is State.INCOMPLETE
     assert trial.mission.report.asked_area == pytest.approx(asked, rel=0.05)
     assert "the map has no way there" in trial.mission.message
@@ -211,7 +211,7 @@ def test_floor_that_the_map_gains_is_covered_too():
     trial = started(SWEEP, walled(3.3, 1.6, *FLAT_WALLS, DOOR))
     trial.run(10)
     change(trial, FLAT)
-    trial.mission.set_world(World(FLAT))
+    trial.set_world(World(FLAT))
     assert trial.run() is State.COMPLETE
     assert swept([trial], (1.9, 0.15, 3.15, 1.45)) > 0.98
 
@@ -220,10 +220,10 @@ def test_a_new_map_changes_the_course_only_if_it_blocks_it():
     trial = started(trip((4, 1.5)), rooms(4.5, 3), start=(0.5, 1.5, 0))
     trial.run(1)
     course = trial.mission.executor.course
-    trial.mission.set_world(World(rooms(4.5, 3, (2, 2.8, 2.2, 3))))
+    trial.set_world(World(rooms(4.5, 3, (2, 2.8, 2.2, 3))))
     trial.run(1)
     assert trial.mission.executor.course is course
-    trial.mission.set_world(World(rooms(4.5, 3), keepout=rooms(4.5, 3, BOX)))
+    trial.set_world(World(rooms(4.5, 3), keepout=rooms(4.5, 3, BOX)))
     assert trial.run() is State.COMPLETE
     assert cKDTree(points_in(*BOX)).query(np.array(trial.track)[:, :2])[0].min() > 0.22
 
@@ -234,13 +234,13 @@ def test_harmless_maps_never_replan_a_trip_that_starts_by_a_wall(start):
     while trial.run(0.25) is State.RUNNING:
         courses.add(trial.mission.executor.course)
         speck = 3 + len(trial.track) % 20 / 20
-        trial.mission.set_world(World(walled(4.5, 3, (speck, 2.9, speck + 0.05, 3))))
+        trial.set_world(World(walled(4.5, 3, (speck, 2.9, speck + 0.05, 3))))
     assert (trial.mission.state, len(courses - {None})) == (State.COMPLETE, 1)
 
 
 def test_a_start_just_inside_a_keep_out_area_leads_out():
     trial = new_trial(HALL, start=(2.02, 1.45, 0))
-    trial.mission.set_world(World(HALL, keepout=rooms(4.5, 3, BOX)))
+    trial.set_world(World(HALL, keepout=rooms(4.5, 3, BOX)))
     trial.mission.start(trip((4, 1.5)))
     assert trial.run() is State.COMPLETE
     assert np.array(trial.track)[:, 0].min() < 1.8

@@ -67,7 +67,7 @@ def test_a_loop_closure_leaves_no_hole(shift, map_delay):
     add_correction = trial.perception.add_correction
     trial.perception.add_correction = lambda odom, time: add_correction(compose(motion, odom), time)
     trial.run(map_delay)
-    trial.mission.set_world(World(moved(grid_map, motion)))
+    trial.set_world(World(moved(grid_map, motion)))
     assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
     really = swept([trial], (0.125, 0.125, 3.375, 2.375))
     assert really > 0.98

@@ -94,7 +94,7 @@ def test_a_new_keepout_area_is_checked_against_the_curves():
     trial = new_trial(HALL, start=(0.5, 1, 0))
     trial.mission.start(trip((2, 2.5), tool_width=4, robot_radius=0.2), lambda _: elbow())
     trial.run(1)
-    trial.mission.set_world(World(HALL, keepout=walled(4.5, 3, (1.0, 1.25, 1.75, 2.0))))
+    trial.set_world(World(HALL, keepout=walled(4.5, 3, (1.0, 1.25, 1.75, 2.0))))
     assert trial.run(60) is State.COMPLETE
     track = np.array(trial.track)[:, :2]
     assert np.hypot(*(track - track.clip((1.0, 1.25), (1.75, 2.0))).T).min() > 0.25 - 0.01

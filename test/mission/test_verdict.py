@@ -95,7 +95,7 @@ def test_a_dead_end_that_the_robot_could_not_leave_is_not_missed():
 def test_floor_behind_a_keep_out_area_is_not_missed():
     trial = started(WIDE, with_a_door(0.9))
     trial.mission.cancel()
-    trial.mission.set_world(World(with_a_door(0.9), keepout=with_a_door(0)))
+    trial.set_world(World(with_a_door(0.9), keepout=with_a_door(0)))
     trial.mission.start(WIDE)
     assert trial.run() is State.COMPLETE
 

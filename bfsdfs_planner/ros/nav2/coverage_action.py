@@ -152,7 +152,7 @@ class CoverageAction:
         mission, now = self._mission, self._node.seconds()
         feedback, executor = NavigateCompleteCoverage.Feedback(), mission.executor
         feedback.navigation_time = Duration(seconds=max(now - self._began, 0)).to_msg()
-        if (pose := mission.context.perception.pose(now)) and mission.context.world:
+        if (pose := mission.context.pose()) and mission.context.world:
             header = self._node.header(mission.context.world.frame)
             feedback.current_pose = PoseStamped(header=header, pose=to_pose(*pose))
         if course := mission.course:

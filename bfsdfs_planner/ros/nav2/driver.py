@@ -12,7 +12,9 @@ from rclpy.action import ActionClient
 from ...control.drive import Drive, DriveReport
 from ...control.guard import obstruction
 from ...control.poses import IDENTITY, compose, differ, inverse
+from ...control.robot_state import RobotState
 from ...model.geometry import Pose, placed, wrap
+from ...model.gridmap import GridMap
 from ...model.path import directions
 from ...settings import Settings
 from ...support.reasons import FixedReason, Quoted
@@ -66,6 +68,14 @@ class Nav2Driver:
     def use(self, settings: Settings) -> None:
         self._robot = settings.robot
         self._speeds.want(self._robot)
+        self._senses.perception.use(settings)
+
+    def set_map(self, grid_map: GridMap, frame: str) -> None:
+        self._senses.set_map(grid_map, frame)
+
+    def robot_state(self, now: float) -> RobotState:
+        self._senses.update()
+        return self._senses.perception.state(now)
 
     def drive(self, poses: np.ndarray) -> None:
         self.stop()

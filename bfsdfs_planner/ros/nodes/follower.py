@@ -2,6 +2,7 @@
 
 It drives the path on `~/path` only while `~/drive` keeps saying true, so the robot stops if
 whatever sent the path dies. `~/status` says how it fares, with the stamp of the path it means.
+`~/robot_state` gives the mission the pose that it steers by, and what the scanner sees.
 """
 
 import json
@@ -17,11 +18,11 @@ from std_msgs.msg import Bool, String
 
 from ...control.drive import Drive, Hindrance
 from ...control.follower import Follower, FollowerOptions, RobotSettings
-from ...cspace.obstacles import wall_value
 from ...errors import InvalidInput, TFError
 from ...settings import Settings
 from ..declared import RobotOptions
 from ..lifecycle import ManagedNode
+from ..messages import robot_state
 from ..messages.convert import frame_of, from_path, to_status
 from ..parameters import Parameters
 from ..runtime import LATCHED, run
@@ -50,6 +51,7 @@ class FollowerNode(ManagedNode):
         self._map = GridInput(self, "map", self._on_map)
         self._cmd_vel = self.create_publisher(cmd_vel_type(self._io), "cmd_vel", 10)
         self._status = self.create_publisher(DiagnosticStatus, "~/status", 10)
+        self._robot_state = self.create_publisher(String, "~/robot_state", 1)
         self.create_subscription(String, "~/robot", self._on_robot, LATCHED)
         self.create_subscription(Path, "~/path", self._on_path, 10)
         self.create_subscription(Bool, "~/drive", self._on_drive, 1)
@@ -78,8 +80,7 @@ class FollowerNode(ManagedNode):
 
     def _on_map(self) -> None:
         if world := self._map.latest:
-            self._senses.map_frame = world.frame
-            self._senses.perception.set_map(world.grid_map, wall_value(world.grid_map, Settings()))
+            self._senses.set_map(world.grid_map, world.frame)
 
     def _on_path(self, message: Path) -> None:
         try:
@@ -114,6 +115,7 @@ class FollowerNode(ManagedNode):
             if was_silent:
                 self._watchdog.beat()
             self._cmd_vel.publish(to_cmd_vel(self, self._io, velocity))
+        self._robot_state.publish(String(data=robot_state.to_json(follower.robot_state(now))))
         is_well = state in (Drive.IDLE, Drive.DRIVING, Drive.ARRIVED)
         level = DiagnosticStatus.OK if is_well else DiagnosticStatus.WARN
         reason = why.name if isinstance(why, Hindrance) else ""

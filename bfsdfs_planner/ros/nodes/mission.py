@@ -9,13 +9,13 @@ from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from geometry_msgs.msg import PointStamped
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup, ReentrantCallbackGroup
 from std_srvs.srv import Trigger
 
-from ...control.drive import Driver
 from ...errors import InvalidInput, InvalidSetting, PlanningError
 from ...mission.context import MissionContext
 from ...mission.executor import BRAKING_TIME
@@ -42,6 +42,9 @@ from ..watchdog import Watchdog
 from .mission_clients import MissionClients
 from .mission_outputs import MissionOutputs
 
+if TYPE_CHECKING:
+    from ..nav2.driver import Nav2Driver
+
 ANSWER_WITHIN = 5.0  # seconds; a start that had to wait longer must not set the robot off
 
 
@@ -51,11 +54,9 @@ class MissionNode(ManagedNode):
         self._wiring = Parameters(self, WiringOptions, fixed=WiringOptions.declared()).value
         self._options = Parameters(self, MissionOptions)
         self._frames = Frames(self)
-        self._senses = Senses(self, self._frames, self._wiring)
+        self._driver = self._make_driver()
         self._worker, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        context = MissionContext(
-            self._make_driver(), self._senses.perception, self._worker, self._options.value
-        )
+        context = MissionContext(self._driver, self._worker, self._options.value)
         self._mission = Mission(context, JobStore(self._store(), self._writer))
         self._outputs = MissionOutputs(self, self._mission)
         self._planner = PlannerLink(self, on_deactivated=self.stop_work)
@@ -103,15 +104,16 @@ class MissionNode(ManagedNode):
         time.sleep(0.2)  # for DDS to deliver the stop
         self._watchdog.close()
 
-    def _make_driver(self) -> Driver:
+    def _make_driver(self) -> "FollowerDriver | Nav2Driver":
         wiring = self._wiring
         if wiring.driver == "follower":
-            return FollowerDriver(self, self._senses)
+            return FollowerDriver(self)
         if not find_spec("nav2_msgs"):
             raise InvalidSetting("driver nav2 needs the package nav2_msgs; install it")
         from ..nav2.driver import Nav2Driver
 
-        return Nav2Driver(self, self._senses, wiring.controller_id, wiring.goal_checker_id)
+        senses = Senses(self, self._frames, wiring)
+        return Nav2Driver(self, senses, wiring.controller_id, wiring.goal_checker_id)
 
     def _store(self) -> ProgressFiles | None:
         name = self._wiring.progress_file
@@ -217,12 +219,12 @@ class MissionNode(ManagedNode):
         self._world_is_new = True
 
     def _on_detection(self, message: PointStamped) -> None:
-        if not self.is_activated:
+        world, frame = self._mission.context.world, frame_of(message)
+        if not (self.is_activated and world):
             return
-        senses, frame = self._senses, frame_of(message)
         try:
             point = checked_point((message.point.x, message.point.y, message.point.z), "detection")
-            x, y = self._frames.bring_points(np.array([point]), frame, senses.map_frame)[0].tolist()
+            x, y = self._frames.bring_points(np.array([point]), frame, world.frame)[0].tolist()
         except PlanningError as error:
             self.get_logger().error(f"cannot place a detection: {error}", throttle_duration_sec=1)
             return
@@ -234,7 +236,6 @@ class MissionNode(ManagedNode):
         if self._world_is_new:
             self._take_world()
         mission.context.maps_heard = self._map.heard
-        self._senses.update()
         mission.tick(self.seconds())
         self._outputs.tell_changes()
 
@@ -242,10 +243,10 @@ class MissionNode(ManagedNode):
         try:
             world = world_of(self._map, self._mask, self._frames)
         except PlanningError as error:  # a keep-out mask that can't be placed yet
-            self._senses.perception.hindrance = Quoted(str(error))
+            self._mission.context.world_trouble = Quoted(str(error))
             return
-        self._senses.perception.hindrance, self._world_is_new = None, False
-        self._senses.map_frame = world.frame
+        self._mission.context.world_trouble, self._world_is_new = None, False
+        self._driver.set_map(world.grid_map, world.frame)
         self._mission.set_world(world)
 
     def _each_second(self) -> None:

@@ -11,29 +11,40 @@ from std_msgs.msg import Bool, String
 
 from ...control.drive import Drive, DriveReport, Hindrance
 from ...control.follower import RobotSettings
+from ...control.robot_state import RobotState
+from ...model.gridmap import GridMap
 from ...settings import Settings
+from ..messages import robot_state
 from ..messages.convert import values_of
 from ..messages.serialise import path_bytes
 from ..runtime import LATCHED, BaseNode
 from .robot_io import RATE
-from .senses import Senses
 
 ANSWER_WITHIN = 1.0  # seconds; then the follower counts as gone, and the path is sent again
+ABSENT = RobotState(Hindrance.NO_FOLLOWER)
 
 
 class FollowerDriver:
     follows_curves = True
 
-    def __init__(self, node: BaseNode, senses: Senses) -> None:
-        self._node, self._senses = node, senses
+    def __init__(self, node: BaseNode) -> None:
+        self._node, self._map_frame = node, "map"
         self._robot = node.create_publisher(String, "path_follower/robot", LATCHED)
         self._path = node.create_publisher(Path, "path_follower/path", 10)
         self._drive = node.create_publisher(Bool, "path_follower/drive", 1)
         node.create_subscription(DiagnosticStatus, "path_follower/status", self._on_status, 1)
+        node.create_subscription(String, "path_follower/robot_state", self._on_robot_state, 1)
         node.at_rate(RATE / 2, self._keep_up)
         self._sent: bytes | None = None
         self._stamp, self._heard_at = 0, -math.inf
         self._report: DriveReport = (Drive.IDLE, None)
+        self._state, self._state_heard_at = ABSENT, -math.inf
+
+    def set_map(self, grid_map: GridMap, frame: str) -> None:
+        self._map_frame = frame  # the follower reads the map itself
+
+    def robot_state(self, now: float) -> RobotState:
+        return self._state if abs(now - self._state_heard_at) <= ANSWER_WITHIN else ABSENT
 
     def use(self, settings: Settings) -> None:
         values = {name: getattr(settings, name) for name in RobotSettings.declared()}
@@ -58,11 +69,15 @@ class FollowerDriver:
     def _send(self, poses: np.ndarray) -> bytes:
         """The stamp names the path, so no two have the same one."""
         self._stamp = max(self._stamp + 1, self._node.get_clock().now().nanoseconds)
-        header = self._node.header(self._senses.map_frame)
+        header = self._node.header(self._map_frame)
         header.stamp = Time(nanoseconds=self._stamp).to_msg()
         message = path_bytes(poses, header)
         self._path.publish(message)
         return message
+
+    def _on_robot_state(self, message: String) -> None:
+        self._state = robot_state.from_json(message.data)
+        self._state_heard_at = self._node.seconds()
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         values = values_of(status)

@@ -7,6 +7,7 @@ from sensor_msgs.msg import LaserScan
 from ...control.perception import Perception
 from ...control.poses import IDENTITY
 from ...errors import PlanningError, TFError
+from ...model.gridmap import GridMap
 from ..declared import BaseFrame
 from ..messages.convert import frame_of
 from ..messages.scans import from_scan
@@ -17,7 +18,7 @@ AXES = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
 
 
 class Senses:
-    """Set `map_frame`, and call `update` at each tick."""
+    """Give it each map, and call `update` at each tick."""
 
     def __init__(self, node: BaseNode, frames: Frames, names: BaseFrame) -> None:
         self.perception = Perception()
@@ -25,6 +26,10 @@ class Senses:
         self.odom_frame = names.odom_frame  # the map's frame, on a robot that has no such one
         self._node, self._frames, self._names = node, frames, names
         node.create_subscription(LaserScan, "scan", self._on_scan, qos_profile_sensor_data)
+
+    def set_map(self, grid_map: GridMap, frame: str) -> None:
+        self.map_frame = frame
+        self.perception.set_map(grid_map)
 
     def update(self) -> None:
         """What TF lacks is left to go stale."""
