@@ -15,7 +15,7 @@ from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
 
 from bfsdfs_planner import GridMap, Planner, Settings, algorithm_names
-from bfsdfs_planner.ros.messages.convert import from_path, to_grid
+from bfsdfs_planner.ros.messages import from_path, to_grid
 from bfsdfs_planner.ros.runtime import LATCHED
 
 from .cases import cases, large_crossing

@@ -12,7 +12,7 @@ from nav_msgs.srv import GetPlan
 from std_msgs.msg import Header
 
 from bfsdfs_planner import GridMap, Planner, Settings, algorithm_names, load_scene
-from bfsdfs_planner.ros.messages.convert import from_path, to_grid, to_pose
+from bfsdfs_planner.ros.messages import from_path, to_grid, to_pose
 from bfsdfs_planner.ros.runtime import LATCHED
 
 from .common import memory

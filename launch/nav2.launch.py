@@ -2,8 +2,13 @@
 
 from launch import LaunchDescription
 
-from bfsdfs_planner.ros.launching import Arguments, beside_nav2, common_arguments, describe
-from bfsdfs_planner.ros.nav2.installed import require_nav2
+from bfsdfs_planner.ros.launching import (
+    Arguments,
+    beside_nav2,
+    common_arguments,
+    describe,
+    require_nav2,
+)
 
 
 def nodes(given: Arguments) -> list:

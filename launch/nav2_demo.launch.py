@@ -18,9 +18,9 @@ from bfsdfs_planner.ros.launching import (
     config,
     describe,
     package_node,
+    require_nav2,
     rviz,
 )
-from bfsdfs_planner.ros.nav2.installed import require_nav2
 
 SERVERS = {
     "map_server": "nav2_map_server",

@@ -22,7 +22,7 @@ from std_msgs.msg import Header, UInt32
 from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
 
 from bfsdfs_planner import load_map
-from bfsdfs_planner.ros.messages.convert import quaternion, to_pose
+from bfsdfs_planner.ros.messages import quaternion, to_pose
 from bfsdfs_planner.ros.runtime import LATCHED
 
 from .irsim_robot import LIDAR, STEP, IrSimRobot

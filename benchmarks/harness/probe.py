@@ -19,7 +19,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool, Header, UInt32
 from std_srvs.srv import Trigger
 
-from bfsdfs_planner.ros.messages.convert import from_pose, to_pose, values_of
+from bfsdfs_planner.ros.messages import from_pose, to_pose, values_of
 from bfsdfs_planner.ros.runtime import LATCHED
 
 PATIENCE = 30  # seconds; only a failing test waits this long

@@ -5,7 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
+from ament_index_python.packages import (
+    PackageNotFoundError,
+    get_package_share_directory,
+    get_packages_with_prefixes,
+)
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch.logging import get_logger
@@ -129,3 +133,14 @@ def rviz(
         package_node("view", given, remappings),
         package_node("open_rviz", given, remappings, fit_to=fit_to),
     ]
+
+
+def require_nav2(*packages: str) -> None:
+    """Stop the launch, with one line that says what to install."""
+    installed = get_packages_with_prefixes()
+    if missing := [name for name in packages if name not in installed]:
+        distribution = os.environ.get("ROS_DISTRO", "$ROS_DISTRO")
+        raise RuntimeError(
+            f"Nav2 is not installed ({missing[0]} is missing); "
+            f"run: sudo apt install ros-{distribution}-navigation2"
+        )

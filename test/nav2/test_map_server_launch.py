@@ -18,7 +18,7 @@ from std_msgs.msg import Header
 
 from benchmarks.harness.probe import Probe, included, stamped
 from bfsdfs_planner import GridMap, load_map, save_map
-from bfsdfs_planner.ros.messages.convert import from_grid, from_path, to_grid
+from bfsdfs_planner.ros.messages import from_grid, from_path, to_grid
 from bfsdfs_planner.ros.topics.map_input import MASK_TOPIC, GridInput
 
 HOUSE = load_map("house")

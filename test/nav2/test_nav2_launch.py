@@ -26,8 +26,8 @@ from std_msgs.msg import Header
 
 from benchmarks.harness.probe import RobotProbe, included, stamped
 from bfsdfs_planner.ros.launching import config, package_node
-from bfsdfs_planner.ros.messages.convert import from_path
-from bfsdfs_planner.ros.nav2.plugins import ControllerPlugins
+from bfsdfs_planner.ros.messages import from_path
+from bfsdfs_planner.ros.nav2.driver import ControllerPlugins
 
 SPEED = 5
 TO_POSE, THROUGH_POSES = (

@@ -8,7 +8,7 @@ import yaml
 from checks import ROOT
 
 from bfsdfs_planner.errors import InvalidInput
-from bfsdfs_planner.ros.nav2.installed import require_nav2
+from bfsdfs_planner.ros.launching import require_nav2
 from bfsdfs_planner.ros.nav2.merge_params import merge_files, merged
 
 ADDITIONS = yaml.safe_load((ROOT / "config" / "nav2_additions.yaml").read_text())

@@ -10,7 +10,7 @@ from nav2_msgs.srv import LoadMap
 from scipy import ndimage
 
 from bfsdfs_planner import load_map
-from bfsdfs_planner.ros.messages.convert import from_grid
+from bfsdfs_planner.ros.messages import from_grid
 
 
 @pytest.mark.launch_test

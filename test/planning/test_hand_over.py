@@ -10,7 +10,7 @@ from bfsdfs_planner import Planner, Settings
 from bfsdfs_planner._kernels import Cancel
 from bfsdfs_planner.planning.replanner import Answer
 from bfsdfs_planner.planning.request import Request, World
-from bfsdfs_planner.ros.messages.hand_over import to_json
+from bfsdfs_planner.ros.json_messages import plan_to_json
 
 
 def length(poses, chosen):
@@ -22,7 +22,7 @@ def length(poses, chosen):
 def test_the_corners_make_the_same_path(algorithm, goal):
     world, request = World(rooms(5, 3, (2, 0, 3, 2))), Request(Settings(algorithm=algorithm), goal)
     plan = request.answer(Planner(world.grid_map), (1.01, 1.02), Cancel())
-    handed = json.loads(to_json(Answer(plan, request, world.frame)))
+    handed = json.loads(plan_to_json(Answer(plan, request, world.frame)))
     poses, working = np.array(handed["poses"]), np.array(handed["working"], dtype=bool)
     assert (Request.from_json(handed["request"]), handed["frame"]) == (request, "map")
     assert (poses[[0, -1]] == plan.poses[[0, -1]]).all()

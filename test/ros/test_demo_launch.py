@@ -15,7 +15,7 @@ from visualization_msgs.srv import GetInteractiveMarkers
 
 from benchmarks.harness.probe import RobotProbe, included, stamped
 from bfsdfs_planner.ros.launching import config
-from bfsdfs_planner.ros.messages.convert import from_path
+from bfsdfs_planner.ros.messages import from_path
 from bfsdfs_planner.ros.rviz.floor import LAYERS
 
 TYPES = {

@@ -18,7 +18,7 @@ from tf2_msgs.msg import TFMessage
 
 from benchmarks.harness.probe import included, initial_pose, stamped
 from bfsdfs_planner import load_map
-from bfsdfs_planner.ros.messages.convert import from_path, quaternion, to_grid
+from bfsdfs_planner.ros.messages import from_path, quaternion, to_grid
 
 
 @pytest.mark.launch_test

@@ -11,9 +11,14 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from bfsdfs_planner import GridMap, InvalidInput
-from bfsdfs_planner.ros.messages.convert import from_grid, from_path, to_grid
-from bfsdfs_planner.ros.messages.scans import from_scan
-from bfsdfs_planner.ros.messages.serialise import marker_bytes, path_bytes
+from bfsdfs_planner.ros.messages import (
+    from_grid,
+    from_path,
+    from_scan,
+    marker_bytes,
+    path_bytes,
+    to_grid,
+)
 
 NAMES = ["robot_é/map"[:length] for length in range(10)]  # every alignment
 

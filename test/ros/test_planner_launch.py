@@ -21,7 +21,7 @@ from visualization_msgs.msg import MarkerArray
 from benchmarks.harness.probe import Probe, included, stamped
 from bfsdfs_planner import GridMap, Planner, Settings, load_map
 from bfsdfs_planner.ros.launching import package_node
-from bfsdfs_planner.ros.messages.convert import from_grid, from_path, to_grid, to_pose, values_of
+from bfsdfs_planner.ros.messages import from_grid, from_path, to_grid, to_pose, values_of
 from bfsdfs_planner.ros.runtime import LATCHED
 
 NODE, START, GOAL = "bfsdfs_planner", [1.5, 0.8], [8.0, 7.8]

@@ -15,7 +15,7 @@ from std_msgs.msg import String
 
 from benchmarks.harness.probe import RobotProbe, included, stamped
 from bfsdfs_planner.ros.launching import config, package_node
-from bfsdfs_planner.ros.messages.convert import from_grid, from_path
+from bfsdfs_planner.ros.messages import from_grid, from_path
 
 SIMULATOR = "robot_simulator"
 CORNER = (0.0, 0.0, 1.6, 1.1)  # of the room

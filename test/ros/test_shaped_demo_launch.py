@@ -8,7 +8,7 @@ from nav_msgs.msg import Path
 from visualization_msgs.msg import MarkerArray
 
 from benchmarks.harness.probe import RobotProbe, included
-from bfsdfs_planner.ros.messages.convert import from_path
+from bfsdfs_planner.ros.messages import from_path
 
 
 @pytest.mark.launch_test

@@ -14,7 +14,7 @@ from trials import walled
 from benchmarks.harness.on_irsim import irsim_robot, slam_toolbox
 from benchmarks.harness.probe import RobotProbe, included
 from bfsdfs_planner import save_map
-from bfsdfs_planner.ros.messages.convert import from_grid
+from bfsdfs_planner.ros.messages import from_grid
 
 FOLDER = tempfile.TemporaryDirectory()
 # Two small rooms. Most of the second can't be seen from the first.

@@ -1,4 +1,4 @@
-"""Nav2's two planning actions."""
+"""Nav2's two planning actions. What differs from Humble to Lyrical is found from each message."""
 
 import threading
 import time
@@ -7,11 +7,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from geometry_msgs.msg import PoseStamped
 from nav2_msgs.action import ComputePathThroughPoses, ComputePathToPose
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.duration import Duration
 
+from ... import errors
 from ..._kernels import Cancel
 from ...errors import Cancelled, InvalidPlanner, InvalidSetting, TFError, TimedOut
 from ...maps.served import UnexploredOverlay
@@ -19,14 +21,26 @@ from ...planning.replanner import Answer, Waiting
 from ...planning.request import PlannerCache, Request, World
 from ...settings import Settings
 from ...support.registry import find_algorithm
-from ..lifecycle import ManagedNode
-from ..messages.convert import to_path
+from ..messages import to_path
 from ..nodes.planner_inputs import PlannerInputs
 from ..nodes.planner_outputs import PlannerOutputs
+from ..runtime import ManagedNode
 from ..topics.map_input import GridInput, world_of
-from .compat import goals_of, set_error
 
 KEEP_RESULTS = 10  # seconds; rclpy's 900 would hold a quarter of an hour of paths
+
+# The names of the result's constants. Anything else is UNKNOWN.
+CODES: dict[type, str] = {
+    errors.InvalidPlanner: "INVALID_PLANNER",
+    errors.TFError: "TF_ERROR",
+    errors.StartOutsideMap: "START_OUTSIDE_MAP",
+    errors.GoalOutsideMap: "GOAL_OUTSIDE_MAP",
+    errors.StartOccupied: "START_OCCUPIED",
+    errors.GoalOccupied: "GOAL_OCCUPIED",
+    errors.TimedOut: "TIMEOUT",
+    errors.NoValidPath: "NO_VALID_PATH",
+    errors.NoViapointsGiven: "NO_VIAPOINTS_GIVEN",
+}
 
 
 class Nav2Actions:
@@ -140,3 +154,15 @@ class Nav2Actions:
         if self._map is static_map or (restored := static_map.restored) is None:
             return world
         return replace(world, grid_map=self._unexplored.apply(restored, world.grid_map))
+
+
+def goals_of(request: Any) -> list[PoseStamped]:
+    if hasattr(request, "goal"):
+        return [*getattr(request, "viapoints", ()), request.goal]  # viapoints came with Lyrical
+    return list(getattr(request.goals, "goals", request.goals))  # a nav_msgs/Goals since Kilted
+
+
+def set_error(result: Any, error: Exception) -> None:
+    if hasattr(result, "error_code"):  # Humble has no error fields
+        result.error_code = getattr(result, CODES.get(type(error), "UNKNOWN"))
+        result.error_msg = str(error)

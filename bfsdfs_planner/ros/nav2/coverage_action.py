@@ -19,8 +19,8 @@ from ...mission.orders import as_polygons, ordered
 from ...mission.outcome import Activity, State
 from ...model.geometry import step_lengths
 from ...planning.request import Polygon, Request
-from ..lifecycle import ManagedNode
-from ..messages.convert import to_pose
+from ..messages import to_pose
+from ..runtime import ManagedNode
 from ..topics.frames import Frames
 
 FEEDBACK_PERIOD = 0.2  # seconds

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 from action_msgs.msg import GoalStatus
 from nav2_msgs.action import FollowPath
+from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.action import ActionClient
+from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from ...control.drive import Drive, DriveReport
 from ...control.guard import obstruction
@@ -16,14 +19,12 @@ from ...control.robot_state import RobotState
 from ...model.geometry import Pose, placed, wrap
 from ...model.gridmap import GridMap
 from ...model.path import directions
+from ...model.robot import Robot
 from ...settings import Settings
 from ...support.reasons import FixedReason, Quoted
-from ..messages.convert import to_path
+from ..messages import to_path
 from ..runtime import BaseNode
-from ..topics.senses import Senses
-from .compat import error_of
-from .plugins import ControllerPlugins
-from .speeds import ControllerSpeeds
+from ..topics.robot_io import Senses
 
 ACTION = "follow_path"
 ANSWER_WITHIN = 3.0  # seconds without feedback, after which the server counts as gone
@@ -31,6 +32,8 @@ RESEND_PERIOD = 0.5  # seconds
 DRIFT, DRIFT_TURN = 0.01, 0.03  # metres and radians of drift after which a piece is sent anew
 LAST_POSES = 3  # of a piece; so near its end it is not sent anew
 NEAR_THE_END, BRAKING = 0.15, 0.015  # metres; and those that a slow robot needs to stop
+
+PIVOTS = "use_rotate_to_heading"
 
 
 class Nav2Trouble(FixedReason):
@@ -197,3 +200,91 @@ class Nav2Driver:
         else:
             why = f"Nav2's controller gave up {error_of(outcome.result)}"
             self._report = (Drive.BLOCKED, Quoted(why.strip()))
+
+
+class ControllerPlugins:
+    """`problem` names a plug-in that the server lacks, once the server has answered.
+
+    A goal for a missing plug-in is aborted just as for an obstacle: Humble has no error codes,
+    and later distributions have none for a missing goal checker.
+    """
+
+    def __init__(self, node: Node, controller_id: str, goal_checker_id: str) -> None:
+        self._needed = {
+            "controller_plugins": controller_id,
+            "goal_checker_plugins": goal_checker_id,
+        }
+        self._client = node.create_client(GetParameters, "controller_server/get_parameters")
+        self.problem = ""
+
+    def refresh(self) -> None:
+        """Ask again, without waiting for the answer."""
+        if self._client.service_is_ready():
+            request = GetParameters.Request(names=list(self._needed))
+            self._client.call_async(request).add_done_callback(self._on_answer)
+
+    def _on_answer(self, answer: Any) -> None:
+        # A server that is not configured yet may send no values. An empty id is its only plug-in.
+        pairs = zip(self._needed.values(), answer.result().values, strict=False)
+        missing = [name for name, value in pairs if name and name not in value.string_array_value]
+        self.problem = ""
+        if missing:
+            self.problem = (
+                f"controller_server lacks {' and '.join(missing)}; add config/nav2_additions.yaml "
+                "to Nav2's parameters with merge_nav2_params"
+            )
+
+
+class ControllerSpeeds:
+    """The parameters are those of Regulated Pure Pursuit, which nav2_additions.yaml sets up."""
+
+    def __init__(self, node: Node, controller_id: str) -> None:
+        self._log, self._controller = node.get_logger(), controller_id
+        self._client = node.create_client(SetParameters, "controller_server/set_parameters")
+        self._wanted: dict[str, float] = {}
+        self._gear = (False, True)  # whether it reverses, and whether it turns on the spot
+        self._answer: Any = None
+
+    def want(self, robot: Robot) -> None:
+        self._answer, self._gear = None, (False, not robot.turning_radius)
+        self._wanted = {
+            "desired_linear_vel": float(robot.max_speed),
+            "rotate_to_heading_angular_vel": float(robot.max_turn_rate),
+            "regulated_linear_scaling_min_radius": robot.turn_cost,
+        }
+        self.are_set()
+
+    def shift(self, reverses: bool, pivots: bool) -> bool:
+        """Allow or forbid reversing and turns on the spot. Returns whether that is a change."""
+        is_change = self._gear != (reverses, pivots)
+        if is_change:
+            self._gear, self._answer = (reverses, pivots), None
+        return is_change
+
+    def are_set(self) -> bool:
+        """Whether the server has answered. It is asked as soon as it is there."""
+        if self._answer is None and self._client.service_is_ready():
+            reverses, pivots = self._gear
+            # The controller refuses to allow reversing while it may turn on the spot.
+            gear = [(PIVOTS, False), ("allow_reversing", reverses), (PIVOTS, pivots)]
+            parameters = [
+                Parameter(f"{self._controller}.{name}", value=value).to_parameter_msg()
+                for name, value in [*self._wanted.items(), *gear]
+            ]
+            self._answer = self._client.call_async(SetParameters.Request(parameters=parameters))
+            self._answer.add_done_callback(self._on_answer)
+        return self._answer is not None and self._answer.done()
+
+    def _on_answer(self, answer: Any) -> None:
+        if not all(result.successful for result in answer.result().results):
+            self._log.warning(
+                f"Nav2's controller {self._controller} did not take max_speed and max_turn_rate; "
+                "it drives at the speeds in its own parameters"
+            )
+
+
+def error_of(result: Any) -> str:
+    """The name of a FollowPath result's error code; empty on Humble."""
+    code = getattr(result, "error_code", 0)
+    names = [name for name in dir(result) if name.isupper() and getattr(result, name) == code]
+    return names[0] if code and names else ""

@@ -21,15 +21,13 @@ from ...control.follower import Follower, FollowerOptions, RobotSettings
 from ...errors import InvalidInput, TFError
 from ...settings import Settings
 from ..declared import RobotOptions
-from ..lifecycle import ManagedNode
-from ..messages import robot_state
-from ..messages.convert import frame_of, from_path, to_status
+from ..json_messages import state_to_json
+from ..messages import frame_of, from_path, to_status
 from ..parameters import Parameters
-from ..runtime import LATCHED, run
+from ..runtime import LATCHED, ManagedNode, run
 from ..topics.frames import Frames
 from ..topics.map_input import GridInput
-from ..topics.robot_io import RATE, cmd_vel_type, to_cmd_vel
-from ..topics.senses import Senses
+from ..topics.robot_io import RATE, Senses, cmd_vel_type, to_cmd_vel
 from ..watchdog import Watchdog
 
 LAST_ZEROS = RATE // 2  # sent after a path ends; then cmd_vel is left to others, such as a joystick
@@ -115,7 +113,7 @@ class FollowerNode(ManagedNode):
             if was_silent:
                 self._watchdog.beat()
             self._cmd_vel.publish(to_cmd_vel(self, self._io, velocity))
-        self._robot_state.publish(String(data=robot_state.to_json(follower.robot_state(now))))
+        self._robot_state.publish(String(data=state_to_json(follower.robot_state(now))))
         is_well = state in (Drive.IDLE, Drive.DRIVING, Drive.ARRIVED)
         level = DiagnosticStatus.OK if is_well else DiagnosticStatus.WARN
         reason = why.name if isinstance(why, Hindrance) else ""

@@ -28,16 +28,13 @@ from ...model.geometry import checked_point
 from ...planning.request import Request
 from ...support.reasons import Quoted
 from ..declared import WiringOptions
-from ..lifecycle import ManagedNode
-from ..messages.convert import frame_of
+from ..messages import frame_of
 from ..parameters import Parameters
-from ..runtime import run
-from ..topics.follower_driver import FollowerDriver
+from ..runtime import ManagedNode, run
 from ..topics.frames import Frames
+from ..topics.links import FollowerDriver, PlannerLink
 from ..topics.map_input import MASK_TOPIC, GridInput, world_of
-from ..topics.planner_link import PlannerLink
-from ..topics.robot_io import RATE
-from ..topics.senses import Senses
+from ..topics.robot_io import RATE, Senses
 from ..watchdog import Watchdog
 from .mission_clients import MissionClients
 from .mission_outputs import MissionOutputs

@@ -21,7 +21,7 @@ from ...mission.report_picture import view_of
 from ...model.geometry import checked_point
 from ...planning.request import Request
 from ...rooms.report_view import ReportView
-from ..lifecycle import ManagedNode
+from ..runtime import ManagedNode
 from ..topics.frames import Frames
 from .mission_outputs import figures_of
 

@@ -13,9 +13,8 @@ from ...mission.obstacles import grid_of_points
 from ...mission.outcome import State
 from ...model.gridmap import GridMap
 from ...support.copying import working_copy
-from ..messages.convert import to_grid, to_status
-from ..messages.hand_over import corner_indices
-from ..messages.serialise import path_bytes
+from ..json_messages import corner_indices
+from ..messages import path_bytes, to_grid, to_status
 from ..runtime import LATCHED, BaseNode
 
 LEVELS = {

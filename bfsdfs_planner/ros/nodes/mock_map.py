@@ -4,7 +4,7 @@ from nav_msgs.msg import OccupancyGrid
 
 from ...maps import load_map
 from ..declared import MockMapOptions
-from ..messages.convert import to_grid
+from ..messages import to_grid
 from ..parameters import Parameters
 from ..runtime import LATCHED, BaseNode, run
 

@@ -20,11 +20,9 @@ from ..._kernels import Cancel
 from ...errors import TFError
 from ...planning.replanner import Answer, Outcome, Replanner, Waiting
 from ...planning.request import PlannerCache, Request
-from ..lifecycle import ManagedNode
-from ..messages.convert import frame_of, to_path
-from ..messages.hand_over import to_json
-from ..messages.serialise import path_bytes
-from ..runtime import LATCHED, run
+from ..json_messages import plan_to_json
+from ..messages import frame_of, path_bytes, to_path
+from ..runtime import LATCHED, ManagedNode, run
 from ..topics.map_input import GridInput
 from .planner_inputs import PlannerInputs
 from .planner_outputs import PlannerOutputs, describe
@@ -123,7 +121,7 @@ class PlannerNode(ManagedNode):
         """Give the mission the very plan that is shown."""
         outcome = await self.result_of(self._replanner.ready_to_drive())
         if isinstance(outcome, Answer):
-            response.success, response.message = True, to_json(outcome)
+            response.success, response.message = True, plan_to_json(outcome)
         else:
             response.success, response.message = False, describe(outcome)
         return response

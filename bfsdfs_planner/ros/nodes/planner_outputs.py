@@ -10,10 +10,9 @@ from ...coverage.metrics import describe_coverage
 from ...errors import PlanningError, TFError
 from ...model.gridmap import GridMap
 from ...planning.replanner import Answer, Outcome, Waiting
-from ..messages.convert import to_grid, to_status
+from ..messages import to_grid, to_status
 from ..runtime import LATCHED, BaseNode
-from ..rviz.plan_drawing import PlanDrawing
-from ..rviz.replay import Replay
+from ..rviz.plan_drawing import PlanDrawing, Replay
 from .planner_inputs import PlannerInputs
 
 

@@ -2,35 +2,47 @@
 
 import math
 import time
+from itertools import pairwise
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PointStamped, PoseStamped, PoseWithCovarianceStamped, TransformStamped
+from geometry_msgs.msg import (
+    Point,
+    PointStamped,
+    PoseStamped,
+    PoseWithCovarianceStamped,
+    TransformStamped,
+)
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
+from scipy.spatial import ConvexHull
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header, UInt32
 from tf2_ros import TransformBroadcaster
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
 from ...errors import PlanningError
 from ...maps import Scene
 from ...model.geometry import Pose
+from ...model.robot import Robot
+from ...sim import people
 from ...sim.mapper import Mapper
 from ...sim.options import SimulatorOptions
 from ...sim.simulator import Simulator
+from ...support import colours
 from ..declared import ClockOptions, MappingOptions, RobotOptions
-from ..messages.convert import from_pose, quaternion, to_grid, to_pose
-from ..messages.scans import to_scan
+from ..messages import from_pose, quaternion, to_grid, to_pose, to_scan
 from ..parameters import Parameters
 from ..runtime import LATCHED, BaseNode, run
-from ..rviz.scenery import scenery
+from ..rviz.markers import ball, delete_all, marker
 from ..topics.map_input import GridInput
 from ..topics.robot_io import cmd_vel_type, from_cmd_vel
 
 STEP = 0.05  # simulated seconds
 DATED_AHEAD = 0.2  # seconds; as AMCL does, so that TF has an answer for the present
 DRAW_PERIOD = 0.1  # seconds of real time
+
+HEIGHT = 0.15  # metres
 
 
 class SimulatorNode(BaseNode):
@@ -163,6 +175,46 @@ def _transform(header: Header, child: str, pose: Pose) -> TransformStamped:
     stamped.transform.translation.x, stamped.transform.translation.y = pose[:2]
     stamped.transform.rotation = quaternion(pose[2])
     return stamped
+
+
+def scenery(robot: Simulator, map_frame: str) -> MarkerArray:
+    """The robot is drawn at its true pose. RViz shows where it believes to be by TF."""
+    on_map, options = Header(frame_id=map_frame), robot.options
+    shapes = [delete_all(on_map)]
+    shapes += _body(on_map, robot.pose, robot.shape)
+    if options.target:
+        shapes.append(ball(on_map, "target", colours.FIRE, options.target))
+    for index, (low, high) in enumerate(options.boxes):
+        box = marker(on_map, "obstacles", Marker.CUBE, colours.OBSTACLE, HEIGHT)
+        box.id, box.pose = index, to_pose((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, 0)
+        box.scale.x, box.scale.y = (high - low).tolist()
+        box.pose.position.z = HEIGHT / 2
+        shapes.append(box)
+    for index, person in enumerate(robot.people):
+        figure = marker(on_map, "people", Marker.CYLINDER, colours.PERSON, 2 * people.RADIUS)
+        figure.id, figure.pose = index, to_pose(*person.place, 0)
+        figure.scale.z, figure.pose.position.z = HEIGHT, HEIGHT / 2
+        shapes.append(figure)
+    return MarkerArray(markers=shapes)
+
+
+def _body(header: Header, pose: Pose, robot: Robot) -> list[Marker]:
+    """A disc or the footprint, with an arrow on top that shows the heading."""
+    radius = max(robot.radius, 0.025)
+    body = marker(header, "robot", Marker.CYLINDER, colours.ROBOT, 2 * radius)
+    body.scale.z = HEIGHT
+    if robot.footprint:
+        body = marker(header, "robot", Marker.TRIANGLE_LIST, colours.ROBOT, 1.0)
+        hull = robot.outline[ConvexHull(robot.outline).vertices].tolist()
+        fan = [corner for side in pairwise(hull[1:]) for corner in (hull[0], *side)]
+        body.points, radius = [Point(x=x, y=y) for x, y in fan], radius / 2
+    body.pose = to_pose(*pose)
+    body.pose.position.z = HEIGHT / 2
+    arrow = marker(header, "heading", Marker.ARROW, colours.HEADING, 0.3 * radius)
+    arrow.pose = to_pose(*pose)
+    arrow.points = [Point(x=x * radius, z=1.2 * HEIGHT) for x in (-0.7, 0.9)]
+    arrow.scale.y = arrow.scale.z = 0.9 * radius  # the head's width and length
+    return [body, arrow]
 
 
 def main() -> int:

@@ -13,9 +13,9 @@ from visualization_msgs.msg import MarkerArray
 from ...model.geometry import step_lengths
 from ...model.gridmap import GridMap
 from ...support.registry import algorithm_names
-from ..messages.convert import from_grid, from_path, to_grid, values_of
+from ..messages import from_grid, from_path, to_grid, values_of
 from ..runtime import LATCHED, BaseNode, run
-from ..rviz import caption, floor, labels
+from ..rviz import caption, floor
 from ..rviz.layout import Layout
 from ..rviz.menu import Menu
 from ..rviz.rooms import RoomDisplay
@@ -95,12 +95,12 @@ class ViewNode(BaseNode):
         self._menu.show(world.frame, layout, algorithm, self._rooms.shown)
 
         lines = self._lines()
-        legend = labels.COVERAGE_LEGEND if "coverage" in figures else labels.SEARCH_LEGEND
+        legend = caption.COVERAGE_LEGEND if "coverage" in figures else caption.SEARCH_LEGEND
         if algorithm == "explore":
-            legend = labels.EXPLORE_LEGEND
+            legend = caption.EXPLORE_LEGEND
         if self._written != (header, layout, lines, legend):
             self._written = header, layout, lines, legend
-            self._caption.publish(labels.markers(header, layout, lines, legend))
+            self._caption.publish(caption.markers(header, layout, lines, legend))
         if self._floor_is_stale:
             self._floor_is_stale = False
             self._floor.publish(_floor_grid(header, world.grid_map, self._grids))

@@ -7,7 +7,7 @@ from visualization_msgs.msg import Marker
 
 from ...model.geometry import Point
 from ...support import colours
-from ..messages.convert import to_pose
+from ..messages import to_pose
 
 TEXT_LEVEL = 0.5  # metres above the floor, and so in front of the robot
 

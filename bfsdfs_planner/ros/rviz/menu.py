@@ -16,7 +16,7 @@ from visualization_msgs.msg import InteractiveMarker, InteractiveMarkerControl
 from ...model.room import plain_name
 from ...support import colours
 from ...support.registry import algorithm_names
-from ..messages.convert import to_pose
+from ..messages import to_pose
 from .layout import Layout
 from .markers import plate
 from .rooms import ShownRooms

@@ -16,7 +16,7 @@ from tf2_ros import Buffer, TransformException, TransformListener
 from ...control.poses import compose
 from ...errors import TFError
 from ...model.geometry import Point, Pose, placed, wrap
-from ..messages.convert import frame_of, from_pose, yaw_of
+from ..messages import frame_of, from_pose, yaw_of
 
 # A busy node must skip old transforms. With TF's usual queue of 100, it would fall seconds behind.
 QUEUE = 5

@@ -1,27 +1,105 @@
-"""A mission's way to drive through `path_follower`."""
+"""The mission's links to our other two nodes, the planner and the follower."""
 
 import json
 import math
+import time
+from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
+from lifecycle_msgs.msg import State, TransitionEvent
 from nav_msgs.msg import Path
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.time import Time
 from std_msgs.msg import Bool, String
+from std_srvs.srv import Trigger
 
 from ...control.drive import Drive, DriveReport, Hindrance
 from ...control.follower import RobotSettings
 from ...control.robot_state import RobotState
+from ...errors import InvalidInput, PlanningError
+from ...mission.course import Course
+from ...mission.snapshot import PlanningSnapshot
 from ...model.gridmap import GridMap
+from ...planning.request import Request
+from ...search.query import stop_if_cancelled
 from ...settings import Settings
-from ..messages import robot_state
-from ..messages.convert import values_of
-from ..messages.serialise import path_bytes
+from ..json_messages import state_from_json
+from ..messages import path_bytes, values_of
 from ..runtime import LATCHED, BaseNode
 from .robot_io import RATE
 
+ABSENT = "the node bfsdfs_planner is not running"
+POLL_PERIOD = 0.005  # seconds
+
 ANSWER_WITHIN = 1.0  # seconds; then the follower counts as gone, and the path is sent again
 ABSENT = RobotState(Hindrance.NO_FOLLOWER)
+
+
+class PlannerLink:
+    """`shown` is the id of the planner's plan, or empty while it has none."""
+
+    def __init__(self, node: BaseNode, on_deactivated: Callable[[], None]) -> None:
+        self._on_deactivated = on_deactivated
+        group = ReentrantCallbackGroup()
+        self._request = node.create_client(Trigger, "bfsdfs_planner/request", callback_group=group)
+        self._plan = node.create_client(Trigger, "bfsdfs_planner/hand_over", callback_group=group)
+        node.create_subscription(String, "bfsdfs_planner/plan_id", self._on_id, LATCHED)
+        node.create_subscription(
+            TransitionEvent, "bfsdfs_planner/transition_event", self._on_transition, 10
+        )
+        self.shown = ""
+        self._taken: deque[str] = deque([""], maxlen=8)
+        self._is_fetching = False
+
+    @property
+    def has_news(self) -> bool:
+        """Whether the planner shows something else than the mission has acted on."""
+        return not self._is_fetching and self.shown not in self._taken
+
+    def acknowledge(self, plan_id: str) -> None:
+        if "" in self._taken:
+            self._taken.remove("")
+        self._taken.append(plan_id)
+
+    async def request(self) -> Request:
+        if not self._request.service_is_ready():
+            raise InvalidInput(ABSENT)
+        answer = await self._request.call_async(Trigger.Request())
+        if not answer.success:
+            raise InvalidInput(answer.message)
+        return Request.from_json(answer.message)
+
+    def plan_for(self, request: Request, snapshot: PlanningSnapshot) -> Course:
+        """For the mission's worker thread, which may wait for as long as planning takes."""
+        self._is_fetching = True
+        try:
+            handed = json.loads(self._hand_over(snapshot))
+            if Request.from_json(handed["request"]) != request:
+                raise PlanningError("the planner's settings changed meanwhile; start again")
+            self.acknowledge(handed["id"])
+        finally:
+            self._is_fetching = False
+        return Course.along(np.array(handed["poses"]), np.array(handed["working"], dtype=bool))
+
+    def _hand_over(self, snapshot: PlanningSnapshot) -> str:
+        answer = self._plan.call_async(Trigger.Request())
+        while not answer.done():
+            stop_if_cancelled(snapshot.cancel)
+            if not self._plan.service_is_ready():
+                raise PlanningError(ABSENT)
+            time.sleep(POLL_PERIOD)
+        if not answer.result().success:
+            raise PlanningError(answer.result().message)
+        return str(answer.result().message)
+
+    def _on_id(self, message: String) -> None:
+        self.shown = message.data
+
+    def _on_transition(self, event: TransitionEvent) -> None:
+        if event.start_state.id == State.PRIMARY_STATE_ACTIVE:
+            self._on_deactivated()
 
 
 class FollowerDriver:
@@ -76,7 +154,7 @@ class FollowerDriver:
         return message
 
     def _on_robot_state(self, message: String) -> None:
-        self._state = robot_state.from_json(message.data)
+        self._state = state_from_json(message.data)
         self._state_heard_at = self._node.seconds()
 
     def _on_status(self, status: DiagnosticStatus) -> None:

@@ -1,1 +1,0 @@
-"""ROS messages to and from our own types."""
