@@ -11,6 +11,8 @@ from ..model.robot import Robot
 
 BEVELS = np.arange(8) * math.tau / 8  # the directions of extra sides, which blunt sharp corners
 RIM_SPACING = 0.02  # metres
+LEADING = 0.5  # of the most that any part of the rim moves outward; on a disc, 60° to each side
+BEYOND_RIM = 0.02  # metres
 
 
 class Body:
@@ -45,6 +47,16 @@ class Body:
 
     def gaps_from(self, pose: Point, points: np.ndarray) -> np.ndarray:
         return self.gaps_at(np.array([pose]), points)[0]
+
+    def leading_edge(self, speed: float, turn_rate: float) -> np.ndarray:
+        """Points just outside the part of the body that a motion pushes into new space."""
+        if self.is_disc:  # turning takes it nowhere new, and its sensors are at the front
+            speed, turn_rate = speed or 1.0, 0.0
+        rim = self.rim
+        motion = np.column_stack([speed - turn_rate * rim[:, 1], turn_rate * rim[:, 0]])
+        ahead = rim + BEYOND_RIM * motion / np.hypot(*motion.T).max()
+        outward = self.gaps(ahead) - self.gaps(rim)
+        return ahead[outward >= LEADING * outward.max()]
 
     def sweep(self, poses: np.ndarray) -> np.ndarray:
         """For each pose, the most that any part of the body has moved since the first."""

@@ -13,6 +13,7 @@ from ..settings import Settings, shared
 from ..support.options import Options, option
 from ..support.reasons import Reason
 from .body import body_of
+from .contact import CONTACTS, Contact, Retreat
 from .drive import Drive, DriveReport, Hindrance, Velocity, toward
 from .estimate import PoseEstimate
 from .guard import (
@@ -34,6 +35,7 @@ WARY = 0.08  # m/s; the least speed to which it slows beside something that may 
 SQUEEZING = 0.07  # m/s, of the part of a body that moves most, through a tight gap
 GENTLY = 0.6  # the share of turn_acceleration with which a body plans to end a turn
 REJOINED = 0.4  # metres within which a robot that is beside its path gets back onto it
+BRAKING_DISTANCE = 0.5  # metres; a robot that has stopped for a contact is nearer to it
 ASKEW = 0.8  # radians off the path's heading, beyond which a car can't steer back onto it
 
 
@@ -65,6 +67,9 @@ class FollowerOptions(Options):
     sensor_timeout: float = option(
         SENSOR_TIMEOUT, "Seconds after which odometry or a scan is stale", (0.01, 60)
     )
+    use_scan: bool = option(
+        True, "False drives by the map and the pose alone, for a robot that has no scanner"
+    )
 
 
 class Follower:
@@ -73,13 +78,25 @@ class Follower:
     follows_curves = True
 
     def __init__(self, options: FollowerOptions, perception: Perception) -> None:
-        self.options, self.perception = options, perception
+        self.perception, self.options = perception, options
+        self._backed_off_from: Contact | None = None
+        self._retreat: tuple[Contact, Retreat] | None = None
         self.odom_in_path_frame: Pose | None = None  # for a path that is not in the map's frame
         self._estimate = PoseEstimate()
         self._measured_at = self._commanded_at = self._set_off_at = -math.inf
         self._velocity: Velocity = (0.0, 0.0)
         self._state: DriveReport = (Drive.IDLE, Hindrance.NO_PATH)
         self.use(Settings())
+
+    @property
+    def options(self) -> FollowerOptions:
+        return self._options
+
+    @options.setter
+    def options(self, options: FollowerOptions) -> None:
+        self._options = options
+        self.perception.sensor_timeout = options.sensor_timeout
+        self.perception.use_scan = options.use_scan
 
     def use(self, settings: Settings) -> None:
         self._robot = settings.robot
@@ -110,7 +127,7 @@ class Follower:
         self._state = (Drive.DRIVING, None)
 
     def stop(self) -> None:
-        self._state = (Drive.IDLE, Hindrance.NO_PATH)
+        self._state, self._retreat = (Drive.IDLE, Hindrance.NO_PATH), None
 
     def report(self) -> DriveReport:
         return self._state
@@ -121,7 +138,9 @@ class Follower:
     def command(self, now: float, held: Reason | None = None) -> Velocity:
         """The velocity to send. While `held` gives a reason, the robot stands."""
         options, elapsed = self.options, min(max(now - self._commanded_at, 0), 0.2)
-        if self._state[0] not in (Drive.IDLE, Drive.ARRIVED):
+        self.perception.add_command(self._velocity, elapsed, now, options.latency)
+        is_over = self._state[0] in (Drive.IDLE, Drive.ARRIVED) or self._state[1] in CONTACTS
+        if not is_over:
             self._adapt()
         odometry = self.perception.odometry
         if odometry.pose and odometry.time != self._measured_at:
@@ -130,9 +149,13 @@ class Follower:
         wanted, fastest = None, abs(self._velocity[0]) + self._acceleration() * elapsed
         if self._robot.turning_radius and abs(now - self._set_off_at) < STEERING_TIME:
             fastest = CREEP
-        if self._state[0] not in (Drive.IDLE, Drive.ARRIVED, Drive.FAILED):
+        if not is_over and self._state[0] is not Drive.FAILED:
             if held := held or self.perception.trouble(now):
                 self._state = (Drive.WAITING, held)
+            elif contact := self._new_contact():
+                wanted = self._back_off(contact, now)
+            elif pressed := self.perception.pressed:
+                self._state = (Drive.WAITING, pressed)
             else:
                 wanted = self._steer(self._estimate.at(now + options.latency), fastest)
         speed = turn = 0.0
@@ -165,6 +188,35 @@ class Follower:
         if self._prepared_for != (self._robot, self.options):
             is_under_way = self._state[0] is not Drive.FAILED and self._tracker.has_begun
             self._prepare(self._tracker.rest() if is_under_way else self._path)
+
+    def _new_contact(self) -> Contact | None:
+        """The contact that the robot has yet to back off from, if there is one."""
+        perception = self.perception
+        contact, pose = perception.contact, perception.odometry.pose
+        if not (contact and pose) or contact is self._backed_off_from:
+            return None
+        is_still_there = math.dist(pose[:2], perception.way_to_contact[-1][:2]) < BRAKING_DISTANCE
+        if not (self._retreat or is_still_there):  # someone has driven it away since
+            self._backed_off_from = contact
+            return None
+        return contact
+
+    def _back_off(self, contact: Contact, now: float) -> Velocity | None:
+        """Afterwards the robot is blocked until it gets a new path."""
+        perception, robot = self.perception, self._robot
+        if not self._retreat:
+            distance = self.options.stop_distance + room_to_turn(robot)
+            way = perception.way_to_contact
+            self._retreat = contact, Retreat(way, body_of(robot), distance, now)
+        cause, retreat = self._retreat
+        assert perception.odometry.pose
+        velocity = retreat.velocity(perception.odometry.pose, now)
+        room = Passage(perception.surroundings, retreat.way_ahead(), robot).free_length()
+        if velocity and room > GO_ON and cause is contact:
+            self._state = (Drive.WAITING, Hindrance.BACKING_OFF)
+            return velocity if any(velocity) else None
+        self._backed_off_from, self._retreat = contact, None
+        return self._blocked(contact.kind)
 
     def _steer(self, odom_pose: Pose, fastest: float) -> Velocity | None:
         """The velocity that is wanted, or None to stop at once. Sets the state."""
@@ -218,7 +270,7 @@ class Follower:
             if unseen is not None:
                 return self._look(wrap(unseen - odom_pose[2]))
         if speed := tracker.speed():
-            if surroundings.view is None or not surroundings.view.sees_toward(odom_pose[2]):
+            if not surroundings.sees_toward(odom_pose[2]):
                 return self._blocked(Hindrance.BLIND_AHEAD)
             room = self._room(pose, to_odom)
             straight_on = surroundings.free_run(odom_pose, guarded_radius(self._robot)) - TOUCHING

@@ -86,10 +86,10 @@ def blindness(
     surroundings: Surroundings, way: np.ndarray, robot: Robot, direction: int
 ) -> Hindrance | None:
     """Why a robot that is not round can't tell whether its way is clear; None if it can."""
-    view, (_, _, yaw) = surroundings.view, way[0]
-    if view is None or (direction > 0 and not view.sees_toward(yaw)):
+    yaw = way[0, 2]
+    if direction > 0 and not surroundings.sees_toward(yaw):
         return Hindrance.BLIND_AHEAD
-    if direction >= 0 or view.sees_toward(yaw + math.pi, 90):
+    if direction >= 0 or surroundings.sees_toward(yaw + math.pi, 90):
         return None
     body = body_of(robot)
     end = way[min(int(np.searchsorted(body.sweep(way), LOOK_AHEAD)), len(way) - 1)]
@@ -114,7 +114,7 @@ def obstruction(
     ahead = nearest + int(np.argmax(np.append(gaps[nearest:-1], math.inf) >= LOOK_AHEAD))
     if gaps[ahead] < LOOK_AHEAD / 3:  # it only has to turn, or to finish
         return None
-    if surroundings.view is None or not surroundings.view.sees_toward(pose[2]):
+    if not surroundings.sees_toward(pose[2]):
         return Hindrance.BLIND_AHEAD
     heading = math.atan2(path[ahead, 1] - pose[1], path[ahead, 0] - pose[0])
     room = surroundings.free_run((pose[0], pose[1], heading), guarded_radius(robot))

@@ -1,5 +1,6 @@
 """Where the wheels say that the robot has been."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -11,6 +12,7 @@ MEMORY = 3.0  # seconds of poses that are kept
 MAX_EXTRAPOLATED = 0.2  # seconds past the newest pose
 JUMP = 0.3  # metres or radians beyond what the fastest driving explains
 FASTEST = 3.0  # m/s or rad/s
+TRAIL_STEP, TRAIL_POSES = 0.02, 200  # metres or radians between the poses of the trail; how many
 
 
 class Odometry:
@@ -19,6 +21,8 @@ class Odometry:
     def __init__(self) -> None:
         self.pose: Pose | None = None  # the newest
         self.time = -np.inf
+        self.distance = self.rotation = 0.0  # all that the robot has driven and turned
+        self._trail: deque[tuple[float, Pose]] = deque(maxlen=TRAIL_POSES)
         self._rows: deque[tuple[float, float, float, float]] = deque()  # yaw is unwrapped
 
     def add(self, pose: Pose, time: float) -> bool:
@@ -32,6 +36,8 @@ class Odometry:
         )
         if not follows_on:
             self._rows.clear()
+            self._trail.clear()
+        self._extend_trail(pose, time)
         yaw = pose[2]
         if self._rows:
             last_yaw = self._rows[-1][3]
@@ -41,6 +47,18 @@ class Odometry:
             self._rows.popleft()
         self.pose, self.time = pose, time
         return follows_on
+
+    def trail(self, since: float = -math.inf) -> list[Pose]:
+        """Where the robot has been, up to its newest pose."""
+        assert self.pose
+        return [*(pose for time, pose in self._trail if time >= since), self.pose]
+
+    def _extend_trail(self, pose: Pose, time: float) -> None:
+        last = self._trail[-1][1] if self._trail else pose
+        if not self._trail or differ(last, pose, TRAIL_STEP, TRAIL_STEP):
+            self._trail.append((time, pose))
+            self.distance += math.dist(last[:2], pose[:2])
+            self.rotation += abs(wrap(pose[2] - last[2]))
 
     def at(self, time: float) -> Pose:
         """The pose at a time: between the two nearest, or a little beyond the newest."""

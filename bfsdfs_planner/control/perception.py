@@ -11,10 +11,11 @@ from ..model.robot import Robot
 from ..settings import Settings
 from ..support.reasons import Reason
 from .body import body_of
-from .drive import Hindrance
+from .contact import Contact, StallDetector, Switch
+from .drive import ClockMismatch, Hindrance, Velocity
 from .localiser import Localiser
 from .odometry import Odometry
-from .poses import compose, differ
+from .poses import compose, differ, step_between
 from .robot_state import RobotState
 from .scan import FAR, Rays, Scan, rays_of
 from .scan_matcher import Agreement
@@ -25,6 +26,9 @@ SENSOR_TIMEOUT = 0.5  # seconds
 CORRECTION_TIMEOUT = 10.0  # seconds for which the robot drives on odometry alone
 SLOWEST_SCANS = 1.0  # seconds between scans, beyond which they are stale rather than slow
 ON_WALL = 0.08  # metres; an echo this near a mapped wall is that wall
+ODOMETRY_DRIFT = 0.05  # metres by which the body may stray for each metre that it moves
+LATELY = 0.5  # seconds
+STILL = 0.003  # metres or radians in that time, that are no motion
 
 SURE_RANGE = 0.8  # the share of the scanner's range within which a wall must give an echo
 ENOUGH_RAYS = 10  # to judge a scan by
@@ -37,7 +41,14 @@ class Perception:
 
     def __init__(self) -> None:
         self._body = body_of(Settings(robot_radius=0).robot)
-        self.sensor_timeout = SENSOR_TIMEOUT
+        self.sensor_timeout, self.use_scan = SENSOR_TIMEOUT, True
+        self.contact: Contact | None = None  # the latest
+        self.way_to_contact: list[Pose] = []  # in the odom frame
+        self._bumper, self._cliff, self._stall = Switch(), Switch(), StallDetector()
+        self._command: Velocity = (0.0, 0.0)  # the latest that was to move the robot
+        self._commanded_at = -math.inf
+        self._moved_at_fix = 0.0
+        self._lags: dict[str, tuple[float, float]] = {}  # of each source's newest stamp, and when
         self.odometry, self.localiser, self.surroundings = Odometry(), Localiser(), Surroundings()
         self.scan_period = 0.0
         self._settings = Settings()
@@ -67,7 +78,10 @@ class Perception:
             self._map, self._walls = (grid_map, occupied_threshold), None
             self.localiser.note_new_map()
 
-    def add_odometry(self, pose: Pose, time: float) -> None:
+    def add_odometry(self, pose: Pose, time: float, now: float | None = None) -> None:
+        """`time` is the pose's stamp, and `now` when it arrived, if that is known."""
+        if now is not None and time != self.odometry.time:
+            self._lags["odometry"] = (now - time, now)
         if not self.odometry.add(pose, time):
             self.localiser.reset()
             self.surroundings = Surroundings()
@@ -75,12 +89,35 @@ class Perception:
 
     def add_correction(self, odom_on_map: Pose, time: float) -> None:
         """The transform from the map to the odom frame, and its stamp."""
-        if self.odometry.pose:
-            self.localiser.tell(odom_on_map, self.odometry.pose, self.odometry.time)
-            self._corrected_at = time
+        if not self.odometry.pose:
+            return
+        self.localiser.tell(odom_on_map, self.odometry.pose, self.odometry.time)
+        if time != self._corrected_at:
+            self._lags["localiser's pose"] = (self.odometry.time - time, self.odometry.time)
+            self._corrected_at, self._moved_at_fix = time, self._moved()
+
+    def add_command(self, velocity: Velocity, seconds: float, now: float, latency: float) -> None:
+        """The velocity that the robot has been told to keep for the last so many seconds."""
+        if any(velocity):
+            self._command, self._commanded_at = velocity, now
+        pose = self.odometry.pose
+        if pose and self._stall.has_stalled(velocity, seconds, pose, latency):
+            self._feel(Hindrance.STALLED, now)
+
+    def set_bumper(self, is_pressed: bool, now: float) -> None:
+        if self._bumper.set(is_pressed, now):
+            self._feel(Hindrance.BUMPED, now)
+
+    def set_cliff(self, is_over_drop: bool, now: float) -> None:
+        if self._cliff.set(is_over_drop, now):
+            self._feel(Hindrance.CLIFF, now)
 
     def add_scan(self, scan: Scan, now: float) -> None:
+        if not self.use_scan:
+            return
         last, self._last_scan = self._last_scan, scan
+        if last and scan.time != last.time:
+            self._lags["scan"] = (now - scan.time, now)
         if last and 0 < scan.time - last.time <= SLOWEST_SCANS:
             self.scan_period += (scan.time - last.time - self.scan_period) / 2
         self._scan_arrived_at = now
@@ -100,6 +137,13 @@ class Perception:
         return self.localiser.correction
 
     @property
+    def pressed(self) -> Hindrance | None:
+        """A bumper or a cliff sensor that is on."""
+        if self._cliff.is_on:
+            return Hindrance.OVER_A_DROP
+        return Hindrance.BUMPER_PRESSED if self._bumper.is_on else None
+
+    @property
     def scan_range(self) -> float:
         return min(self._last_scan.range_max, FAR) if self._last_scan else 0.0
 
@@ -114,11 +158,22 @@ class Perception:
 
     def trouble(self, now: float) -> Reason | None:
         """Why the robot must not move now; None if it may."""
+        if abs(now - self.odometry.time) > self.sensor_timeout:
+            return self._wrong_clock("odometry", now) or Hindrance.STALE_POSE
         if self.pose(now) is None:
-            return Hindrance.STALE_POSE
-        if abs(now - self._scan_arrived_at) > max(self.sensor_timeout, 2 * self.scan_period):
-            return Hindrance.STALE_SCAN
-        return Hindrance.JUMPED_POSE if self.localiser.is_in_doubt else self._scan_trouble
+            stale = Hindrance.STALE_POSE if self.use_scan else Hindrance.NO_FIX
+            return self._wrong_clock("localiser's pose", now) or stale
+        if self.use_scan:
+            is_overdue = abs(now - self._scan_arrived_at) > max(
+                self.sensor_timeout, 2 * self.scan_period
+            )
+            if is_overdue or self._scan_trouble is Hindrance.STALE_SCAN:
+                return self._wrong_clock("scan", now) or Hindrance.STALE_SCAN
+        elif self._has_outrun_fix(now):
+            return Hindrance.NO_FIX
+        if self.localiser.is_in_doubt:
+            return Hindrance.JUMPED_POSE
+        return self._scan_trouble if self.use_scan else None
 
     def state(self, now: float) -> RobotState:
         pose, localiser, surroundings = self.pose(now), self.localiser, self.surroundings
@@ -130,10 +185,41 @@ class Perception:
             sideways_error=localiser.sideways_error(pose[2]) if pose else 0.0,
             localiser_error=localiser.wander.error,
             scan_range=self.scan_range,
+            contact=self.contact,
+            pressed=self.pressed,
             view=surroundings.view,
             obstacles=surroundings.obstacles,
             newly_unmapped=surroundings.newly_unmapped,
         )
+
+    def _wrong_clock(self, source: str, now: float) -> ClockMismatch | None:
+        """If the source's messages are stale although they keep coming."""
+        lag, heard_at = self._lags.get(source, (0.0, now))
+        is_wrong = abs(lag) > self.sensor_timeout and abs(now - heard_at) <= SLOWEST_SCANS
+        return ClockMismatch(source, lag) if is_wrong else None
+
+    def _moved(self) -> float:
+        """The most that any part of the body has moved in all."""
+        return self.odometry.distance + self._body.radius * self.odometry.rotation
+
+    def _has_outrun_fix(self, now: float) -> bool:
+        """Whether odometry alone may have used up a good part of the safety margin."""
+        drift = ODOMETRY_DRIFT * (self._moved() - self._moved_at_fix)
+        is_overdue = now - self._corrected_at > self.sensor_timeout
+        return is_overdue and drift > self._settings.safety_margin / 4
+
+    def _feel(self, kind: Hindrance, now: float) -> None:
+        """What touches a robot that stands is no part of the building, so it is not noted."""
+        odometry, pose = self.odometry, self.pose(now)
+        if not (pose and odometry.pose):
+            return
+        motion = self._command
+        if abs(now - self._commanded_at) > LATELY:  # something else steers, such as Nav2
+            motion = step_between(odometry.at(odometry.time - LATELY), odometry.pose)
+            if max(map(abs, motion)) < STILL:
+                return
+        self.contact = Contact(kind, now, pose, placed(pose, self._body.leading_edge(*motion)))
+        self.way_to_contact, self._stall = odometry.trail(), StallDetector()
 
     def _is_frozen(self, scan: Scan, last: Scan | None, rays: Rays) -> bool:
         """A driver that has lost its scanner may go on sending the last scan, newly stamped."""

@@ -29,6 +29,12 @@ def differ(a: Pose, b: Pose, metres: float, radians: float) -> bool:
     return math.hypot(a[0] - b[0], a[1] - b[1]) >= metres or abs(wrap(a[2] - b[2])) >= radians
 
 
+def step_between(start: Pose, end: Pose) -> tuple[float, float]:
+    """The metres forward and the radians to the left that lead from one pose to a near one."""
+    ahead, left, turn = compose(inverse(start), end)
+    return ahead * math.cos(turn / 2) + left * math.sin(turn / 2), turn
+
+
 def corners_of(poses: np.ndarray) -> np.ndarray:
     """The x and y of a path's ends, and of the places where it turns."""
     return corners(poses[:, :2], np.zeros(len(poses) - 1, dtype=np.uint8))[0]

@@ -7,6 +7,8 @@ import numpy as np
 
 from ..model.geometry import Pose, placed
 from ..support.reasons import Reason
+from .contact import Contact
+from .drive import Hindrance
 from .poses import IDENTITY
 from .surroundings import View
 
@@ -26,6 +28,10 @@ class RobotState:
     sideways_error: float = 0.0  # of the pose, in metres; 0 where walls fix it
     localiser_error: float = math.inf  # what that error is where they don't
     scan_range: float = 0.0
+    field_of_view: float = math.tau  # the radians that the scanner sees past the robot's own body
+    sees_behind: bool = True  # if not, the robot reverses only where it has just been
+    contact: Contact | None = None  # the latest thing that the robot has felt
+    pressed: Hindrance | None = None  # a bumper or a cliff sensor that is on
 
     # In the odom frame:
     view: View | None = None  # what the newest scan saw to be clear

@@ -1,9 +1,12 @@
 """One turn of a laser scanner, and the rays that it gives in the robot's frame."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..errors import InvalidInput
 from ..model.geometry import XY, Pose
 from .body import Body
 from .odometry import Odometry
@@ -13,6 +16,7 @@ FAR = 30.0  # metres; no ray is followed farther
 SAME_SURFACE = 0.04  # metres between the ranges of neighbouring rays, at close quarters
 SURFACE_SLANT = 0.05  # the share of the range that is allowed on top of that
 DESKEW_KNOTS = 5  # the robot's poses in one turn of the scanner, with straight lines between
+AXES = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])  # the mounting of a scanner at the centre
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +27,54 @@ class Scan:
     range, or the scanner may have failed.
     """
 
-    time: float  # of the first ray
+    time: float  # the stamp
     ranges: np.ndarray
     directions: np.ndarray
     range_max: float
     range_min: float = 0.0
-    duration: float = 0.0  # from the first ray to the last
+    duration: float = 0.0  # from the first ray to the last, as the driver claims
     eye: XY = (0.0, 0.0)
+
+    @staticmethod
+    def from_laser(
+        stamp: float,
+        ranges: ArrayLike,
+        angle_min: float,
+        angle_increment: float,
+        range_min: float,
+        range_max: float,
+        time_increment: float = 0.0,
+        mounting: np.ndarray = AXES,
+    ) -> "Scan":
+        """From the fields of a LaserScan, as drivers fill them in.
+
+        `mounting` has the scanner's origin and the tips of its x and y axes, in the robot's frame.
+        For no echo, drivers send inf, -inf, NaN, 0, or anything outside the scanner's range.
+        """
+        lengths = np.array(ranges, dtype=float)
+        if not len(lengths) or not math.isfinite(angle_min + angle_increment):
+            raise InvalidInput("the scan has no rays, or their angles are not numbers")
+        if not 0 <= range_min < range_max:
+            raise InvalidInput("the scan's range_min and range_max make no sense")
+        is_echo = (lengths > 0) & (lengths >= range_min) & (lengths < range_max * (1 - 1e-6))
+        lengths[~is_echo] = np.inf
+
+        # Seen from above, the rays of a tilted scanner are shorter, and those of an upturned one
+        # run the other way round.
+        angles = angle_min + angle_increment * np.arange(len(lengths))
+        axes = mounting[1:] - mounting[0]
+        directions = np.column_stack([np.cos(angles), np.sin(angles)]) @ axes
+        shortening = np.hypot(directions[:, 0], directions[:, 1]).clip(1e-9)
+        duration = abs(time_increment) * (len(lengths) - 1)
+        return Scan(
+            time=stamp,
+            ranges=lengths * shortening,
+            directions=directions / shortening[:, None],
+            range_max=range_max,
+            range_min=range_min,
+            duration=duration if math.isfinite(duration) else 0.0,
+            eye=(float(mounting[0, 0]), float(mounting[0, 1])),
+        )
 
 
 @dataclass(frozen=True, eq=False)

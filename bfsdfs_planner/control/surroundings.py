@@ -124,13 +124,17 @@ class Surroundings:
         """How far a circle can go straight on from a pose before it touches something."""
         return free_run(self.obstacles, pose, radius)
 
+    def sees_toward(self, heading: float, degrees: int = AHEAD) -> bool:
+        """With no scan at all, the robot either has no scanner, or stands for want of a scan."""
+        return self.view is None or self.view.sees_toward(heading, degrees)
+
     def unseen_flank(self, pose: Pose, radius: float, distance: float) -> float | None:
         """The direction of a place, not lately seen, that a circle would sweep by going on so far.
 
         A scanner that sees all round has none. One that sees only forward has seen the sides of
         its way from farther back, but not after a turn.
         """
-        if self.view is None or self.view.sees_toward(pose[2], 90):
+        if self.sees_toward(pose[2], 90):
             return None
         flanks = np.column_stack([radius * np.cos(FLANKS) + distance, radius * np.sin(FLANKS)])
         unseen = self.unseen(placed(pose, flanks))
