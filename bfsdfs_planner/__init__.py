@@ -26,6 +26,7 @@ from .errors import (
     TimedOut,
 )
 from .maps import Scene, load_map, load_scene, save_map
+from .model.floor_plan import FloorPlan, NoGoArea, Place
 from .model.gridmap import GridMap
 from .model.path import Path, Purpose
 from .model.robot import Robot
@@ -34,7 +35,8 @@ from .model.search_tree import SearchTree
 from .planning import algorithms as _algorithms  # noqa: F401 - fills the registry
 from .planning.plan import Plan
 from .planning.planner import Planner
-from .rooms.file import load_rooms
+from .rooms.editing import edit_floor_plan
+from .rooms.file import load_floor_plan, load_rooms
 from .rooms.finding import find_rooms
 from .search.query import Query
 from .settings import Settings
@@ -52,6 +54,7 @@ __all__ = [
     "CoverageGrid",
     "CoverageJob",
     "Ends",
+    "FloorPlan",
     "GoalOccupied",
     "GoalOutsideMap",
     "GridMap",
@@ -63,9 +66,11 @@ __all__ = [
     "InvalidZone",
     "LeftOut",
     "Metrics",
+    "NoGoArea",
     "NoValidPath",
     "NoViapointsGiven",
     "Path",
+    "Place",
     "Plan",
     "Planner",
     "PlanningError",
@@ -85,7 +90,9 @@ __all__ = [
     "TFError",
     "TimedOut",
     "algorithm_names",
+    "edit_floor_plan",
     "find_rooms",
+    "load_floor_plan",
     "load_map",
     "load_rooms",
     "load_scene",

@@ -144,7 +144,8 @@ class Settings(Options):
     )
     rooms_file: str = option(
         "",
-        "The YAML file that names the rooms. Without one, they are found from the map",
+        "The YAML file of the rooms, no-go areas, fence, dock and places. If it names no rooms, "
+        "they are found from the map",
         read=_file_name,
     )
     max_speed: float = option(0.3, "The robot's top speed, in m/s", (0.01, 10))

@@ -1,8 +1,6 @@
 """The `rooms` command: find a map's rooms, or bring its rooms file up to date."""
 
-import os
 from argparse import Namespace
-from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +9,8 @@ from ..maps import load_scene
 from ..maps.bundled import bundled_rooms
 from ..model.gridmap import GridMap
 from ..rooms.division import Division
-from ..rooms.editing import new_text, with_added
-from ..rooms.file import RoomsText, read_rooms_text
+from ..rooms.editing import existing_or_new, rewritten
+from ..rooms.file import RoomsFile
 from ..rooms.finding import free_floor
 from ..rooms.updating import updated
 from ..settings import Settings
@@ -27,24 +25,26 @@ def show_rooms(arguments: Namespace) -> None:
     image = checked_output(arguments.image, "--image", (".png", ".svg"))
     refuse_overwriting(filter(None, (output, image)), list(scene.files))
 
-    before = read_rooms_text(output) if output and _has_text(output) else None
+    before = existing_or_new(output)
     try:
         file, changes = _rooms_of(scene.grid_map, settings, before)
     except InvalidRooms as error:
         raise InvalidRooms(f"{output}: {error}") from None
-    if not file.rooms:
+    if not file.floor_plan.rooms:
         raise PlanningError("this map has no floor that is large enough for a room")
 
     contents = {}
     if output and file is not before:
-        if before:
+        if output.exists():
             contents[output.with_name(output.name + ".bak")] = output.read_bytes()
         contents[output] = file.text.encode()
-    division = Division(file.rooms, *free_floor(scene.grid_map, settings))
+    division = Division(file.floor_plan.rooms, *free_floor(scene.grid_map, settings))
     if image:
         from ..render.rooms import rooms_picture  # matplotlib takes half a second to load
 
-        contents[image] = rooms_picture(scene.grid_map, file.rooms, image.suffix[1:].lower())
+        contents[image] = rooms_picture(
+            scene.grid_map, file.floor_plan.rooms, image.suffix[1:].lower()
+        )
     write_files(contents)
 
     say("\n".join([_table(division), *changes, *(f"Wrote {path}" for path in contents)]))
@@ -54,16 +54,12 @@ def show_rooms(arguments: Namespace) -> None:
         say(f"{output} fits this map, and is unchanged.")
 
 
-def _has_text(path: Path) -> bool:
-    return os.path.exists(path) and path.stat().st_size > 0
-
-
 def _rooms_of(
-    grid_map: GridMap, settings: Settings, before: RoomsText | None
-) -> tuple[RoomsText, list[str]]:
-    if before is None and (named := bundled_rooms(grid_map)):
-        return with_added(new_text(), named), []
-    return updated(before or new_text(), grid_map, settings)
+    grid_map: GridMap, settings: Settings, before: RoomsFile
+) -> tuple[RoomsFile, list[str]]:
+    if not before.floor_plan.rooms and (named := bundled_rooms(grid_map)):
+        return rewritten(before, before.floor_plan.with_rooms(named)), []
+    return updated(before, grid_map, settings)
 
 
 def _table(division: Division) -> str:

@@ -1,62 +1,87 @@
-"""The rooms file, read as people type it. docs/rooms.md describes it."""
+"""Loads the rooms file, which holds a `FloorPlan`. docs/rooms.md describes it."""
 
 import difflib
-import math
 import os
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import chain
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
-from yaml.reader import ReaderError
 
 from ..errors import InvalidRooms, InvalidZone
-from ..model.room import Room, check_printable, plain_name
+from ..model.floor_plan import FloorPlan, NoGoArea, Place, simple_polygon
+from ..model.room import Outline, Room, plain_name
 from ..model.zones import checked_polygon
-from ..support.limits import MAX_ROOMS, MAX_ROOMS_FILE, MAX_ZONE_CORNERS
+from ..support.limits import MAX_ROOMS, MAX_ROOMS_FILE
+from .yaml_values import (
+    compose,
+    is_empty,
+    line_of,
+    read_angle,
+    read_key,
+    read_keys,
+    read_number,
+    read_polygons,
+    read_pose,
+    read_text,
+)
 
-FORMAT_VERSION = 1
-ROOM_KEYS = ("name", "polygon", "sweep_angle")
+FORMAT_VERSION = 2
+FILE_KEYS = ("format_version", "rooms", "no_go", "fence", "dock", "places")
 ELSEWHERE = "elsewhere"  # in reports, the floor that is in no room
-FARTHEST = 1e9  # metres, as for a map's origin
-CORNER_FORM = "write each corner as [x, y], in metres with a decimal point"
+
+# Other words that people try for a key. They are refused, with the right one.
+SYNONYMS = {
+    "keep_out": "no_go",
+    "no_go_areas": "no_go",
+    "forbidden": "no_go",
+    "geofence": "fence",
+    "boundary": "fence",
+    "charger": "dock",
+    "waypoints": "places",
+}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A room, and the nodes that say where its values stand in the text."""
+    """A room, a no-go area or a place, and the nodes that say where it stands in the text."""
 
-    room: Room
-    name: Node
-    polygon: Node
-    sweep_angle: Node | None
+    value: Any
+    node: Node
+    fields: dict[str, Node]  # by key, with the name's
 
 
 @dataclass(frozen=True)
-class RoomsText:
-    text: str
-    entries: list[Entry]
-    listing: Node  # the node that holds them all
+class RoomsFile:
+    """A floor plan, with the text that it was read from."""
 
-    @property
-    def rooms(self) -> tuple[Room, ...]:
-        return tuple(entry.room for entry in self.entries)
+    text: str
+    floor_plan: FloorPlan
+    top: Node
+    sections: dict[str, Node]  # the value of each top-level key
+    entries: dict[str, list[Entry]]  # under `rooms`, `no_go` and `places`
+
+
+def load_floor_plan(path: str | PathLike[str]) -> FloorPlan:
+    """All that a rooms file holds. An empty path, as of an unset `rooms_file`, holds nothing."""
+    return read_rooms_file(path).floor_plan if path else FloorPlan()
 
 
 def load_rooms(path: str | PathLike[str]) -> tuple[Room, ...]:
     """The rooms that a file lists, in its order."""
-    return read_rooms_text(path).rooms
+    return read_rooms_file(path).floor_plan.rooms
 
 
-def read_rooms_text(path: str | PathLike[str]) -> RoomsText:
+def read_rooms_file(path: str | PathLike[str]) -> RoomsFile:
     file = Path(os.path.expanduser(path))
     try:
         if file.stat().st_size > MAX_ROOMS_FILE:
             raise InvalidRooms(f"it is larger than the limit of {MAX_ROOMS_FILE:,} bytes")
-        return parse_rooms(file.read_bytes().decode("utf-8-sig"))
+        return parse_rooms_file(file.read_bytes().decode("utf-8-sig"))
     except OSError as error:
         advice = "check the path, or write the file with `bfsdfs rooms MAP --output FILE`"
         raise InvalidRooms(f"{file}: {error.strerror}; {advice}") from None
@@ -66,205 +91,182 @@ def read_rooms_text(path: str | PathLike[str]) -> RoomsText:
         raise InvalidRooms(f"{file}: {error}") from None
 
 
-def parse_rooms(text: str) -> RoomsText:
-    """All values are read as text, so that a room may be called `no` or `010`."""
+@lru_cache(maxsize=1)  # the file is read for each plan, but seldom changes
+def parse_rooms_file(text: str) -> RoomsFile:
     text = text.replace("\t", "  ").replace("\N{NO-BREAK SPACE}", " ")
-    try:
-        top = yaml.compose(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InvalidRooms(_syntax_fault(text, error)) from None
-    if top is not None:
-        _check_size_without_aliases(top)
-    listing = _listing(top)
-    items = listing.value if isinstance(listing, SequenceNode | MappingNode) else []
-    if len(items) > MAX_ROOMS:
-        raise InvalidRooms(f"it lists {len(items):,} rooms; the limit is {MAX_ROOMS:,}")
-
-    entries: dict[str, Entry] = {}
-    for number, item in enumerate(items, start=1):
-        key, node = item if isinstance(item, tuple) else (None, item)
-        entry = _entry(node, key, number)
-        if entries.setdefault(plain_name(entry.room.name), entry) is not entry:
-            raise InvalidRooms(
-                f"room {entry.room.name!r} is listed twice; rename one or, to merge them, "
-                "give one room a list of both polygons"
-            )
-    return RoomsText(text, list(entries.values()), listing)
-
-
-def _check_size_without_aliases(top: Node) -> None:
-    """An alias such as `*hall` repeats a value, so a small file can cost as much as a huge one."""
-    sizes: dict[Node, int] = {}
-
-    def size_of(node: Node) -> int:
-        """The fewest characters that it takes to write the node out."""
-        if isinstance(node, ScalarNode):
-            return len(node.value) + 1
-        if node not in sizes:
-            is_mapping = isinstance(node, MappingNode)
-            children = chain.from_iterable(node.value) if is_mapping else node.value
-            sizes[node] = 1 + sum(size_of(child) for child in children)
-        return sizes[node]
-
-    try:
-        size = size_of(top)
-    except RecursionError:
-        raise InvalidRooms("a value holds itself or is nested too deeply; write it out") from None
-    if size > MAX_ROOMS_FILE:
-        raise InvalidRooms(
-            f"with its aliases written out, it is larger than the limit of {MAX_ROOMS_FILE:,} "
-            "bytes; give it fewer rooms or fewer corners"
-        )
-
-
-def _syntax_fault(text: str, error: Exception) -> str:
-    if isinstance(error, ReaderError):
-        line = text.count("\n", 0, error.position) + 1
-        return f"line {line} holds U+{error.character:04X}, which cannot be printed; remove it"
-    mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
-    if "block" in str(getattr(error, "context", "")):  # its mark is only where the block began
-        mark = getattr(error, "problem_mark", mark)
-    if mark is None:
-        return "this is not valid YAML"
-    names = re.findall(r"name: *(\S.*?)\s*$", text[: mark.index], re.M)
-    room = f", in or after room {names[-1]!r}" if names else ""
-    return f"this is not valid YAML at line {mark.line + 1}{room}; check the brackets and indents"
-
-
-def _listing(top: Node | None) -> Node:
+    top = compose(text)
+    sections = read_keys(top) if isinstance(top, MappingNode) else {}
     if isinstance(top, SequenceNode):
-        return top
-    keys = _keys(top) if isinstance(top, MappingNode) else {}
-    if "rooms" not in keys:
-        raise InvalidRooms("this is no rooms file; it needs the key `rooms`, with a list of rooms")
-    if "format_version" in keys:
-        version = _number(keys["format_version"], "format_version")
-        if version != FORMAT_VERSION:
-            raise InvalidRooms(f"format_version is {version:g}; this release reads only 1")
-    if isinstance(keys["rooms"], ScalarNode) and keys["rooms"].value:
-        raise InvalidRooms("`rooms` must be a list, each item of which has a name and a polygon")
-    return keys["rooms"]
+        sections = {"rooms": top}
+
+    reader = _Reader(text, _format_of(sections))
+    reader.check_keys(sections, FILE_KEYS)
+    if top is None or not sections.keys() & FILE_KEYS:
+        raise InvalidRooms(f"this is no rooms file; it needs one of {', '.join(FILE_KEYS)}")
+    entries = {key: reader.entries(key, sections.get(key)) for key in LISTS}
+    floor_plan = FloorPlan(
+        rooms=tuple(entry.value for entry in entries["rooms"]),
+        no_go=tuple(entry.value for entry in entries["no_go"]),
+        fence=_optional(sections.get("fence"), "the fence", _one_polygon),
+        dock=_optional(sections.get("dock"), "the dock", read_pose),
+        places=tuple(entry.value for entry in entries["places"]),
+    )
+    return RoomsFile(text, floor_plan, top, sections, entries)
 
 
-def _keys(node: MappingNode) -> dict[str, Node]:
-    keys = {}
-    for key, value in node.value:
-        word = plain_name(_text(key, "a key")).replace("-", " ").replace(" ", "_")
-        word = {"polygons": "polygon"}.get(word, word)
-        if word in keys:
-            raise InvalidRooms(f"`{word}` is given again at line {key.start_mark.line + 1}")
-        keys[word] = value
-    return keys
+def _format_of(sections: Mapping[str, Node]) -> int:
+    """A file that has a key of format 2 is of that format, whatever it says."""
+    version = 1.0
+    if "format_version" in sections:
+        version = read_number(sections["format_version"], "format_version")
+    if version not in (1, FORMAT_VERSION):
+        raise InvalidRooms(f"format_version is {version:g}; this release reads 1 and 2")
+    return FORMAT_VERSION if sections.keys() & FILE_KEYS[2:] else int(version)
 
 
-def _entry(node: Node, key: Node | None, number: int) -> Entry:
-    """`key` is the room's name, where the rooms are written as `kitchen: ...`."""
-    label = f"room {number}, at line {(key or node).start_mark.line + 1}"
+def _optional(node: Node | None, label: str, read: Callable[[Node], Any]) -> Any:
+    if node is None or is_empty(node):
+        return None
     try:
-        keys = _keys(node) if isinstance(node, MappingNode) else {"polygon": node}
-        if key is None and len(keys) == 1 and not keys.keys() & ROOM_KEYS:
-            return _entry(node.value[0][1], node.value[0][0], number)
-        name_node = keys.get("name", key)
-        name = _text(name_node, "the name") if name_node else ""
-        check_name(name)
-        assert name_node
-        label = f"room {name!r}"
-        for word in keys.keys() - ROOM_KEYS:
-            for meant in difflib.get_close_matches(word, ROOM_KEYS, 1):
-                raise InvalidRooms(f"`{word}` is no key; write `{meant}`")
-        if "polygon" not in keys:
-            raise InvalidRooms("it has no polygon; add `polygon: [[x, y], [x, y], [x, y], ...]`")
-        polygons = [checked_polygon(each, "its polygon") for each in _polygons(keys["polygon"])]
-        angle = keys.get("sweep_angle")
-        return Entry(Room.of(name, polygons, _angle(angle)), name_node, keys["polygon"], angle)
+        return read(node)
     except (InvalidRooms, InvalidZone) as error:
-        if str(error).startswith("room "):
-            raise
-        raise InvalidRooms(f"{label}: {error}".replace("as a zone", "as a polygon")) from None
+        raise _fault(f"{label}, at line {line_of(node)}", error) from None
 
 
-def check_name(name: str) -> None:
+def _fault(label: str, error: Exception) -> InvalidRooms:
+    return InvalidRooms(f"{label}: {error}".replace("as a zone", "as a polygon"))
+
+
+def _room(name: str, fields: Mapping[str, Node]) -> Room:
+    check_room_name(name)
+    polygons = [checked_polygon(each, "its polygon") for each in read_polygons(fields["polygon"])]
+    angle = read_angle(fields["sweep_angle"], "sweep_angle") if "sweep_angle" in fields else None
+    return Room.of(name, polygons, angle)
+
+
+def check_room_name(name: str) -> None:
     if not plain_name(name):
         raise InvalidRooms("it has no name")
     if plain_name(name) == ELSEWHERE:
         raise InvalidRooms(f"the name {ELSEWHERE!r} is kept for the floor that is in no room")
 
 
-def _polygons(node: Node) -> list[list[list[float]]]:
-    """One polygon, or a list of them."""
-    items = node.value if isinstance(node, SequenceNode) else []
-    is_list = bool(items) and all(
-        isinstance(item, SequenceNode) and not all(isinstance(x, ScalarNode) for x in item.value)
-        for item in items
-    )
-    polygons = items if is_list else [node]
-    sizes = [len(each.value) for each in polygons if isinstance(each, SequenceNode)]
-    if sum(sizes) > 2 * MAX_ZONE_CORNERS:
-        raise InvalidRooms(f"its polygon passes the limit of {MAX_ZONE_CORNERS} corners")
-    return [_corners(polygon) for polygon in polygons]
+def _no_go_area(name: str, fields: Mapping[str, Node]) -> NoGoArea:
+    return NoGoArea(name, _one_polygon(fields["polygon"]))
 
 
-def _corners(node: Node) -> list[list[float]]:
-    if isinstance(node, MappingNode):
-        raise InvalidRooms(f"its polygon must be a list of corners; {CORNER_FORM}")
-    items = node.value if isinstance(node, SequenceNode) else [node]
-    if all(isinstance(item, ScalarNode) for item in items):
-        # To YAML, `[(0, 0), (1, 0)]` is four texts and `- 0, 0` is one.
-        texts = [item.value for item in items]
-        texts = re.findall(r"[(\[]([^()\[\]]*)[)\]]", ", ".join(texts)) or texts
-        rows = [re.findall(r"[^\s,;]+", text) for text in texts if text]
-        if all(len(row) == 1 for row in rows):
-            flat = [row[0] for row in rows]
-            rows = [flat[first : first + 2] for first in range(0, len(flat), 2)]
-    else:
-        rows = [_coordinates(item) for item in items]
-    for number, row in enumerate(rows, start=1):
-        if len(row) != 2:
-            raise InvalidRooms(f"corner {number} has {len(row)} numbers, not 2; {CORNER_FORM}")
-    corners = [[_parsed(text, f"corner {n}") for text in row] for n, row in enumerate(rows, 1)]
-    return corners[:-1] if corners[:1] == corners[-1:] else corners
+def _one_polygon(node: Node) -> Outline:
+    first, *others = read_polygons(node)
+    if others:
+        raise InvalidRooms(f"it has {len(others) + 1} polygons, and takes only one")
+    return simple_polygon(first, "its polygon")
 
 
-def _coordinates(corner: Node) -> list[str]:
-    if isinstance(corner, MappingNode):  # as `ros2 topic echo` prints a point
-        keys = _keys(corner)
-        return [_text(keys[axis], axis) for axis in "xy" if axis in keys]
-    if isinstance(corner, SequenceNode):
-        return [word for item in corner.value for word in _text(item, "a coordinate").split()]
-    return re.findall(r"[^\s,;()]+", corner.value)
+def _place(name: str, fields: Mapping[str, Node]) -> Place:
+    wait = fields.get("wait")
+    seconds = 0.0 if wait is None or is_empty(wait) else read_number(wait, "wait")
+    return Place(name, read_pose(fields["at"]), seconds)
 
 
-def _angle(node: Node | None) -> float | None:
-    if node is None or _text(node, "sweep_angle").lower() in ("", "auto", "null", "~"):
-        return None
-    angle = _number(node, "sweep_angle")
-    if abs(angle) > math.tau:
-        raise InvalidRooms(
-            f"sweep_angle is {angle:g}, but it is in radians; "
-            f"for {angle:g} degrees, write {math.radians(angle):.4f}"
+@dataclass(frozen=True)
+class ListFormat:
+    """How the entries of one of the file's lists are written."""
+
+    kind: str
+    keys: tuple[str, ...]  # `name`, then the one that every entry needs, then any others
+    example: str  # of the key that every entry needs
+    read: Callable[[str, Mapping[str, Node]], Any]
+    name_stem: str = ""  # an entry that has no name gets this and its number, if this is set
+
+
+POLYGON = "polygon: [[x, y], [x, y], [x, y], ...]"
+LISTS = {
+    "rooms": ListFormat("room", ("name", "polygon", "sweep_angle"), POLYGON, _room),
+    "no_go": ListFormat("no-go area", ("name", "polygon"), POLYGON, _no_go_area, "no_go"),
+    "places": ListFormat("place", ("name", "at", "wait"), "at: [x, y]", _place, "place"),
+}
+
+
+@dataclass(frozen=True)
+class _Reader:
+    text: str
+    version: int
+
+    def entries(self, key: str, listing: Node | None) -> list[Entry]:
+        """Those of a list, or of a mapping in which each is written as `kitchen: ...`."""
+        form = LISTS[key]
+        if listing is None or is_empty(listing):
+            return []
+        is_one_entry = isinstance(listing, MappingNode) and any(
+            read_key(name) == form.keys[1] for name, _ in listing.value
         )
-    return angle
+        if isinstance(listing, ScalarNode) or is_one_entry:
+            raise InvalidRooms(
+                f"`{key}` must be a list; begin each entry with `- name:`, and give it "
+                f"`{form.example}`"
+            )
+        if len(listing.value) > MAX_ROOMS:
+            count = len(listing.value)
+            raise InvalidRooms(f"it lists {count:,} {form.kind}s; the limit is {MAX_ROOMS:,}")
+        items = [item if isinstance(item, tuple) else (None, item) for item in listing.value]
+        return [self._entry(form, number, *item) for number, item in enumerate(items, start=1)]
+
+    def _entry(self, form: ListFormat, number: int, heading: Node | None, node: Node) -> Entry:
+        """`heading` is the entry's name, where that is written as a key."""
+        if heading is None and _is_under_a_heading(form, node):
+            heading, node = node.value[0]
+        label = f"{form.kind} {number}, at line {line_of(heading or node)}"
+        try:
+            fields = read_keys(node) if isinstance(node, MappingNode) else {form.keys[1]: node}
+            if heading is not None:
+                self._check_heading(read_key(heading))
+                fields.setdefault("name", heading)
+            name = read_text(fields["name"], "the name") if "name" in fields else ""
+            if name:
+                label = f"{form.kind} {name!r}"
+            self.check_keys(fields, form.keys)
+            if form.keys[1] not in fields:
+                raise InvalidRooms(f"it has no `{form.keys[1]}`; add `{form.example}`")
+            if not name and form.name_stem:
+                name = f"{form.name_stem}_{number}"
+            return Entry(form.read(name, fields), node, fields)
+        except (InvalidRooms, InvalidZone) as error:
+            raise _fault(label, error) from None
+
+    def _check_heading(self, word: str) -> None:
+        """A fence that is indented by mistake would otherwise be read as a room of that name."""
+        if word == "no_go" or (word == "fence" and self.version > 1):
+            raise InvalidRooms(f"`{word}` is indented; begin its line with it")
+
+    def check_keys(self, given: Mapping[str, Node], known: tuple[str, ...]) -> None:
+        """Refuse every unknown key that may have been meant to do something. Others are notes."""
+        for word, value in given.items():
+            is_old_remark = self.version == 1 and known == FILE_KEYS and _is_words(value)
+            if word in known or is_old_remark:
+                continue
+            if word in FILE_KEYS and (self.version > 1 or word == "no_go"):
+                raise InvalidRooms(f"`{word}` is indented; begin its line with it")
+            synonyms = [synonym for synonym, key in SYNONYMS.items() if key in known]
+            for meant in difflib.get_close_matches(word, [*known, *synonyms], 1, cutoff=0.7):
+                raise InvalidRooms(f"`{word}` is no key; write `{SYNONYMS.get(meant, meant)}`")
+            if not self._is_note(value):
+                raise InvalidRooms(f"`{word}` is no key; the keys here are {', '.join(known)}")
+
+    def _is_note(self, value: Node) -> bool:
+        """A note is a word or a sentence. Format 1 takes anything but a polygon that is unused."""
+        source = self.text[value.start_mark.index : value.end_mark.index]
+        has_polygon = len(re.findall(r"\d\s*,\s*[-+.\d]|\by:|- +-? *\d", source)) >= 3
+        if self.version > 1:
+            return isinstance(value, ScalarNode) and not has_polygon
+        has_anchor = re.search(r"&\w", source) is not None  # so an alias can use it elsewhere
+        return has_anchor or not has_polygon
 
 
-def _text(node: Node, what: str) -> str:
-    if not isinstance(node, ScalarNode):
-        raise InvalidRooms(f"{what} at line {node.start_mark.line + 1} must be a single value")
-    # JSON writes a character such as an emoji as two escapes, which PyYAML leaves apart.
-    as_utf16 = str(node.value).strip().encode("utf-16", "surrogatepass")
-    text = as_utf16.decode("utf-16", "surrogatepass")
-    check_printable(text, what)
-    return text
+def _is_words(node: Node) -> bool:
+    return isinstance(node, ScalarNode) and not re.search(r"\d", node.value)
 
 
-def _number(node: Node, what: str) -> float:
-    return _parsed(_text(node, what), what)
-
-
-def _parsed(text: str, what: str) -> float:
-    try:
-        number = float(text.replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        number = math.nan
-    if not abs(number) <= FARTHEST:
-        raise InvalidRooms(f"{what} holds {text!r}; write a plain number, such as 1.5")
-    return number
+def _is_under_a_heading(form: ListFormat, node: Node) -> bool:
+    """Whether an item of a list is written as `- kitchen: ...`."""
+    is_one_key = isinstance(node, MappingNode) and len(node.value) == 1
+    return is_one_key and read_key(node.value[0][0]) not in form.keys

@@ -4,7 +4,7 @@ from ..maps.bundled import bundled_rooms
 from ..model.gridmap import GridMap
 from ..model.room import Room
 from ..settings import Settings
-from .file import load_rooms
+from .file import load_floor_plan
 from .finding import find_rooms
 
 
@@ -21,7 +21,7 @@ class RoomSource:
         self._found: dict[tuple[str, int], tuple[Room, ...]] = {}
 
     def rooms(self, settings: Settings) -> tuple[Room, ...]:
-        return load_rooms(settings.rooms_file) if settings.rooms_file else self.found(settings)
+        return load_floor_plan(settings.rooms_file).rooms or self.found(settings)
 
     def found(self, settings: Settings) -> tuple[Room, ...]:
         walls = (settings.map_type, settings.occupied_threshold)
