@@ -28,6 +28,7 @@ class OutsideRobot:
     """ir-sim's robot, with the names by which a Trial drives ours."""
 
     options = SimulatorOptions()
+    bumper = cliff = False
 
     def __init__(self, grid_map: GridMap, start: Any, settings: Settings) -> None:
         self.shape = shape = settings.robot

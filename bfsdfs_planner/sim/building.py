@@ -1,12 +1,15 @@
-"""The solid things in the simulated world: the map's walls, and boxes that the map lacks."""
+"""A map's walls with boxes added and taken away, as the simulator's bodies and rays meet them."""
+
+import math
+from collections.abc import Iterable
 
 import numpy as np
 
-from ..control.poses import compose, inverse
+from ..control.body import Body
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.paths import can_see
-from ..model.geometry import XY, Point, fill_polygon, nearest_cell
-from ..model.gridmap import OCCUPIED, GridMap
+from ..model.geometry import XY, Point, Pose, fill_polygon, nearest_cell, placed
+from ..model.gridmap import FREE, OCCUPIED, GridMap
 from ..settings import Settings
 
 ROOMIEST = 0.5  # metres; clearances are exact up to here, or up to the robot's radius
@@ -15,11 +18,19 @@ ROOMIEST = 0.5  # metres; clearances are exact up to here, or up to the robot's 
 class Building:
     """Unknown cells and the map's edge are solid too. Everything is in metres."""
 
-    def __init__(self, grid_map: GridMap, boxes: np.ndarray, robot_radius: float) -> None:
-        self.grid_map, cells = grid_map, grid_map.cells.copy()
-        for (left, low), (right, high) in boxes:
-            corners = [(left, low), (right, low), (right, high), (left, high)]
-            cells[fill_polygon(grid_map.frame.to_cells(corners), cells.shape)] = OCCUPIED
+    def __init__(
+        self,
+        grid_map: GridMap,
+        boxes: Iterable[np.ndarray],
+        robot_radius: float,
+        cleared: Iterable[np.ndarray] = (),
+    ) -> None:
+        """Each box is its low and its high corner."""
+        cells = grid_map.cells.copy()
+        for value, some in ((FREE, cleared), (OCCUPIED, boxes)):
+            for (left, low), (right, high) in some:
+                corners = [(left, low), (right, low), (right, high), (left, high)]
+                cells[fill_polygon(grid_map.frame.to_cells(corners), cells.shape)] = value
         resolution = grid_map.resolution
         reach = max(robot_radius, min(ROOMIEST, 100 * resolution))
         cspace = ConfigurationSpace(
@@ -29,13 +40,23 @@ class Building:
         )
         self._frame, self._checker = cspace.frame, cspace.checker
         self._field = cspace.field
-        self._to_grid = inverse(cspace.frame.origin)
 
     def clearance_at(self, point: Point) -> float:
         return self._checker.clearance_at(*self._cell(point)) * self._frame.resolution
 
-    def count_solid(self, points: np.ndarray) -> int:
-        """How many of the points lie in something solid."""
+    def stops(self, body: Body, here: Pose, there: Pose) -> bool:
+        """Whether a small move runs into something. A body that overlaps it may still leave."""
+        clearance = self.clearance_at(there)
+        if body.is_disc:
+            if clearance < body.radius and clearance < self.clearance_at(here):
+                return True
+            return clearance < math.dist(here[:2], there[:2]) and not self.is_passable(here, there)
+        if clearance >= body.radius:
+            return False
+        overlap = self._count_solid(placed(there, body.rim))
+        return overlap > 0 and overlap > self._count_solid(placed(here, body.rim))
+
+    def _count_solid(self, points: np.ndarray) -> int:
         cells = nearest_cell(self._frame.to_cells(points))[:, ::-1]
         rows, columns = cells.clip(0, np.array(self._field.shape) - 1).T
         return int(np.count_nonzero(self._field[rows, columns] == 0))
@@ -54,5 +75,4 @@ class Building:
         return np.where(shares < 1, shares * reach, np.inf)
 
     def _cell(self, point: Point) -> XY:
-        x, y, _ = compose(self._to_grid, (point[0], point[1], 0.0))
-        return x / self._frame.resolution - 0.5, y / self._frame.resolution - 0.5
+        return self._frame.point_to_cells(point)

@@ -20,21 +20,25 @@ class Faults:
     scan_period: float = 0.1  # seconds
     sweep_time: float = 0.0  # seconds from a scan's first ray to its last
     blind: float = 0.0  # seconds of each minute for which no ray gives an echo
+    scanner: str = "sound"  # or dead, frozen, or half_dead, with no echo from the front half
+    fix_gap: float = 0.0  # seconds of each minute for which the localiser gives no pose
+    wheels_spin: bool = False  # against what stops the robot, so that odometry runs on
+    failed_dockings: int = 0  # attempts that miss the charger's contacts, before each good one
 
     @staticmethod
     def named(text: str) -> "Faults":
         """From a list such as "drift, people"."""
-        names = text.replace(",", " ").lower().split()
+        known: dict[str, dict[str, Any]] = NAMED | BY_NAME_ONLY | {"none": {}}
         values: dict[str, Any] = {}
-        for name in NAMED if "all" in names else names:
-            if name not in NAMED and name != "none":
-                raise InvalidSetting(
-                    f"{name!r} is not a fault; choose from {', '.join(NAMED)}, all or none"
-                )
-            values |= NAMED.get(name, {})
+        for word in text.replace(",", " ").lower().split():
+            for name in NAMED if word == "all" else [word]:
+                if name not in known:
+                    raise InvalidSetting(f"{name!r} is not a fault; choose from {FAULT_NAMES}")
+                values |= known[name]
         return Faults(**values)
 
 
+# What any robot has to put up with. These are "all".
 NAMED: dict[str, dict[str, Any]] = {
     "drift": {"drift": 0.04, "wander": 0.09},
     "bias": {"bias": 0.07},
@@ -45,6 +49,16 @@ NAMED: dict[str, dict[str, Any]] = {
     "slow_scans": {"scan_period": 0.4, "sweep_time": 0.4},
     "blind": {"blind": 4.0},
 }
+# Breakdowns, and the faults of equipment that not every robot has.
+BY_NAME_ONLY: dict[str, dict[str, Any]] = {
+    "dead_scanner": {"scanner": "dead"},
+    "frozen_scanner": {"scanner": "frozen"},
+    "half_dead_scanner": {"scanner": "half_dead"},
+    "fix_gaps": {"fix_gap": 15.0, "drift": 0.04},  # as an RTK receiver has under trees
+    "wheel_spin": {"wheels_spin": True},
+    "failed_docking": {"failed_dockings": 1},
+}
+FAULT_NAMES = f"{', '.join(NAMED)}, or all of those; {', '.join(BY_NAME_ONLY)}; or none"
 
 
 def is_due(seconds_a_minute: float, time: float) -> bool:

@@ -39,7 +39,7 @@ class Localisation:
     def correct(self, truth: Pose, time: float, noise: float, faults: Faults) -> None:
         """Give a new correction, if one is due."""
         elapsed = time - self.corrected_at
-        if elapsed < faults.correction_period - 1e-9:
+        if elapsed < faults.correction_period - 1e-9 or is_due(faults.fix_gap, time):
             return
         kept = math.exp(-elapsed / WANDER_TIME)
         fresh, white = self._random.standard_normal((2, 3))

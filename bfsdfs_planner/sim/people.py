@@ -1,4 +1,4 @@
-"""People who walk about, stop for a while, and don't walk into the robot."""
+"""People who walk about, stop for a while, and don't walk into a robot."""
 
 import math
 
@@ -14,21 +14,24 @@ WALKS, STANDS = (2.0, 8.0), (1.0, 6.0)  # seconds
 CHANCE_TO_STAND = 0.3
 PLACING_TRIES = 200
 
+Circle = tuple[XY, float]  # the centre and the radius of one that holds a robot
+
 
 class Person:
     def __init__(self, place: XY, random: np.random.Generator) -> None:
         self.place, self._random = place, random
         self._velocity, self._seconds_left = (0.0, 0.0), 0.0
 
-    def walk(self, seconds: float, building: Building, robot: Point, robot_radius: float) -> None:
+    def walk(self, seconds: float, building: Building, robots: list[Circle]) -> None:
         self._seconds_left -= seconds
         if self._seconds_left <= 0:
             self._decide(may_stand=True)
         x, y = self.place
         ahead = (x + self._velocity[0] * seconds, y + self._velocity[1] * seconds)
-        gap = math.dist(ahead, robot[:2])
-        crowds_robot = gap < robot_radius + RADIUS + PERSONAL_SPACE and gap < math.dist(
-            self.place, robot[:2]
+        crowds_robot = any(
+            math.dist(ahead, centre)
+            < min(radius + RADIUS + PERSONAL_SPACE, math.dist(self.place, centre))
+            for centre, radius in robots
         )
         if crowds_robot or building.clearance_at(ahead) < RADIUS:
             self._decide(may_stand=False)
@@ -54,13 +57,16 @@ class Person:
 
 
 def person_near(
-    robot: Point, robot_radius: float, building: Building, random: np.random.Generator
+    robots: list[Circle], building: Building, random: np.random.Generator
 ) -> Person | None:
-    """Someone in sight of the robot, if there is room for anyone."""
-    nearest = robot_radius + RADIUS + PERSONAL_SPACE
+    """Someone in sight of the first robot, if there is room for anyone."""
+    (x, y), first_radius = robots[0]
+    nearest = first_radius + RADIUS + PERSONAL_SPACE
     for _ in range(PLACING_TRIES):
         gap, bearing = random.uniform(nearest, nearest + 3), random.uniform(0, math.tau)
-        place = (robot[0] + gap * math.cos(bearing), robot[1] + gap * math.sin(bearing))
-        if building.clearance_at(place) >= RADIUS and building.is_passable(robot, place):
+        place = (x + gap * math.cos(bearing), y + gap * math.sin(bearing))
+        is_apart = all(math.dist(place, centre) > radius + RADIUS for centre, radius in robots)
+        has_room = is_apart and building.clearance_at(place) >= RADIUS
+        if has_room and building.is_passable((x, y), place):
             return Person(place, random)
     return None

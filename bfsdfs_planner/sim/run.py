@@ -31,6 +31,8 @@ class Run:
     track: Plan
     report: Report
     collisions: int
+    bumps: int  # into things that only a touch can find
+    falls: int
     view: ReportView  # for the report's picture
 
 
@@ -55,7 +57,8 @@ def simulate(
         if progress:
             progress(mission.progress or 0.0, mission.message)
     assert mission.report
-    return Run(_as_plan(trial, world, request), mission.report, robot.collisions, view_of(mission))
+    track = _as_plan(trial, world, request)
+    return Run(track, mission.report, robot.collisions, robot.bumps, robot.falls, view_of(mission))
 
 
 def _as_plan(trial: Trial, world: World, request: Request) -> Plan:

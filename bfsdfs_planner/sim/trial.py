@@ -21,6 +21,7 @@ from .mapper import Mapper
 from .simulator import Simulator
 
 TICK = 0.05  # seconds
+WARM_UP = 1.0  # seconds for which a robot waits for its first scan, before it is given a job
 
 
 class _AtOnce(Executor):
@@ -47,7 +48,8 @@ class Trial:
     ) -> None:
         """With `is_unknown`, the mission is given only what the scanner has seen of the map."""
         self.robot, self.perception = robot, Perception()
-        self.follower = Follower(FollowerOptions(), self.perception)
+        has_scanner = robot.options.scanner != "none"
+        self.follower = Follower(FollowerOptions(use_scan=has_scanner), self.perception)
         context = MissionContext(self.follower, _AtOnce(), options or MissionOptions())
         self.mission = Mission(context, JobStore(store, _AtOnce()))
         self.mission.has_detector = robot.options.has_detector
@@ -62,8 +64,9 @@ class Trial:
         self._tool_on_for = 0.0
         self._scan: Scan | None = None
         self.perception.set_robot(robot.shape)
+        switched_on = robot.time
         self.step()
-        while self._scan is None:  # a robot has been switched on before it is given a job
+        while has_scanner and self._scan is None and robot.time < switched_on + WARM_UP:
             self.step()
 
     def set_world(self, world: World) -> None:
@@ -89,8 +92,12 @@ class Trial:
     def sense(self) -> None:
         """Pass on what a real robot would publish."""
         robot, localisation = self.robot, self.robot.localisation
-        self.perception.add_odometry(localisation.odom_pose, robot.time)
+        self.perception.add_odometry(localisation.odom_pose, robot.time, robot.time)
         self.perception.add_correction(localisation.correction, localisation.corrected_at)
+        self.perception.set_bumper(robot.bumper, robot.time)
+        self.perception.set_cliff(robot.cliff, robot.time)
+        if robot.options.battery_life:
+            self.mission.context.battery.read(robot.battery.share)
         if self.mapper and (grid_map := self.mapper.update(robot.pose, robot.time)):
             self.mission.context.maps_heard += 1
             if grid_map is not self._map:
