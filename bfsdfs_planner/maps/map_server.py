@@ -14,8 +14,15 @@ from PIL import Image
 from ..errors import InvalidMap
 from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
 from ..support.files import write_files
-from .floor import FLOOR_GREY, UNKNOWN_GREY, WALL_GREY, may_be_floor
-from .image import MapImage, find_image, read_image
+from .image import (
+    FLOOR_GREY,
+    UNKNOWN_GREY,
+    WALL_GREY,
+    MapImage,
+    find_image,
+    may_be_floor,
+    read_image,
+)
 from .scene import Scene
 
 REQUIRED = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh")

@@ -1,4 +1,7 @@
-"""Grids typed as text: one character a 1 m cell, the last line lowest."""
+"""Grids typed as text: one character a 1 m cell, the last line lowest.
+
+The maps of the Moving AI search benchmarks are such grids, with a header and other symbols.
+"""
 
 import re
 
@@ -10,6 +13,10 @@ from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap, check_size
 from .scene import Scene
 
 SYMBOLS = {**dict.fromkeys(".0SGF", FREE), **dict.fromkeys("#1", OCCUPIED), "?": UNKNOWN}
+MOVING_AI_SYMBOLS = {**dict.fromkeys(".GS", FREE), **dict.fromkeys("@OTW", OCCUPIED)}
+MOVING_AI_HEADER = re.compile(
+    r"\s*type\s+\w+\s+height\s+(\d{1,9})\s+width\s+(\d{1,9})\s+map\b", re.IGNORECASE
+)
 
 
 def read_text_grid(text: str) -> Scene:
@@ -21,7 +28,7 @@ def read_text_grid(text: str) -> Scene:
             cells = [_symbol(cell, number) for cell in cells]
         if cells[0]:
             rows[number] = "".join(cells)
-    grid_map = grid_of_symbols(rows, SYMBOLS)
+    grid_map = _grid_of_symbols(rows, SYMBOLS)
     start, goal, target = (_find(mark, list(rows.values())) for mark in "SGF")
     return Scene(grid_map, start, goal, target, is_text_grid=True)
 
@@ -39,7 +46,26 @@ def _symbol(cell: str, line: int) -> str:
     )
 
 
-def grid_of_symbols(rows: dict[int, str], symbols: dict[str, int]) -> GridMap:
+def read_moving_ai(text: str) -> GridMap:
+    header = MOVING_AI_HEADER.match(text)
+    if not header:
+        raise InvalidMap("a .map file begins with the lines: type octile, height H, width W, map")
+    height, width = map(int, header.groups())
+    check_size(width, height)
+    lines = enumerate(text[header.end() :].splitlines(), header.group().count("\n") + 1)
+    grid_map = _grid_of_symbols(
+        {n: line.strip() for n, line in lines if line.strip()}, MOVING_AI_SYMBOLS
+    )
+    if grid_map.cells.shape != (height, width):
+        rows, columns = grid_map.cells.shape
+        raise InvalidMap(
+            f"the header says {width} x {height} cells but there are {columns} x {rows}; "
+            "is the file cut off?"
+        )
+    return grid_map
+
+
+def _grid_of_symbols(rows: dict[int, str], symbols: dict[str, int]) -> GridMap:
     """The map drawn by rows of characters, which are given by line number, top row first."""
     width = len(next(iter(rows.values()), ""))
     check_size(width, len(rows))

@@ -11,3 +11,7 @@ MAX_ROOMS = 2_000
 MAX_ROOMS_FILE = 2_000_000  # bytes
 MAX_FOOTPRINT_CORNERS = 100
 MAX_FOOTPRINT_SIZE = 100  # metres from the robot's origin to a corner
+MAX_FIELD_FILE = 20_000_000  # bytes of GeoJSON
+MAX_FIELD_POLYGONS = 1_000  # with their holes
+MAX_FIELD_CORNERS = 50_000
+MAX_DATUM_DISTANCE = 50_000  # metres to a field
