@@ -9,12 +9,24 @@ from typing import Any, NoReturn
 from ..errors import InvalidInput
 from ..maps.bundled import NAMES
 from ..settings import Settings
-from ..sim.faults import NAMED
+from ..sim.faults import FAULT_NAMES
+from ..sim.environment import KINDS
+from ..sim.options import SimulatorOptions
+from ..mission.options import MissionOptions
+from ..support.options import Option
+from .parameters import robots_folder
 from ..support.registry import algorithm_names
 from .outputs import say
 
-# A flag that takes several names, and adds to them when it is repeated.
-NAME_LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "NAME"}
+SIMULATOR_FLAGS = (
+    "seed",
+    "scanner",
+    "scan_range",
+    "pose_noise",
+    "contact_sensors",
+    "battery_life",
+    "docks_itself",
+)
 
 
 class _Once(argparse.Action):
@@ -83,12 +95,20 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_rooms(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("map", help=f"a map_server YAML, a .map, a text grid, or one of {', '.join(NAMES)}")
+    _add_map(command)
     kept = "if it exists, its rooms are kept and brought up to date with the map"
     add("--output", type=_path, metavar="ROOMS.yaml", help=kept)
     add("--image", type=_path, metavar="FILE", help=".png or .svg")
-    wall = Settings.declared()["occupied_threshold"]
-    add("--occupied-threshold", type=int, default=wall.default, metavar="N", help=wall.doc)
+    _add_robot(command)
+    _add_option(command, "occupied_threshold", Settings.declared()["occupied_threshold"])
+
+
+def _add_map(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    formats = "a map_server YAML, a .geojson, a .map, a text grid"
+    add("map", help=f"{formats}, or one of {', '.join(NAMES)}")
+    datum = "of a GeoJSON map: the origin of its frame, in degrees, as for navsat_transform"
+    add("--datum", type=float, nargs=2, metavar=("LAT", "LON"), help=datum)
 
 
 def _add_request(command: argparse.ArgumentParser, name: str) -> None:
@@ -96,10 +116,10 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
     xy: dict[str, Any] = {"type": float, "nargs": 2, "metavar": ("X", "Y")}
     command.set_defaults(via=[], target=None, zone=None, covered=None, save_covered=None)
     if name == "demo":
-        command.set_defaults(map="house")
+        command.set_defaults(map="house", datum=None)
     else:
-        add("map", help=f"a map_server YAML, a .map, a text grid, or one of {', '.join(NAMES)}")
-    add("--start", **xy, help="in metres; a text grid's S by default")
+        _add_map(command)
+    add("--start", **xy, help="in metres; the rooms file's dock or a text grid's S by default")
     goal = "in metres; a text grid's G by default"
     if name in ("cover", "simulate"):
         add("--goal", **xy, help=goal)
@@ -118,7 +138,7 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
         add("--save-covered", type=_path, metavar="GRID.yaml", help="for a later --covered")
     if name == "compare":
         everything = "all searches if there is a goal, else all coverage algorithms"
-        add("--algorithms", **NAME_LIST, help=f"by default, {everything}")
+        add("--algorithms", nargs="+", action="extend", metavar="NAME", help=f"by default, {everything}")
         add("--output", type=_path, metavar="FILE", help="the table, as .json or .csv")
     elif name == "simulate":
         add("--output", type=_path, metavar="FILE", help="the true track, as .json or .csv")
@@ -129,51 +149,76 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
 
 
 def _add_simulation(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("simulation").add_argument
-    add("--faults", **NAME_LIST, help=f"all, or {', '.join(NAMED)}")
-    add("--seed", type=int, default=0, metavar="N", help="for the noise and the faults")
+    group = command.add_argument_group("simulation")
+    add = group.add_argument
+    places = "visit these places of the rooms file in turn, or all of them"
+    add("--patrol", nargs="*", action="extend", metavar="NAME", help=places)
+    add("--laps", type=int, metavar="N", help="how often to drive the patrol (default: 1)")
+    add("--best-order", action="store_true", help="patrol the places in the quickest order")
+    add("--faults", nargs="+", action="extend", dest="fault_names", metavar="NAME", help=FAULT_NAMES)
+    box = ("X0", "Y0", "X1", "Y1")
     add(
         "--obstacle",
         type=float,
         nargs=4,
         action="extend",
-        default=[],
-        metavar=("X0", "Y0", "X1", "Y1"),
+        dest="obstacles",
+        metavar=box,
         help="a box that the map lacks; repeat the flag for several",
+    )
+    add(
+        "--thing",
+        nargs=5,
+        action="append",
+        metavar=("KIND", *box),
+        help=f"a box where the world differs from the map: {', '.join(KINDS)}; repeat for several",
     )
     add("--report-image", type=_path, metavar="FILE", help="the report, as .png or .svg")
     add("--unknown", action="store_true", help="begin with no map, and build one from the scans")
-    add("--scan-range", type=float, default=8.0, metavar="N", help="how far the scanner sees")
-    add("--tool-delay", type=float, default=0.0, metavar="N", help="seconds until the tool works")
+    for name in SIMULATOR_FLAGS:
+        _add_option(group, name, SimulatorOptions.declared()[name])
+    _add_option(group, "tool_delay", MissionOptions.declared()["tool_delay"])
 
 
 def _add_settings(command: argparse.ArgumentParser, name: str) -> None:
     group = command.add_argument_group("settings", "Lengths are metres and angles radians.")
+    _add_robot(group)
+    if name == "compare":
+        command.set_defaults(algorithm=None)
+    else:
+        kind: Any = {"plan": "search", "cover": "coverage"}.get(name)
+        default = {
+            "plan": "bfs, or hybrid_astar for a robot that is not round",
+            "simulate": "astar with --goal; explore with --target and --sensing-range; else sweep",
+        }.get(name, "sweep")
+        choices = " or ".join(algorithm_names(kind))
+        group.add_argument("--algorithm", metavar="NAME", help=f"{choices} (default: {default})")
     for setting, option in Settings.declared().items():
-        flag, default, allowed = "--" + setting.replace("_", "-"), option.default, option.allowed
-        shown_default = default
-        if setting == "algorithm":
-            if name == "compare":
-                continue
-            default = {"plan": default, "simulate": None}.get(name, "sweep")
-            shown_default = (
-                default
-                or "astar with --goal; explore with --target and --sensing-range; else sweep"
-            )
-            kind: Any = {"plan": "search", "cover": "coverage"}.get(name)
-            allowed = " or ".join(algorithm_names(kind))
-        if isinstance(default, bool):
-            group.add_argument(flag, action=_SwitchOnce, default=default, help=option.doc)
-        elif isinstance(default, tuple):
-            group.add_argument(flag, **NAME_LIST, help=option.doc)
-        else:
-            group.add_argument(
-                flag,
-                type=_number_or_word if option.span else str,
-                default=default,
-                metavar="N" if option.span else "CORNERS" if setting == "footprint" else "NAME",
-                help=f"{option.doc}. Give {allowed} (default: {shown_default})",
-            )
+        if setting != "algorithm":
+            _add_option(group, setting, option)
+
+
+def _add_robot(group: Any) -> None:
+    names = ", ".join(sorted(file.stem for file in robots_folder().glob("*.yaml")))
+    text = f"one of {names}, or a ROS parameter file. The other flags override it"
+    group.add_argument("--robot", metavar="NAME_OR_FILE", help=text)
+
+
+def _add_option(group: Any, name: str, option: Option) -> None:
+    """A flag for a declared value. It is None unless given, so that `--robot` can supply it."""
+    flag = "--" + name.replace("_", "-")
+    if isinstance(option.default, bool):
+        group.add_argument(flag, action=_SwitchOnce, help=option.doc)
+    elif isinstance(option.default, tuple):
+        group.add_argument(flag, nargs="+", action="extend", metavar="NAME", help=option.doc)
+    else:
+        word = {"footprint": "CORNERS", "rooms_file": "FILE"}.get(name, "NAME")
+        group.add_argument(
+            flag,
+            type=_number_or_word if option.span else str,
+            metavar="N" if option.span else word,
+            help=f"{option.doc}. Give {option.allowed} (default: {option.default})",
+        )
 
 
 def _number_or_word(text: str) -> float | str:

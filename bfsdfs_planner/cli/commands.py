@@ -5,32 +5,86 @@ from dataclasses import replace
 
 from ..errors import InvalidInput
 from ..settings import Settings
-from ..support.registry import algorithm_names, find_algorithm
-from .invocation import Invocation
+from ..support.registry import Kind, algorithm_names, find_algorithm
+from .invocation import Invocation, settings_for
+from .parameters import Parameters
 from .outputs import say, summary, table
-from .rooms import show_rooms
+from .outputs import checked_output, refuse_overwriting
+import numpy as np
+from ..errors import InvalidRooms, PlanningError
+from ..maps import load_scene
+from ..rooms.division import Division
+from ..rooms.editing import existing_or_new
+from ..rooms.finding import free_floor
+from ..rooms.updating import updated
+from ..support.files import write_files
 from .simulate import simulate_mission
 
 
 def plan_one(arguments: Namespace) -> None:
-    if arguments.command != "demo":
-        find_algorithm(arguments.algorithm, "search" if arguments.command == "plan" else "coverage")
-    invocation = Invocation(arguments)
-    say(summary(invocation.run([arguments.algorithm])[0]))
+    kind: Kind = "search" if arguments.command == "plan" else "coverage"
+    if arguments.algorithm and arguments.command != "demo":
+        find_algorithm(arguments.algorithm, kind)
+    parameters = Parameters(arguments)
+    settings = settings_for(arguments, parameters, kind)
+    parameters.report_unused()
+    invocation = Invocation(arguments, settings)
+    say(summary(invocation.run([settings.algorithm])[0]))
     invocation.outputs.announce()
 
 
 def compare(arguments: Namespace) -> None:
-    invocation = Invocation(arguments)
+    parameters = Parameters(arguments)
+    settings = parameters.settings(algorithm="bfs")  # each plan has its own
+    parameters.report_unused()
+    invocation = Invocation(arguments, settings)
     names, refusals = arguments.algorithms, {}
     if not names:
         has_goal = arguments.goal or invocation.scene.goal
         names = algorithm_names("search" if has_goal else "coverage")
-        refusals = {name: why for name in names if (why := _refusal(invocation.settings, name))}
+        refusals = {name: why for name in names if (why := _refusal(settings, name))}
     say(table(invocation.run([name for name in names if name not in refusals])))
     for why in refusals.values():
         say(f"Not compared: {why}")
     invocation.outputs.announce()
+
+
+def show_rooms(arguments: Namespace) -> None:
+    """Find a map's rooms, or bring its rooms file up to date."""
+    parameters = Parameters(arguments)
+    settings = parameters.settings()
+    parameters.report_unused()
+    scene = load_scene(arguments.map, arguments.datum)
+    output = checked_output(arguments.output, "--output", (".yaml", ".yml"))
+    image = checked_output(arguments.image, "--image", (".png", ".svg"))
+    refuse_overwriting(filter(None, (output, image)), list(scene.files))
+
+    before = existing_or_new(output)
+    try:
+        file, changes = updated(before, scene.grid_map, settings)
+    except InvalidRooms as error:
+        raise InvalidRooms(f"{output}: {error}") from None
+    floor_plan = file.floor_plan
+    if not floor_plan.rooms:
+        raise PlanningError("this map has no floor that is large enough for a room")
+
+    contents = {}
+    if output and file is not before:
+        if output.exists():
+            contents[output.with_name(output.name + ".bak")] = output.read_bytes()
+        contents[output] = file.text.encode()
+    if image:
+        from ..render.rooms import rooms_picture  # matplotlib takes half a second to load
+
+        contents[image] = rooms_picture(scene.grid_map, floor_plan, image.suffix[1:].lower())
+    write_files(contents)
+
+    division = Division(floor_plan.rooms, *free_floor(scene.grid_map, settings))
+    say("\n".join([_rooms_table(division), *changes, *(f"Wrote {path}" for path in contents)]))
+    if output is None:
+        say("To name or redraw them, give --output rooms.yaml and edit that file.")
+    elif file is before:
+        say(f"{output} fits this map, and is unchanged.")
 
 
 COMMANDS = {
@@ -41,6 +95,16 @@ COMMANDS = {
     "rooms": show_rooms,
     "simulate": simulate_mission,
 }
+
+
+def _rooms_table(division: Division) -> str:
+    rooms = division.rooms
+    cells = np.bincount(division.labels.ravel(), minlength=len(rooms) + 1)
+    width = max(len("room"), *(len(room.name) for room in rooms))
+    lines = [f"{'room':<{width}}  {'floor':>10}"]
+    for room, count in zip(rooms, cells[1:], strict=False):
+        lines.append(f"{room.name:<{width}}  {count * division.frame.resolution**2:>7.1f} m²")
+    return "\n".join(lines)
 
 
 def _refusal(settings: Settings, algorithm: str) -> str:

@@ -11,30 +11,49 @@ from ..model.geometry import Point
 from ..model.zones import checked_zones
 from ..planning.plan import Plan
 from ..planning.planner import Planner
+from ..rooms.file import load_floor_plan
 from ..settings import Settings
-from ..support.registry import find_algorithm
-from .outputs import Outputs
-from .progress import progress_bar
+from ..support.registry import Kind, find_algorithm
+from .outputs import Outputs, progress_bar
+from .parameters import Parameters
+
+
+def settings_for(arguments: Namespace, parameters: Parameters, kind: Kind) -> Settings:
+    """The algorithm is the flag's; else the robot file's, if of this kind; else a default."""
+    in_file = parameters.in_file("algorithm")
+    if arguments.algorithm:
+        return parameters.settings()
+    if in_file and find_algorithm(str(in_file)).kind == kind:
+        return parameters.settings(algorithm=in_file)
+    default = {"search": "astar", "coverage": "sweep", "exploration": "explore"}[kind]
+    settings = parameters.settings(algorithm=default)
+    if kind != "search":
+        return settings
+    is_tutorial = arguments.command == "plan" and settings.robot.is_round
+    return replace(settings, algorithm="bfs" if is_tutorial else settings.default_search)
 
 
 class Invocation:
     """The command line, with its files read and its gaps filled from the map."""
 
-    def __init__(self, arguments: Namespace) -> None:
-        given = vars(arguments)
-        self.settings = Settings(
-            **{name: given[name] for name in Settings.declared() if name in given}
-        )
+    def __init__(self, arguments: Namespace, settings: Settings) -> None:
+        self._arguments, self.settings = arguments, settings
         self.zones = arguments.zone and checked_zones([_corners(each) for each in arguments.zone])
-        self.scene = load_scene(arguments.map)
+        self.floor_plan = load_floor_plan(settings.rooms_file)
+        self.scene = load_scene(arguments.map, arguments.datum)
+        if arguments.datum and settings.allow_unknown:
+            raise InvalidInput(
+                "all beyond a GeoJSON map's border is unknown, so allow_unknown would let the "
+                "robot cross it; give --no-allow-unknown"
+            )
         masks = [name and load_scene(name) for name in (arguments.keepout, arguments.covered)]
         self.keepout, self.covered = (mask.grid_map if mask else None for mask in masks)
         self.outputs = Outputs(arguments, self.scene, *masks)
-        self._arguments = arguments
-        start = arguments.start or self.scene.start
+        start = arguments.start or self.floor_plan.dock or self.scene.start
         if start is None:
             raise InvalidInput("this map marks no start; give --start X Y")
-        self.start: Point = start if arguments.start_yaw is None else (*start, arguments.start_yaw)
+        yaw = arguments.start_yaw
+        self.start: Point = start if yaw is None else (*start[:2], yaw)
 
     def ends(self, algorithms: list[str]) -> tuple[Point | None, Point | None]:
         """The last goal and the target. A bundled building's own are for searches alone."""
@@ -50,15 +69,25 @@ class Invocation:
         target = self._arguments.target or (self.scene.target if marked else None)
         return goal, target if "coverage" in kinds else None
 
+    def backdrop(self, goal: Point | None, target: Point | None) -> dict[str, object]:
+        """What a picture shows beside the plans, as the fields of a `Backdrop`."""
+        return {
+            "grid_map": self.scene.grid_map,
+            "goal": goal,
+            "target": target,
+            "zone": self.zones,
+            "keepout": self.keepout,
+            "via": self._arguments.via,
+            "floor_plan": self.floor_plan,
+        }
+
     def run(self, algorithms: list[str]) -> list[Plan]:
         """Plan with each algorithm, and write the files that were asked for."""
         every_settings = [replace(self.settings, algorithm=name) for name in algorithms]
         goal, target = self.ends(algorithms)
         prepared = Planner(self.scene.grid_map, every_settings[0], keepout=self.keepout)
         plans = [self._plan(prepared.with_settings(each), goal, target) for each in every_settings]
-        boxes, via = None, self._arguments.via
-        backdrop = (self.scene.grid_map, goal, target, self.zones, self.keepout, boxes, via)
-        self.outputs.write(plans, *backdrop)
+        self.outputs.write(plans, self.backdrop(goal, target))
         return plans
 
     def _plan(self, planner: Planner, goal: Point | None, target: Point | None) -> Plan:

@@ -6,7 +6,10 @@ import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from tqdm import tqdm
+from ..coverage.job import Progress
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +45,21 @@ def say(text: str) -> None:
         print(text, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on the terminal, once planning has taken half a second."""
+    layout = "{percentage:3.0f}%|{bar}| {desc}"
+    with tqdm(
+        total=1.0, bar_format=layout, delay=0.5, leave=False, disable=None, miniters=0
+    ) as bar:
+
+        def show(share: float, stage: str) -> None:
+            bar.set_description_str(stage, refresh=False)
+            bar.update(share - bar.n)
+
+        yield show
 
 
 def summary(plan: Plan) -> str:
@@ -110,7 +128,7 @@ class Outputs:
         sources += covered.files if covered else ()
         refuse_overwriting(filter(None, (self.data, self.image)), sources)
 
-    def write(self, plans: list[Plan], *backdrop: Any, **more: Any) -> None:
+    def write(self, plans: list[Plan], backdrop: dict[str, Any], **more: Any) -> None:
         """`backdrop` is what the picture shows, and `more` goes into a plan's JSON file."""
         contents = {}
         if self.data:
@@ -124,7 +142,7 @@ class Outputs:
             from ..render import Backdrop, picture  # matplotlib takes half a second to load
 
             contents[self.image] = picture(
-                Backdrop(*backdrop), plans, self.image.suffix[1:].lower()
+                Backdrop(**backdrop), plans, self.image.suffix[1:].lower()
             )
         if self.covered and plans[0].covered:
             contents |= map_files(plans[0].covered, self.covered, self.covered.with_suffix(".pgm"))

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from ..errors import InvalidInput
 from ..planning.plan import Plan
-from .animation import animate
 from .backdrop import Backdrop
-from .still import draw_still
+from .plans import animate, draw_still
 
 __all__ = ["FORMATS", "Backdrop", "picture"]
 

@@ -3,20 +3,23 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
+from shapely.geometry import Polygon
 
 from ..coverage.grid import MISSED, OUT_OF_REACH
 from ..coverage.metrics import describe_coverage
 from ..cspace.obstacles import forbidden, wall_value
 from ..model.extent import cells_to_show
+from ..model.floor_plan import FloorPlan
 from ..model.geometry import Point
 from ..model.gridmap import INSCRIBED, UNKNOWN, GridMap, project
 from ..model.zones import Zone, polygons_in
@@ -27,6 +30,14 @@ PANEL_INCHES = {1: 7.0, 2: 5.0}  # the longer side, by panels in a row; else 4
 MOST_PIXELS = 2000  # a side; larger maps are thinned, with their walls kept
 PARTS_IN_TITLE = 2  # of those left out
 NOTE_POINTS, NOTE_LETTERS_AN_INCH, NOTE_LINE_INCHES = 8, 16, 0.14  # the small print of a title
+THINGS = {
+    "box": ("not on the map", colours.TRAVEL),
+    "gone": ("gone", colours.BUTTON),
+    "low": ("low obstacle", colours.PERSON),
+    "glass": ("glass", colours.FRONTIER),
+    "black": ("black surface", colours.TEXT),
+    "drop": ("drop", colours.REVERSE),
+}
 
 
 @dataclass(frozen=True)
@@ -36,8 +47,9 @@ class Backdrop:
     target: Point | None = None
     zone: Zone | None = None
     keepout: GridMap | None = None
-    boxes: np.ndarray | None = None  # obstacles that the map lacks: a low and a high corner each
+    things: Sequence[tuple[str, np.ndarray]] = ()  # not as on the map: a kind, and two corners
     via: Sequence[Point] = ()  # the goals that come before `goal`
+    floor_plan: FloorPlan = field(default_factory=FloorPlan)
 
 
 class Sheet:
@@ -45,7 +57,7 @@ class Sheet:
 
     def __init__(self, backdrop: Backdrop, plans: Sequence[Plan], dpi: int) -> None:
         self.backdrop = backdrop
-        self._legend: dict[str, Line2D] = {}
+        self._legend: dict[str, Artist] = {}
         self._low, self._high = known_bounds(backdrop.grid_map, plans)
         columns = len(plans) if len(plans) <= 3 else 2 if len(plans) == 4 else 3
         rows = math.ceil(len(plans) / columns)
@@ -106,14 +118,16 @@ class Sheet:
         """Call once, when all is drawn."""
         for panel in self.panels:
             panel.set(xlim=(self._low[0], self._high[0]), ylim=(self._low[1], self._high[1]))
+        columns = min(len(self._legend), int(self.figure.get_figwidth() / 1.35))
+        legend_inches = max(0.55, 0.1 + 0.22 * math.ceil(len(self._legend) / columns))
         self.figure.legend(
             list(self._legend.values()),
             list(self._legend),
             loc="lower center",
-            ncol=min(len(self._legend), int(self.figure.get_figwidth() / 1.35)),
+            ncol=columns,
             frameon=False,
         )
-        self.figure.tight_layout(rect=(0, 0.55 / self.figure.get_figheight(), 1, 1))
+        self.figure.tight_layout(rect=(0, legend_inches / self.figure.get_figheight(), 1, 1))
 
     def points_per_metre(self, panel: Axes) -> float:
         panel.apply_aspect()
@@ -133,10 +147,11 @@ class Sheet:
             for polygon in polygons_in(self.backdrop.zone):
                 panel.fill(*np.transpose(polygon), fill=False, ec=colours.ZONE, lw=2, zorder=4)
             self.explain("zone", colours.ZONE, line="-")
-        if self.backdrop.boxes is not None:
-            for (left, low), (right, high) in self.backdrop.boxes:
-                panel.fill_between((left, right), low, high, color=colours.TRAVEL, zorder=3)
-                self.explain("not on the map", colours.TRAVEL, "s")
+        for kind, ((left, low), (right, high)) in self.backdrop.things:
+            label, colour = THINGS[kind]
+            panel.fill_between((left, right), low, high, color=colour, zorder=1.5)
+            self.explain(label, colour, "s")
+        self._legend |= draw_floor_plan(panel, self.backdrop.floor_plan)
         panel.set(xlabel="x (m)", ylabel="y (m)", aspect="equal", anchor="N")
 
     def _write_title(self, panel: Axes, plan: Plan, notes: list[str]) -> None:
@@ -148,7 +163,7 @@ class Sheet:
         notes_height = self._note_lines * NOTE_LINE_INCHES * 72  # points
         panel.set_title(title, pad=6 + notes_height)
         panel.annotate(
-            "\n".join(notes),
+            literal("\n".join(notes)),
             (0.5, 1),
             (0, 2 + notes_height),
             "axes fraction",
@@ -179,6 +194,56 @@ def paint(panel: Axes, grid_map: GridMap, layers: dict[str, tuple[str, np.ndarra
         transform=Affine2D().rotate(yaw).translate(x, y) + panel.transData,
     )
     return shown
+
+
+def draw_floor_plan(panel: Axes, floor_plan: FloorPlan) -> dict[str, Artist]:
+    """Draw the no-go areas, the fence, the dock and the places. Return the legend's entries."""
+    legend: dict[str, Artist] = {}
+    for area in floor_plan.no_go:
+        x, y = np.transpose(area.polygon)
+        (legend["no-go"],) = panel.fill(
+            x, y, fc=colours.KEEP_OUT, ec=colours.GOAL, hatch="///", lw=1, zorder=1.6
+        )
+        write_name(panel, area.name, Polygon(area.polygon).representative_point().coords[0], 0)
+    if floor_plan.fence:
+        x, y = np.transpose([*floor_plan.fence, floor_plan.fence[0]])
+        (legend["fence"],) = panel.plot(x, y, "--", color=colours.FENCE, lw=2, zorder=4)
+    if floor_plan.dock:
+        legend["dock"] = _draw_pose(panel, floor_plan.dock, colours.DOCK, "s", 13)
+    for place in floor_plan.places:
+        legend["place"] = _draw_pose(panel, place.at, colours.PLACE, "D", 7)
+        is_arrow_up = len(place.at) == 3 and math.sin(place.at[2]) > 0
+        write_name(panel, place.name, place.at, -13 if is_arrow_up else 13)
+    return legend
+
+
+def _draw_pose(panel: Axes, pose: Point, colour: str, marker: str, size: float) -> Line2D:
+    """A marker, with an arrow for any heading."""
+    if len(pose) == 3:
+        tip = 20 * math.cos(pose[2]), 20 * math.sin(pose[2])  # points
+        arrow = {"arrowstyle": "<-", "color": colour, "lw": 1.5, "shrinkA": 0}
+        panel.annotate("", (pose[0], pose[1]), tip, "data", "offset points", arrow, zorder=4.5)
+    return panel.plot(*pose[:2], marker, color=colour, ms=size, zorder=4.5)[0]
+
+
+def write_name(panel: Axes, name: str, point: Point, above: float, size: float = 8) -> None:
+    """Write on a white plate, so many points above a place. Off the panel, nothing is written."""
+    panel.annotate(
+        literal(name),
+        (point[0], point[1]),
+        (0, above),
+        textcoords="offset points",
+        ha="center",
+        va="center",
+        size=size,
+        bbox={"boxstyle": "round,pad=0.2", "fc": "white", "ec": "none", "alpha": 0.8},
+        zorder=6,
+    )
+
+
+def literal(text: str) -> str:
+    """Matplotlib would read what stands between dollar signs as a formula."""
+    return text.replace("$", r"\$")
 
 
 def _notes(plan: Plan, letters: int) -> list[str]:

@@ -13,26 +13,29 @@ from matplotlib.lines import Line2D
 
 from ..cspace.obstacles import wall_value
 from ..model.gridmap import OCCUPIED, UNKNOWN, GridMap
-from ..model.room import Room
+from ..model.floor_plan import FloorPlan
+from matplotlib.artist import Artist
 from ..rooms.layout import RoomLayout
 from ..rooms.report_view import ReportView
 from ..settings import Settings
 from ..support import colours
-from .backdrop import known_bounds, paint
+from .backdrop import draw_floor_plan, known_bounds, literal, paint, write_name
 
 INCHES = (7.0, 16.0)  # the longer side, for one room and for a hundred
 TITLE_LETTERS = 80  # in a line
 
 
-def rooms_picture(grid_map: GridMap, rooms: Sequence[Room], file_format: str) -> bytes:
-    """Each room's floor in a colour, with its name."""
+def rooms_picture(grid_map: GridMap, floor_plan: FloorPlan, file_format: str) -> bytes:
+    """Each room's floor in a colour, with its name, and the rest of the floor plan."""
+    rooms = floor_plan.rooms
     layout = RoomLayout.of(grid_map, rooms)
     panel = _panel(grid_map, len(rooms))
     floors = layout.tints()
     layers = {tint: (tint, floors.cells == n) for n, tint in enumerate(colours.ROOMS, start=1)}
     paint(panel, floors, layers)
     _draw_walls(panel, grid_map)
-    write_names(panel, layout, {})
+    _write_names(panel, layout, {})
+    _write_legend(panel, draw_floor_plan(panel, floor_plan))
     panel.set_title(f"{len(rooms)} room{'s' * (len(rooms) != 1)}")
     return _saved(panel, grid_map, file_format)
 
@@ -48,36 +51,31 @@ def report_picture(view: ReportView, file_format: str) -> bytes:
         if grid and paint(panel, grid, {label: (colour, grid.cells == OCCUPIED)}):
             legend[label] = Line2D([], [], color=colour, marker="s", ls="", ms=8)
     _draw_walls(panel, grid_map)
-    write_names(panel, RoomLayout.of(grid_map, view.rooms), view.notes)
+    _write_names(panel, RoomLayout.of(grid_map, view.rooms), view.notes)
     for place in view.blocked_at:
         (mark,) = panel.plot(*place, "X", color=colours.GOAL, ms=11, mec="white", zorder=7)
         legend["way blocked"] = mark
+    _write_legend(panel, legend)
+    panel.set_title(literal(textwrap.fill(view.title, TITLE_LETTERS)), fontsize=10)
+    return _saved(panel, grid_map, file_format)
+
+
+def _write_names(panel: Axes, layout: RoomLayout, notes: Mapping[str, str]) -> None:
+    size = float(np.interp(len(layout.places), (8, 60), (10, 6.5)))
+    for name, place in layout.places.items():
+        write_name(panel, f"{name}\n{notes[name]}" if name in notes else name, place, 0, size)
+
+
+def _write_legend(panel: Axes, legend: Mapping[str, Artist]) -> None:
     if legend:
         panel.legend(
             list(legend.values()),
             list(legend),
             loc="upper center",
             bbox_to_anchor=(0.5, -0.08),
-            ncol=len(legend),
+            ncol=min(len(legend), 4),
             frameon=False,
         )
-    panel.set_title(_literal(textwrap.fill(view.title, TITLE_LETTERS)), fontsize=10)
-    return _saved(panel, grid_map, file_format)
-
-
-def write_names(panel: Axes, layout: RoomLayout, notes: Mapping[str, str]) -> None:
-    size = float(np.interp(len(layout.places), (8, 60), (10, 6.5)))
-    plate = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": "none", "alpha": 0.8}
-    for name, place in layout.places.items():
-        text = f"{name}\n{notes[name]}" if name in notes else name
-        panel.text(
-            *place, _literal(text), ha="center", va="center", size=size, bbox=plate, zorder=6
-        )
-
-
-def _literal(text: str) -> str:
-    """Matplotlib would read what stands between dollar signs as a formula."""
-    return text.replace("$", r"\$")
 
 
 def _panel(grid_map: GridMap, rooms: int) -> Axes:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..errors import InvalidRooms
+from ..maps.bundled import bundled_rooms
 from ..model.floor_plan import unused_names
 from ..model.gridmap import GridMap
 from ..model.room import Room
@@ -25,9 +26,11 @@ MOSTLY = 0.8
 
 def updated(file: RoomsFile, grid_map: GridMap, settings: Settings) -> tuple[RoomsFile, list[str]]:
     """The file for this map, and a sentence for each kind of change. No name or order changes."""
+    plan = file.floor_plan
+    if not plan.rooms and (named := bundled_rooms(grid_map)):
+        return rewritten(file, plan.with_rooms(named)), []
     floors, frame = room_floors(grid_map, settings)
     found = [Room.of("", [polygon]) for polygon in polygons_of(floors, frame)]
-    plan = file.floor_plan
     if not plan.rooms:
         return rewritten(file, plan.with_rooms(_numbered(found, ())), as_found=True), []
 
