@@ -8,15 +8,15 @@ from typing import Any, NoReturn
 
 from ..errors import InvalidInput
 from ..maps.bundled import NAMES
-from ..settings import Settings
-from ..sim.faults import FAULT_NAMES
-from ..sim.environment import KINDS
-from ..sim.options import SimulatorOptions
 from ..mission.options import MissionOptions
+from ..settings import Settings
+from ..sim.environment import KINDS
+from ..sim.faults import FAULT_NAMES
+from ..sim.options import SimulatorOptions
 from ..support.options import Option
-from .parameters import robots_folder
 from ..support.registry import algorithm_names
 from .outputs import say
+from .parameters import robots_folder
 
 SIMULATOR_FLAGS = (
     "seed",
@@ -138,7 +138,13 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
         add("--save-covered", type=_path, metavar="GRID.yaml", help="for a later --covered")
     if name == "compare":
         everything = "all searches if there is a goal, else all coverage algorithms"
-        add("--algorithms", nargs="+", action="extend", metavar="NAME", help=f"by default, {everything}")
+        add(
+            "--algorithms",
+            nargs="+",
+            action="extend",
+            metavar="NAME",
+            help=f"by default, {everything}",
+        )
         add("--output", type=_path, metavar="FILE", help="the table, as .json or .csv")
     elif name == "simulate":
         add("--output", type=_path, metavar="FILE", help="the true track, as .json or .csv")
@@ -155,7 +161,9 @@ def _add_simulation(command: argparse.ArgumentParser) -> None:
     add("--patrol", nargs="*", action="extend", metavar="NAME", help=places)
     add("--laps", type=int, metavar="N", help="how often to drive the patrol (default: 1)")
     add("--best-order", action="store_true", help="patrol the places in the quickest order")
-    add("--faults", nargs="+", action="extend", dest="fault_names", metavar="NAME", help=FAULT_NAMES)
+    add(
+        "--faults", nargs="+", action="extend", dest="fault_names", metavar="NAME", help=FAULT_NAMES
+    )
     box = ("X0", "Y0", "X1", "Y1")
     add(
         "--obstacle",

@@ -3,21 +3,20 @@
 from argparse import Namespace
 from dataclasses import replace
 
-from ..errors import InvalidInput
-from ..settings import Settings
-from ..support.registry import Kind, algorithm_names, find_algorithm
-from .invocation import Invocation, settings_for
-from .parameters import Parameters
-from .outputs import say, summary, table
-from .outputs import checked_output, refuse_overwriting
 import numpy as np
-from ..errors import InvalidRooms, PlanningError
+
+from ..errors import InvalidInput, InvalidRooms, PlanningError
 from ..maps import load_scene
 from ..rooms.division import Division
 from ..rooms.editing import existing_or_new
 from ..rooms.finding import free_floor
 from ..rooms.updating import updated
+from ..settings import Settings
 from ..support.files import write_files
+from ..support.registry import Kind, algorithm_names, find_algorithm
+from .invocation import Invocation, settings_for
+from .outputs import checked_output, refuse_overwriting, say, summary, table
+from .parameters import Parameters
 from .simulate import simulate_mission
 
 

@@ -8,11 +8,12 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from tqdm import tqdm
-from ..coverage.job import Progress
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
+from ..coverage.job import Progress
 from ..coverage.left_out import LeftOut
 from ..coverage.metrics import describe_coverage
 from ..errors import InvalidInput

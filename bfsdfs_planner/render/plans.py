@@ -2,24 +2,21 @@
 
 import io
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from PIL import Image
 
 from ..cspace.paths import Route
+from ..model.geometry import distances_along, placed
 from ..model.search_tree import SearchTree
 from ..planning.plan import Plan
 from ..support import colours
 from .backdrop import Backdrop, Sheet
-from typing import Any
-
-from matplotlib.artist import Artist
-from PIL import Image
-
-from ..model.geometry import distances_along, placed
 
 MOST_SEARCH_FRAMES, MOST_PATH_FRAMES, MOST_WALK_FRAMES = 60, 20, 120
 FRAME_MS, LAST_FRAME_MS = 80, 2500

@@ -2,19 +2,19 @@
 
 import io
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..cspace.obstacles import wall_value
-from ..model.gridmap import OCCUPIED, UNKNOWN, GridMap
 from ..model.floor_plan import FloorPlan
-from matplotlib.artist import Artist
+from ..model.gridmap import OCCUPIED, UNKNOWN, GridMap
 from ..rooms.layout import RoomLayout
 from ..rooms.report_view import ReportView
 from ..settings import Settings

@@ -43,9 +43,13 @@ def test_flags_override_the_file_even_with_a_default_value():
     assert changed.robot.radius == 0.1
 
 
-@pytest.mark.parametrize("key", ["/**", "bfsdfs_planner", "/r1/bfsdfs_planner", "/**/bfsdfs_planner"])
+@pytest.mark.parametrize(
+    "key", ["/**", "bfsdfs_planner", "/r1/bfsdfs_planner", "/**/bfsdfs_planner"]
+)
 def test_a_file_is_read_under_any_key_of_the_planner(key):
-    write_robot(f"{key}:\n  ros__parameters:\n    robot_radius: 1e-1\n    algorithm: branch_queue\n")
+    write_robot(
+        f"{key}:\n  ros__parameters:\n    robot_radius: 1e-1\n    algorithm: branch_queue\n"
+    )
     settings = settings_of("cover room --robot robot.yaml", "coverage")
     assert (settings.robot_radius, settings.algorithm) == (0.1, "branch_queue")
 
