@@ -10,7 +10,7 @@ from bfsdfs_planner import GridMap, Settings, load_map
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.simulator import Simulator
-from bfsdfs_planner.sim.trial import TICK, Trial
+from bfsdfs_planner.sim.trial import Trial
 
 
 def walled(width, height, *walls):
@@ -39,11 +39,23 @@ def covering(zone=None, goal=None, **settings):
 
 
 def trip(goal, **settings):
-    return Request(Settings(algorithm="astar", smooth=True, **settings), goal)
+    return Request(Settings(**{"algorithm": "astar", "smooth": True} | settings), goal)
+
+
+class QuickTrial(Trial):
+    """The plan that a start or a resume asks for is there at once, so a test can look at it.
+
+    All later planning takes its time.
+    """
+
+    def tick(self):
+        self.worker.slowdown = 1
+        super().tick()
+        self.worker.slowdown = 0
 
 
 def new_trial(grid_map=ROOM, store=None, options=None, start=(0.5, 0.5, 0), unknown=False, **robot):
-    return Trial(
+    return QuickTrial(
         World(grid_map),
         Simulator(grid_map, start, SimulatorOptions(**robot)),
         store,
@@ -60,10 +72,11 @@ def started(request, *setting, **robot):
 
 def restarted(trial, store, grid_map=None):
     """A new process for the same robot, after the last one was killed."""
+    trial.kill()
+    trial.stand(2)
     store.release()
-    trial.robot.advance(2)
     world = World(grid_map) if grid_map else trial.mission.context.world
-    return Trial(world, trial.robot, store, trial.mission.context.options)
+    return QuickTrial(world, trial.robot, store, trial.mission.context.options)
 
 
 def change(trial, grid_map=None, **robot):
@@ -79,8 +92,7 @@ def spoil_scans(trial, spoil):
 
 
 def stand(trial, seconds):
-    for _ in range(round(seconds / TICK)):
-        trial.step()
+    trial.stand(seconds)
 
 
 def swept(trials, box):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..control.follower import FollowerOptions
 from ..coverage.metrics import measure_coverage
 from ..cspace.paths import Route
 from ..mission.options import MissionOptions
@@ -44,11 +45,19 @@ def simulate(
     mission_options: MissionOptions | None = None,
     progress: Callable[[float, str], None] | None = None,
     *,
+    follower_options: FollowerOptions | None = None,
     is_unknown: bool = False,
 ) -> Run:
     """A request that can't be planned at all raises its error, as planning alone would."""
     robot = Simulator(world.grid_map, start, robot_options)
-    trial = Trial(world, robot, None, mission_options, is_unknown=is_unknown)
+    trial = Trial(
+        world,
+        robot,
+        None,
+        mission_options,
+        follower_options=follower_options,
+        is_unknown=is_unknown,
+    )
     mission = trial.mission
     mission.start(request)
     assert mission.executor and mission.executor.first_answer

@@ -1,0 +1,122 @@
+"""What stands in for threads and topics in a `Trial`. Both take simulated time."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ..control.follower import RobotSettings
+from ..control.link import FollowerClient, FollowerServer
+from ..mission.course import Course
+from ..model.geometry import step_lengths
+from ..settings import Settings
+
+Clock = Callable[[], float]
+
+MESSAGE_DELAY = 0.05  # seconds
+# Planning is charged by the path that it makes, and not by the computer's clock, so that a seed
+# gives the same run everywhere. benchmarks/driving.py compares that with the time measured.
+SECONDS_A_QUESTION = 0.02
+SECONDS_A_METRE = 0.001  # of new path, for a round robot
+SECONDS_A_SHAPED_METRE = 0.015  # for any other
+
+
+class AtOnce(Executor):
+    """Does its work within `submit`."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> "Future[Any]":
+        future = self._new_future()
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:  # handed to the caller, as a thread pool does
+            future.set_exception(error)
+        return future
+
+    def _new_future(self) -> "Future[Any]":
+        return Future()
+
+
+class _TimedFuture(Future[Any]):
+    def __init__(self, clock: Clock) -> None:
+        super().__init__()
+        self.done_at, self._clock = math.inf, clock
+
+    def done(self) -> bool:
+        return self._clock() >= self.done_at
+
+
+class PlanningWorker(AtOnce):
+    """An answer counts as done only once the time that it would have taken has passed."""
+
+    def __init__(self, clock: Clock, is_round: bool) -> None:
+        self.slowdown = 1.0  # for a slower computer
+        self.seconds = 0.0  # that all its work has taken
+        self._clock, self._busy_until = clock, -math.inf
+        self._seconds_a_metre = SECONDS_A_METRE if is_round else SECONDS_A_SHAPED_METRE
+        self._last_places = np.empty(0, dtype=complex)  # of the last course
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> "Future[Any]":
+        future = super().submit(fn, *args, **kwargs)
+        assert isinstance(future, _TimedFuture)
+        step = None if future.exception() else getattr(future.result(), "step", None)
+        metres = self._new_metres(step) if isinstance(step, Course) else 0.0
+        seconds = self.slowdown * (SECONDS_A_QUESTION + self._seconds_a_metre * metres)
+        self.seconds += seconds
+        future.done_at = self._busy_until = max(self._clock(), self._busy_until) + seconds
+        return future
+
+    def _new_future(self) -> "Future[Any]":
+        return _TimedFuture(self._clock)
+
+    def _new_metres(self, course: Course) -> float:
+        """A detour keeps most of the last course, which costs next to nothing."""
+        places = course.poses[:, 0] + 1j * course.poses[:, 1]
+        is_new, self._last_places = ~np.isin(places, self._last_places), places
+        return float(step_lengths(course.poses)[is_new[1:] | is_new[:-1]].sum())
+
+
+class Topics:
+    """Carries the link's messages, each a little late. An end that is None has been killed."""
+
+    def __init__(self, clock: Clock, robot_clock: Clock) -> None:
+        """`clock` is the simulation's, and `robot_clock` the one that the ends go by."""
+        self.client: FollowerClient | None = None
+        self.server: FollowerServer | None = None
+        self.robot: RobotSettings | None = None  # the last that the follower was sent
+        self._clock, self._robot_clock = clock, robot_clock
+        self._on_the_way: deque[tuple[float, Callable[[], object]]] = deque()
+
+    def deliver(self) -> None:
+        while self._on_the_way and self._on_the_way[0][0] <= self._clock() + 1e-9:
+            self._on_the_way.popleft()[1]()
+
+    def send_robot(self, robot: RobotSettings) -> None:
+        self.robot = robot
+        self._to_server(lambda server: server.follower.use(Settings(**asdict(robot))))
+
+    def send_path(self, number: int, poses: np.ndarray) -> None:
+        self._to_server(lambda server: server.hear_path(number, poses))
+
+    def send_drive(self, may_drive: bool) -> None:
+        self._to_server(lambda server: server.hear_drive(may_drive, self._robot_clock()))
+
+    def send_status(self, server: FollowerServer) -> None:
+        follower, number = server.follower, server.path_number
+        state, report = follower.robot_state(self._robot_clock()), follower.report()
+
+        def hear() -> None:
+            if self.client:
+                self.client.hear_state(state)
+                self.client.hear_status(number, report)
+
+        self._send(hear)
+
+    def _to_server(self, hear: Callable[[FollowerServer], None]) -> None:
+        self._send(lambda: self.server and hear(self.server))
+
+    def _send(self, arrive: Callable[[], object]) -> None:
+        self._on_the_way.append((self._clock() + MESSAGE_DELAY, arrive))
