@@ -27,9 +27,11 @@ class Blockage(Reason):
     at: XY
     since: float
     seen: float
+    is_drop: bool = False
 
     def __str__(self) -> str:
-        return f"the way is blocked at {describe(np.round(self.at, 2))}"
+        by = " by a drop" if self.is_drop else ""
+        return f"the way is blocked{by} at {describe(np.round(self.at, 2))}"
 
 
 def blockage_before(snapshot: PlanningSnapshot, place: Point, reach: float) -> Blockage | None:
@@ -46,9 +48,11 @@ def blockage_before(snapshot: PlanningSnapshot, place: Point, reach: float) -> B
     gaps = np.hypot(*(marks["at"] - route[min(open_until + 1, len(route) - 1), :2]).T)
     if gaps.min() > snapshot.settings.robot.clearance + SAME_OBSTACLE_DISTANCE:
         return None
-    at = marks["at"][gaps.argmin()]
-    same = marks[nearest_within(marks["at"], [at], SAME_OBSTACLE_DISTANCE) >= 0]
-    return Blockage((float(at[0]), float(at[1])), same["since"].min(), same["seen"].max())
+    nearest = marks[gaps.argmin()]
+    x, y = nearest["at"].tolist()
+    same = marks[nearest_within(marks["at"], [(x, y)], SAME_OBSTACLE_DISTANCE) >= 0]
+    same = same[same["is_drop"] == nearest["is_drop"]]
+    return Blockage((x, y), same["since"].min(), same["seen"].max(), bool(nearest["is_drop"]))
 
 
 def _last_open(planner: Planner, pose: Point, route: np.ndarray) -> int:

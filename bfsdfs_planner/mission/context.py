@@ -1,5 +1,8 @@
 """The robot and its world, as a mission and its executor see them."""
 
+import math
+import time
+from collections.abc import Callable
 from concurrent.futures import Executor as Worker
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -8,13 +11,16 @@ import numpy as np
 
 from ..control.drive import DriveReport, Hindrance
 from ..control.robot_state import RobotState
-from ..model.geometry import Pose
+from ..model.geometry import Point, Pose
 from ..planning.request import PlannerCache, World
 from ..settings import Settings
 from ..support.reasons import Reason
 from .battery import Battery
-from .clock import MissionClock
+from .obstacles import Obstacles
 from .options import MissionOptions
+
+LONGEST_STEP = 0.5  # seconds between two ticks; the rest of a longer step is a jump of the clock
+CHARGER_DISTANCE = (0.15, 1.5)  # metres from where docking begins: the least and the most
 
 
 class Driver(Protocol):
@@ -29,22 +35,61 @@ class Driver(Protocol):
     def robot_state(self, now: float) -> RobotState: ...
 
 
+class Docker(Protocol):
+    """The actions with which a robot drives on and off its charger, such as a Create 3's."""
+
+    @property
+    def is_served(self) -> bool: ...
+    @property
+    def is_docked(self) -> bool | None: ...  # None if the robot does not say
+    def dock(self, pose: Point) -> None: ...  # the robot stands at that pose, where docking begins
+    def undock(self) -> None: ...
+    def cancel(self) -> None: ...
+    def report(self) -> DriveReport: ...  # DRIVING, and then ARRIVED or FAILED
+
+
+class MissionClock:
+    """Follows the robot's clock, which may be simulated, but leaves out its jumps.
+
+    A clock jumps when NTP sets it, when the computer wakes, or when a simulation is reset.
+    Measure every duration by `now`.
+    """
+
+    def __init__(self) -> None:
+        self._reading = 0.0  # of the robot's clock
+        self.now = 0.0
+        self.step = 0.0  # by which `now` advanced at the last tick
+        self._jumped = 0.0  # the sum of all jumps
+
+    def tick(self, reading: float) -> None:
+        change = reading - self._reading
+        self.step = min(max(change, 0.0), LONGEST_STEP)
+        self._jumped += change - self.step
+        self._reading, self.now = reading, reading - self._jumped
+
+
 @dataclass
 class MissionContext:
     driver: Driver
     worker: Worker  # runs the planning, one piece at a time and in order
     options: MissionOptions
+    docker: Docker | None = None  # without one, the robot charges where it stands
+    date: Callable[[], float] = time.time  # seconds since 1970, for reports and saved jobs
     world: World | None = None
     world_trouble: Reason | None = None  # why that is out of date, so that the robot must not move
     maps_heard: int = 0  # SLAM sends a map every few seconds, changed or not
     robot: RobotState = field(default_factory=lambda: RobotState(Hindrance.STALE_POSE))
+    has_docked: bool | None = None  # by the last docking action; None before the first
     battery: Battery = field(default_factory=Battery)
+    obstacles: Obstacles = field(default_factory=Obstacles)
     planners: PlannerCache = field(default_factory=PlannerCache)
     clock: MissionClock = field(default_factory=MissionClock)
 
-    def tick(self, reading: float) -> None:
+    def tick(self, reading: float, is_working: bool) -> None:
         """`reading` is the time by the clock that stamps the robot's poses and scans."""
-        self.clock.tick(reading)
+        clock = self.clock
+        clock.tick(reading)
+        self.battery.tick(clock.now, clock.step, is_working, self.options.battery_voltages)
         self.robot = self.driver.robot_state(reading)
         if self.world_trouble:
             self.robot = replace(self.robot, trouble=self.world_trouble)
@@ -52,3 +97,23 @@ class MissionContext:
     def pose(self) -> Pose | None:
         """The robot's pose on the map; None while that is unknown or stale."""
         return self.robot.pose
+
+    def is_docked(self, dock: Point | None) -> bool:
+        """Whether the robot has to undock before it can drive. `dock` is where docking begins.
+
+        Undocking drives blindly backward. So if the robot does not say, this needs good evidence.
+        """
+        docker, pose = self.docker, self.pose()
+        if docker and docker.is_docked is not None:
+            return docker.is_docked
+        if not (docker and docker.is_served and dock):
+            return False
+        least, most = CHARGER_DISTANCE
+        distance = math.dist(pose[:2], dock[:2]) if pose else most
+        if distance > most:
+            return False
+        if self.battery.is_charging:
+            return True
+        if self.has_docked is not None:
+            return self.has_docked
+        return self.battery.is_full and distance > least

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from .._kernels import Cancel
+from ..control.contact import CONTACTS
 from ..control.drive import Drive, Hindrance
 from ..exploration.known_space import without_guesses
 from ..model.geometry import Pose
@@ -16,18 +17,20 @@ from ..support.copying import working_copy
 from ..support.reasons import Quoted, Reason
 from .context import MissionContext
 from .course import Course
-from .detours import ON_PATH_TOLERANCE
+from .detours import ON_PATH_TOLERANCE, is_blocked
 from .outcome import Activity, Outcome, Why
 from .recovery import Recovery
 from .rounding import rounded
 from .snapshot import Event, PlanningSnapshot, Review, Step, Wait
-from .tasks.task import Observation, Task
+from .tasks.task import JobTask, Observation, Task
 
 ARRIVAL_TOLERANCE = 0.35  # metres; a driver that claims to have arrived from farther away has not
 BRAKING_TIME = 0.5  # seconds in which the robot comes to a stop, so that a plan starts where it is
 TOOL_OFF_DELAY = 0.5  # seconds that the robot may stand with its tool on
 STATIC_OBSTACLE_AGE = 4  # times `patience`; an obstacle that has stood so long is not waited for
 RETRY_PERIOD = 0.5  # seconds between attempts to plan while obstacles are leaving
+FIX_PATIENCE = 10  # times `stall_timeout`, for a gap in a satellite fix
+MAX_REPAIRS = 3  # of one answer of a task
 
 # Calls one of a task's planning methods.
 Question = Callable[[Task, PlanningSnapshot], Step | Review]
@@ -64,13 +67,13 @@ class Executor:
 
     def __init__(self, task: Task, settings: Settings, context: MissionContext) -> None:
         self.task, self._settings, self._context = task, settings, context
-        self.recovery = Recovery(settings.robot)
+        self.recovery = Recovery(settings.robot, context)
         self.course: Course | None = None
         self.outcome: Outcome | None = None
         self.activity = Activity.PLANNING
         self.waiting_for: Reason | None = None  # while the activity is WAITING
         self.seconds = dict.fromkeys(Activity, 0.0)
-        self._phase_began = self._stood_since = self._now
+        self._phase_began = self._stood_since = self._asked_at = self._now
         self._driving_at = -math.inf
         self._tool_since: float | None = None
         self._work: _Work | None = None
@@ -83,7 +86,8 @@ class Executor:
         # A user waits to hear whether a new job can be planned. One that goes on was planned
         # before, and must not fail because it starts from a pose that no scan has confirmed.
         self.first_answer: Future[Answer] | None = None
-        if task.has_begun and context.robot.trouble:
+        is_unconfirmed = task.has_begun and context.robot.trouble
+        if is_unconfirmed or not context.pose() or not isinstance(task, JobTask):
             self._enter(Phase.HALTED)
         else:
             self._enter(Phase.PLANNING)
@@ -93,6 +97,10 @@ class Executor:
     @property
     def tool_on(self) -> bool:
         return self._tool_since is not None
+
+    @property
+    def is_planning_first_step(self) -> bool:
+        return self._work is not None and self._work.answer is self.first_answer
 
     def take_over(self, task: Task) -> None:
         """Drop the task for another, and keep what is known of obstacles."""
@@ -122,7 +130,7 @@ class Executor:
             self._end_wait_when_due()
         elif trouble:
             self._halt_and_rejoin()
-        elif self._work and self._work.answer.done():
+        elif self._work and self._work.answer.done() and not self._is_backing_off:
             self._take_review()
         elif self.phase is Phase.SPINNING_UP:
             self._drive_when_tool_works()
@@ -134,7 +142,7 @@ class Executor:
     # The worker
 
     def _ask(self, question: Question) -> _Work:
-        snapshot, context = self._snapshot(), self._context
+        snapshot, context = self.snapshot(), self._context
         may_round = context.driver.follows_curves and self._settings.robot.is_round
         task = working_copy(self.task)
         answer = context.worker.submit(_answer, question, task, snapshot, may_round)
@@ -153,14 +161,17 @@ class Executor:
                     task.observe(observation)
                 self.task = task
 
-    def _snapshot(self) -> PlanningSnapshot:
+    def snapshot(self) -> PlanningSnapshot:
         context, course, robot = self._context, self.course, self._context.robot
         assert context.world and robot.pose
+        settings = self._settings
+        is_reverse_barred = settings.allow_reverse and not robot.sees_behind
         return PlanningSnapshot(
             now=self._now,
             pose=robot.pose,
             world=self._without_guesses(context.world),
-            settings=self._settings,
+            settings=replace(settings, allow_reverse=False) if is_reverse_barred else settings,
+            is_reverse_barred=is_reverse_barred,
             marks=self.recovery.obstacles.in_the_way,
             standing=self.recovery.obstacles.standing_marks,
             reached=tuple(course.poses[-1]) if course and course.is_done else None,
@@ -186,6 +197,8 @@ class Executor:
 
     def _halt(self, question: Question) -> None:
         self._context.driver.stop()
+        if self._context.docker and self.activity in (Activity.DOCKING, Activity.UNDOCKING):
+            self._context.docker.cancel()
         self._switch_tool_off()
         if self._work:
             self._work.snapshot.cancel.set()
@@ -199,10 +212,20 @@ class Executor:
         self._halt(lambda task, snapshot: task.rejoin(rest, snapshot))
 
     def _plan_when_ready(self, trouble: Reason | None) -> None:
-        if trouble:
+        has_braked = self._now - self._driving_at >= BRAKING_TIME
+        action = self.task.act(self._context) if has_braked else None
+        if isinstance(action, Outcome):
+            self._end(action)
+        elif action:
+            self.course = None
+            self._enter(Phase.HALTED)  # any wait for the sensors begins when this is over
+            self._do(action)
+        elif trouble:
             self._wait_on(trouble, self._phase_began)
-        elif self._now - self._driving_at >= BRAKING_TIME:
+        elif has_braked:
             self._enter(Phase.PLANNING)
+            if self.activity is not Activity.WAITING:
+                self._do(Activity.PLANNING)
             self._ask(self._question)
 
     def _take_step(self) -> None:
@@ -228,18 +251,11 @@ class Executor:
         self.course, self._wait = None, wait
         self._cleared_at_wait = self.recovery.obstacles.cleared
         self._enter(Phase.WAITING)
-        if wait.ends_on is Event.CHARGED:
-            self._do(Activity.CHARGING)
-        else:
-            self._do(Activity.WAITING, wait.reason)
+        self._do(Activity.WAITING, wait.reason)
 
     def _end_wait_when_due(self) -> None:
         wait, context = self._wait, self._context
         assert wait
-        if wait.ends_on is Event.CHARGED:
-            if context.battery.is_charged(context.options.charged_battery) and context.pose():
-                self._halt(_next_step)
-            return
         has_news = (
             self.recovery.obstacles.cleared != self._cleared_at_wait
             or context.world is not self._asked_on
@@ -251,7 +267,7 @@ class Executor:
 
     def _review_when_due(self) -> None:
         """The task looks at any news on the worker, while the robot drives on."""
-        if not self.course or self._work:
+        if not self.course or self._work or self._is_backing_off:
             return
         cleared, elapsed = self.recovery.obstacles.cleared, self._now - self._asked_at
         # Any other robot takes too long to plan for, and can't turn back just anywhere.
@@ -271,7 +287,7 @@ class Executor:
         verdict = Review.HALT if work.answer.exception() else work.answer.result().step
         if isinstance(verdict, Course):
             self._set_off(verdict, work.snapshot)
-        elif verdict is Review.HALT:
+        elif verdict is not Review.GO_ON:
             self._halt_and_rejoin()
         elif self.phase is Phase.DRIVING:
             self._drive()
@@ -321,10 +337,14 @@ class Executor:
             self._set_back(course, pose, Why.OFF_THE_PATH)
         elif drive is Drive.FAILED:
             self._end(Outcome.failed(why))
-        elif drive is Drive.BLOCKED and self._is_out_of_patience(course):
+        elif drive is Drive.BLOCKED and (why in CONTACTS or self._is_out_of_patience(course)):
             self._set_back(course, pose, why)
         else:
             self._stand(drive, why)
+
+    @property
+    def _is_backing_off(self) -> bool:
+        return self._context.driver.report()[1] is Hindrance.BACKING_OFF
 
     def _keep_driving(self, course: Course) -> None:
         self._driving_at = self._stood_since = self._now
@@ -356,8 +376,7 @@ class Executor:
         return waited > TOOL_OFF_DELAY and age > STATIC_OBSTACLE_AGE * patience
 
     def _set_back(self, course: Course, pose: Pose, why: Reason) -> None:
-        is_seen = why in (Hindrance.IN_THE_WAY, Hindrance.BLIND_AHEAD)
-        self.recovery.set_back(self._now, pose, course, self._context.robot.echoes, is_seen)
+        self.recovery.set_back(pose, course, why)
         if stuck := self.recovery.dead_end(self._now, self._context.options.stall_timeout, why):
             self._end(Outcome.failed(stuck))
         else:
@@ -365,7 +384,8 @@ class Executor:
 
     def _wait_on(self, why: Reason, since: float) -> None:
         self._do(Activity.WAITING, why)
-        if self._now - since > self._context.options.stall_timeout:
+        patience = FIX_PATIENCE if why is Hindrance.NO_FIX else 1
+        if self._now - since > patience * self._context.options.stall_timeout:
             self._end(Outcome.failed(why))
 
     # The tool
@@ -415,7 +435,23 @@ def _next_step(task: Task, snapshot: PlanningSnapshot) -> Step:
 
 def _answer(question: Question, task: Task, snapshot: PlanningSnapshot, may_round: bool) -> Answer:
     """This is all that runs on the worker. `task` is a copy that nothing else has."""
-    step = question(task, snapshot)
+    task.watch(snapshot)
+    step = _repaired(question(task, snapshot), task, snapshot)
     if isinstance(step, Course) and may_round:
         step = rounded(step, snapshot.planner(task.retries.seen_since), task.zones)
     return Answer(task, step)
+
+
+def _repaired(step: Step | Review, task: Task, snapshot: PlanningSnapshot) -> Step | Review:
+    """Whatever a task has planned, no course crosses what was felt, or reverses blindly."""
+    for _ in range(MAX_REPAIRS):
+        if not isinstance(step, Course):
+            return step
+        has_felt, seen_since = snapshot.marks["is_felt"].any(), task.retries.seen_since
+        if not snapshot.can_drive(step):
+            step = task.next_step(snapshot)
+        elif has_felt and is_blocked(step, snapshot.felt_planner(seen_since)):
+            step = Task.rejoin(task, step, snapshot)
+        else:
+            return step
+    return Outcome.failed(Why.KEPT_BLOCKED) if isinstance(step, Course) else step

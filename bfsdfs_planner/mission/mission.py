@@ -5,33 +5,49 @@
     RUNNING or CHARGING --pause--> PAUSED --resume--> RUNNING
     RUNNING, CHARGING or PAUSED --cancel--> CANCELLED
 
+While it is RUNNING, errands may take turns with the job's own task: Undock before it, Charge in
+the middle of it, and Return or Approach after it.
+
 Commands and `tick` are called on one thread, and nothing else changes the state.
 """
 
+import inspect
 import math
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from ..errors import InvalidInput
-from ..model.geometry import XY, Pose
+from ..control.contact import Contact
+from ..control.drive import Hindrance
+from ..errors import InvalidInput, PlanningError
+from ..model.floor_plan import FloorPlan
+from ..model.geometry import XY, Point, Pose
 from ..planning.request import Request, World
+from ..rooms.file import load_floor_plan
 from ..settings import Settings
 from ..support.copying import working_copy
-from ..support.registry import find_algorithm
+from ..support.reasons import Quoted, Reason
 from .context import MissionContext
 from .course import Course
 from .executor import Executor
-from .job import Job
+from .floor_plan_watch import FloorPlanWatch
+from .history import History
+from .job import Job, time_of_day
+from .obstacles import Obstacles
 from .outcome import Activity, Outcome, State, Why
 from .progress.job_store import JobStore
 from .report import Report, report_on
-from .snapshot import PlanningSnapshot
 from .tasks import JOB_TASKS
-from .tasks.errands import Approach, Charge, GoAfterFind
-from .tasks.task import FirstPlan, JobTask, Task
+from .tasks.docking import Charge, ChargeSchedule, Return, Undock
+from .tasks.go_to import Approach
+from .tasks.task import JobTask, Task
 from .voids import with_voids
 
 SAME_TARGET_DISTANCE = 1.0  # metres between detections of one thing
+# The history's entry of a running job is at most this share of its time old, or so many seconds.
+ENTRY_AGE, MAX_ENTRY_AGE = 0.1, 60.0
 
 
 class NotReady(InvalidInput):
@@ -39,7 +55,10 @@ class NotReady(InvalidInput):
 
 
 class Mission:
-    """Call `tick` at a steady rate. No command waits for the planner."""
+    """Call `tick` at a steady rate. It never waits for the planner or the disk.
+
+    `start` and `resume` read saved jobs, as does `cancel` with no job. The robot stands then.
+    """
 
     def __init__(self, context: MissionContext, store: JobStore) -> None:
         self.context, self.store = context, store
@@ -49,11 +68,16 @@ class Mission:
         self.executor: Executor | None = None  # while the state is RUNNING or CHARGING
         self.target: XY | None = None  # that this job has found
         self.report: Report | None = None  # once the job has ended
+        self.failure: Reason | None = None  # why, if it has failed
         self.notice = ""  # says so if a start went on with a saved job
         self._stopped_task: JobTask | None = None  # the job's task, while no executor runs it
-        self._world: World | None = None  # as given, without the job's voids
+        self._work_outcome: Outcome | None = None  # of that task, while the robot goes home
+        self._world: World | None = None  # as given, without the job's areas
+        self._rooms_file = FloorPlanWatch("", FloorPlan(), store)
+        self._charges = ChargeSchedule(context)
         self._last_target: XY | None = None
-        self._saved_at = 0.0
+        self._contact_time: float | None = None
+        self._saved_at = self._entered_at = self._began_at = 0.0
 
     # What the mission is doing
 
@@ -63,7 +87,14 @@ class Mission:
 
     @property
     def is_ready(self) -> bool:
-        return self._world is not None and self.context.pose() is not None
+        """A docked robot may have its scanner off, and so no pose."""
+        context = self.context
+        return self._world is not None and (context.pose() is not None or context.is_docked(None))
+
+    @property
+    def is_planning_first_step(self) -> bool:
+        """Afterwards, the state tells whether the job that was just started could be planned."""
+        return self.executor is not None and self.executor.is_planning_first_step
 
     @property
     def task(self) -> JobTask | None:
@@ -87,6 +118,11 @@ class Mission:
         return f"{text}; {executor.task.purpose}" if executor.task.purpose else text
 
     @property
+    def problem(self) -> str:
+        """What is wrong with a file, although the job goes on."""
+        return self.store.problem or (self._rooms_file.problem if self.is_active else "")
+
+    @property
     def progress(self) -> float | None:
         """The share of the floor that is covered or, on a trip, of the way that is driven."""
         share = self.task.progress(self.course) if self.task else None
@@ -95,29 +131,41 @@ class Mission:
     @property
     def course(self) -> Course | None:
         """What is left to drive. While the job is paused or gone to charge, its own plan."""
-        if self.executor and (self.executor.task is self.task or self.target):
+        if self.executor and (self.executor.task is self.task or self._work_outcome):
             return self.executor.course
         return self.job.course if self.job and self.is_active else None
 
+    def history(self) -> "Future[History]":
+        return self.store.history(self.job if self.is_active else None, self.state)
+
     # Commands
 
-    def start(self, request: Request, first_plan: FirstPlan | None = None) -> str:
-        """Do what is asked. `first_plan` gives the plan that the user has been shown."""
+    def start(self, request: Request, shown: Course | Callable[..., Course] | None = None) -> str:
+        """Do what is asked. `shown` is a plan for it that the user has been shown."""
         if self.state is State.RUNNING:
             raise InvalidInput("a mission is running; pause or cancel it first")
         if request.settings.map_type == "costmap":
             raise InvalidInput("a mission needs the map itself: set map_type to occupancy")
-        world, pose = self._world_and_pose()
-        kind, name = _task_for(request), request.settings.algorithm
-        job, self.notice = kind.new_job(request, pose, self._last_target), ""
-        if kind.is_saved_to_disk and (saved := self.store.take_same(request, world)):
-            job = saved.with_request(request)
-            self.notice = (
-                f"picked up the saved {name} mission, which began at {saved.began}; "
+        kind, date = _task_for(request), self.context.date()
+        floor_plan = load_floor_plan(request.settings.rooms_file)
+        world, home = self._world_and_pose(floor_plan.dock)
+        course = shown if isinstance(shown, Course) else None
+        job = kind.new_job(request, home, None)
+        job = replace(job, began=time_of_day(date), course=course, floor_plan=floor_plan)
+        job = kind.prepared(job)
+        if kind.is_trip and self._last_target:  # it must be able to leave a target still in view
+            job = replace(job, targets=(self._last_target,))
+
+        obstacles, notice = self._known_drops(world, request.settings), ""
+        self._make_way()
+        if kind.is_saved_to_disk and (saved := self.store.take_same(request, world, date)):
+            job = replace(saved.with_request(request), floor_plan=floor_plan)
+            notice = (
+                f"picked up the saved {request.name} mission, which began at {saved.began}; "
                 "to begin afresh, cancel it"
             )
-        self._run(job, first_plan)
-        return self.notice or f"started {name}"
+        self._begin(job, obstacles, notice)
+        return notice or f"started {request.name}"
 
     def pause(self) -> str:
         if self.state not in (State.RUNNING, State.CHARGING):
@@ -126,24 +174,26 @@ class Mission:
             self._end(Outcome(State.FOUND))
             return self.message
         was_charging = self.state is State.CHARGING
-        job, task = self._stop()
-        if task.can_be_resumed:
-            self.store.keep(job)
+        self._keep(self._stop()[0])
         self.state = State.PAUSED
+        self._update_entry(State.PAUSED)
         return "paused; it will not go on by itself" if was_charging else "paused"
 
     def resume(self, today: Settings) -> str:
         """Go on with the paused job, or else the latest saved one, with today's robot settings."""
         if self.state is State.RUNNING:
             raise InvalidInput("a mission is running")
-        world, _ = self._world_and_pose()
+        if self._world is None:
+            raise NotReady("there is no map yet")
+        job = self.job if self.job and self.is_active else self.store.take_latest(self._world)
+        job = _as_of_today(job, today)
+        world, _ = self._world_and_pose(job.floor_plan.dock)
+        if not self.is_active:
+            self._begin(job, self._known_drops(world, today), notice="")
+            return f"picked up the saved {job.request.name} mission"
         self.notice = ""
-        if self.is_active:
-            self._run(self._stop()[0].with_robot(today))
-            return "resumed"
-        job = self.store.take_latest(world)
-        self._run(job.with_robot(today))
-        return f"picked up the saved {job.request.settings.algorithm} mission"
+        self._go_on(_as_of_today(self._stop()[0], today))
+        return "resumed"
 
     def cancel(self) -> str:
         if self.is_active:
@@ -155,7 +205,7 @@ class Mission:
         return "cancelled"
 
     def close(self) -> None:
-        """Stop the robot, and keep the progress."""
+        """Stop the robot, and wait until the progress is saved."""
         if self.executor:
             self.pause()
         self.store.close()
@@ -164,7 +214,7 @@ class Mission:
 
     def set_world(self, world: World) -> None:
         before, self._world = self._world, world
-        self.context.world = with_voids(world, self.job.request.voids if self.job else ())
+        self._update_world()
         if self.is_active and before and world.frame != before.frame:
             self._end(Outcome.failed(Why.FRAME_CHANGED))
 
@@ -175,109 +225,253 @@ class Mission:
         if any(math.dist(target, known) < SAME_TARGET_DISTANCE for known in job.targets):
             return
         self.target = self._last_target = target
-        if options.on_found == "stop" or self.state is not State.RUNNING:
-            self._end(Outcome(State.FOUND))
+        found = self._work_outcome = Outcome(State.FOUND)
+        is_docked = self.context.is_docked(job.floor_plan.dock)
+        if options.on_found == "stop" or self.state is not State.RUNNING or is_docked:
+            self._end(found)
         elif options.on_found == "home":
-            self._begin_errand(GoAfterFind(job.home, options.blocked_timeout))
+            self._begin_errand(Return(job, options.blocked_timeout, found))
         else:
             self._begin_errand(Approach(target, options.blocked_timeout))
 
     def tick(self, reading: float) -> None:
         """`reading` is the time by the clock that stamps the robot's poses and scans."""
-        context = self.context
-        context.tick(reading)
-        is_low = context.battery.is_low(context.clock.now, context.options.low_battery)
-        executor, task = self.executor, self.task
-        if not (executor and task and self.job):
+        context, executor = self.context, self.executor
+        context.tick(reading, is_working=self.state is State.RUNNING)
+        contact = context.robot.contact
+        if contact and contact.time != self._contact_time:
+            self._mark(contact)
+        if not executor:
             return
-        is_on_job = executor.task is task
-        if is_low and is_on_job and task.may_stop_to_charge and context.pose():
-            self._begin_errand(Charge(self.job.home, context.options.blocked_timeout))
-            self.store.keep(self.job.after(executor.seconds))
-        elif is_on_job and task.is_saved_to_disk:
-            self._save_when_due(task)
+        self._follow_rooms_file()
+        if executor.task is self.task:
+            self._save_when_due()
+            self._charge_when_due()
 
         executor.tick()
         if executor.outcome is None:
             is_charging = executor.activity is Activity.CHARGING
             self.state = State.CHARGING if is_charging else State.RUNNING
-        elif executor.outcome.state is not State.RUNNING:
+        elif executor.task is self.task:
+            self._after_work(executor.outcome)
+        elif executor.outcome.state is State.RUNNING:
+            self._run(self._stop()[0], after=executor.task)
+        else:
             self._end(executor.outcome)
-        elif context.pose():
-            self._run(self._stop()[0])
 
-    # Changes of state
+    def _mark(self, contact: Contact) -> None:
+        """A drop is also kept for later jobs."""
+        context, self._contact_time = self.context, contact.time
+        if contact.kind is not Hindrance.CLIFF:
+            context.obstacles.add_felt(contact.points, context.clock.now, context.options.felt_time)
+        elif self._world:
+            context.obstacles.add_drop(contact.points)
+            settings = self.job.request.settings if self.job else Settings()
+            self.store.add_drop(contact.points, self._world.grid_map, settings)
 
-    def _world_and_pose(self) -> tuple[World, Pose]:
-        pose = self.context.pose()
+    def _follow_rooms_file(self) -> None:
+        assert self.job
+        self._rooms_file.tick(self.context.clock.now)
+        if self._rooms_file.floor_plan is not self.job.floor_plan:
+            self.job = replace(self.job, floor_plan=self._rooms_file.floor_plan)
+            self._update_world()
+
+    def _update_world(self) -> None:
+        """The world that tasks plan in has the job's areas."""
+        world, job = self._world, self.job
+        if world and job:
+            world = replace(with_voids(world, job.request.voids), floor_plan=job.floor_plan)
+        self.context.world = world
+
+    # Setting off
+
+    def _world_and_pose(self, dock: Point | None) -> tuple[World, Pose]:
+        """The pose of a robot that is docked is the one that it will undock to."""
+        context, pose = self.context, self.context.pose()
         if self._world is None:
             raise NotReady("there is no map yet")
+        if context.is_docked(dock) and dock:
+            return self._world, (dock[0], dock[1], dock[2] if len(dock) == 3 else 0.0)
+        if context.is_docked(dock) and context.robot.trouble:
+            raise InvalidInput("the robot is docked; put its dock in the rooms file, or undock it")
         if pose is None:
-            raise NotReady(f"the robot's pose is unknown, as {self.context.robot.trouble}")
+            raise NotReady(f"the robot's pose is unknown, as {context.robot.trouble}")
         return self._world, pose
 
-    def _run(self, job: Job, first_plan: FirstPlan | None = None) -> None:
+    def _known_drops(self, world: World, settings: Settings) -> Obstacles:
+        obstacles = Obstacles()
+        obstacles.add_drop(self.store.drops_on(world.grid_map, settings))
+        return obstacles
+
+    def _make_way(self) -> None:
+        """A job that is charging is paused when another starts."""
         if self.executor:
-            self.executor.stop()
-        request, timeout = job.request, self.context.options.blocked_timeout
-        task = _task_for(request)(job, timeout, first_plan or partial(_plan_here, request))
-        self.job, self.target, self.report = job, None, None
-        self.set_world(self._world_and_pose()[0])  # with this job's voids
-        self.state, self._saved_at = State.RUNNING, self.context.clock.now
-        self.executor = Executor(task, request.settings, self.context)
+            self.pause()
+
+    def _begin(self, job: Job, obstacles: Obstacles, notice: str) -> None:
+        self.context.obstacles, self.notice = obstacles, notice
+        self.target = self.report = self.failure = self._work_outcome = None
+        self._stopped_task, self._began_at = self._new_task(job), self.context.clock.now
+        self.store.begin_entry(job.request.kind, self.context.date())
+        self._go_on(job)
+
+    def _go_on(self, job: Job) -> None:
+        """The user has started or resumed the job."""
+        path = job.request.settings.rooms_file
+        self._rooms_file = FloorPlanWatch(path, job.floor_plan, self.store)
+        self._charges = ChargeSchedule(self.context)
+        self.job = job
+        self._update_entry(State.INTERRUPTED)
+        self._run(job, after=None)
+
+    def _run(self, job: Job, after: Task | None) -> None:
+        """Run what comes next of the job, at its beginning or after an errand."""
+        context, self.job = self.context, job
+        task = self._errand_before(job, after) or self._new_task(job)
+        self._update_world()
+        context.obstacles.forget_what_was_seen()
+        self.state, self._saved_at = State.RUNNING, context.clock.now
+        self.executor = Executor(task, job.request.settings, context)
+
+    def _new_task(self, job: Job) -> JobTask:
+        kind = _task_for(job.request)
+        extra = [None] * ("first_plan" in inspect.signature(kind).parameters)
+        return kind(job, self.context.options.blocked_timeout, *extra)
+
+    def _errand_before(self, job: Job, after: Task | None) -> Task | None:
+        context, dock = self.context, job.floor_plan.dock
+        self._charges.set_off(after_charge=after is not None)
+        if self._work_outcome:
+            return Return(job, context.options.blocked_timeout, self._work_outcome)
+        has_to_undock = dock and context.is_docked(dock) and _task_for(job.request).leaves_dock
+        if not has_to_undock or isinstance(after, Undock):
+            return None
+        if self._charges.is_due and not isinstance(after, Charge):
+            return self._charges.errand(job, progress=None)
+        return Undock(dock)
+
+    # Errands
+
+    def _charge_when_due(self) -> None:
+        job, task, executor = self.job, self.task, self.executor
+        assert job and task and executor
+        if not (task.may_stop_to_charge and self.context.pose()):
+            return
+        self._charges.watch(job.floor_plan.dock or job.home, executor.snapshot)
+        if self._charges.is_due:
+            self._begin_errand(self._charges.errand(job, self.progress))
+
+    def _after_work(self, outcome: Outcome) -> None:
+        """A job with a goal ends there. So does one that has failed before the robot moved."""
+        job, executor = self.job, self.executor
+        assert job and executor
+        seconds = job.after(executor.seconds).seconds
+        has_moved = seconds[Activity.DRIVING.value] or seconds[Activity.UNDOCKING.value]
+        stays = job.request.goal or (outcome.state is State.FAILED and not has_moved)
+        if stays or not job.floor_plan.dock:
+            self._end(outcome)
+        else:
+            self._work_outcome = outcome
+            self._begin_errand(Return(job, self.context.options.blocked_timeout, outcome))
 
     def _begin_errand(self, errand: Task) -> None:
         assert self.executor
-        self._set_task_aside()
+        self._keep(self._set_task_aside().after(self.executor.seconds))
         self.executor.take_over(errand)
+        self._update_entry(State.INTERRUPTED)
 
-    def _set_task_aside(self) -> None:
+    # Stopping
+
+    def _set_task_aside(self) -> Job:
         """Stop the robot, and bring the job up to date with its task."""
         job, task, executor = self.job, self.task, self.executor
         assert job and task and executor
         executor.stop()
         if executor.task is task:
-            course = executor.course.rest() if executor.course and not self.target else None
-            self.job, self._stopped_task = task.saved(job, course), task
+            course = executor.course.rest() if executor.course and not self._work_outcome else None
+            job = task.saved(job, course)
+            self.job, self._stopped_task = job, task
+        return job
 
     def _stop(self) -> tuple[Job, JobTask]:
         if self.executor:
-            self._set_task_aside()
-            assert self.job
-            self.job, self.executor = self.job.after(self.executor.seconds), None
+            self.job, self.executor = self._set_task_aside().after(self.executor.seconds), None
         assert self.job and self._stopped_task
         return self.job, self._stopped_task
 
     def _end(self, outcome: Outcome) -> None:
-        """Anything short of complete can be resumed, unless the user has called it off."""
+        """Work that is short of complete can be resumed, unless the user has called it off."""
         job, task = self._stop()
-        self.state = outcome.state
-        if self.state in (State.COMPLETE, State.CANCELLED):
+        self.state, work = outcome.state, (self._work_outcome or outcome).state
+        self.failure = outcome.reasons[0] if self.state is State.FAILED else None
+        if work is State.COMPLETE or self.state is State.CANCELLED:
             if task.can_be_resumed:
                 self.store.drop_current(has_file=task.is_saved_to_disk)
-        elif task.can_be_resumed and self.state is State.FAILED:
-            self.store.keep(job)
-        elif task.can_be_resumed:
+        elif work is State.FAILED:
+            self._keep(job)
+        else:
             targets = (*job.targets, self.target) if self.target else job.targets
-            self.store.keep(replace(job, has_ended=True, targets=targets))
-        self.report = report_on(job, task.findings(), outcome, self.target, self.has_detector)
-        self.store.save_report(self.report.to_json(), job.request.is_trip)
+            self._keep(replace(job, has_ended=True, targets=targets))
+        if self._rooms_file.problem:
+            outcome = replace(outcome, reasons=(*outcome.reasons, Quoted(self._rooms_file.problem)))
+        date = self.context.date()
+        self.report = _report_on(job, task, outcome, date, self.target, self.has_detector)
+        self.store.save_report(self.report, task.is_trip)
 
-    def _save_when_due(self, task: JobTask) -> None:
-        now, executor = self.context.clock.now, self.executor
-        assert self.job and executor
+    # Saving
+
+    def _keep(self, job: Job) -> None:
+        task = self.task
+        if task and task.can_be_resumed:
+            self.store.keep(job, self.context.date(), has_file=task.is_saved_to_disk)
+
+    def _save_when_due(self) -> None:
+        job, task, executor, now = self.job, self.task, self.executor, self.context.clock.now
+        assert job and task and executor
         if now - self._saved_at < self.context.options.save_period or not self.store.is_idle:
             return
         self._saved_at = now
-        course = executor.course.rest() if executor.course else None
-        job = self.job.after(executor.seconds)
-        self.store.save_soon(partial(working_copy(task).saved, job, course))
+        if task.is_saved_to_disk:
+            course = executor.course.rest() if executor.course else None
+            saved = partial(working_copy(task).saved, job.after(executor.seconds), course)
+            self.store.save_soon(saved, self.context.date())
+        max_age = min(ENTRY_AGE * (now - self._began_at), MAX_ENTRY_AGE)
+        if now - self._entered_at >= max_age and executor.activity is not Activity.PLANNING:
+            self._update_entry(State.INTERRUPTED)
+
+    def _update_entry(self, state: State) -> None:
+        """Write into the history what is true of the job if this process does nothing more."""
+        job, task, executor = self.job, self.task, self.executor
+        assert job and task
+        job, date = job.after(executor.seconds) if executor else job, self.context.date()
+        self._entered_at = self.context.clock.now
+        report = partial(_report_on, job, working_copy(task), Outcome(state), date, self.target)
+        self.store.update_entry(report)
 
 
 def _task_for(request: Request) -> type[JobTask]:
-    return JOB_TASKS[find_algorithm(request.settings.algorithm).kind]
+    if request.kind not in JOB_TASKS:
+        raise InvalidInput(f"there is no kind of job called {request.kind!r}")
+    return JOB_TASKS[request.kind].for_request(request)
 
 
-def _plan_here(request: Request, snapshot: PlanningSnapshot) -> Course:
-    plan = request.answer(snapshot.map_planner, snapshot.pose, snapshot.cancel)
-    return Course.along(plan.poses, plan.working)
+def _as_of_today(job: Job, today: Settings) -> Job:
+    """If its rooms file has become unreadable, it keeps the areas that it has, and will say so."""
+    resumed = job.with_robot(today)
+    path = resumed.request.settings.rooms_file
+    may_fail = (PlanningError,) if path == job.request.settings.rooms_file else ()
+    with suppress(*may_fail):
+        resumed = replace(resumed, floor_plan=load_floor_plan(path))
+    return resumed
+
+
+def _report_on(
+    job: Job,
+    task: JobTask,
+    outcome: Outcome,
+    date: float,
+    target: XY | None,
+    has_detector: bool = False,
+) -> Report:
+    report = report_on(job, task.findings(), outcome, target, has_detector)
+    return replace(report, algorithm=job.request.name, ended=time_of_day(date))

@@ -1,5 +1,7 @@
 """What stands on the floor but not on the map, for planning round it."""
 
+import math
+
 import numpy as np
 
 from .._kernels import nearest_within
@@ -14,20 +16,26 @@ CLEARING_MARGIN = 0.1  # metres that a ray must go past a mark to clear it
 MIN_STANDING_TIME = 1.0  # seconds in one place; what moves on sooner is not planned round
 TRANSIENT_MARK_LIFETIME = 5.0  # seconds after which a mark that was only glimpsed is dropped
 BLOCKING_RADIUS = 1.5  # metres round a blocked robot in which standing things are in the way
+FELT_THING_SIZE = 1.0  # metres round a bump, within which earlier ones were of the same thing
 
 MARK = np.dtype(
     [
         ("at", float, 2),  # in the map's frame
         ("since", float),  # when it was first seen
-        ("seen", float),  # and when last
+        ("seen", float),  # and when last; of a felt mark, until when it counts as seen
         ("is_in_the_way", bool),  # it has held the robot up, so plans keep clear of it
         ("is_felt", bool),  # the scanner never saw it, so the scanner can't clear it
+        ("is_drop", bool),  # a cliff sensor has felt it
     ]
 )
 
 
 class Obstacles:
-    """A mark stays until the scanner sees through it. `cleared` counts those in the way."""
+    """A mark stays until the scanner sees through it. `cleared` counts those in the way.
+
+    What the robot has felt stays for the whole job. A task that has nothing else left to try may
+    feel for it again after a while, but never for a drop.
+    """
 
     def __init__(self) -> None:
         self.cleared = 0
@@ -58,6 +66,7 @@ class Obstacles:
             return
         marks, echoes = self._marks, placed(robot.correction, echoes)
         is_seen = nearest_within(marks["at"], echoes, SAME_SPOT) >= 0
+        is_seen &= ~marks["is_felt"]
         marks["seen"][is_seen] = now
         beyond = view.beyond(placed(inverse(robot.correction), marks["at"]))
         is_gone = (beyond > CLEARING_MARGIN) & ~is_seen & ~marks["is_felt"]
@@ -69,7 +78,8 @@ class Obstacles:
 
         unmarked = echoes[nearest_within(echoes, marks["at"], SAME_SPOT * 0.6) < 0]
         if len(unmarked):
-            new, known = _marks_at(unmarked, now), self.in_the_way
+            new = _marks_at(unmarked, now)
+            known = marks[marks["is_in_the_way"] & ~marks["is_felt"]]
             nearest = nearest_within(unmarked, known["at"], SAME_OBSTACLE_DISTANCE)
             new["is_in_the_way"] = nearest >= 0
             new["since"] = np.append(known["since"], now)[nearest]
@@ -87,13 +97,33 @@ class Obstacles:
         is_on_path = nearest_within(marks["at"], path, radius) >= 0
         marks["is_in_the_way"] |= is_on_path | (is_near & _is_standing(marks))
 
-    def add(self, points: np.ndarray, now: float, is_felt: bool) -> None:
+    def add(self, points: np.ndarray, now: float) -> None:
         """Put marks in the way that `watch` would not."""
         new = _marks_at(points, now)
-        new["is_in_the_way"], new["is_felt"] = True, is_felt
+        new["is_in_the_way"] = True
         nearest = nearest_within(points, self._marks["at"], SAME_OBSTACLE_DISTANCE)
         new["since"] = np.append(self._marks["since"], now)[nearest]
         self._marks = np.concatenate([self._marks, new])
+
+    def add_felt(self, points: np.ndarray, now: float, sure_for: float) -> None:
+        """One touch confirms the whole thing, so that it need not be felt all round again."""
+        new = _marks_at(points, now)
+        new["is_in_the_way"] = new["is_felt"] = True
+        self._marks = marks = np.concatenate([self._marks, new])
+        is_near = nearest_within(marks["at"], points, FELT_THING_SIZE) >= 0
+        same = is_near & marks["is_felt"] & ~marks["is_drop"]
+        marks["since"][same] = marks["since"][same].min(initial=now)
+        marks["seen"][same] = now + sure_for
+
+    def add_drop(self, points: np.ndarray) -> None:
+        """A drop has always been there and always will be, so nothing waits for it to leave."""
+        new = _marks_at(points, -math.inf)
+        new["seen"] = math.inf
+        new["is_in_the_way"] = new["is_felt"] = new["is_drop"] = True
+        self._marks = np.concatenate([self._marks, new])
+
+    def forget_what_was_seen(self) -> None:
+        self._marks = self._marks[self._marks["is_felt"]]
 
 
 def with_obstacles(grid_map: GridMap, points: np.ndarray) -> GridMap:

@@ -26,10 +26,24 @@ class MissionOptions(Options):
         60.0, "Seconds of waiting for a pose, a scan or the driver before it fails", (1, 86400)
     )
     low_battery: float = option(
-        0.15, "The share of a full charge below which the robot goes home. 0 means never", (0, 1)
+        0.15,
+        "The share of a full charge below which the robot goes home, or sooner if the way there "
+        "needs more. 0 means never",
+        (0, 1),
     )
     charged_battery: float = option(0.9, "The share of a full charge at which it goes on", (0, 1))
+    charge_timeout: float = option(
+        1800.0, "Seconds without a rise, after which a charge has ended or has failed", (1, 1e7)
+    )
+    battery_voltages: tuple[float, ...] = option(
+        (), "[empty, full] in volts, for a battery that reports no percentage"
+    )
     save_period: float = option(3.0, "Seconds between saves of the progress", (0.1, 3600))
+
+    @property
+    def felt_time(self) -> float:
+        """Seconds for which what the robot has felt is surely there. That allows one more try."""
+        return self.blocked_timeout / 2
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -38,3 +52,6 @@ class MissionOptions(Options):
                 f"charged_battery ({self.charged_battery:g}) must be more than "
                 f"low_battery ({self.low_battery:g})"
             )
+        volts = self.battery_voltages
+        if volts and not (len(volts) == 2 and 0 < volts[0] < volts[1]):
+            raise InvalidSetting(f"battery_voltages must be [empty, full], not {list(volts)}")

@@ -16,6 +16,7 @@ class State(Enum):
     FOUND = "found"
     CANCELLED = "cancelled"
     FAILED = "failed"
+    INTERRUPTED = "interrupted"  # only in the history: the process was killed, or lost its power
 
 
 class Activity(Enum):
@@ -24,6 +25,8 @@ class Activity(Enum):
     DRIVING = "driving"
     PLANNING = "planning"
     WAITING = "waiting"
+    DOCKING = "docking"
+    UNDOCKING = "undocking"
     CHARGING = "charging"
 
 
@@ -34,10 +37,11 @@ class Why(FixedReason):
     TOOL_SPINNING_UP = "the tool is spinning up"
     NOT_MAPPED_YET = "the map has yet to show what is in view"
     LOOKING_ROUND = "it is looking round"
-    CHARGING = "the battery is charging"
+    ARRIVED = "it has arrived"
 
     # For an errand
     LOW_BATTERY = "the battery is low, so it is going home"
+    GOING_HOME = "the job is over, so it is going home"
 
     # For an outcome
     NOT_MOVING = "it does not move when told to; check cmd_vel and its type"
@@ -48,8 +52,18 @@ class Why(FixedReason):
     FRONTIERS_REMAIN = "the map did not grow where the robot looked"
     ZONE_NOT_FOUND = "no way to the zone was found"
     GOAL_NOT_REACHED = "it could not drive to its goal"
-    HOME_NOT_REACHED = "the battery is low and the robot could not drive home"
     STOPPED_AFTER_FIND = "it could not drive on"
+
+    # For an outcome at the dock
+    HOME_NOT_REACHED = "the robot could not drive home"
+    NOT_DOCKED = "the robot could not dock"
+    NOT_UNDOCKED = "the robot could not undock"
+    DOCKING_TIMED_OUT = "the action did not end in time"
+    NO_DOCKING_SERVER = "no node serves the action"
+    CANNOT_CHARGE = "the battery is low and could not be charged"
+    NOT_CHARGING = "no charge comes in; check the charger and its contacts"
+    SILENT_BATTERY = "battery_state has fallen silent"
+    OUT_OF_RANGE = "a charge does not last to the rest of the work and back"
 
 
 @dataclass(frozen=True)

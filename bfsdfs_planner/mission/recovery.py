@@ -7,13 +7,15 @@ import numpy as np
 
 from .._kernels import nearest_within
 from ..control.body import body_of
+from ..control.drive import Hindrance
 from ..control.guard import room_to_turn
 from ..control.poses import differ
 from ..model.geometry import Pose, describe, placed
 from ..model.robot import Robot
 from ..support.reasons import Reason
+from .context import MissionContext
 from .course import Course
-from .obstacles import Obstacles
+from .outcome import Why
 
 PATH_AHEAD = 0.4  # metres of the course on which what blocks the robot is looked for
 STRIDE, TURN = 0.1, 0.3  # metres and radians that count as motion
@@ -34,8 +36,8 @@ class Stuck(Reason):
 class Recovery:
     """Each setback in the same place marks more, so that the next plan differs from the last."""
 
-    def __init__(self, robot: Robot) -> None:
-        self.obstacles = Obstacles()
+    def __init__(self, robot: Robot, context: MissionContext) -> None:
+        self.obstacles, self._context = context.obstacles, context
         self.count = 0  # of all setbacks
         self._robot = robot
         self._path_ahead = PATH_AHEAD + room_to_turn(robot)
@@ -46,24 +48,24 @@ class Recovery:
         self._setbacks: list[tuple[float, Pose]] = []  # those in the last place
 
     def has_stalled(self, now: float, pose: Pose, is_driving: bool) -> bool:
-        """Whether the robot is told to drive but stays put, as at a step that no scan shows."""
+        """Whether the robot is told to drive but stays put, and its driver has not noticed."""
         # It is not asked while the robot is halted, and that time does not count.
         elapsed, self._asked_at = min(now - self._asked_at, LONGEST_TICK), now
         self._stood_for = self._stood_for + elapsed if is_driving else 0.0
         if self._moved_to is None or differ(self._moved_to, pose, STRIDE, TURN):
             self._moved_to, self._stood_for, self._stalls = pose, 0.0, 0
         elif self._stood_for > self._stall_limit:
-            self._stood_for, self._stalls = 0.0, self._stalls + 1
+            self._stood_for = 0.0
             return True
         return False
 
     def age_of_obstacle(self, now: float, course: Course) -> float:
         return self.obstacles.age_along(course.ahead(self._path_ahead), self._robot.clearance, now)
 
-    def set_back(
-        self, now: float, pose: Pose, course: Course, echoes: np.ndarray, is_seen: bool
-    ) -> None:
-        """`is_seen` if the scanner stopped the robot, and so can also tell when it may go on."""
+    def set_back(self, pose: Pose, course: Course, why: Reason) -> None:
+        """Mark what has stopped the robot. A contact comes with marks of its own."""
+        context, now = self._context, self._context.clock.now
+        self._stalls += why in (Why.NOT_MOVING, Hindrance.STALLED)
         if self._setbacks and math.dist(self._setbacks[0][1][:2], pose[:2]) > STRIDE:
             self._setbacks = []
         self._setbacks.append((now, pose))
@@ -71,17 +73,22 @@ class Recovery:
         self.obstacles.hold_up(pose, course.ahead(self._path_ahead), self._robot.clearance)
 
         # A wall that really is nearer than the map says is an obstacle too.
-        self.obstacles.add(echoes[self._are_touched(echoes, course)], now, is_felt=False)
-        if len(self._setbacks) > 2 or self._stalls:
-            self.obstacles.add(self._barrier(pose, course), now, is_felt=not is_seen)
+        echoes = context.robot.echoes
+        self.obstacles.add(echoes[self._are_touched(echoes, course)], now)
+        if len(self._setbacks) <= 2 and why is not Why.NOT_MOVING:
+            return
+        if why in (Hindrance.IN_THE_WAY, Hindrance.BLIND_AHEAD):  # a scan can tell when it has gone
+            self.obstacles.add(self._barrier(pose, course), now)
+        else:
+            self.obstacles.add_felt(self._barrier(pose, course), now, context.options.felt_time)
 
     def dead_end(self, now: float, timeout: float, why: Reason) -> Stuck | None:
         """Why there is no use in going on; None while there is."""
         since, pose = self._setbacks[0]
         is_hopeless = len(self._setbacks) > MAX_SETBACKS and now - since > timeout
-        if is_hopeless or self._stalls >= MAX_STALLS:
-            return Stuck(pose, why)
-        return None
+        if self._stalls >= MAX_STALLS:
+            return Stuck(pose, Why.NOT_MOVING)
+        return Stuck(pose, why) if is_hopeless else None
 
     def _are_touched(self, points: np.ndarray, course: Course) -> np.ndarray:
         """Which of the points the robot would come too near on the next stretch of the course."""

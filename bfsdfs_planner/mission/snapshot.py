@@ -8,6 +8,7 @@ import numpy as np
 from .._kernels import Cancel, free_run
 from ..control.surroundings import View
 from ..model.geometry import Pose
+from ..model.path import directions
 from ..planning.planner import Planner
 from ..planning.request import PlannerCache, World
 from ..settings import Settings
@@ -22,7 +23,6 @@ class Event(Enum):
 
     NEWS = auto()  # its time has come, an obstacle has left, or the map has changed
     ANY_MAP = auto()  # the same, or a map that is no different from the last
-    CHARGED = auto()  # the battery is charged
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class PlanningSnapshot:
     now: float  # by the mission's steady clock, as are the times of the marks
     pose: Pose
     world: World
-    settings: Settings
+    settings: Settings  # the job's, less any reversing that the robot would refuse
+    is_reverse_barred: bool  # the job's own settings allow it, but the robot can't see behind
     marks: np.ndarray  # of the obstacles that are in the way
     standing: np.ndarray  # those, and the marks of all else that has stood for a moment
     reached: tuple[float, ...] | None  # the course's last pose, if it was just driven to its end
@@ -62,7 +63,7 @@ class PlanningSnapshot:
     maps_heard: int
     cancel: Cancel
     planners: PlannerCache
-    _with_marks: dict[int, Planner] = field(default_factory=dict, init=False)
+    _with_marks: dict[bytes, Planner] = field(default_factory=dict, init=False)
 
     @property
     def map_planner(self) -> Planner:
@@ -73,13 +74,23 @@ class PlanningSnapshot:
         """How far the robot could drive that way, by the scanner alone, and keep its clearance."""
         return free_run(self.echoes, (*self.pose[:2], heading), self.settings.robot.clearance)
 
+    def can_drive(self, course: Course) -> bool:
+        """A course that was planned earlier, or elsewhere, may reverse where the robot will not."""
+        return not (self.is_reverse_barred and (directions(course.poses) < 0).any())
+
     def planner(self, seen_since: float) -> Planner:
         """A planner with the obstacles that have been seen since a time."""
-        points = self.marks["at"][self.marks["seen"] >= seen_since]
-        if not len(points):
+        return self._planner_with(self.marks["seen"] >= seen_since)
+
+    def felt_planner(self, seen_since: float) -> Planner:
+        """A planner with only those of them that no scan shows, and so no scan would stop for."""
+        return self._planner_with((self.marks["seen"] >= seen_since) & self.marks["is_felt"])
+
+    def _planner_with(self, chosen: np.ndarray) -> Planner:
+        if not chosen.any():
             return self.map_planner
-        if len(points) not in self._with_marks:
-            marked = with_obstacles(self.world.grid_map, points)
-            planner = self.map_planner.with_map(marked, keepout=self.world.keepout)
-            self._with_marks[len(points)] = planner
-        return self._with_marks[len(points)]
+        key = chosen.tobytes()
+        if key not in self._with_marks:
+            marked = with_obstacles(self.world.grid_map, self.marks["at"][chosen])
+            self._with_marks[key] = self.map_planner.with_map(marked, keepout=self.world.keepout)
+        return self._with_marks[key]

@@ -2,13 +2,16 @@
 
 import json
 import threading
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from .._kernels import Cancel
+from ..errors import InvalidSetting
+from ..model.floor_plan import FloorPlan
 from ..model.geometry import XY, Point
 from ..model.gridmap import GridMap
-from ..model.zones import polygons_in
+from ..model.zones import Zone, checked_zones, polygons_in
 from ..settings import Settings
 from ..support.registry import find_algorithm
 from .plan import Plan
@@ -25,6 +28,18 @@ class Request:
     goal: tuple[float, ...] | None = None
     zone: Polygon | tuple[Polygon, ...] | None = None
     voids: tuple[Polygon, ...] = ()  # holes in the zone, which a mission keeps the robot out of
+    task: str = ""  # a mission's job that no algorithm stands for, such as "patrol"
+    details: Mapping[str, Any] = field(default_factory=dict, hash=False)  # JSON, for that task
+
+    @property
+    def kind(self) -> str:
+        """The task, or else the kind of the algorithm."""
+        return self.task or find_algorithm(self.settings.algorithm).kind
+
+    @property
+    def name(self) -> str:
+        """What the job is called in messages and reports."""
+        return self.task or self.settings.algorithm
 
     @property
     def zones(self) -> tuple[Polygon, ...]:
@@ -33,12 +48,12 @@ class Request:
 
     @property
     def is_coverage(self) -> bool:
-        return find_algorithm(self.settings.algorithm).kind == "coverage"
+        return self.kind == "coverage"
 
     @property
     def is_trip(self) -> bool:
         """Whether it is for a way to the goal, and nothing else."""
-        return find_algorithm(self.settings.algorithm).kind == "search"
+        return self.kind == "search"
 
     def answer(self, planner: Planner, start: Point, cancel: Cancel, trace: bool = False) -> Plan:
         planner = planner.with_settings(self.settings)
@@ -54,10 +69,54 @@ class Request:
     @staticmethod
     def from_json(text: str) -> "Request":
         fields = json.loads(text)
-        goal, zone = _as_tuples(fields["goal"]), _as_tuples(fields["zone"])
         return Request(
-            Settings(**fields["settings"]), goal, zone, _as_tuples(fields.get("voids", []))
+            settings=Settings(**fields["settings"]),
+            goal=_as_tuples(fields["goal"]),
+            zone=_as_tuples(fields["zone"]),
+            voids=_as_tuples(fields.get("voids", [])),
+            task=fields.get("task", ""),
+            details=fields.get("details", {}),
         )
+
+
+def ordered(
+    standing: Request,
+    settings: Mapping[str, Any],
+    *,
+    zones: tuple[Polygon, ...] = (),
+    voids: tuple[Polygon, ...] = (),
+    goal: tuple[float, ...] | None = None,
+    task: str = "",
+    details: Mapping[str, Any] | None = None,
+) -> Request:
+    """A job that a program asks for: the planner's request, with things changed for it alone.
+
+    Rooms or zones replace the floor that the planner has been given, and a goal its goal. A search
+    that has no goal, or is given floor to cover, gives way to sweep. A task takes only settings.
+    """
+    if unknown := settings.keys() - Settings.declared().keys():
+        raise InvalidSetting(f"there is no setting called {min(unknown)!r}")
+    request = replace(standing, settings=replace(standing.settings, **settings))
+    if task:
+        if zones or goal:
+            raise InvalidSetting(f"a {task} job takes no zone and no goal")
+        return Request(request.settings, task=task, details={} if details is None else details)
+    names_floor = bool(zones) or "rooms" in settings
+    if names_floor:
+        rooms = request.settings.rooms if "rooms" in settings else ()
+        request = Request(replace(request.settings, rooms=rooms), None, zones or None, voids)
+    request = replace(request, goal=goal or request.goal)
+    wants_coverage = names_floor or (request.is_trip and request.goal is None)
+    if wants_coverage and not request.is_coverage and "algorithm" not in settings:
+        request = replace(request, settings=replace(request.settings, algorithm="sweep"))
+    return request
+
+
+def as_polygons(zone: Zone | None) -> tuple[Polygon, ...]:
+    """One polygon, several or none, checked and as a request holds them."""
+    if zone is None or (isinstance(zone, list | tuple) and not zone):
+        return ()
+    return tuple(tuple((x, y) for x, y in each.tolist()) for each in checked_zones(zone))
 
 
 def _as_tuples(value: Any) -> Any:
@@ -71,6 +130,7 @@ class World:
     grid_map: GridMap
     frame: str = "map"
     keepout: GridMap | None = None
+    floor_plan: FloorPlan | None = None  # without one, a planner reads the rooms file itself
 
 
 class PlannerCache:

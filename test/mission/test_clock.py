@@ -1,7 +1,5 @@
 """A mission's time-outs hold when the robot's clock jumps."""
 
-from dataclasses import replace
-
 import pytest
 from trials import DOOR, FLAT, ROOM, SWEEP, stand, started, trip
 
@@ -9,20 +7,6 @@ from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
 
 JUMPS = pytest.mark.parametrize("seconds", [-1e6, -7, 7, 1e6])
-
-
-def jump(trial, seconds):
-    """From now on, every time that the robot's software is given is later by so much."""
-    senses, mission, follower = trial.perception, trial.mission, trial.follower
-    add_odometry, add_correction = senses.add_odometry, senses.add_correction
-    add_scan, tick, command = senses.add_scan, mission.tick, follower.command
-    senses.add_odometry = lambda pose, time: add_odometry(pose, time + seconds)
-    senses.add_correction = lambda pose, time: add_correction(pose, time + seconds)
-    senses.add_scan = lambda scan, now: add_scan(
-        replace(scan, time=scan.time + seconds), now + seconds
-    )
-    mission.tick = lambda now: tick(now + seconds)
-    follower.command = lambda now: command(now + seconds)
 
 
 def at_a_shut_door():
@@ -42,7 +26,7 @@ def seconds_at_the_door():
 def test_a_blocked_robot_gives_up_on_time(seconds, when, seconds_at_the_door):
     trial = at_a_shut_door()
     trial.run(when)
-    jump(trial, seconds)
+    trial.clock_offset += seconds
     assert trial.run(60) is State.FAILED
     assert "the way is blocked" in trial.mission.message
     assert trial.robot.time == pytest.approx(seconds_at_the_door, abs=4)
@@ -54,7 +38,7 @@ def test_the_wait_for_a_scan_lasts_as_long_as_ever(seconds):
     trial = started(trip((2.5, 1.5)), ROOM, None, MissionOptions(stall_timeout=10))
     trial.perception.add_scan = lambda scan, now: None
     trial.run(5)
-    jump(trial, seconds)
+    trial.clock_offset += seconds
     assert trial.run(20) is State.FAILED
     assert trial.robot.time == pytest.approx(10.5, abs=1)
 
@@ -62,13 +46,14 @@ def test_the_wait_for_a_scan_lasts_as_long_as_ever(seconds):
 @JUMPS
 def test_a_low_battery_is_heeded_and_a_dip_is_not(seconds):
     trial = started(SWEEP)
+    trial.mission.context.battery.read(0.5)
     trial.run(5)
     trial.mission.context.battery.read(0.05)
-    stand(trial, 0.5)
-    jump(trial, seconds)
-    stand(trial, 0.5)
+    stand(trial, 4)
+    trial.clock_offset += seconds
+    stand(trial, 4)
     assert "battery" not in trial.mission.message
-    stand(trial, 1.5)
+    stand(trial, 2.5)
     assert "the battery is low" in trial.mission.message
 
 
@@ -76,6 +61,6 @@ def test_a_low_battery_is_heeded_and_a_dip_is_not(seconds):
 def test_a_trip_goes_on_across_a_jump(seconds):
     trial = started(trip((2.5, 1.5)))
     trial.run(3)
-    jump(trial, seconds)
+    trial.clock_offset += seconds
     assert trial.run(15) is State.COMPLETE
     assert trial.robot.collisions == 0

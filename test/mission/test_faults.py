@@ -201,10 +201,5 @@ def test_walls_that_are_nearer_than_the_map_says_do_not_end_the_job():
 
 
 def test_a_step_that_no_scan_shows_is_felt_and_driven_round():
-    trial = started(trip((4, 1.5)), HALL, start=ACROSS)
-    would_hit = trial.robot._would_hit
-    trial.robot._would_hit = lambda here, there: (
-        would_hit(here, there)
-        or math.dist(there[:2], (2.3, 1.5)) < min(0.3, math.dist(here[:2], (2.3, 1.5)))
-    )
+    trial = started(trip((4, 1.5)), HALL, start=ACROSS, things="low 2.25 1.45 2.35 1.55")
     assert trial.run(200) is State.COMPLETE

@@ -49,7 +49,7 @@ def test_a_trip_ends_at_the_goal_with_the_tool_off():
 def test_the_plan_that_was_shown_is_the_one_that_is_driven():
     shown = np.array([[0.5, 0.5, math.pi / 2], [0.5, 1.5, 0], [2.5, 1.5, 0]])
     trial = new_trial()
-    trial.mission.start(trip((2.5, 1.5)), lambda _: Course.along(shown, np.zeros(2, dtype=bool)))
+    trial.mission.start(trip((2.5, 1.5)), Course.along(shown, np.zeros(2, dtype=bool)))
     assert trial.run() is State.COMPLETE
     assert cKDTree(np.array(trial.track)[:, :2]).query(shown[:, :2])[0].max() < 0.03
 
@@ -291,7 +291,8 @@ def test_a_pause_does_not_wait_for_the_planner():
     trial, may_finish = new_trial(), threading.Event()
     with ThreadPoolExecutor(1) as worker:
         trial.mission.context.worker = worker
-        trial.mission.start(SWEEP, lambda _: may_finish.wait(30))
+        worker.submit(may_finish.wait, 30)
+        trial.mission.start(SWEEP)
         planning = trial.mission.executor.first_answer
         assert (trial.mission.pause(), planning.done()) == ("paused", False)
         may_finish.set()

@@ -51,7 +51,7 @@ def paused(request, store, grid_map=ROOM, seconds=20):
 
 
 def names_in(store):
-    return sorted(path.name for path in store.path.parent.iterdir())
+    return sorted(path.name for path in store.path.parent.iterdir() if path.is_file())
 
 
 @pytest.mark.parametrize("algorithm", COVERAGE)
@@ -85,8 +85,8 @@ def test_a_job_that_goes_on_waits_until_a_scan_confirms_the_pose(store):
 def test_a_lost_pose_ends_in_failure_with_the_progress_kept(store):
     trial = started(SWEEP, ROOM, store)
     trial.run(20)
-    for now in np.arange(21, 90, 0.5):
-        trial.mission.tick(now)
+    trial.perception.add_odometry = lambda *_: None
+    trial.run(70)
     assert trial.mission.message.startswith("failed because the robot's pose is stale; covered")
     assert store.path.exists()
 

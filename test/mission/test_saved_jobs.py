@@ -7,10 +7,8 @@ import time
 import pytest
 from trials import ROOM, SWEEP, covering, restarted, started, trip
 
-from bfsdfs_planner import Settings
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.progress.files import ProgressFiles
-from bfsdfs_planner.planning.request import Request
 
 HOUR = 3600
 CORNER = ((0, 0), (1, 0), (1, 1), (0, 1))
@@ -83,7 +81,7 @@ def test_a_job_that_the_disk_refused_grows_old_too(store, monkeypatch):
     yesterday = time.time() - 24 * HOUR
     with monkeypatch.context() as then:
         then.setattr("os.fsync", disk_full)
-        then.setattr("time.time", lambda: yesterday)
+        then.setattr(trial.mission.context, "date", lambda: yesterday)
         trial.mission.pause()
     assert trial.mission.start(SWEEP) == "started sweep"
 
@@ -96,14 +94,3 @@ def test_a_trip_leaves_the_report_of_a_sweep(store):
     assert trial.run() is State.COMPLETE
     assert store.report_path.read_text() == of_sweep
     assert json.loads(store.trip_report_path.read_text())["algorithm"] == "astar"
-
-
-def test_every_job_on_the_floor_keeps_its_report(store):
-    trial, reports = started(SWEEP, ROOM, store), []
-    for request in (covering(CORNER), Request(Settings(algorithm="explore")), trip((1.5, 1))):
-        trial.mission.cancel()
-        reports.append(trial.mission.report.to_json())
-        trial.mission.start(request)
-    trial.mission.cancel()
-    assert [path.read_text() for path in sorted(store.reports_folder.iterdir())] == reports
-    assert store.report_path.read_text() == reports[-1]

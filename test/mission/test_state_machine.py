@@ -73,8 +73,8 @@ def test_a_working_copy_is_private_and_keeps_its_own_links():
 
 def test_a_new_kind_of_job_is_one_class(monkeypatch):
     class ThereAndBack(JobTask):
-        def __init__(self, job, blocked_timeout, first_plan):
-            super().__init__(job, blocked_timeout, first_plan)
+        def __init__(self, job, blocked_timeout):
+            super().__init__(job, blocked_timeout)
             self.stops = [job.request.goal, job.home]
 
         def next_step(self, snapshot):

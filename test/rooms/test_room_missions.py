@@ -18,13 +18,12 @@ from trials import (
 )
 
 from bfsdfs_planner import InvalidSetting
-from bfsdfs_planner.mission.battery import Battery
 from bfsdfs_planner.mission.options import MissionOptions
-from bfsdfs_planner.mission.orders import ordered
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.mission.report import Report
 from bfsdfs_planner.mission.report_picture import view_of
+from bfsdfs_planner.planning.request import ordered
 from bfsdfs_planner.render.rooms import report_picture
 
 ROOMS = """rooms:
@@ -124,18 +123,6 @@ def test_a_pause_while_charging_holds_and_a_trip_is_not_broken_off():
     trial.mission.context.battery.read(0.05)
     trial.mission.start(trip((2, 1)))
     assert trial.run() is State.COMPLETE
-
-
-@pytest.mark.parametrize(
-    ("readings", "is_low"),
-    [([math.nan], False), ([0], False), ([0.5, 0], True), ([80, 14], True), ([80, 1.2], True)],
-)
-def test_a_battery_is_read_as_drivers_really_report_it(readings, is_low):
-    battery = Battery()
-    for reading in readings:
-        battery.read(reading)
-    assert not battery.is_low(0, 0.15), "one dip is not believed"
-    assert battery.is_low(3, 0.15) is is_low
 
 
 def test_the_robot_keeps_out_of_a_void():

@@ -1,53 +1,92 @@
-"""Keeps unfinished coverage jobs, and finds the one that a start or a resume means."""
+"""Keeps unfinished jobs, reports and known drops. Finds the job that a start or a resume means."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
 
 from ...cspace.obstacles import wall_value
 from ...errors import InvalidInput
+from ...model.gridmap import GridMap
 from ...planning.request import Request, World
+from ...settings import Settings
+from ...support.files import write_files
+from ..history import History, new_entry, read_history
 from ..job import Job
+from ..outcome import State
+from ..report import Report
 from .file_format import read_job
-from .files import ProgressFiles
+from .files import Drops, ProgressFiles
 from .same_place import is_same_place
 
 # Seconds since a job was last saved, within which a start goes on with it. That is enough for a
 # restart or a charge, and well short of the time until a daily job is due again.
 RECENT = 8 * 3600
 
+T = TypeVar("T")
+
 
 class JobStore:
     """With no files it remembers one job, for as long as the process lives.
 
-    It writes on `writer`, so that the disk never holds up the robot. `problem` says why the last
-    write failed, if it did.
+    It writes on `writer`, one thing at a time and in order, so the disk never holds up the robot.
+    Only the methods that read, for a robot that stands, wait for it. Dates are seconds since 1970.
     """
 
     def __init__(self, files: ProgressFiles | None, writer: Executor) -> None:
-        self.problem = ""
         self._files, self._writer = files, writer
-        self._unsaved: Job | None = None  # the latest job, where no file has all of it
-        self._stopped_at = 0.0  # when that job was kept, by the computer's clock
+        self._problems = {"progress": "", "report": "", "drops": ""}  # of the last write of each
         self._writing: Future[None] | None = None
+        self._kept: Job | None = None  # the latest job, until a file is known to have all of it
+        self._kept_at, self._kept_has_file = 0.0, False
+        self._entry: Path | None = None  # this job's in the history; only the writer uses it
+        self._drops: Drops | None = None  # if there are no files
         if files:
             files.tidy()
 
-    def take_same(self, request: Request, world: World) -> Job | None:
+    @property
+    def problem(self) -> str:
+        """Why a write has failed, if one has."""
+        return next(filter(None, self._problems.values()), "")
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether there is a file to save to, and the disk is not busy with the last save."""
+        return self._files is not None and (self._writing is None or self._writing.done())
+
+    def in_background(self, work: Callable[[], T]) -> "Future[T]":
+        return self._writer.submit(work)
+
+    def flushed(self) -> "Future[None]":
+        """It is done when all that the store has been given so far is written."""
+        return self.in_background(lambda: None)
+
+    def close(self) -> None:
+        if self._files:
+            self._catch_up()
+            if self._kept and self._kept_has_file:
+                self.keep(self._kept, self._kept_at, has_file=True)  # a last try
+            self.in_background(self._files.release).result()
+
+    # Finding a job
+
+    def take_same(self, request: Request, world: World, date: float) -> Job | None:
         """A job for the same floor that was interrupted recently.
 
         Any other stays for a resume, and makes room for a new one.
         """
         files = self._files
         if not files:
-            self._unsaved = None
+            self._kept = None
             return None
+        self._catch_up()
         files.claim()
-        if self._unsaved and self._unsaved.record:
-            files.save(self._unsaved)  # if the disk still refuses it, the start is refused
-            files.backdate(self._stopped_at)
-        self._unsaved, has_kept_old = None, False
+        if self._kept and self._kept_has_file:
+            files.save(self._kept, self._kept_at)  # if the disk still refuses it, so is the start
+        self._kept, has_kept_old = None, False
         for path in files.unfinished():
             try:
                 job = read_job(path, world.keepout)
@@ -57,9 +96,11 @@ class JobStore:
                 continue  # it is reported when a resume comes to it
             if not (job.is_asked_by(request) and _is_on(job, world)):
                 continue
+            # A computer with no clock battery may wake a little before the time of its last save.
+            is_recent = abs(date - path.stat().st_mtime) < RECENT
             if job.has_ended:
                 files.set_aside(path)  # a job that was reported is done afresh, all of it
-            elif _is_recent(path):
+            elif is_recent:
                 files.make_current(path)
                 return job
             elif has_kept_old:
@@ -71,7 +112,7 @@ class JobStore:
 
     def take_latest(self, world: World) -> Job:
         path = self._latest_file()
-        job = self._unsaved or (read_job(path, world.keepout) if path else None)
+        job = self._kept or (read_job(path, world.keepout) if path else None)
         if job is None:
             raise InvalidInput("no mission is paused, and there is no saved progress to pick up")
         if not _is_on(job, world):
@@ -79,90 +120,139 @@ class JobStore:
                 "the saved progress is from another map; load that map, "
                 "or cancel to set the progress aside"
             )
-        if self._files and not self._unsaved:
+        if self._files and not self._kept:
             self._files.make_current(path)
         return job
-
-    @property
-    def is_idle(self) -> bool:
-        """Whether there is a file to save to, and the disk is not busy with the last save."""
-        return self._files is not None and (self._writing is None or self._writing.done())
-
-    def save_soon(self, make_job: Callable[[], Job]) -> None:
-        """Save in the background. A job that has no record yet has nothing to save."""
-        files = self._files
-        assert files
-
-        def save() -> None:
-            if (job := make_job()).record:
-                files.save(job)
-
-        self._writing = self._write(save)
-
-    def keep(self, job: Job) -> None:
-        """Save a job that stops. This waits, because the power may be cut next."""
-        files = self._files
-        if files and job.record:
-            self._write(lambda: files.save(job)).result()
-        self._unsaved = job if self.problem or not (files and job.record) else None
-        self._stopped_at = time.time()
-
-    def drop_current(self, has_file: bool = True) -> None:
-        """Forget the job that was last taken or made room for."""
-        self._unsaved, files = None, self._files
-        if files and has_file:
-            self._write(lambda: files.set_aside(files.path)).result()
 
     def drop_latest(self) -> None:
         """Forget the job that a resume would pick up."""
         path = self._latest_file()
-        if not (path or self._unsaved):
+        if not (path or self._kept):
             raise InvalidInput("there is no mission to cancel")
-        has_file = not self._unsaved or self._unsaved.request.is_coverage
-        if self._files and not self._unsaved:
+        if self._files and not self._kept:
             self._files.make_current(path)
-        self.drop_current(has_file)
-
-    def save_report(self, report: str, is_trip: bool) -> None:
-        if files := self._files:
-
-            def save() -> None:
-                files.claim()
-                if is_trip:
-                    files.save_trip_report(report)
-                else:
-                    files.save_report(report)
-
-            earlier_problem = self.problem
-            self._write(save).result()
-            self.problem = earlier_problem or self.problem
-
-    def close(self) -> None:
-        if self._files:
-            self._writer.submit(self._files.release).result()
+        self.drop_current(has_file=not self._kept or self._kept_has_file)
 
     def _latest_file(self) -> Path | None:
+        self._catch_up()
         if not (self._files and self._files.unfinished()):
             return None
         self._files.claim()
         return self._files.unfinished()[0]
 
-    def _write(self, work: Callable[[], None]) -> "Future[None]":
-        def attempt() -> None:
+    def _catch_up(self) -> None:
+        if self._writing:
+            self._writing.result()
+        if self._kept_has_file and not self._problems["progress"]:
+            self._kept = None
+
+    # Saving a job
+
+    def save_soon(self, make_job: Callable[[], Job], date: float) -> None:
+        """Save a job that is running. `make_job` is called on the writer."""
+
+        def save(files: ProgressFiles) -> None:
+            if (job := make_job()).has_progress:
+                files.save(job, date)
+
+        self._write("progress", save)
+
+    def keep(self, job: Job, date: float, has_file: bool) -> None:
+        """Save a job that stops. If the disk refuses it, it is still there in memory."""
+        self._kept, self._kept_at = job, date
+        self._kept_has_file = has_file and job.has_progress and self._files is not None
+        if self._kept_has_file:
+            self.save_soon(lambda: job, date)
+
+    def drop_current(self, has_file: bool) -> None:
+        """Forget the job that was last taken or made room for."""
+        self._kept = None
+        if has_file:
+            self._write("progress", lambda files: files.set_aside(files.path))
+
+    # Reports
+
+    def begin_entry(self, kind: str, date: float) -> None:
+        """Give the job that now runs a place in the history."""
+
+        def begin(files: ProgressFiles) -> None:
+            self._entry = None
+            files.claim()
+            self._entry = new_entry(files, kind, date)
+
+        self._write("report", begin)
+
+    def update_entry(self, make_report: Callable[[], Report]) -> None:
+        """What the history says of this job, unless more is heard of it."""
+
+        def update(_: ProgressFiles) -> None:
+            assert self._entry, self._problems["report"]
+            write_files({self._entry: make_report().to_json().encode()})
+
+        self._write("report", update)
+
+    def save_report(self, report: Report, is_trip: bool) -> None:
+        """The job has ended. A trip leaves the last report of any other job in its place."""
+
+        def save(files: ProgressFiles) -> None:
+            files.claim()
+            paths = [self._entry, files.trip_report_path if is_trip else files.report_path]
+            write_files(dict.fromkeys(filter(None, paths), report.to_json().encode()))
+
+        self._write("report", save)
+
+    def history(self, job: Job | None, state: State) -> "Future[History]":
+        """`job` is under way just now, if one is, and `state` is the mission's."""
+
+        def read() -> History:
+            history = read_history(self._files) if self._files else History()
+            if job and history.reports and history.reports[-1].job == job.id:
+                last = history.reports[-1]
+                history.reports[-1] = replace(last, outcome=state.value, message=state.value)
+            return history
+
+        return self.in_background(read)
+
+    # Drops
+
+    def drops_on(self, grid_map: GridMap, settings: Settings) -> np.ndarray:
+        """Where a cliff sensor has found a drop on this floor, in any job."""
+        self._catch_up()
+        drops = self._find_drops(grid_map, settings)
+        return drops.points if drops else np.empty((0, 2))
+
+    def add_drop(self, points: np.ndarray, grid_map: GridMap, settings: Settings) -> None:
+        def with_points() -> Drops:
+            known = self._find_drops(grid_map, settings) or Drops(grid_map, points[:0])
+            return replace(known, site=grid_map, points=np.vstack([known.points, points]))
+
+        if self._files:
+            self._write("drops", lambda files: files.save_drops(with_points()))
+        else:
+            self._drops = with_points()
+
+    def _find_drops(self, grid_map: GridMap, settings: Settings) -> Drops | None:
+        for drops in self._files.read_drops() if self._files else filter(None, [self._drops]):
+            if _is_same_place(drops.site, grid_map, settings):
+                return drops
+        return None
+
+    def _write(self, subject: str, work: Callable[[ProgressFiles], None]) -> None:
+        def attempt(files: ProgressFiles) -> None:
             try:
-                work()
-                self.problem = ""
+                work(files)
+                self._problems[subject] = ""
             except Exception as error:  # shown in the mission's status
-                self.problem = str(error)
+                self._problems[subject] = str(error)
 
-        return self._writer.submit(attempt)
-
-
-def _is_recent(path: Path) -> bool:
-    """A computer with no clock battery may wake a little before the time of its last save."""
-    return abs(time.time() - path.stat().st_mtime) < RECENT
+        if self._files:
+            self._writing = self._writer.submit(attempt, self._files)
 
 
 def _is_on(job: Job, world: World) -> bool:
-    threshold = wall_value(world.grid_map, job.request.settings)
-    return job.record is None or is_same_place(job.record.site, world.grid_map, threshold)
+    record = job.record
+    return record is None or _is_same_place(record.site, world.grid_map, job.request.settings)
+
+
+def _is_same_place(saved: GridMap, grid_map: GridMap, settings: Settings) -> bool:
+    return saved is grid_map or is_same_place(saved, grid_map, wall_value(grid_map, settings))

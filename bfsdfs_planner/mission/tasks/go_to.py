@@ -1,23 +1,26 @@
 """Drive to a goal with the tool off."""
 
+import math
+
 import numpy as np
 
 from ...errors import InvalidInput
-from ...model.geometry import XY, Point, Pose, wrap
+from ...model.geometry import XY, Point, wrap
 from ...planning.planner import Planner
-from ...planning.request import Request
 from ...support.copying import Mutable
 from ...support.reasons import Because, Quoted, Reason
 from ..blockages import Blockage, blockage_before
 from ..course import Course
-from ..detours import NO_WAY, ON_PATH_TOLERANCE, travel
+from ..detours import NO_WAY, ON_PATH_TOLERANCE, travel, with_tolerance
 from ..job import Job
 from ..outcome import Outcome, State, Why
 from ..snapshot import PlanningSnapshot, Review, Step
-from .task import FirstPlan, JobTask, Task
+from .task import JobTask, Task
 
 MAX_SHORTCUTS = 3  # so that an obstacle which comes and goes can't send the robot to and fro
 MIN_SAVING = 2.0  # seconds, for a shortcut to be worth a change of course
+NEW_PLACE = 2.0  # metres from where it was held up before, that count as progress
+STAND_OFF = 0.1  # metres between the robot and a target that it drives up to
 
 
 class GoTo(Task):
@@ -29,10 +32,15 @@ class GoTo(Task):
         self.end: np.ndarray | None = None  # the last pose of the latest course to the goal
         self._refusal: Reason | None = None
         self._has_planned, self._shortcuts = False, 0
+        self._planned_at: list[XY] = []
 
     def next_step(self, snapshot: PlanningSnapshot) -> Step:
         if self.end is not None and snapshot.reached == tuple(self.end):
             return Outcome(State.COMPLETE)
+        here = snapshot.pose[:2]
+        if all(math.dist(here, place) > NEW_PLACE for place in self._planned_at):
+            self._planned_at.append(here)
+            self.retries.note_progress()
         step = self.retries.next_step(
             snapshot,
             lambda planner: self._attempt(planner, snapshot),
@@ -76,27 +84,49 @@ class GoTo(Task):
         return [blockage] if blockage else []
 
 
+class Approach(GoTo):
+    """After a detection: end as near to the target as leaves a gap, and face it."""
+
+    goal: XY
+
+    def conclude(self, outcome: Outcome) -> Outcome:
+        """The target has been found, whether or not the robot then gets to it."""
+        if outcome.state is State.FAILED:
+            return Outcome(State.FOUND, (Because(Why.STOPPED_AFTER_FIND, outcome.reasons),))
+        return Outcome(State.FOUND)
+
+    def _plan(self, planner: Planner, snapshot: PlanningSnapshot) -> Course:
+        gap = planner.settings.robot.radius + STAND_OFF
+        reaching = with_tolerance(planner, gap + planner.settings.sensing_reach + 0.5)
+        poses = super()._plan(reaching, snapshot).poses
+        too_near = np.hypot(*(poses[:, :2] - self.goal).T) < gap
+        poses = poses[: max(int(np.r_[too_near, True].argmax()), 1)].copy()
+        if planner.settings.robot.is_round:  # any other may have no room to turn
+            poses[-1, 2] = np.arctan2(*(self.goal - poses[-1, :2])[::-1])
+        return Course(poses, np.zeros(len(poses) - 1, dtype=bool))
+
+
 class Trip(JobTask):
     """A job that is only to get to a goal. It drives the plan that the user has been shown."""
 
-    def __init__(self, job: Job, blocked_timeout: float, first_plan: FirstPlan) -> None:
-        super().__init__(job, blocked_timeout, first_plan)
+    is_trip = True
+
+    def __init__(self, job: Job, blocked_timeout: float) -> None:
+        super().__init__(job, blocked_timeout)
         assert job.request.goal
         self._way = GoTo(job.request.goal, blocked_timeout)
         self.retries = self._way.retries
 
     @classmethod
-    def new_job(cls, request: Request, home: Pose, last_target: XY | None) -> Job:
-        if request.goal is None:
-            name = request.settings.algorithm
+    def prepared(cls, job: Job) -> Job:
+        if job.request.goal is None:
             raise InvalidInput(
-                f"{name} needs a goal; give one, choose sweep, or resume a saved job"
+                f"{job.request.name} needs a goal; give one, choose sweep, or resume a saved job"
             )
-        # The robot must be able to leave a target that its detector still sees.
-        return Job(request, home, targets=(last_target,) if last_target else ())
+        return job
 
     def first_step(self, snapshot: PlanningSnapshot) -> Step:
-        course = self._first_plan(snapshot)
+        course = self.first_course(snapshot)
         self._way.end = course.poses[-1]
         return self.rejoin(course, snapshot)
 

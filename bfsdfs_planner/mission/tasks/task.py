@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from numpy.typing import ArrayLike
@@ -13,15 +13,19 @@ from ...planning.request import Request
 from ...support.copying import Mutable
 from ...support.reasons import Reason
 from ..blockages import Retries
+from ..context import MissionContext
 from ..course import Course
 from ..coverage_map import CoverageMap
 from ..detours import is_blocked, repair_path
 from ..job import Job
-from ..outcome import Outcome
+from ..outcome import Activity, Outcome
 from ..report import Findings
 from ..snapshot import PlanningSnapshot, Review, Step
 
 FirstPlan = Callable[[PlanningSnapshot], Course]
+
+# What a standing robot is busy with, or the task's end; None if it is time to plan.
+Action = Activity | Outcome | None
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,9 @@ class Task(Mutable, ABC):
         self.retries = Retries(blocked_timeout)
         self.zones: Sequence[ArrayLike] = ()  # polygons that the tool has to stay in
 
+    def watch(self, snapshot: PlanningSnapshot) -> None:
+        """Called with every snapshot, before the task is asked anything."""
+
     def first_step(self, snapshot: PlanningSnapshot) -> Step:
         """An error here means that the task can't be done at all."""
         return self.next_step(snapshot)
@@ -62,8 +69,9 @@ class Task(Mutable, ABC):
 
     def rejoin(self, course: Course, snapshot: PlanningSnapshot) -> Step:
         """Lead onto a course, round what blocks it. If nothing of it remains, the next step."""
-        planner = snapshot.planner(self.retries.seen_since)
-        rest = repair_path(course, snapshot.pose, planner, snapshot.map_planner, snapshot.cancel)
+        seen_since = self.retries.seen_since
+        near, far = snapshot.planner(seen_since), snapshot.felt_planner(seen_since)
+        rest = repair_path(course, snapshot.pose, near, far, snapshot.cancel)
         return rest or self.next_step(snapshot)
 
     def review(self, course: Course, snapshot: PlanningSnapshot) -> Course | Review:
@@ -73,6 +81,10 @@ class Task(Mutable, ABC):
     def reconsider(self, course: Course, snapshot: PlanningSnapshot) -> Course | Review:
         """Called like `review` when an obstacle that the robot has gone round is seen to leave."""
         return Review.GO_ON
+
+    def act(self, context: MissionContext) -> Action:
+        """Called at every tick before it plans, for what needs no plan, no pose and no scan."""
+        return None
 
     def observe(self, observation: Observation) -> None:
         """Called at every tick."""
@@ -86,18 +98,38 @@ class JobTask(Task):
     """A task that a user can ask for. It is made afresh from its job each time that job goes on."""
 
     is_saved_to_disk: ClassVar[bool] = False
+    is_trip: ClassVar[bool] = False  # it only takes the robot somewhere
+    leaves_dock: ClassVar[bool] = True
     coverage: CoverageMap | None = None
 
-    def __init__(self, job: Job, blocked_timeout: float, first_plan: FirstPlan) -> None:
-        """`first_plan` gives the plan that the user has been shown."""
+    def __init__(self, job: Job, blocked_timeout: float, first_plan: object = None) -> None:
         super().__init__(blocked_timeout)
-        self._job, self._first_plan = job, first_plan
+        self._job = job
         self.has_begun = bool(job.seconds)
 
     @classmethod
+    def for_request(cls, request: Request) -> "type[JobTask]":
+        """The class for a request of this kind, where there is more than one."""
+        return cls
+
+    @classmethod
     def new_job(cls, request: Request, home: Pose, last_target: XY | None) -> Job:
-        """The job that a request asks for. It raises InvalidInput if the request will not do."""
         return Job(request, home)
+
+    @classmethod
+    def prepared(cls, job: Job) -> Job:
+        """A new job, as it is to be done. It raises InvalidInput if the request will not do."""
+        return job
+
+    def first_course(self, snapshot: PlanningSnapshot) -> Course:
+        """The plan that the user has been shown, if the robot can set off on it; else a new one."""
+        shown, request = self._job.course, replace(self._job.request, settings=snapshot.settings)
+        if shown and not self.has_begun and snapshot.can_drive(shown):
+            return shown
+        plan = request.answer(snapshot.map_planner, snapshot.pose, snapshot.cancel)
+        return Course.along(plan.poses, plan.working)
+
+    _first_plan = first_course
 
     @property
     def can_be_resumed(self) -> bool:
@@ -111,7 +143,7 @@ class JobTask(Task):
 
     def saved(self, job: Job, course: Course | None) -> Job:
         """The job with the progress so far, and with the course that remains."""
-        return job
+        return replace(job, course=course)
 
     def progress(self, course: Course | None) -> float | None:
         """The share that is done, if it can be told."""
