@@ -11,6 +11,7 @@
   <build_depend>g++-static</build_depend>  <!-- the rosdep key for plain g++ -->
   <build_depend>python3-dev</build_depend>
   <build_depend>python3-setuptools</build_depend>
+  <build_depend>ros_environment</build_depend>  <!-- sets ROS_DISTRO, which picks the trees -->
 
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
@@ -39,12 +40,12 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <test_depend>launch_testing</test_depend>
   <test_depend>python3-pytest</test_depend>
-  <test_depend>tf2_msgs</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

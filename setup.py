@@ -3,13 +3,22 @@
 import os
 from glob import glob
 
-from Cython.Compiler import Errors
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
 NAME = "bfsdfs_planner"
 
-# Cython 3 would warn of each function that lacks `noexcept`, a word that Humble's Cython refuses.
-Errors.LEVEL = 3
+
+class BuildKernels(build_ext):
+    """Cython is imported only here, because ROS's build farm runs `setup.py clean` without it."""
+
+    def run(self) -> None:
+        from Cython.Compiler import Errors
+
+        # Cython 3 would warn of each function that lacks `noexcept`, which Humble's Cython refuses.
+        Errors.LEVEL = 3
+        super().run()
+
 
 # A top-level module, because `colcon test` imports the package from the source folder, where
 # nothing is compiled. A plain Extension, because colcon cannot parse what cythonize() prints.
@@ -50,6 +59,7 @@ setup(
         ]
     },
     ext_modules=[KERNELS],
+    cmdclass={"build_ext": BuildKernels},
     install_requires=[
         "numpy>=1.21",
         "scipy",
@@ -76,6 +86,7 @@ setup(
             f"path_follower = {NAME}.ros.nodes.follower:main",
             f"mission = {NAME}.ros.nodes.mission:main",
             f"run_mission = {NAME}.ros.run_mission:main",
+            f"check_robot = {NAME}.ros.check_robot:main",
             f"view = {NAME}.ros.nodes.view:main",
             f"open_rviz = {NAME}.ros.rviz.opener:main",
             f"merge_nav2_params = {NAME}.ros.nav2.merge_params:main",
