@@ -9,9 +9,9 @@ import numpy as np
 
 from .._kernels import Cancel
 from ..cspace.configuration_space import Cell
-from ..cspace.paths import Route
 from ..errors import AlgorithmError
 from ..model.geometry import Point, describe
+from ..model.path import Path
 from ..search.query import Query, stop_if_cancelled
 from ..settings import Settings
 from .grid import CoverageGrid
@@ -50,14 +50,14 @@ class CoverageJob:
     def expanded(self) -> int:
         return self.expanded_off_graph + (self.query.expanded if self.searched else 0)
 
-    def join(self, pieces: Iterable[Route]) -> Route:
+    def join(self, pieces: Iterable[Path]) -> Path:
         """One route: from the start over the pieces in turn to any goal, travelling in between."""
-        parts = [Route.through([self.start])]
+        parts = [Path.through([self.start])]
         for piece in pieces:
-            parts += [self._travel(parts[-1].points[-1], piece.points[0]), piece]
+            parts += [self._travel(parts[-1].poses[-1], piece.poses[0]), piece]
         if self.goal:
-            parts.append(self._travel(parts[-1].points[-1], self.goal))
-        return Route.chain(parts)
+            parts.append(self._travel(parts[-1].poses[-1], self.goal))
+        return Path.chain(parts)
 
     def report(self, share: float, stage: str) -> None:
         """Tell the user how far planning has come, and heed a cancel."""
@@ -65,7 +65,7 @@ class CoverageJob:
         if self.progress:
             self.progress(share, stage)
 
-    def _travel(self, origin: Point, to: Point) -> Route:
+    def _travel(self, origin: Point, to: Point) -> Path:
         cspace = self.coverage_grid.cspace
         way = cspace.router.route(origin, to)
         if way is None:
@@ -74,4 +74,4 @@ class CoverageJob:
                 f"the algorithm {self.settings.algorithm!r} gave a piece that the robot "
                 f"can't get to: no way leads from {describe(a)} to {describe(b)}"
             )
-        return Route.through(way)
+        return Path.through(way)

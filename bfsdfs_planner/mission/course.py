@@ -1,4 +1,4 @@
-"""A path being driven: the place reached on it, and the pieces that a driver is given."""
+"""A path being driven: the place reached, the time left, and the pieces for a driver."""
 
 import math
 from functools import cached_property
@@ -6,15 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from ..model.geometry import Point, distances_along, wrap
-from ..model.path import directions
+from ..model.path import Path, bends_evenly, directions, tool_is_on
 from ..model.robot import Robot
 from ..model.trajectory import (
     ARM,
-    bends_evenly,
+    close_poses,
     gap_between,
     left_of_segment,
     seconds_along,
-    subdivided,
 )
 
 SHARP = 0.4  # radians; a piece ends at such a corner
@@ -24,27 +23,42 @@ RENEWED = 4.0  # metres before the end of such a piece at which the next one tak
 WINDOW = 0.5  # metres ahead in which the robot's place is looked for
 
 
-class Course:
-    """Close poses x, y, yaw, and for each segment whether the tool is on."""
+class Course(Path):
+    """A path of close poses, with a cursor: the robot is on the segment from pose `at`.
 
-    def __init__(self, poses: np.ndarray, working: np.ndarray) -> None:
-        self.poses, self.working = poses, working
+    As `purposes`, booleans will do that say whether the tool is on. A course whose corners have
+    been rounded keeps the one that it was made from, as `planned`, and for each of its own poses
+    the place on that one.
+    """
+
+    def __init__(
+        self,
+        poses: np.ndarray,
+        purposes: np.ndarray,
+        planned: "tuple[Course, np.ndarray] | None" = None,
+    ) -> None:
+        super().__init__(poses, purposes.astype(np.uint8, copy=False))
+        self._planned = planned
         self.at = self.piece_end = 0
         self._along = distances_along(poses)
         turns = np.r_[0.0, np.abs(wrap(np.diff(poses[:, 2])))]
         self._turned = np.cumsum(turns)
         self._corners = np.flatnonzero(turns > SHARP)
-        self._work_starts = np.flatnonzero(working[1:] & ~working[:-1]) + 1
+        self._work_starts = np.flatnonzero(self.working[1:] & ~self.working[:-1]) + 1
         self._piece_goes_on = False
         self._timed: tuple[Robot, np.ndarray] | None = None  # the seconds left at each pose
 
     @staticmethod
     def along(poses: np.ndarray, working: np.ndarray) -> "Course":
         """The course of a plan whose poses may be far apart."""
-        close, segments = subdivided(poses, math.inf)
+        close, segments = close_poses(poses, math.inf)
         # A round robot keeps its heading up to a corner.
         close[:-1, 2] = np.where(bends_evenly(poses)[segments], close[:-1, 2], poses[segments, 2])
         return Course(close, working[segments])
+
+    @cached_property
+    def working(self) -> np.ndarray:
+        return tool_is_on(self.purposes)  # kept, as each tick asks for it
 
     def next_piece(self, stop_before_work: bool, follows_curves: bool) -> np.ndarray:
         """The poses from here to where the driver has to stop, or a good way toward there."""
@@ -90,11 +104,17 @@ class Course:
         return float(self._along[self.at] / self._along[-1]) if self._along[-1] else 1.0
 
     def rest(self) -> "Course":
-        """What is to be saved, or mended."""
-        return self.still_to_drive()
+        """What is to be saved or repaired: the rest as it was planned, with its sharp corners."""
+        if self._planned is None:
+            return self.still_to_drive()
+        planned, places = self._planned
+        return planned.from_pose(places[self.at])
 
     def still_to_drive(self) -> "Course":
-        return Course(self.poses[self.at :], self.working[self.at :])
+        return self.from_pose(self.at)
+
+    def from_pose(self, first: int) -> "Course":
+        return Course(self.poses[first:], self.purposes[first:])
 
     def ahead(self, metres: float) -> np.ndarray:
         """The x and y of the next poses."""

@@ -14,7 +14,8 @@ from ..errors import (
     StartOutsideMap,
     TimedOut,
 )
-from ..model.geometry import Point, runs
+from ..model.geometry import Point, distances_along, runs
+from ..model.path import Path
 from ..model.robot import Robot
 from ..model.trajectory import gap_between
 from ..planning.planner import Planner
@@ -75,7 +76,7 @@ def repair_path(
         )
     nearest = int(gaps.argmin())
     if 0 < nearest < len(course.working):
-        course = Course(course.poses[nearest:], course.working[nearest:])
+        course = course.from_pose(nearest)
     for entry in _entries(course, pose, planner):
         if entry == 0 and _is_joined(course, pose, robot):
             return _chained(_safe_parts(course, entry, map_planner, cancel))
@@ -89,7 +90,7 @@ def _past_first_travel(course: Course) -> Course:
     """Where the tool is off, the robot can merge into the course at a slant, and save two turns."""
     first_work = int(np.append(course.working, True).argmax())
     skipped = min(len(course.ahead(MAX_REJOIN_DISTANCE)) - 1, first_work, len(course.working) - 1)
-    return Course(course.poses[skipped:], course.working[skipped:])
+    return course.from_pose(skipped)
 
 
 def with_errand(
@@ -138,19 +139,19 @@ def _ways_in(course: Course, start: int, stop: int, robot: Robot) -> list[int]:
     """Where to join a stretch of work. A robot that is not round may need a run-up to it."""
     if robot.is_round or start == 0:
         return [start]
-    stretch = Course(course.poses[start : stop + 1], course.working[start:stop])
-    later = start + len(stretch.ahead(2 * robot.planned_radius + robot.radius))
+    along = distances_along(course.poses[start : stop + 1])
+    later = start + int(np.searchsorted(along, 2 * robot.planned_radius + robot.radius)) + 1
     entries = [start, later] if robot.allow_reverse else [later]
     return [entry for entry in entries if entry < stop]
 
 
-def _safe_parts(course: Course, entry: int, planner: Planner, cancel: Cancel) -> list[Course]:
+def _safe_parts(course: Course, entry: int, planner: Planner, cancel: Cancel) -> list[Path]:
     """The course from `entry` on, with ways round what the planner's map blocks."""
     safe = ~planner.unsafe_segments(course.poses)
     if entry == 0 and safe.all():
         return [course]
     safe[:entry] = False
-    parts: list[Course] = []
+    parts: list[Path] = []
     for start, stop in runs(safe).tolist():
         work = start + np.flatnonzero(course.working[start:stop])
         if not len(work):
@@ -164,7 +165,7 @@ def _safe_parts(course: Course, entry: int, planner: Planner, cancel: Cancel) ->
             if not way:
                 continue
             parts.append(way)
-        parts.append(Course(course.poses[first : last + 1], course.working[first:last]))
+        parts.append(course.part(first, last))
     return parts
 
 
@@ -180,10 +181,9 @@ def _way_onto(
         return None
 
 
-def _chained(parts: list[Course]) -> Course | None:
+def _chained(parts: list[Path]) -> Course | None:
     """One course from several, each of which begins where the last one ends."""
-    if not any(len(part.working) for part in parts):
+    if not any(len(part.purposes) for part in parts):
         return None
-    working = np.concatenate([part.working for part in parts])
-    poses = np.vstack([*(part.poses[:-1] for part in parts), parts[-1].poses[-1:]])
-    return Course(poses, working)
+    whole = Path.chain(parts)
+    return Course(whole.poses, whole.purposes)

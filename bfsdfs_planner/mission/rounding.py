@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels import corners, nearest_within
+from .._kernels import nearest_within
 from ..model.cornering import CUT, ON_THE_SPOT, PACES, STEPS, curves_for
 from ..model.geometry import distances_along, headings, step_lengths, wrap
-from ..model.trajectory import STILL, TURN_SPACING, subdivided, turns_of
+from ..model.trajectory import STILL, TURN_SPACING, close_poses, turns_of
 from ..planning.planner import Planner
 from .course import Course
 
@@ -20,24 +20,12 @@ OWN_CUT = 0.02  # the share of the tool's width that may be cut where no other p
 ROUND_A_CORNER = np.array([0.25, 0.5, 0.75])  # the shares of its angle at which that is looked at
 
 
-class RoundedCourse(Course):
-    """It is the course with corners that is saved and mended, and then rounded afresh."""
-
-    def __init__(self, poses: np.ndarray, sharp: Course, places: np.ndarray) -> None:
-        """`places` has the segment of the sharp course that each pose stands for."""
-        super().__init__(poses, sharp.working[places[:-1]])
-        self._sharp, self._places = sharp, places
-
-    def rest(self) -> Course:
-        place = self._places[self.at]
-        return Course(self._sharp.poses[place:], self._sharp.working[place:])
-
-
 def rounded(course: Course, planner: Planner, zones: Sequence[ArrayLike]) -> Course:
-    points, working = corners(course.poses[:, :2], course.working.astype(np.uint8))
+    sharp = course.corners()
+    points = sharp.poses
     if len(points) < 3:
         return course
-    curves, leads = _best_curves(course, points, working.astype(bool), planner, zones)
+    curves, leads = _best_curves(course, points, sharp.working, planner, zones)
     yaws, along = headings(np.diff(points, axis=0)), distances_along(points)
     first, last = [*points[0], yaws[0]], [*points[-1], yaws[-1]]
     poses = np.vstack([first, *curves, last, course.poses[-1]])
@@ -45,13 +33,13 @@ def rounded(course: Course, planner: Planner, zones: Sequence[ArrayLike]) -> Cou
     progress = along[1:-1, None] + leads[:, None] * np.linspace(-1, 1, STEPS + 1)
     progress = np.r_[0, progress.ravel(), along[-1], along[-1]]
 
-    poses, segments = subdivided(poses, TURN_SPACING)
+    poses, segments = close_poses(poses, TURN_SPACING)
     parts_before = np.searchsorted(segments, np.arange(len(progress)))
     halfway = np.interp(np.arange(len(segments)) + 0.5, parts_before, progress)
     moves = (step_lengths(poses) > STILL) | (turns_of(poses) != 0)
     places = np.searchsorted(distances_along(course.poses), halfway[moves] + STILL) - 1
     places = np.append(places.clip(0, len(course.working) - 1), len(course.working))
-    return RoundedCourse(poses[np.append(moves, True)], course, places)
+    return Course(poses[np.append(moves, True)], course.purposes[places[:-1]], (course, places))
 
 
 def _best_curves(

@@ -104,11 +104,6 @@ def on_body(poses: np.ndarray, point: Point) -> np.ndarray:
     return poses[..., :2] + np.stack([offsets.real, offsets.imag], axis=-1)
 
 
-def chained(lines: Sequence[np.ndarray]) -> np.ndarray:
-    """One run of points or poses from several, each of which begins where the last one ends."""
-    return np.concatenate([lines[0][:1], *(line[1:] for line in lines)])
-
-
 def step_lengths(points: np.ndarray) -> np.ndarray:
     return np.hypot(np.diff(points[:, 0]), np.diff(points[:, 1]))
 

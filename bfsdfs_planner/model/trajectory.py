@@ -9,9 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from . import path
 from .cornering import Limits
-from .geometry import Point, headings, step_lengths, wrap
-from .path import directions, heading_changes
+from .geometry import Point, step_lengths, wrap
+from .path import directions, heading_changes, slip_angles
 from .robot import Robot
 from .steering import STEERING_TIME, Steering
 
@@ -59,7 +60,7 @@ class Trajectory:
 
 def seconds_along(poses: np.ndarray, robot: Robot) -> np.ndarray:
     """How long each segment takes, for poses whose yaw is the body's."""
-    close, segments = subdivided(poses, TURN_SPACING)
+    close, segments = close_poses(poses, TURN_SPACING)
     trajectory = Trajectory(close, robot.limits)
     seconds, moving = trajectory.seconds(), np.flatnonzero(trajectory.lengths)
     reversals = moving[1:][np.diff(np.sign(trajectory.lengths[moving])) != 0]
@@ -79,28 +80,19 @@ def turns_of(poses: np.ndarray) -> np.ndarray:
 def is_drivable(poses: np.ndarray, robot: Robot) -> bool:
     """Whether the yaws are headings at which the robot can drive the path, or nearly so."""
     lengths = step_lengths(poses)
-    slides = np.abs(_slides(poses)[lengths > STILL])
+    slides = np.abs(slip_angles(poses)[lengths > STILL])
     if robot.allow_reverse and not robot.is_round:
         slides = np.minimum(slides, math.pi - slides)
     least_lengths = np.abs(heading_changes(poses)) * robot.turning_radius
     return bool((slides <= SLIDE).all() and (least_lengths <= TIGHTER * lengths + 1e-4).all())
 
 
-def bends_evenly(poses: np.ndarray) -> np.ndarray:
-    """For each segment, whether it is an arc, rather than a line with a corner at its end."""
-    off_axis = np.abs(np.sin(_slides(poses)))
-    return (off_axis < np.abs(heading_changes(poses)) / 4) | (step_lengths(poses) <= STILL)
+def close_poses(poses: np.ndarray, turn_spacing: float) -> tuple[np.ndarray, np.ndarray]:
+    """Poses as a driver needs them, and for each new segment the old one that it is part of."""
+    return path.subdivided(poses, SPACING, turn_spacing, along_arcs=False)
 
 
-def subdivided(poses: np.ndarray, turn_spacing: float) -> tuple[np.ndarray, np.ndarray]:
-    """Close poses along the path, and for each new segment the old one that it is part of."""
-    steps = np.diff(poses, axis=0)
-    steps[:, 2] = wrap(steps[:, 2])
-    parts = np.maximum(step_lengths(poses) / SPACING, np.abs(steps[:, 2]) / turn_spacing)
-    parts = np.ceil(parts - 1e-6).astype(int).clip(1)
-    segments = np.repeat(np.arange(len(parts)), parts)
-    shares = (np.arange(len(segments)) - (np.cumsum(parts) - parts)[segments]) / parts[segments]
-    return np.vstack([poses[segments] + shares[:, None] * steps[segments], poses[-1:]]), segments
+subdivided = close_poses
 
 
 def left_of_segment(pose: Point, start: Sequence[float], end: Sequence[float]) -> float:
@@ -112,12 +104,6 @@ def left_of_segment(pose: Point, start: Sequence[float], end: Sequence[float]) -
 
 def gap_between(a: Point, b: Point) -> float:
     return math.hypot(a[0] - b[0], a[1] - b[1], ARM * wrap(a[2] - b[2]))
-
-
-def _slides(poses: np.ndarray) -> np.ndarray:
-    """The angle between each segment and the heading halfway along it."""
-    halfway = poses[:-1, 2] + heading_changes(poses) / 2
-    return wrap(headings(np.diff(poses, axis=0)) - halfway)
 
 
 def _left_in_run(steps: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..coverage.resolution import counts_by_cells
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import find_goal, place_robot
 from ..cspace.graph import CellGraph, Graph, TileGraph, cells_across
-from ..cspace.paths import Route, made_safe, spaced, until_seen, with_ends
+from ..cspace.paths import made_safe, until_seen, with_ends
 from ..cspace.safety import unsafe_segments
 from ..model.geometry import Point, checked_points
 from ..model.path import Path
@@ -79,21 +79,21 @@ class DiscSearch(SearchProblem):
         graph = space.graph(self._cspace, request.algorithm)
         self.query = Query(graph, request.cancel, request.trace)
 
-    def connect(self) -> Route:
+    def connect(self) -> Path:
         algorithm, graph, cspace = self._request.algorithm, self.query.graph, self._cspace
         start, goal = graph.node_at(self._first.cell), graph.node_at(self._last.cell)
         nodes = checked_nodes(algorithm, algorithm.run(self.query, start, goal), graph, start, goal)
         points = graph.places(nodes)
         if isinstance(graph, TileGraph):
             ends = np.vstack([self._first.cell, points[1:-1], self._last.cell])
-            points = made_safe(cspace, Route.through(ends)).points
-        route = Route.through(points).corners()
-        check_safety(algorithm, cspace, route.points)
+            points = made_safe(cspace, Path.through(ends)).poses
+        route = Path.through(points).corners()
+        check_safety(algorithm, cspace, route.poses)
         if self._settings.smooth:
-            route = Route.through(straighten(cspace.checker, points, graph.penalty, graph.weight))
+            route = Path.through(straighten(cspace.checker, points, graph.penalty, graph.weight))
         return with_ends(cspace, route, self._first, self._last)
 
-    def to_path(self, route: Route) -> Path:
+    def to_path(self, route: Path) -> Path:
         request = self._request
         return _to_path(self._cspace, self._settings, route, request.start, request.goal)
 
@@ -132,7 +132,7 @@ class DiscCoverage(CoverageProblem):
             progress=progress,
         )
 
-    def connect(self, algorithm: Algorithm, job: CoverageJob, rooms: RoomJob | None) -> Route:
+    def connect(self, algorithm: Algorithm, job: CoverageJob, rooms: RoomJob | None) -> Path:
         if rooms:
             route = rooms.cover(job, lambda room_job: run_coverage(algorithm, room_job))
         else:
@@ -140,38 +140,38 @@ class DiscCoverage(CoverageProblem):
         check_polyline(algorithm, route, job)
         return self._window.with_exact_ends(route)
 
-    def until_found(self, route: Route, target: Point) -> Route | None:
+    def until_found(self, route: Path, target: Point) -> Path | None:
         if not self._cspace.is_window:
             return self._until_found_on(self._cspace, route, target)
         whole = self._space.cspace  # the target may be seen on the way to the window
-        found = self._until_found_on(whole, route.moved(self._cspace, whole), target)
-        return None if found is None else found.moved(whole, self._cspace)
+        found = self._until_found_on(whole, route.moved(self._cspace.frame, whole.frame), target)
+        return None if found is None else found.moved(whole.frame, self._cspace.frame)
 
-    def to_path(self, route: Route, goal: Point | None) -> Path:
+    def to_path(self, route: Path, goal: Point | None) -> Path:
         return _to_path(self._cspace, self._settings, route, self._request.start, goal)
 
-    def tool_route(self, route: Route) -> Route:
+    def tool_route(self, route: Path) -> Path:
         return route
 
     def _until_found_on(
-        self, cspace: ConfigurationSpace, route: Route, target: Point
-    ) -> Route | None:
+        self, cspace: ConfigurationSpace, route: Path, target: Point
+    ) -> Path | None:
         reach = self._settings.sensing_reach / cspace.resolution
         seen = until_seen(route, cspace.body_checker, tuple(cspace.frame.to_cells(target)), reach)
         return None if seen is None else seen.corners()
 
 
 def _to_path(
-    cspace: ConfigurationSpace, settings: Settings, route: Route, start: Point, goal: Point | None
+    cspace: ConfigurationSpace, settings: Settings, route: Path, start: Point, goal: Point | None
 ) -> Path:
     """Turn cells into poses. The ends are set exactly, free of the round trip's rounding."""
-    points = cspace.frame.to_metres(route.points)
+    points = cspace.frame.to_metres(route.poses)
     points[0] = start[:2]
     if goal is not None and math.dist(points[-1], goal[:2]) < 2e-6 * cspace.resolution:
         points[-1] = goal[:2]
-    poses, purposes = spaced(points, route.purposes, settings.pose_spacing or cspace.resolution)
-    if len(poses) == 1 and len(start) == 3:
-        poses[0, 2] = start[2]
+    path = Path(points, route.purposes).with_headings(settings.pose_spacing or cspace.resolution)
+    if len(path.poses) == 1 and len(start) == 3:
+        path.poses[0, 2] = start[2]
     if goal is not None and len(goal) == 3:
-        poses[-1, 2] = goal[2]
-    return Path(poses, purposes)
+        path.poses[-1, 2] = goal[2]
+    return path

@@ -11,13 +11,12 @@ from numpy.typing import ArrayLike
 from ..coverage.grid import CoverageGrid
 from ..coverage.job import CoverageJob, Progress
 from ..coverage.resolution import fine_enough
-from ..cspace.arcs import moves_of
 from ..cspace.configuration_space import Cell, ConfigurationSpace
 from ..cspace.masks import cells_in
-from ..cspace.paths import Route, until_seen
+from ..cspace.paths import until_seen
 from ..errors import AlgorithmError, GoalOccupied, InvalidInput, NoValidPath, TimedOut
-from ..model.geometry import Point, chained, checked_points, describe, wrap
-from ..model.path import Path, Purpose
+from ..model.geometry import Point, checked_points, describe, wrap
+from ..model.path import Path, Purpose, arc_lengths, chained, heading_changes
 from ..rooms.by_room import RoomJob
 from ..settings import Settings
 from ..shaped.creep import creep_toward
@@ -60,12 +59,12 @@ class FootprintSpace(RobotSpace):
         cspace = fine_enough(self.body.cspace, self.settings, request.zones)
         return FootprintCoverage(self.on(cspace, self.settings, self.cache), request)
 
-    def checked_path(self, route: Route, start: Point, goal: Point | None) -> Path:
+    def checked_path(self, route: Path, start: Point, goal: Point | None) -> Path:
         """Turn cells into poses. The ends are set exactly, free of the round trip's rounding."""
         body, settings = self.body, self.settings
         spacing = settings.pose_spacing / body.resolution or 1
         route = route.subdivided(spacing, POSE_TURN, ARC_SPACING)
-        poses = body.to_metres(route.points)
+        poses = body.to_metres(route.poses)
         if goal is not None and math.dist(poses[-1, :2], goal[:2]) < 1e-5 * body.resolution:
             poses[-1, :2] = goal[:2]
         if goal is not None and len(goal) == 3 and abs(wrap(poses[-1, 2] - goal[2])) < 1e-6:
@@ -99,17 +98,17 @@ class FootprintSearch(SearchProblem):
         weighted = request.algorithm.weighted
         self.query = PoseQuery(self._body, request.cancel, weighted, request.trace)
 
-    def connect(self) -> Route:
+    def connect(self) -> Path:
         lead_out, trail = self._search_or_creep()
         # Where no heading was asked for, a turn on the spot at that end serves nothing.
-        moving = np.flatnonzero(moves_of(trail)[0])
+        moving = np.flatnonzero(arc_lengths(trail))
         if len(self._request.goal) == 2:
             trail = trail[: moving.max(initial=-1) + 2]
         if len(self._request.start) == 2 and len(lead_out) == 1 and len(moving):
             lead_out, trail = trail[moving[:1]], trail[moving[0] :]
-        return Route.chain([Route.through(lead_out, Purpose.LEAD_OUT), Route.through(trail)])
+        return Path.chain([Path.through(lead_out, Purpose.LEAD_OUT), Path.through(trail)])
 
-    def to_path(self, route: Route) -> Path:
+    def to_path(self, route: Path) -> Path:
         return self._space.checked_path(route, self._request.start, self._request.goal)
 
     def _search_or_creep(self) -> tuple[np.ndarray, np.ndarray]:
@@ -124,7 +123,7 @@ class FootprintSearch(SearchProblem):
                 raise
             return creep[:1], creep
         lead_out = starts.way_to(trail[0])
-        turned = np.abs(moves_of(chained([lead_out, trail]))[1]).sum()
+        turned = np.abs(heading_changes(chained([lead_out, trail]))).sum()
         if creep is not None and turned > math.pi:
             return creep[:1], creep
         return lead_out, trail
@@ -155,7 +154,7 @@ class FootprintCoverage(CoverageProblem):
     ) -> CoverageJob:
         goal, near_goal = self._request.goal, None
         if goal is not None:  # one that can't be reached is refused before the long work begins
-            near_goal = self._tool_cell(self._to_goal(self._starts, goal).points[-1])
+            near_goal = self._tool_cell(self._to_goal(self._starts, goal).poses[-1])
         return PoseCoverageJob(
             settings=self._settings,
             coverage_grid=grid,
@@ -168,7 +167,7 @@ class FootprintCoverage(CoverageProblem):
             starts=self._starts,
         )
 
-    def connect(self, algorithm: Algorithm, job: CoverageJob, rooms: RoomJob | None) -> Route:
+    def connect(self, algorithm: Algorithm, job: CoverageJob, rooms: RoomJob | None) -> Path:
         assert isinstance(job, PoseCoverageJob)
         start, goal = self._request.start, self._request.goal
         routes = CoveragePasses(algorithm, job).run(rooms.room_jobs(job) if rooms else [job])
@@ -177,12 +176,12 @@ class FootprintCoverage(CoverageProblem):
                 f"from the start {describe(start)}, the robot can't drive over any of the "
                 "floor and get away again; move it, or check turning_radius and allow_reverse"
             )
-        route = Route.chain(routes or [Route.through(self._starts.way(0), Purpose.LEAD_OUT)])
+        route = Path.chain(routes or [Path.through(self._starts.way(0), Purpose.LEAD_OUT)])
         if goal is None:
             return route
-        return Route.chain([route, self._to_goal(Ends.at(route.points[-1]), goal)])
+        return Path.chain([route, self._to_goal(Ends.at(route.poses[-1]), goal)])
 
-    def until_found(self, route: Route, target: Point) -> Route | None:
+    def until_found(self, route: Path, target: Point) -> Path | None:
         body, cspace = self._body, self._body.cspace
         # No step of the tool is over a cell long, so `until_seen` adds no points.
         fine = route.subdivided(0.5, 0.5 / max(np.hypot(*body.tool), 1))
@@ -193,19 +192,19 @@ class FootprintCoverage(CoverageProblem):
             return None
         # A way out is driven to its end, so that the robot never stops short of its margin.
         end_of_way_out = int((fine.purposes != Purpose.LEAD_OUT).argmax())
-        return fine.part(0, max(len(seen.points) - 1, end_of_way_out))
+        return fine.part(0, max(len(seen.poses) - 1, end_of_way_out))
 
-    def to_path(self, route: Route, goal: Point | None) -> Path:
+    def to_path(self, route: Path, goal: Point | None) -> Path:
         return self._space.checked_path(route, self._request.start, goal)
 
-    def tool_route(self, route: Route) -> Route:
-        return Route(self._body.tool_at(route.points), route.purposes)
+    def tool_route(self, route: Path) -> Path:
+        return Path(self._body.tool_at(route.poses), route.purposes)
 
-    def _to_goal(self, starts: Ends, goal: Point) -> Route:
+    def _to_goal(self, starts: Ends, goal: Point) -> Path:
         choices = self._goal_choices(goal)
         trail, goals = _to_first_reachable(self._travel.search, starts, choices, goal)
-        way_in = Route.through(goals.way_to(trail[-1]), Purpose.LEAD_OUT).reversed()
-        return Route.chain([Route.through(trail), way_in])
+        way_in = Path.through(goals.way_to(trail[-1]), Purpose.LEAD_OUT).reversed()
+        return Path.chain([Path.through(trail), way_in])
 
     def _goal_choices(self, goal: Point) -> Iterator[Ends]:
         """A return is to the start's very pose if that can be driven into, else to its place."""

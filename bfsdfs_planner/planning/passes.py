@@ -11,9 +11,8 @@ import numpy as np
 from scipy import ndimage
 
 from ..coverage.grid import CoverageGrid
-from ..cspace.paths import Route
 from ..model.geometry import fill_polygon
-from ..model.path import Purpose, tool_is_on
+from ..model.path import Path, Purpose, tool_is_on
 from ..rooms.outlines import borders_of
 from ..shaped.ends import Ends
 from ..shaped.query import PoseCoverageJob
@@ -27,9 +26,9 @@ MIN_GAIN = 0.4  # m² that such a pass must cover; a dead end may let the robot 
 class CoveragePasses:
     def __init__(self, algorithm: Algorithm, job: PoseCoverageJob) -> None:
         self._algorithm, self._job, self._grid = algorithm, job, job.coverage_grid
-        self._routes: list[Route] = []
+        self._routes: list[Path] = []
 
-    def run(self, parts: Iterable[PoseCoverageJob]) -> list[Route]:
+    def run(self, parts: Iterable[PoseCoverageJob]) -> list[Path]:
         """The routes to drive in turn, from the exact start; none if no pass goes anywhere."""
         for part in parts:
             self._routes += self._next_pass(part)
@@ -68,16 +67,16 @@ class CoveragePasses:
             if (grid.traversable & (labels == label)).any():
                 yield labels == label
 
-    def _next_pass(self, part: PoseCoverageJob) -> list[Route]:
+    def _next_pass(self, part: PoseCoverageJob) -> list[Path]:
         """Any way out from the start, and the algorithm's route; nothing if that has no move."""
-        starts = Ends.at(self._routes[-1].points[-1]) if self._routes else self._job.starts
+        starts = Ends.at(self._routes[-1].poses[-1]) if self._routes else self._job.starts
         part = replace(part, starts=starts, expanded_off_graph=0)
         route = run_coverage(self._algorithm, part)
         check_pose_route(self._algorithm, route, part, self._grid)
         self._job.expanded_off_graph += part.expanded
-        if len(route.points) == 1:
+        if len(route.poses) == 1:
             return []
-        return [Route.through(starts.way_to(route.points[0]), Purpose.LEAD_OUT), route]
+        return [Path.through(starts.way_to(route.poses[0]), Purpose.LEAD_OUT), route]
 
     def _job_for(self, part: CoverageGrid) -> PoseCoverageJob:
         return replace(self._job, coverage_grid=part, progress=None)
@@ -88,7 +87,7 @@ class CoveragePasses:
         self._count(self._routes, part)
         return part
 
-    def _count(self, routes: list[Route], grid: CoverageGrid) -> None:
-        done = Route.chain(routes)
-        line, working = self._job.space.tool_at(done.points), tool_is_on(done.purposes)
+    def _count(self, routes: list[Path], grid: CoverageGrid) -> None:
+        done = Path.chain(routes)
+        line, working = self._job.space.tool_at(done.poses), tool_is_on(done.purposes)
         grid.add(line[:-1][working], line[1:][working])

@@ -89,9 +89,9 @@ class Planner:
         legs = [self.plan(start, goals[0], cancel=cancel)]
         for goal in goals[1:]:
             legs.append(self.plan(legs[-1].poses[-1], goal, cancel=cancel))
-        poses = np.vstack([*(leg.poses[:-1] for leg in legs), legs[-1].poses[-1:]])
+        path = Path.chain(legs)
         figures = {name: sum(leg.figures[name] for leg in legs) for name in legs[0].figures}
-        return Plan(poses, np.concatenate([leg.purposes for leg in legs]), self.settings, figures)
+        return Plan(path.poses, path.purposes, self.settings, figures)
 
     def cover(
         self,

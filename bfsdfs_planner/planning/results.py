@@ -8,10 +8,9 @@ from ..coverage.grid import CoverageGrid
 from ..coverage.job import CoverageJob
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.graph import Graph, TileGraph
-from ..cspace.paths import Route
 from ..errors import AlgorithmError
 from ..model.geometry import describe
-from ..model.path import Purpose, tool_is_on
+from ..model.path import Path, Purpose, tool_is_on
 from ..model.robot import Robot
 from ..shaped.ends import Ends
 from ..shaped.query import PoseCoverageJob
@@ -55,46 +54,46 @@ def checked_poses(
     return np.asarray(poses, dtype=float)
 
 
-def run_coverage(algorithm: Algorithm, job: CoverageJob) -> Route:
+def run_coverage(algorithm: Algorithm, job: CoverageJob) -> Path:
     """Run a coverage algorithm, and return its result if that is a route at all."""
     result = algorithm.run(job)
-    if not isinstance(result, Route):
+    if not isinstance(result, Path):
         raise _fault(algorithm, f"{result!r:.60}, which is not a Route")
-    points, purposes = _array(result.points), _array(result.purposes)
+    points, purposes = _array(result.poses), _array(result.purposes)
     if not _are_points(points, job.POINT_SIZE):
         rows = "pairs" if job.POINT_SIZE == 2 else "triples"
         raise _fault(algorithm, f"a route whose points are not {rows} of finite numbers")
     if purposes.shape != (len(points) - 1,) or not np.isin(purposes, _ALLOWED).all():
         raise _fault(algorithm, "a route that lacks a Purpose of travel or work for each segment")
-    return Route(np.asarray(points, dtype=float), purposes.astype(np.uint8))
+    return Path(np.asarray(points, dtype=float), purposes.astype(np.uint8))
 
 
-def check_polyline(algorithm: Algorithm, route: Route, job: CoverageJob) -> None:
+def check_polyline(algorithm: Algorithm, route: Path, job: CoverageJob) -> None:
     """A round robot's route must run safely from the start to any goal, and work only in a zone."""
     grid = job.coverage_grid
-    if np.abs(route.points[0] - job.start).max() > 1e-6:
+    if np.abs(route.poses[0] - job.start).max() > 1e-6:
         raise _fault(algorithm, "a route that does not begin at job.start")
-    if job.goal and np.abs(route.points[-1] - job.goal).max() > 1e-6:
+    if job.goal and np.abs(route.poses[-1] - job.goal).max() > 1e-6:
         raise _fault(algorithm, "a route that does not end at job.goal")
-    check_safety(algorithm, grid.cspace, route.points)
+    check_safety(algorithm, grid.cspace, route.poses)
     if grid.zone is not None:
         fine = route.subdivided(1.0)
-        middles = (fine.points[:-1] + fine.points[1:]) / 2
+        middles = (fine.poses[:-1] + fine.poses[1:]) / 2
         stray = grid.first_outside_zone(middles[tool_is_on(fine.purposes)])
         if stray is not None:
             raise _outside_zone(algorithm, grid, stray)
 
 
 def check_pose_route(
-    algorithm: Algorithm, route: Route, job: PoseCoverageJob, whole: CoverageGrid
+    algorithm: Algorithm, route: Path, job: PoseCoverageJob, whole: CoverageGrid
 ) -> None:
     """A route of poses must begin at a start, and work only in any zone of the whole job."""
-    _check_moves(algorithm, job.space, route.points)
-    if not job.starts.includes(route.points[0]):
+    _check_moves(algorithm, job.space, route.poses)
+    if not job.starts.includes(route.poses[0]):
         raise _fault(algorithm, "a route that does not begin at one of job.starts")
     if whole.zone is not None:
         fine = route.subdivided(2 * max(whole.reach, 1), ZONE_TURN)
-        line = job.space.tool_at(fine.points)
+        line = job.space.tool_at(fine.poses)
         strays = tool_is_on(fine.purposes) & ~whole.touches_zone(line)
         if strays.any():
             raise _outside_zone(algorithm, whole, line[strays.argmax()])

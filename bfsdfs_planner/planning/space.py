@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike
 from .._kernels import Cancel
 from ..coverage.grid import CoverageGrid
 from ..coverage.job import CoverageJob, Progress
-from ..cspace.paths import Route
 from ..model.geometry import Point
 from ..model.gridmap import GridMap
 from ..model.path import Path
@@ -57,11 +56,11 @@ class SearchProblem(ABC):
     query: Query | PoseQuery  # what the algorithm is given; it records the effort
 
     @abstractmethod
-    def connect(self) -> Route:
+    def connect(self) -> Path:
         """Run the algorithm, and return its route from the exact start to the goal."""
 
     @abstractmethod
-    def to_path(self, route: Route) -> Path:
+    def to_path(self, route: Path) -> Path:
         """The route as poses in metres."""
 
 
@@ -77,19 +76,19 @@ class CoverageProblem(ABC):
         """What the algorithm is given. `grid` is this problem's, or some rooms of it."""
 
     @abstractmethod
-    def connect(self, algorithm: Algorithm, job: CoverageJob, rooms: RoomJob | None) -> Route:
+    def connect(self, algorithm: Algorithm, job: CoverageJob, rooms: RoomJob | None) -> Path:
         """Run the algorithm, on any rooms in turn, for a route from the exact start to any goal."""
 
     @abstractmethod
-    def until_found(self, route: Route, target: Point) -> Route | None:
+    def until_found(self, route: Path, target: Point) -> Path | None:
         """The route as far as the place where the target is found; None if it never is."""
 
     @abstractmethod
-    def to_path(self, route: Route, goal: Point | None) -> Path:
+    def to_path(self, route: Path, goal: Point | None) -> Path:
         """The route as poses in metres."""
 
     @abstractmethod
-    def tool_route(self, route: Route) -> Route:
+    def tool_route(self, route: Path) -> Path:
         """The way of the tool's centre, in the cells of `grid`."""
 
 

@@ -9,10 +9,11 @@ from ..coverage.resolution import fine_enough
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import Endpoint, find_goal, place_robot
 from ..cspace.masks import cells_in, grown
-from ..cspace.paths import Route, with_ends
+from ..cspace.paths import with_ends
 from ..cspace.windows import settles_reach, windows_round
 from ..errors import GoalOccupied, GoalOutsideMap, NoValidPath, StartOccupied, StartOutsideMap
 from ..model.geometry import Point, fill_polygons, nearest_cell, step_lengths
+from ..model.path import Path
 from ..settings import Settings
 
 MARGIN = 5.0  # metres round the zones that a window holds at the least
@@ -38,20 +39,20 @@ class PlanningWindow:
     cspace: ConfigurationSpace
     first: Endpoint
     last: Endpoint | None
-    way_in: Route | None = None
-    way_out: Route | None = None
+    way_in: Path | None = None
+    way_out: Path | None = None
 
-    def with_exact_ends(self, route: Route) -> Route:
+    def with_exact_ends(self, route: Path) -> Path:
         """A route between the cells of `first` and `last`, with all that comes before and after."""
         parts = [with_ends(self.cspace, route, self.first, self.last)]
         if self.way_in:
             parts.insert(0, self._in_cells(self.way_in))
         if self.way_out:
             parts.append(self._in_cells(self.way_out).reversed())
-        return Route.chain(parts)
+        return Path.chain(parts)
 
-    def _in_cells(self, way: Route) -> Route:
-        return Route(self.cspace.frame.to_cells(way.points), way.purposes)
+    def _in_cells(self, way: Path) -> Path:
+        return Path(self.cspace.frame.to_cells(way.poses), way.purposes)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class WindowFinder:
             return self._smallest(start, goal)
         way_in, way_out = self._ways(start, goal)
         window = self._smallest(
-            way_in.points[-1] if way_in else start, way_out.points[-1] if way_out else goal
+            way_in.poses[-1] if way_in else start, way_out.poses[-1] if way_out else goal
         )
         return replace(window, way_in=way_in, way_out=way_out)
 
@@ -126,7 +127,7 @@ class WindowFinder:
         columns, rows = (cells_in(grown(inside, cspace.rim_width, np.ones_like(inside))) + low).T
         return rows, columns
 
-    def _ways(self, start: Point, goal: Point | None) -> tuple[Route | None, Route | None]:
+    def _ways(self, start: Point, goal: Point | None) -> tuple[Path | None, Path | None]:
         """The ways from the start and from the goal to the zones' surroundings."""
         margin = self._margin
         while True:
@@ -143,7 +144,7 @@ class WindowFinder:
                 return way_in, way_out
             margin = needed + MARGIN
 
-    def _way_from(self, cspace: ConfigurationSpace, end: Endpoint) -> Route | None:
+    def _way_from(self, cspace: ConfigurationSpace, end: Endpoint) -> Path | None:
         """None if the end is near the zones already, or if no way leads to them."""
         rows, columns = self._cells_near_zones(cspace)
         in_reach = cspace.regions[rows, columns] == cspace.region_at(end.cell)
@@ -152,20 +153,20 @@ class WindowFinder:
         cells = np.column_stack([columns, rows])[in_reach]
         way = cspace.router.route(end.cell, cells[np.hypot(*(cells - end.cell).T).argmin()])
         assert way is not None
-        passed = nearest_cell(Route.through(way).subdivided(1.0).points)
+        passed = nearest_cell(Path.through(way).subdivided(1.0).poses)
         may_enter = cspace.traversable[passed[:, 1], passed[:, 0]]
         may_enter[:-1] &= self._is_nearby(cspace.frame.to_metres(passed[:-1]))
         way = cspace.router.route(end.cell, passed[may_enter.argmax()])
         assert way is not None
-        route = with_ends(cspace, Route.through(way), end, None)
-        return Route(cspace.frame.to_metres(route.points), route.purposes)
+        route = with_ends(cspace, Path.through(way), end, None)
+        return Path(cspace.frame.to_metres(route.poses), route.purposes)
 
 
 def _ends(start: Point, goal: Point | None) -> list[Point]:
     return [end[:2] for end in (start, goal) if end is not None]
 
 
-def _margin_for_shorter_way(way: Route) -> float:
+def _margin_for_shorter_way(way: Path) -> float:
     """How far a shorter way could stray from the straight line: it lies within an ellipse."""
-    length, direct = step_lengths(way.points).sum(), math.dist(way.points[0], way.points[-1])
+    length, direct = step_lengths(way.poses).sum(), math.dist(way.poses[0], way.poses[-1])
     return math.sqrt(max(length**2 - direct**2, 0)) / 2

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._kernels import Cancel, HybridSearch, Shortcutter, Verdict
-from ..cspace.arcs import subdivided
 from ..errors import TimedOut
-from ..model.geometry import chained
+from ..model.path import chained, subdivided
 from ..search.query import stop_if_cancelled
 from .ends import Ends, ways_off_walls
 from .space import BodySpace

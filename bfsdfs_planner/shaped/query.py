@@ -13,8 +13,8 @@ import numpy as np
 
 from .._kernels import Cancel
 from ..coverage.job import CoverageJob
-from ..cspace.paths import Route
 from ..errors import NoValidPath
+from ..model.path import Path
 from ..model.search_tree import SearchTree
 from ..search.query import stop_if_cancelled
 from .ends import Ends
@@ -83,16 +83,16 @@ class PoseCoverageJob(CoverageJob):
     space: BodySpace
     starts: Ends
 
-    def join(self, pieces: Iterable[Route]) -> Route:
+    def join(self, pieces: Iterable[Path]) -> Path:
         """One route from a start over the pieces in turn, less any that no way leads to."""
         finder = HybridAStar(self.space, self.cancel)
         starts, parts = self.starts, []
         for piece in pieces:
-            if found := finder.route(starts, Ends.at(piece.points[0])):
-                parts += [Route.through(found.trail), piece]
-                starts = Ends.at(piece.points[-1])
+            if found := finder.route(starts, Ends.at(piece.poses[0])):
+                parts += [Path.through(found.trail), piece]
+                starts = Ends.at(piece.poses[-1])
         self.expanded_off_graph += finder.expanded
-        return Route.chain(parts or [Route.through(self.starts.poses[:1])])
+        return Path.chain(parts or [Path.through(self.starts.poses[:1])])
 
 
 @dataclass(frozen=True)

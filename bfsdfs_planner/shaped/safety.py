@@ -3,9 +3,8 @@
 import numpy as np
 
 from .._kernels import Cancel
-from ..cspace.arcs import moves_of
 from ..model.geometry import distances_along, step_lengths
-from ..model.path import directions, heading_changes
+from ..model.path import arc_lengths, directions, heading_changes
 from ..model.robot import Robot
 from .ends import SPARE_CLEARANCE, leave, way_out_margin
 from .space import BodySpace
@@ -32,7 +31,7 @@ def unsafe_segments(space: BodySpace, poses: np.ndarray, way: int = 1) -> np.nda
     if own is None or allowed is None or not own.ways:
         return unsafe
 
-    longest = max(np.abs(moves_of(trail)[0]).sum() for trail in own.ways)
+    longest = max(np.abs(arc_lengths(trail)).sum() for trail in own.ways)
     within = np.searchsorted(distances_along(poses), DETOUR * longest + DETOUR_CELLS) + 1
     is_out = space.checker(space.margin + SPARE_CLEARANCE).fitting(poses[:within])
     if is_out.any():

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from ..._kernels import Method
 from ...cspace.graph import cells_across
-from ...cspace.paths import Route, made_safe
+from ...cspace.paths import made_safe
 from ...model.geometry import nearest_cell, runs
-from ...model.path import Purpose, tool_is_on
+from ...model.path import Path, Purpose, tool_is_on
 from ...search.query import Query
 from ..job import CoverageJob
 from .edges import reach_the_edges
@@ -17,7 +17,7 @@ from .edges import reach_the_edges
 Branching = Callable[[Query, list[int], Method], list[int]]
 
 
-def cover_by_walk(branching: Branching, job: CoverageJob) -> Route:
+def cover_by_walk(branching: Branching, job: CoverageJob) -> Path:
     """The tutorial's walk over the nodes, with more branches for the floor that it misses."""
     query, graph = job.query, job.query.graph
     method = Method.BFS if job.settings.branch_search == "bfs" else Method.DFS
@@ -33,7 +33,7 @@ def cover_by_walk(branching: Branching, job: CoverageJob) -> Route:
     if job.goal:
         points.append([job.goal])
         purposes.append([Purpose.WORK])
-    route = made_safe(graph.cspace, Route(np.vstack(points), np.hstack(purposes).astype(np.uint8)))
+    route = made_safe(graph.cspace, Path(np.vstack(points), np.hstack(purposes).astype(np.uint8)))
     if job.coverage_grid.is_partial:
         route = _what_is_left(route, job)
     if job.settings.edge_pass and not _only_visits_nodes(job):
@@ -63,14 +63,14 @@ def _links(nodes: np.ndarray) -> np.ndarray:
     return low.astype(np.int64) * 2**32 + high
 
 
-def _what_is_left(route: Route, job: CoverageJob) -> Route:
+def _what_is_left(route: Path, job: CoverageJob) -> Path:
     """Keep the steps that do wanted work, and go the short way from each stretch to the next."""
     coverage_grid = job.coverage_grid
     useful = tool_is_on(route.purposes)
     if coverage_grid.zone is not None:
         route = route.subdivided(min(1.0, coverage_grid.reach))
-        useful = tool_is_on(route.purposes) & coverage_grid.may_work(route.points)
-    columns, rows = nearest_cell(route.points).T
+        useful = tool_is_on(route.purposes) & coverage_grid.may_work(route.poses)
+    columns, rows = nearest_cell(route.poses).T
     is_missing = coverage_grid.missing[rows, columns] > 0
     useful &= is_missing[:-1] | is_missing[1:]
 

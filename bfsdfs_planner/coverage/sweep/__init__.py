@@ -4,7 +4,7 @@ Every stage minimises one cost: the length driven, plus the turning, plus a pric
 that is left uncovered.
 """
 
-from ...cspace.paths import Route
+from ...model.path import Path
 from ..job import CoverageJob
 from .context import SweepContext
 from .edges import edge_pieces
@@ -16,7 +16,7 @@ from .tour import drive_in_order
 DRAFTS = 3
 
 
-def sweep(job: CoverageJob) -> Route:
+def sweep(job: CoverageJob) -> Path:
     context = SweepContext(job)
     job.report(0.05, "following the edges")
     outlines, edges = edge_pieces(context)

@@ -5,9 +5,8 @@ from scipy import ndimage
 
 from ..._kernels import WHOLE_CELL, Marking, straighten_edge, trace_edges
 from ...cspace.masks import cells_in, grown, padded
-from ...cspace.paths import Route
 from ...model.geometry import runs
-from ...model.path import Purpose
+from ...model.path import Path, Purpose
 from ...support.threads import in_turns
 from .context import SweepContext, steps_of
 from .pieces import NO_PIECES, Pieces, cut, worth_driving
@@ -29,7 +28,7 @@ def edge_pieces(context: SweepContext) -> tuple[list[np.ndarray], Pieces]:
         return outlines, NO_PIECES
     pieces = [NO_PIECES]
     for outline in outlines:
-        edge = Route.through(outline, Purpose.WORK).subdivided(LONGEST_STEP * context.width)
+        edge = Path.through(outline, Purpose.WORK).subdivided(LONGEST_STEP * context.width)
         pieces.append(cut(context, edge, SHORTEST_PIECE * context.width))
     return outlines, worth_driving(context, Pieces.together(pieces))
 

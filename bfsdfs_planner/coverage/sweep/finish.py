@@ -4,9 +4,8 @@ import numpy as np
 
 from ..._kernels import WHOLE_CELL, CoverageCounter, Polisher
 from ...cspace.masks import cells_in
-from ...cspace.paths import Route
 from ...model.geometry import distances_along, fill_polygon, runs
-from ...model.path import Purpose
+from ...model.path import Path, Purpose
 from ...support.threads import side_by_side
 from ..grid import count_all_samples, count_samples
 from .context import SweepContext
@@ -28,7 +27,7 @@ TOOL_STEP = 2  # the stretch of a link for which the tool is switched on or off 
 SHORTEST_TRIP = 4  # for less, switching the tool off isn't worth it
 
 
-def polished(context: SweepContext, draft: Route) -> Route:
+def polished(context: SweepContext, draft: Path) -> Path:
     """The draft with its corners moved, and its gaps patched, wherever that pays.
 
     What it then misses shows how far the price is from the right one, so the price is moved.
@@ -38,10 +37,10 @@ def polished(context: SweepContext, draft: Route) -> Route:
         excess = counter.remaining / max(NEAR_ENOUGH * context.may_miss, 1)
         change = min(max(excess, 1 / MOST_CHANGE), MOST_CHANGE)
         context.price = max(context.price * change, context.least_price)
-    return Route(*polisher.corners()).corners()
+    return Path(*polisher.corners()).corners()
 
 
-def finish(context: SweepContext, tour: Route) -> Route:
+def finish(context: SweepContext, tour: Path) -> Path:
     """The polished and patched tour, with the tool off wherever it has too little to do."""
     counter, polisher = polish_until_covered(context, tour)
     spare = 0 if _has_several_zones(context) else context.may_miss - counter.remaining
@@ -50,7 +49,7 @@ def finish(context: SweepContext, tour: Route) -> Route:
     return with_tool(context, counter, points, working)
 
 
-def polish_until_covered(context: SweepContext, tour: Route) -> tuple[CoverageCounter, Polisher]:
+def polish_until_covered(context: SweepContext, tour: Path) -> tuple[CoverageCounter, Polisher]:
     """Move the price of missed floor until just little enough is missed."""
     counter, polisher = _first_polish(context, tour)
     price = context.price
@@ -79,7 +78,7 @@ def _has_several_zones(context: SweepContext) -> bool:
     return len(context.coverage_grid.borders) > 1 and context.job.settings.edge_pass
 
 
-def _first_polish(context: SweepContext, tour: Route) -> tuple[CoverageCounter, Polisher]:
+def _first_polish(context: SweepContext, tour: Path) -> tuple[CoverageCounter, Polisher]:
     """Polish a new tour, and make every detour that pays at the present price."""
     counter, price = context.new_counter(), context.price
     polisher = _polisher(context, counter, tour)
@@ -112,23 +111,23 @@ def _polish(polisher: Polisher, price: float, passes: int) -> None:
     polisher.polish(price, passes)
 
 
-def _polisher(context: SweepContext, counter: CoverageCounter, route: Route) -> Polisher:
-    if len(route.points) == 1:
-        route = Route.through(route.points[[0, 0]])
+def _polisher(context: SweepContext, counter: CoverageCounter, route: Path) -> Polisher:
+    if len(route.poses) == 1:
+        route = Path.through(route.poses[[0, 0]])
     route = _with_lane_ends(route, LANE_END * context.width)
-    strokes = context.strokes(counter, route.points, np.arange(len(route.purposes)))
+    strokes = context.strokes(counter, route.poses, np.arange(len(route.purposes)))
     return Polisher(context.router, strokes, route.purposes, context.turning)
 
 
-def _with_lane_ends(route: Route, end: float) -> Route:
+def _with_lane_ends(route: Path, end: float) -> Path:
     """Add a corner near each end of the long lanes, so that a trial there is a small one."""
-    steps = np.diff(route.points, axis=0)
+    steps = np.diff(route.poses, axis=0)
     sizes = np.hypot(*steps.T)
     long = np.flatnonzero((route.purposes == Purpose.LANE) & (sizes > 3 * end))
     inset = steps[long] * (end / sizes[long])[:, None]
-    added = np.stack([route.points[long] + inset, route.points[long + 1] - inset], axis=1)
-    points = np.insert(route.points, long.repeat(2) + 1, added.reshape(-1, 2), axis=0)
-    return Route(points, np.insert(route.purposes, long.repeat(2), Purpose.LANE))
+    added = np.stack([route.poses[long] + inset, route.poses[long + 1] - inset], axis=1)
+    points = np.insert(route.poses, long.repeat(2) + 1, added.reshape(-1, 2), axis=0)
+    return Path(points, np.insert(route.purposes, long.repeat(2), Purpose.LANE))
 
 
 def _gaps(
@@ -150,11 +149,11 @@ def _gaps(
 
 def with_tool(
     context: SweepContext, counter: CoverageCounter, points: np.ndarray, working: np.ndarray
-) -> Route:
+) -> Path:
     """The finished route. The tool stays on over short trips between two stretches of work."""
     along = distances_along(points)
     for first, last in runs(~working):
         is_between_work = first > 0 and last < len(working)
         if is_between_work and along[last] - along[first] < SHORTEST_TRIP * context.width:
             working[first:last] = counter.stays_in_zone(points[first : last + 1])
-    return Route(points, working * np.uint8(Purpose.WORK))
+    return Path(points, working * np.uint8(Purpose.WORK))

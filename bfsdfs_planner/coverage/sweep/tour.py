@@ -5,9 +5,9 @@ from scipy.sparse import csgraph, csr_matrix
 from scipy.spatial import cKDTree
 
 from ..._kernels import LinkCosts, Tour
-from ...cspace.paths import Route, rerouted
+from ...cspace.paths import rerouted
 from ...model.geometry import headings
-from ...model.path import Purpose
+from ...model.path import Path, Purpose
 from ...search.query import stop_if_cancelled
 from ...support.threads import side_by_side
 from .context import SweepContext
@@ -20,7 +20,7 @@ NEAR_WIDTHS, NEAR_RADIANS = 15, 5  # a link that costs more than these together 
 KICKS = 1  # tries to kick the tour out of a local optimum, for each end
 
 
-def drive_in_order(context: SweepContext, pieces: Pieces, is_ordered: bool = False) -> Route:
+def drive_in_order(context: SweepContext, pieces: Pieces, is_ordered: bool = False) -> Path:
     """A route over all pieces, with the links between them as travel.
 
     If the pieces come from a tour, `is_ordered` makes that the one to improve.
@@ -33,21 +33,21 @@ def drive_in_order(context: SweepContext, pieces: Pieces, is_ordered: bool = Fal
     counts = np.abs(lasts - firsts) + 1
     links, ways = counts.cumsum() - counts, np.sign(lasts - firsts).repeat(counts)
     visited = firsts.repeat(counts) + ways * (np.arange(counts.sum()) - links.repeat(counts))
-    points = np.vstack([job.start, route.points[visited], job.goal or np.empty((0, 2))])
+    points = np.vstack([job.start, route.poses[visited], job.goal or np.empty((0, 2))])
     purposes = np.full(len(points) - 1, Purpose.TRAVEL, dtype=np.uint8)
     within = np.delete(np.arange(len(visited)), links)
     purposes[within] = route.purposes[np.minimum(visited[within - 1], visited[within])]
 
     blocked = np.setdiff1d(context.router.checker.unsafe_segments(points, strict=True), within)
     try:
-        return rerouted(context.router, Route(points, purposes), blocked).corners()
+        return rerouted(context.router, Path(points, purposes), blocked).corners()
     finally:
         stop_if_cancelled(job.cancel)  # a cancel also makes the router fail
 
 
 def _best_order(context: SweepContext, pieces: Pieces, is_ordered: bool) -> np.ndarray:
     """The ends in driving order. The start is end 0, the finish end 1, and each piece has two."""
-    job, points = context.job, pieces.route.points
+    job, points = context.job, pieces.route.poses
     places = np.vstack([job.start, job.goal or job.start, points[pieces.bounds.ravel()]])
     inner = np.vstack([places[:2], points[(pieces.bounds + np.array([1, -1])).ravel()]])
     landmarks = _to_landmarks(context, places, pieces)

@@ -6,8 +6,7 @@ the floor that is left uncovered. Here the body's own limits decide what can be 
 
 import numpy as np
 
-from ...cspace.paths import Route
-from ...model.path import Purpose
+from ...model.path import Path, Purpose
 from ..ends import Ends
 from ..query import PoseCoverageJob
 from .context import ShapedContext
@@ -26,7 +25,7 @@ LARGE_PRICE_RISE = (
 )
 
 
-def sweep(job: PoseCoverageJob) -> Route:
+def sweep(job: PoseCoverageJob) -> Path:
     """The route ends near any `job.goal`, at a pose that the robot can drive on from."""
     context = ShapedContext(job, job.space)
     job.report(0.05, "following the edges")
@@ -52,7 +51,7 @@ def sweep(job: PoseCoverageJob) -> Route:
     trail = polished(context, trail)
     job.expanded_off_graph += context.finder.expanded
     trail, working = ended(context, *with_tool(context, trail))
-    return Route(trail, working * np.uint8(Purpose.WORK))
+    return Path(trail, working * np.uint8(Purpose.WORK))
 
 
 def _patched(

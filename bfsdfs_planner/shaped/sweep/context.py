@@ -7,7 +7,7 @@ import numpy as np
 from ..._kernels import SAMPLES_PER_CELL, CoverageCounter, Marking
 from ...coverage.grid import check_tool_squares
 from ...coverage.job import CoverageJob
-from ...cspace.arcs import subdivided
+from ...model.path import subdivided
 from ..ends import Ends
 from ..hybrid_astar import MOST_NODES, HybridAStar
 from ..space import BodySpace

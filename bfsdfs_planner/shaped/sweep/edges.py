@@ -9,9 +9,9 @@ from scipy.spatial import cKDTree
 
 from ..._kernels import WallFollower, trace_edges
 from ...coverage.grid import count_samples
-from ...cspace.arcs import subdivided
 from ...cspace.masks import grown
 from ...model.geometry import distances_along, headings, nearest_cell
+from ...model.path import subdivided
 from ...search.query import stop_if_cancelled
 from .context import STROKE_TURN, ShapedContext
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..._kernels import SAMPLES_PER_CELL, WorkShortcutter
-from ...cspace.arcs import subdivided
 from ...model.geometry import distances_along, nearest_cell, runs
+from ...model.path import subdivided
 from .context import STROKE_TURN, ShapedContext
 
 POLISH_STEP, POLISH_TURN = 4, math.pi / 4  # search bins and radians between a shortcut's ends

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...cspace.arcs import moves_of, subdivided
+from ...model.path import arc_lengths, heading_changes, subdivided
 from .context import ShapedContext
 
 SHORTEST_PIECE, TIGHT_PIECE, LONGEST_MOVE = 0.5, 1.0, 1.0  # in turnarounds
@@ -25,7 +25,7 @@ def cut(context: ShapedContext, trail: np.ndarray) -> list[Piece]:
         return []
     space, vehicle = context.space, context.vehicle
     trail = subdivided(trail, LONGEST_MOVE * context.turnaround, math.pi / 2)[0]
-    lengths, turns = moves_of(trail)
+    lengths, turns = arc_lengths(trail), heading_changes(trail)
     gears = np.sign(lengths)
     may_cut = np.r_[False, (gears[:-1] >= 0) & (gears[1:] >= 0), False]
     has_room = can_turn(context, trail, 1, math.pi / 4) | can_turn(context, trail, -1, math.pi / 4)

@@ -12,9 +12,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..._kernels import PieceLinks, PieceTour, Verdict
-from ...cspace.arcs import subdivided
 from ...errors import TimedOut
-from ...model.geometry import chained
+from ...model.path import chained, subdivided
 from ..ends import Ends
 from ..hybrid_astar import MOST_NODES, Found
 from .context import ShapedContext
