@@ -1,6 +1,7 @@
 """Where on a map the robot fits."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from .._kernels import Cancel, CollisionChecker, Router, label_regions
 from ..errors import InvalidSetting
 from ..model.geometry import XY
-from ..model.gridmap import FREE, INSCRIBED, OCCUPIED, UNKNOWN, GridMap, project, resample
+from ..model.gridmap import FREE, INSCRIBED, OCCUPIED, UNKNOWN, GridMap, resample
 from ..settings import Settings
 from ..support.limits import MAX_CLEARANCE
 from .fields import MAX_CAP, SPARE_CELLS, IncrementalField, distance_field, field_value
 from .masks import Box, padded
-from .obstacles import forbidden, wall_value
+from .obstacles import KeepOut, wall_value
 
 Cell = tuple[int, int]  # column, row
 
@@ -26,7 +27,7 @@ class ConfigurationSpace:
 
     All grids here have a ring of blocked cells round the map, and all points are in the cells
     of `frame`. `traversable` marks the cell centres that keep the clearance; `regions` numbers the
-    connected parts of those from 1. `kept_out` marks what a keep-out mask forbids.
+    connected parts of those from 1. `kept_out` marks what `keepout` forbids, if anything.
 
     It may be a `window` of a larger map, which is then `whole_map`.
     """
@@ -40,8 +41,8 @@ class ConfigurationSpace:
         "allow_unknown",
     )
 
-    def __init__(self, grid_map: GridMap, settings: Settings, keepout: GridMap | None) -> None:
-        self.grid_map, self._settings, self.keepout = grid_map, settings, keepout
+    def __init__(self, grid_map: GridMap, settings: Settings, keepout: KeepOut | None) -> None:
+        self.grid_map, self._settings, self.keepout = grid_map, settings, keepout or KeepOut()
         self.frame = grid_map.frame.shifted(-1, -1)
         self.resolution = grid_map.resolution
         self.radius = settings.robot.inner_radius / self.resolution
@@ -64,7 +65,9 @@ class ConfigurationSpace:
 
     @cached_property
     def kept_out(self) -> np.ndarray | None:
-        return None if self.keepout is None else self._forbidden_by(self.keepout)
+        if not self.keepout:
+            return None
+        return np.pad(self.keepout.cells(self.grid_map.frame, self.grid_map.cells.shape), 1)
 
     @cached_property
     def field(self) -> np.ndarray:
@@ -116,16 +119,30 @@ class ConfigurationSpace:
             self._sight = CollisionChecker(distance_field(self.field > 0, reach), reach)
         return self._sight
 
-    @cached_property
-    def without_keepout(self) -> "ConfigurationSpace":
-        return self._on(self.grid_map, None)
+    def without_keepout_under(self, bodies: list[np.ndarray]) -> "ConfigurationSpace":
+        """The space for leaving the keep-out areas that some polygons touch; this one if none."""
+        if not self.keepout:
+            return self
+        rest = self.keepout.without_those_under(bodies, self.frame, self.shape)
+        if rest == self.keepout:
+            return self
+        return self._variant("way out", rest, lambda: self._on(self.grid_map, rest))
 
-    def with_map(self, grid_map: GridMap, keepout: GridMap | None) -> "ConfigurationSpace":
+    def with_map(self, grid_map: GridMap, keepout: KeepOut | None) -> "ConfigurationSpace":
         """The space of another map. Where that is like the last one prepared, the work is kept."""
         changed = ConfigurationSpace(grid_map, self._settings, keepout)
         if grid_map.resolution == self.resolution:
             changed._fields = self._fields
         return changed
+
+    def with_areas(
+        self, no_go: tuple[tuple[XY, ...], ...], fence: tuple[XY, ...] | None
+    ) -> "ConfigurationSpace":
+        """The same map and mask, with these no-go areas and this fence."""
+        if not (no_go or fence):
+            return self
+        keepout = KeepOut(self.keepout.mask, no_go, fence)
+        return self._variant("areas", (no_go, fence), lambda: self.with_map(self.grid_map, keepout))
 
     def window(self, box: Box) -> "ConfigurationSpace":
         """Some rows and columns of the map, as if there were walls round them."""
@@ -150,12 +167,10 @@ class ConfigurationSpace:
         return rim
 
     def subdivided(self, parts: int) -> "ConfigurationSpace":
-        """The same on cells that are split into parts x parts. The last one made is kept."""
-        made = self._variants.get("subdivided")
-        if made is None or made[0] != parts:
-            finer = self._on(self.grid_map.subdivided(parts), self.keepout)
-            made = self._variants["subdivided"] = parts, finer
-        return made[1]
+        """The same on cells that are split into parts x parts."""
+        return self._variant(
+            "subdivided", parts, lambda: self._on(self.grid_map.subdivided(parts), self.keepout)
+        )
 
     def with_floor_under(self, point: XY) -> "ConfigurationSpace":
         """The same with the unknown cells free that the robot's body touches at that point."""
@@ -168,13 +183,13 @@ class ConfigurationSpace:
         freed = is_under & (self.grid_map.cells[window] == UNKNOWN)
         if not freed.any():
             return self
-        made = self._variants.get("floor under")
-        if made is None or made[0] != point:
+
+        def cleared() -> ConfigurationSpace:
             cells = self.grid_map.cells.copy()
             cells[window] = np.where(freed, FREE, cells[window])
-            grid_map = GridMap(cells, self.resolution, self.grid_map.origin)
-            made = self._variants["floor under"] = point, self._on(grid_map, self.keepout)
-        return made[1]
+            return self._on(GridMap(cells, self.resolution, self.grid_map.origin), self.keepout)
+
+        return self._variant("floor under", point, cleared)
 
     def costs(self, wall_cost: float) -> tuple[np.ndarray | None, float]:
         """A penalty from 0 to 100 a cell, or None; a metre costs 1 + weight * penalty / 100."""
@@ -205,21 +220,26 @@ class ConfigurationSpace:
     @cached_property
     def _mask_costs(self) -> np.ndarray | None:
         """As in Nav2's keepout filter, a mask's values under 100 are costs. None if it has none."""
-        mask = self.keepout
+        mask = self.keepout.mask
         if mask is None or not ((mask.cells > FREE) & (mask.cells < OCCUPIED)).any():
             return None
         return resample(mask, self.frame, self.shape).clip(0).view(np.uint8)
 
-    def _on(self, grid_map: GridMap, keepout: GridMap | None) -> "ConfigurationSpace":
+    def _on(self, grid_map: GridMap, keepout: KeepOut | None) -> "ConfigurationSpace":
         """A variant of this space, on the same place or a part of it."""
         variant = ConfigurationSpace(grid_map, self._settings, keepout)
         variant._wall_value, variant._cuts = self._wall_value, self._cuts
         variant.whole_map = self.whole_map
         return variant
 
-    def _forbidden_by(self, keepout: GridMap) -> np.ndarray:
-        frame, shape = self.grid_map.frame, self.grid_map.cells.shape
-        return np.pad(project(forbidden(keepout), keepout.frame, frame, shape, grow=True), 1)
+    def _variant(
+        self, kind: str, key: object, make: Callable[[], "ConfigurationSpace"]
+    ) -> "ConfigurationSpace":
+        """The last variant of each kind is kept."""
+        made = self._variants.get(kind)
+        if made is None or made[0] != key:
+            made = self._variants[kind] = key, make()
+        return made[1]
 
     def _drivable_cells(self) -> np.ndarray:
         free = self._cells_below(INSCRIBED if self._is_costmap else self._wall_value)

@@ -11,7 +11,7 @@ from .._kernels import Cancel, Router
 from ..errors import GoalOccupied, GoalOutsideMap, NoValidPath, StartOccupied, StartOutsideMap
 from ..model.geometry import XY, Point, describe, step_lengths
 from .configuration_space import Cell, ConfigurationSpace
-from .masks import edge_cells
+from .masks import cells_in, edge_cells
 
 LEAD_OUT_RANGE = 2.0  # metres, beyond the robot's own size, in which to look for a way out
 LEAD_OUT_SLACKS = (1e-6, 0.25)  # cells of clearance that a way out may lose: if possible, none
@@ -48,10 +48,20 @@ def place_robot(cspace: ConfigurationSpace, start: Point) -> tuple[Configuration
         raise refusal
 
 
-def is_kept_out(cspace: ConfigurationSpace, point: XY) -> bool:
-    """Whether a point of the map, given in cells, is in a keep-out area."""
-    column, row = _cell_of(point)
-    return cspace.kept_out is not None and bool(cspace.kept_out[row, column])
+def space_to_leave_in(cspace: ConfigurationSpace, point: XY) -> ConfigurationSpace:
+    """The space without any keep-out areas that hold a point. All others stay forbidden."""
+    cell = np.array([(-0.4, -0.4), (0.4, -0.4), (0.4, 0.4), (-0.4, 0.4)]) + _cell_of(point)
+    return cspace.without_keepout_under([cell])
+
+
+def way_back(cspace: ConfigurationSpace, first: Endpoint) -> Endpoint:
+    """Where a return to the start ends: there, but not with the body in a keep-out area."""
+    if first.cramped and cspace.kept_out is not None:
+        gaps = (np.abs(cells_in(cspace.kept_out) - first.way[0]) - 0.5).clip(0)
+        # A cell is allowed for, as the area may fill only a little of its outermost cells.
+        if (np.hypot(*gaps.T) <= max(cspace.radius - 1, 0)).any():
+            return Endpoint([first.cell], first.cell)
+    return first
 
 
 def _find_start(cspace: ConfigurationSpace, start: Point) -> Endpoint:
@@ -64,8 +74,8 @@ def _find_start(cspace: ConfigurationSpace, start: Point) -> Endpoint:
         for near in _traversable_near(cspace, point, NEXT_CELL):
             if cspace.checker.is_clear(point, near):
                 return Endpoint([point, near], near)
-    if is_kept_out(cspace, point):
-        return _leave_keepout(cspace, start)
+    if (unmasked := space_to_leave_in(cspace, point)) is not cspace:
+        return _leave_keepout(cspace, unmasked, start)
     if not cspace.body_checker.is_clear(point, point, 0):
         raise StartOccupied(
             f"the start {describe(start)} is in a blocked or unknown cell; move it to free floor"
@@ -79,9 +89,10 @@ def _find_start(cspace: ConfigurationSpace, start: Point) -> Endpoint:
     )
 
 
-def _leave_keepout(cspace: ConfigurationSpace, start: Point) -> Endpoint:
-    """The shortest way, round any real obstacles, to where the robot is clear of the mask."""
-    unmasked = cspace.without_keepout
+def _leave_keepout(
+    cspace: ConfigurationSpace, unmasked: ConfigurationSpace, start: Point
+) -> Endpoint:
+    """The shortest way, round the obstacles of `unmasked`, to where the robot may be."""
     first = _find_start(unmasked, start)
     region = unmasked.regions == unmasked.region_at(first.cell)
     # A route can begin at the exact start only if the robot fits there and at its cell's centre.
@@ -132,10 +143,20 @@ def find_goal(cspace: ConfigurationSpace, goal: Point, region: int, tolerance: f
         fits_elsewhere = True
     if fits_elsewhere:
         raise _cut_off(goal)
+    refuse_if_kept_out(cspace, goal)
     raise GoalOccupied(
         f"the robot does not fit within {tolerance:g} m of the goal {describe(goal)}; "
         "move it to free floor, or raise goal_tolerance"
     )
+
+
+def refuse_if_kept_out(cspace: ConfigurationSpace, goal: Point) -> None:
+    """Name this cause of a goal's refusal, as the map does not show it."""
+    _, cell = locate(cspace, goal)
+    if cell and cspace.kept_out is not None and cspace.kept_out[cell[1], cell[0]]:
+        raise GoalOccupied(
+            f"the goal {describe(goal)} is in a keep-out or no-go area, or outside the fence"
+        )
 
 
 def _cut_off(goal: Point) -> NoValidPath:

@@ -30,15 +30,7 @@ NO_WAY = (NoValidPath, GoalOccupied, GoalOutsideMap, StartOccupied, StartOutside
 
 def travel(planner: Planner, start: Point, goal: Point, cancel: Cancel) -> Course:
     """A short, smooth way with the tool off."""
-    settings = replace(
-        planner.settings,
-        algorithm=planner.settings.default_search,
-        connectivity="auto",
-        smooth=True,
-        cell_size_x=0,
-        cell_size_y=0,
-    )
-    plan = planner.with_settings(settings).plan(start, goal, cancel=cancel)
+    plan = planner.for_travel().plan(start, goal, cancel=cancel)
     return Course.along(plan.poses, plan.working)
 
 
@@ -48,13 +40,9 @@ def with_tolerance(planner: Planner, goal_tolerance: float) -> Planner:
 
 def is_blocked(course: Course, planner: Planner) -> bool:
     """SLAM shifts a wall by a cell from one map to the next. That may take half of the margin."""
-    unsafe = np.flatnonzero(planner.unsafe_segments(course.poses))
-    robot, cspace = planner.settings.robot, planner.cspace
-    if not (len(unsafe) and robot.is_round):
-        return bool(len(unsafe))
-    needed = cspace.clearance - min(robot.safety_margin / 2 / cspace.resolution, 1.0) - 0.25
-    cells = cspace.frame.to_cells(course.poses[:, :2])
-    return not all(cspace.checker.is_clear(cells[i], cells[i + 1], max(needed, 0)) for i in unsafe)
+    unsafe = planner.unsafe_segments(course.poses)
+    slack = min(planner.settings.safety_margin / 2 / planner.grid_map.resolution, 1.0)
+    return bool(unsafe.any() and (unsafe & planner.safety.too_near(course.poses, slack)).any())
 
 
 def repair_path(

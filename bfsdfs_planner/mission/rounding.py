@@ -8,16 +8,20 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from shapely.geometry import LineString, MultiPoint, Polygon
+from shapely.ops import unary_union
 
 from .._kernels import nearest_within
 from ..model.cornering import CUT, ON_THE_SPOT, PACES, STEPS, curves_for
 from ..model.geometry import distances_along, headings, step_lengths, wrap
 from ..model.trajectory import STILL, TURN_SPACING, close_poses, turns_of
+from ..model.zones import checked_zones
 from ..planning.planner import Planner
 from .course import Course
 
 OWN_CUT = 0.02  # the share of the tool's width that may be cut where no other pass covers the floor
 ROUND_A_CORNER = np.array([0.25, 0.5, 0.75])  # the shares of its angle at which that is looked at
+SPARE_CLEARANCE = 0.05  # cells, so that a curve still passes the safety check once it is subdivided
 
 
 def rounded(course: Course, planner: Planner, zones: Sequence[ArrayLike]) -> Course:
@@ -25,7 +29,8 @@ def rounded(course: Course, planner: Planner, zones: Sequence[ArrayLike]) -> Cou
     points = sharp.poses
     if len(points) < 3:
         return course
-    curves, leads = _best_curves(course, points, sharp.working, planner, zones)
+    zone = unary_union([Polygon(each) for each in checked_zones(zones)]) if len(zones) else None
+    curves, leads = _best_curves(course, points, sharp.working, planner, zone)
     yaws, along = headings(np.diff(points, axis=0)), distances_along(points)
     first, last = [*points[0], yaws[0]], [*points[-1], yaws[-1]]
     poses = np.vstack([first, *curves, last, course.poses[-1]])
@@ -47,7 +52,7 @@ def _best_curves(
     points: np.ndarray,
     working: np.ndarray,
     planner: Planner,
-    zones: Sequence[ArrayLike],
+    zone: Polygon | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each corner, its poses and how far before the corner they begin."""
     robot, legs = planner.settings.robot, step_lengths(points)
@@ -69,8 +74,9 @@ def _best_curves(
             continue
         tried, poses = tried[fits], curves.at(apexes[tried])[fits]
         is_good = _are_safe(poses, planner)
-        if len(zones):
-            is_good &= _stay_in(zones, poses, apexes[tried], robot.tool_width / 2) | ~working[tried]
+        if zone is not None:
+            for at in np.flatnonzero(is_good & working[tried]):
+                is_good[at] = _stays_in(zone, poses[at], apexes[tried[at]], robot.tool_width / 2)
         chosen = tried[is_good]
         best[chosen], leads[chosen] = poses[is_good], curves.leads[fits][is_good]
         is_open[chosen] = False
@@ -92,29 +98,13 @@ def _overlap_outside(
 
 def _are_safe(curves: np.ndarray, planner: Planner) -> np.ndarray:
     """Whether each curve keeps the whole clearance, from walls and from keep-out areas."""
-    cspace = planner.cspace
-    cells = cspace.frame.to_cells(curves[..., :2].reshape(-1, 2))
-    is_unsafe = np.zeros(len(cells), dtype=bool)
-    is_unsafe[cspace.checker.unsafe_segments(cells, strict=True)] = True
-    return np.logical_not(is_unsafe.reshape(-1, STEPS + 1)[:, :-1].any(axis=1))
+    too_near = planner.safety.too_near(curves.reshape(-1, 3), slack=-SPARE_CLEARANCE)
+    return np.logical_not(np.append(too_near, False).reshape(-1, STEPS + 1)[:, :-1].any(axis=1))
 
 
-def _stay_in(
-    zones: Sequence[ArrayLike], curves: np.ndarray, apexes: np.ndarray, tool_reach: float
-) -> np.ndarray:
-    """Whether each curve keeps the tool as far inside the zones as its corner did."""
-    points = np.concatenate([curves, apexes[:, None]], axis=1)[..., :2] @ (1, 1j)
-    depths = np.max([_depths(np.asarray(zone) @ (1, 1j), points) for zone in zones], axis=0)
-    sharp = np.minimum(depths[:, [0, -2, -1]].min(axis=1), tool_reach)
-    return np.asarray(depths.min(axis=1) >= sharp - STILL)
-
-
-def _depths(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """How far points lie inside a polygon; negative outside. All are complex numbers."""
-    gaps, winding = np.full(points.shape, np.inf), np.zeros(points.shape)
-    for start, end in zip(polygon, np.roll(polygon, -1), strict=True):
-        side = end - start
-        shares = (((points - start) * side.conjugate()).real / (abs(side) ** 2 + 1e-18)).clip(0, 1)
-        gaps = np.minimum(gaps, np.abs(start + shares * side - points))
-        winding += np.angle((end - points) * (start - points).conjugate())
-    return np.where(np.round(winding / (2 * np.pi)) % 2, gaps, -gaps)
+def _stays_in(zone: Polygon, curve: np.ndarray, apex: np.ndarray, tool_reach: float) -> bool:
+    """Whether a curve keeps the tool as far inside the zone as its corner did."""
+    line, corner = LineString(curve[:, :2]), MultiPoint([curve[0, :2], apex[:2], curve[-1, :2]])
+    border = zone.boundary
+    needed = min(border.distance(corner), tool_reach)
+    return bool(zone.contains(line) and border.distance(line) >= needed - STILL)

@@ -1,15 +1,18 @@
 """A robot's footprint: read from Nav2's text or from a list, and checked."""
 
 import json
+from collections import Counter
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import yaml
+from shapely.geometry import LinearRing, LineString, Point, Polygon
+from shapely.ops import unary_union
 
 from ..errors import InvalidSetting
 from ..support.limits import MAX_FOOTPRINT_CORNERS, MAX_FOOTPRINT_SIZE
-from .geometry import XY, describe, holds
+from .geometry import XY, describe
 
 EXAMPLE = "[[-0.2, -0.15], [0.4, -0.15], [0.4, 0.15], [-0.2, 0.15]]"
 LONGEST_TEXT = 10_000  # characters
@@ -28,7 +31,7 @@ def footprint_text(given: Any) -> str:
     if np.linalg.matrix_rank(corners - corners[0], tol=TOUCHING) < 2:
         raise InvalidSetting("footprint has no area: its corners are all in line")
     _refuse_crossing(corners)
-    if not holds(corners, np.zeros(2)) and distance_to_sides(corners, (0, 0)).min() > TOUCHING:
+    if Polygon(corners).distance(Point(0, 0)) > TOUCHING:
         raise InvalidSetting(
             "footprint must hold (0, 0): give its corners in the robot's own frame, "
             "whose origin is the middle of the axle that does not steer"
@@ -39,14 +42,6 @@ def footprint_text(given: Any) -> str:
 def corners_of(text: str) -> tuple[XY, ...]:
     """The corners in a text that `footprint_text` made."""
     return tuple((x, y) for x, y in json.loads(text or "[]"))
-
-
-def distance_to_sides(corners: np.ndarray, point: XY) -> np.ndarray:
-    """The distance from a point to each side. Side i runs from corner i to the next."""
-    sides = np.roll(corners, -1, axis=0) - corners
-    shares = ((point - corners) * sides).sum(axis=1) / (sides**2).sum(axis=1)
-    nearest = corners + shares.clip(0, 1)[:, None] * sides
-    return np.hypot(*(nearest - point).T)
 
 
 def _rows(given: Any) -> list[list[float]]:
@@ -87,26 +82,12 @@ def _metres(value: Any) -> float:
 
 
 def _refuse_crossing(corners: np.ndarray) -> None:
-    """No corner may lie on a side that is not its own, and no two sides may cross."""
-    count = len(corners)
-    places = corners @ (1, 1j)
-    sides = np.roll(places, -1) - places
-    for index in range(count):
-        others = np.delete(np.arange(count), [index - 1, index])
-        if distance_to_sides(corners, corners[index])[others].min() <= TOUCHING:
-            raise _crossing(places[index])
-        for other in others[others > index + 1]:
-            # In this frame, the one side runs from 0 to 1 along the real axis.
-            start = (places[other] - places[index]) / sides[index]
-            end = start + sides[other] / sides[index]
-            if start.imag * end.imag < 0:
-                share = (start + (end - start) * start.imag / (start.imag - end.imag)).real
-                if 0 < share < 1:
-                    raise _crossing(places[index] + share * sides[index])
-
-
-def _crossing(place: complex) -> InvalidSetting:
-    where = describe(np.round([place.real, place.imag], 3) + 0.0)
-    return InvalidSetting(
+    """Only neighbouring sides may meet, and only at their corner."""
+    if LinearRing(corners).is_simple:
+        return
+    parts = unary_union(LineString([*corners, corners[0]]))
+    ends = Counter(part.coords[i] for part in getattr(parts, "geoms", [parts]) for i in (0, -1))
+    where = describe(np.round(ends.most_common(1)[0][0], 3) + 0.0)
+    raise InvalidSetting(
         f"footprint crosses itself at {where}: give its corners in order round its edge"
     )

@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from shapely import geometry
 
 from ..errors import InvalidInput
 
 Point = Sequence[float] | np.ndarray
 XY = tuple[float, float]
 Pose = tuple[float, float, float]
+
+HAIR = 1e-6  # cells; a side that runs along a cell's edge touches only the cell on its own side
 
 
 @dataclass(frozen=True)
@@ -148,6 +151,28 @@ def fill_polygons(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndar
     return union
 
 
+def cells_touched(
+    polygon: np.ndarray, shape: tuple[int, ...], *, outside: bool = False
+) -> np.ndarray:
+    """The cells of which any part lies inside a polygon, however thin; or outside it."""
+    touched = fill_polygon(polygon, shape) ^ outside
+    size = np.array(shape[::-1])
+    to_the_left = geometry.LinearRing(polygon).is_ccw != outside
+    for start, end in zip(polygon, np.roll(polygon, -1, axis=0), strict=True):
+        side = end - start
+        # Cut the side where it passes into another cell, and take the middle of each part.
+        cuts = [(np.arange(size[i] + 1) - 0.5 - start[i]) / side[i] for i in (0, 1) if side[i]]
+        if not cuts:
+            continue
+        shares, length = np.unique(np.concatenate([[0, 1], *cuts]).clip(0, 1)), math.hypot(*side)
+        middles = (shares[:-1] + shares[1:])[np.diff(shares) * length > HAIR] / 2
+        nudge = np.array([-side[1], side[0]]) * (HAIR if to_the_left else -HAIR) / length
+        cells = nearest_cell((start + middles[:, None] * side + nudge).clip(-1, size))
+        columns, rows = cells[((cells >= 0) & (cells < size)).all(axis=1)].T
+        touched[rows, columns] = True
+    return touched
+
+
 def holds(polygon: np.ndarray, point: np.ndarray) -> bool:
     """Whether the point lies inside the polygon."""
-    return bool(fill_polygon(polygon - point, (1, 1))[0, 0])
+    return bool(geometry.Polygon(polygon).contains(geometry.Point(point)))

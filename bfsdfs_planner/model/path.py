@@ -8,13 +8,12 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels import corners, spaced_poses
+from .._kernels import corners, spaced_poses, subdivided_poses
 from ..errors import InvalidSetting
 from ..support.limits import MAX_POSES
 from .geometry import Frame, headings, step_lengths, wrap
 
 SAME_PLACE = 1e-6  # metres; a shorter segment is a turn on the spot
-NEGLIGIBLE = 1e-7  # cells or radians that are no motion, as in the kernels
 _TOO_MANY_POSES = f"the plan would have over {MAX_POSES:,} poses; raise pose_spacing"
 
 
@@ -153,25 +152,10 @@ def subdivided(
 
     Without `along_arcs`, the new poses lie on the straight lines between the old ones.
     """
-    chords, turns = np.diff(poses[:, 0] + 1j * poses[:, 1]), heading_changes(poses)
-    bends = turns * bends_evenly(poses) if along_arcs else np.zeros(len(turns))
-    stretch = 1 / np.sinc(bends / math.tau)  # an arc's length over its chord's
-    longest = np.where(np.abs(bends) > NEGLIGIBLE, min(spacing, arc_spacing), spacing)
-    parts = np.maximum(np.abs(chords) * stretch / longest, np.abs(turns) / max_turn)
-    parts = np.ceil(parts - 1e-6).clip(1)
-    if parts.sum() >= MAX_POSES:
+    close = subdivided_poses(poses, spacing, max_turn, arc_spacing, along_arcs, MAX_POSES)
+    if close is None:
         raise InvalidSetting(_TOO_MANY_POSES)
-
-    parts = parts.astype(int)
-    segments = np.repeat(np.arange(len(parts)), parts)
-    shares = (np.arange(len(segments)) - (np.cumsum(parts) - parts)[segments]) / parts[segments]
-    offsets = shares * chords[segments]
-    if along_arcs:
-        bends = bends[segments]
-        offsets *= stretch[segments] * np.sinc(shares * bends / math.tau)
-        offsets *= np.exp(0.5j * (shares - 1) * bends)
-    steps = np.column_stack([offsets.real, offsets.imag, shares * turns[segments]])
-    return np.vstack([poses[segments] + steps, poses[-1:]]), segments
+    return close
 
 
 def heading_changes(poses: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from shapely.geometry import LinearRing, Point
 
 from .cornering import CUT, Limits, time_with_corners
-from .footprint import distance_to_sides
 from .geometry import XY, on_body, step_lengths, turn_angles
 
 Amount = TypeVar("Amount", float, np.ndarray)
@@ -56,7 +56,7 @@ class Robot:
         """The largest circle round the origin that the body holds."""
         if not self.footprint:
             return self.radius
-        return float(distance_to_sides(self.outline, (0, 0)).min())
+        return float(LinearRing(self.footprint).distance(Point(0, 0)))
 
     @property
     def clearance(self) -> float:

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._kernels import straighten
 from ..coverage.grid import CoverageGrid
@@ -14,14 +13,14 @@ from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import find_goal, place_robot
 from ..cspace.graph import CellGraph, Graph, TileGraph, cells_across
 from ..cspace.paths import made_safe, until_seen, with_ends
-from ..cspace.safety import unsafe_segments
-from ..model.geometry import Point, checked_points
+from ..model.geometry import Point
 from ..model.path import Path
 from ..rooms.by_room import RoomJob
 from ..search.query import Query
 from ..settings import Settings
 from ..support.registry import Algorithm
 from .results import check_polyline, check_safety, checked_nodes, run_coverage
+from .safety import DiscCheck, SafetyCheck
 from .space import (
     CoverageProblem,
     CoverageRequest,
@@ -51,7 +50,7 @@ class DiscSpace(RobotSpace):
         default = settings.tool_width - settings.overlap if algorithm.kind == "coverage" else 0
         columns = cells_across(settings.cell_size_x or default, cspace.resolution)
         rows = cells_across(settings.cell_size_y or default, cspace.resolution)
-        has_costs = algorithm.weighted and (settings.wall_cost > 0 or cspace.keepout is not None)
+        has_costs = algorithm.weighted and (settings.wall_cost > 0 or bool(cspace.keepout.mask))
         moves, wall_cost = settings.moves, settings.wall_cost if has_costs else None
 
         def build() -> Graph:
@@ -61,11 +60,9 @@ class DiscSpace(RobotSpace):
 
         return self.cache.get((cspace, columns, rows, moves, wall_cost), build)
 
-    def _to_cells(self, poses: ArrayLike) -> np.ndarray:
-        return self.cspace.frame.to_cells(checked_points(poses))
-
-    def _unsafe_from_first(self, cells: np.ndarray, is_reversed: bool) -> np.ndarray:
-        return unsafe_segments(self.cspace, cells)  # a disc drives a path alike in both directions
+    @property
+    def safety(self) -> SafetyCheck:
+        return DiscCheck(self.cspace)
 
 
 class DiscSearch(SearchProblem):

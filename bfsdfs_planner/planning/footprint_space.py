@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..coverage.grid import CoverageGrid
 from ..coverage.job import CoverageJob, Progress
@@ -14,20 +13,20 @@ from ..coverage.resolution import fine_enough
 from ..cspace.configuration_space import Cell, ConfigurationSpace
 from ..cspace.masks import cells_in
 from ..cspace.paths import until_seen
-from ..errors import AlgorithmError, GoalOccupied, InvalidInput, NoValidPath, TimedOut
-from ..model.geometry import Point, checked_points, describe, wrap
+from ..errors import AlgorithmError, GoalOccupied, NoValidPath, TimedOut
+from ..model.geometry import Point, describe, wrap
 from ..model.path import Path, Purpose, arc_lengths, chained, heading_changes
 from ..rooms.by_room import RoomJob
 from ..settings import Settings
 from ..shaped.creep import creep_toward
-from ..shaped.ends import Ends, goal_choices, leave, place_body
+from ..shaped.ends import Ends, goal_choices, leave, place_body, way_out_margin
 from ..shaped.query import PoseCoverageJob, PoseQuery
 from ..shaped.reach import tool_region
-from ..shaped.safety import unsafe_segments
 from ..shaped.space import BodySpace
 from ..support.registry import Algorithm, find_algorithm
 from .passes import CoveragePasses
 from .results import check_drivable, checked_poses
+from .safety import FootprintCheck, SafetyCheck
 from .space import (
     CoverageProblem,
     CoverageRequest,
@@ -72,18 +71,13 @@ class FootprintSpace(RobotSpace):
         poses[0, : len(start)] = start
 
         path = Path(poses, route.purposes)
-        unsafe = self.unsafe_segments(poses, path.ends_cramped)
+        unsafe = self.safety.unsafe_segments(poses, path.ends_cramped)
         check_drivable(find_algorithm(settings.algorithm), poses, unsafe, settings.robot)
         return path
 
-    def _to_cells(self, poses: ArrayLike) -> np.ndarray:
-        checked_points(poses)
-        if np.shape(poses)[1] != 3:
-            raise InvalidInput("for a robot that is not round, poses must be rows of x, y, yaw")
-        return self.body.to_cells(poses).clip(-1e8, 1e8)
-
-    def _unsafe_from_first(self, cells: np.ndarray, is_reversed: bool) -> np.ndarray:
-        return unsafe_segments(self.body, cells, way=-1 if is_reversed else 1)
+    @property
+    def safety(self) -> SafetyCheck:
+        return FootprintCheck(self.body)
 
 
 class FootprintSearch(SearchProblem):
@@ -211,7 +205,10 @@ class FootprintCoverage(CoverageProblem):
         start, starts = self._request.start, self._starts
         if goal is start:
             origins = np.unique([starts.way(i)[0] for i in range(len(starts.poses))], axis=0)
-            if ways_in := leave(self._body, origins, self._request.cancel, way=-1):
+            allowed = way_out_margin(self._body, origins)
+            if allowed and allowed[0] is not self._body:  # it never drives back into keep-out
+                yield Ends.at(starts.poses)
+            elif ways_in := leave(self._body, origins, self._request.cancel, way=-1):
                 yield ways_in
             goal = goal[:2]
         yield from goal_choices(self._body, goal, start, self._settings.goal_tolerance)

@@ -4,6 +4,7 @@ import copy
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from ..coverage.grid import CoverageGrid
 from ..coverage.job import Progress
 from ..coverage.metrics import measure_coverage
 from ..cspace.configuration_space import ConfigurationSpace
+from ..cspace.obstacles import KeepOut
 from ..errors import InvalidInput, NoViapointsGiven
+from ..model.floor_plan import FloorPlan
 from ..model.geometry import Point, checked_point
 from ..model.gridmap import GridMap
 from ..model.path import Path
@@ -22,11 +25,13 @@ from ..model.room import Room
 from ..model.zones import Zone, checked_zones
 from ..rooms.by_room import RoomJob
 from ..rooms.figures import measure_rooms
+from ..rooms.file import load_floor_plan
 from ..rooms.source import RoomSource, uses_rooms
 from ..settings import Settings
 from .disc_space import DiscSpace
 from .footprint_space import FootprintSpace
 from .plan import Plan
+from .safety import SafetyCheck
 from .space import CoverageRequest, RobotSpace, SearchRequest, SpaceCache
 
 
@@ -34,17 +39,35 @@ class Planner:
     """Plans on one map, and prepares each part of it once. Calls from several threads take turns.
 
     `keepout` is a Nav2 keep-out mask at any resolution and origin: 100 is forbidden, and less is
-    a cost for the searches that weigh costs.
+    a cost for the searches that weigh costs. The no-go areas and the fence are those of
+    `floor_plan` or, if none is given, those that the settings' `rooms_file` has at each call.
     """
 
     def __init__(
-        self, grid_map: GridMap, settings: Settings | None = None, *, keepout: GridMap | None = None
+        self,
+        grid_map: GridMap,
+        settings: Settings | None = None,
+        *,
+        keepout: GridMap | None = None,
+        floor_plan: FloorPlan | None = None,
     ) -> None:
         self.grid_map, self.settings, self.keepout = grid_map, settings or Settings(), keepout
-        self.cspace = ConfigurationSpace(grid_map, self.settings, keepout)
+        self._given_floor_plan = floor_plan
+        self._without_areas = ConfigurationSpace(grid_map, self.settings, KeepOut(keepout))
         self._room_source = RoomSource(grid_map)
         self._cache = SpaceCache()
         self._lock = threading.RLock()
+
+    @property
+    def floor_plan(self) -> FloorPlan:
+        return self._given_floor_plan or load_floor_plan(self.settings.rooms_file)
+
+    @property
+    def cspace(self) -> ConfigurationSpace:
+        """Where the robot fits and may go."""
+        floor_plan = self.floor_plan
+        no_go = tuple(area.polygon for area in floor_plan.no_go)
+        return self._without_areas.with_areas(no_go, floor_plan.fence)
 
     def with_settings(self, settings: Settings) -> "Planner":
         """A planner for the same map, which shares what it can of this one's preparation."""
@@ -52,16 +75,40 @@ class Planner:
             getattr(settings, name) != getattr(self.settings, name)
             for name in ConfigurationSpace.DEPENDS_ON
         ):
-            return Planner(self.grid_map, settings, keepout=self.keepout)
+            return Planner(
+                self.grid_map, settings, keepout=self.keepout, floor_plan=self._given_floor_plan
+            )
         planner = copy.copy(self)
         planner.settings = settings
         return planner
 
-    def with_map(self, grid_map: GridMap, *, keepout: GridMap | None = None) -> "Planner":
-        """A planner for a changed map, which prepares only what differs if its size is the same."""
-        planner = Planner(grid_map, self.settings, keepout=keepout)
-        planner.cspace = self.cspace.with_map(grid_map, keepout)
+    def with_map(
+        self,
+        grid_map: GridMap,
+        *,
+        keepout: GridMap | None = None,
+        floor_plan: FloorPlan | None = None,
+    ) -> "Planner":
+        """A planner for a changed map, which prepares only what differs if its size is the same.
+
+        It keeps this one's no-go areas and fence, unless another `floor_plan` is given.
+        """
+        floor_plan = floor_plan or self._given_floor_plan
+        planner = Planner(grid_map, self.settings, keepout=keepout, floor_plan=floor_plan)
+        planner._without_areas = self._without_areas.with_map(grid_map, KeepOut(keepout))
         return planner
+
+    def for_travel(self) -> "Planner":
+        """A planner of short and smooth routes, whatever algorithm the settings name."""
+        settings = replace(
+            self.settings,
+            algorithm=self.settings.default_search,
+            connectivity="auto",
+            smooth=True,
+            cell_size_x=0,
+            cell_size_y=0,
+        )
+        return self.with_settings(settings)
 
     def plan(
         self, start: Point, goal: Point, *, trace: bool = False, cancel: Cancel | None = None
@@ -165,9 +212,9 @@ class Planner:
         return rooms.grid if rooms else grid
 
     def rooms(self) -> tuple[Room, ...]:
-        """Those of the settings' `rooms_file`, or else those that are found on the map."""
+        """Those of the floor plan, or else those that are found on the map."""
         with self._lock:
-            return self._room_source.rooms(self.settings)
+            return self.floor_plan.rooms or self._room_source.found(self.settings)
 
     def unsafe_segments(self, poses: ArrayLike, *, ends_cramped: bool = False) -> np.ndarray:
         """For each step from one pose to the next, in metres, whether it is unsafe on this map.
@@ -176,7 +223,11 @@ class Planner:
         lacks the clearance. With `ends_cramped`, so is the way back in to the last pose.
         For a robot that is not round, each pose needs its yaw, and the whole body is checked.
         """
-        return self._space().unsafe_segments(poses, ends_cramped)
+        return self.safety.unsafe_segments(poses, ends_cramped)
+
+    @property
+    def safety(self) -> SafetyCheck:
+        return self._space().safety
 
     def blocks(self, path: Path) -> bool:
         """Whether a plan, which may be from another map, is unsafe on this one."""
@@ -189,7 +240,7 @@ class Planner:
         return FootprintSpace.on(self.cspace, self.settings, self._cache)
 
     def _room_job(self, grid: CoverageGrid, known: Sequence[Room] | None) -> RoomJob | None:
-        if not uses_rooms(self.settings):
+        if not (uses_rooms(self.settings) or self.floor_plan.rooms):
             return None
         return RoomJob(grid, self.rooms() if known is None else known, self.settings.rooms)
 

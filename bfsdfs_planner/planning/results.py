@@ -9,16 +9,16 @@ from ..coverage.job import CoverageJob
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.graph import Graph, TileGraph
 from ..errors import AlgorithmError
-from ..model.geometry import describe
-from ..model.path import Path, Purpose, tool_is_on
+from ..model.geometry import describe, step_lengths
+from ..model.path import Path, Purpose, directions, heading_changes, slip_angles, tool_is_on
 from ..model.robot import Robot
 from ..shaped.ends import Ends
 from ..shaped.query import PoseCoverageJob
-from ..shaped.safety import sliding_segments, undrivable_segments
 from ..shaped.space import BodySpace
 from ..support.registry import Algorithm
 
 ZONE_TURN = 0.4  # radians; the tool must be in its zone after each so much, and each tool width
+ROUNDING = 1e-5  # metres
 FAR_OFF = "a point that is far off the map"
 _ALLOWED = [purpose.value for purpose in Purpose if purpose is not Purpose.LEAD_OUT]
 
@@ -117,7 +117,7 @@ def check_drivable(
     if unsafe.any():
         first = unsafe.argmax()
         raise _unsafe_step(algorithm, poses[first], poses[first + 1])
-    _refuse_undrivable(algorithm, poses, undrivable_segments(poses, robot))
+    _refuse_undrivable(algorithm, poses, _undrivable(poses, robot))
 
 
 def _check_moves(algorithm: Algorithm, space: BodySpace, poses: np.ndarray) -> None:
@@ -125,7 +125,21 @@ def _check_moves(algorithm: Algorithm, space: BodySpace, poses: np.ndarray) -> N
     if np.abs(poses[:, :2]).max() > max(space.cspace.shape) + space.radius:
         raise _fault(algorithm, FAR_OFF)
     in_metres = space.to_metres(poses)
-    _refuse_undrivable(algorithm, in_metres, sliding_segments(in_metres))
+    _refuse_undrivable(algorithm, in_metres, _sliding(in_metres))
+
+
+def _sliding(poses: np.ndarray) -> np.ndarray:
+    """For each segment, in metres, whether the body moves sideways."""
+    lengths = step_lengths(poses)
+    return lengths * np.abs(np.sin(slip_angles(poses))) > 0.01 * lengths + ROUNDING
+
+
+def _undrivable(poses: np.ndarray, robot: Robot) -> np.ndarray:
+    """For each segment, in metres, whether it slides, turns too tightly or reverses unallowed."""
+    lengths, turns = step_lengths(poses), heading_changes(poses)
+    too_tight = np.abs(turns) * robot.turning_radius > 1.01 * lengths + ROUNDING
+    reverses = (directions(poses) < 0) & (not robot.allow_reverse)
+    return _sliding(poses) | too_tight | reverses
 
 
 def _refuse_undrivable(algorithm: Algorithm, poses: np.ndarray, undrivable: np.ndarray) -> None:

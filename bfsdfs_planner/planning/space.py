@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._kernels import Cancel
 from ..coverage.grid import CoverageGrid
@@ -23,6 +22,7 @@ from ..rooms.by_room import RoomJob
 from ..search.query import Query
 from ..shaped.query import PoseQuery
 from ..support.registry import Algorithm
+from .safety import SafetyCheck
 
 Prepared = TypeVar("Prepared")
 
@@ -105,21 +105,9 @@ class RobotSpace(ABC):
     @abstractmethod
     def place_coverage(self, request: CoverageRequest) -> CoverageProblem: ...
 
-    def unsafe_segments(self, poses: ArrayLike, ends_cramped: bool) -> np.ndarray:
-        """As `Planner.unsafe_segments`."""
-        cells = self._to_cells(poses)
-        unsafe = self._unsafe_from_first(cells, is_reversed=False)
-        if ends_cramped and unsafe.any():
-            unsafe &= self._unsafe_from_first(cells[::-1], is_reversed=True)[::-1]
-        return unsafe
-
+    @property
     @abstractmethod
-    def _to_cells(self, poses: ArrayLike) -> np.ndarray:
-        """A user's poses as the points of a route; InvalidInput if they are malformed."""
-
-    @abstractmethod
-    def _unsafe_from_first(self, cells: np.ndarray, is_reversed: bool) -> np.ndarray:
-        """For each segment, whether it is unsafe. A short way out from the first point is not."""
+    def safety(self) -> SafetyCheck: ...
 
 
 class SpaceCache:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..coverage.resolution import fine_enough
 from ..cspace.configuration_space import ConfigurationSpace
-from ..cspace.endpoints import Endpoint, find_goal, place_robot
+from ..cspace.endpoints import Endpoint, find_goal, place_robot, way_back
 from ..cspace.masks import cells_in, grown
 from ..cspace.paths import with_ends
 from ..cspace.windows import settles_reach, windows_round
@@ -111,7 +111,7 @@ class WindowFinder:
     def _on(self, cspace: ConfigurationSpace, start: Point, goal: Point | None) -> PlanningWindow:
         cspace, first = place_robot(cspace, start)
         if goal is None or goal is start:
-            return PlanningWindow(cspace, first, None if goal is None else first)
+            return PlanningWindow(cspace, first, None if goal is None else way_back(cspace, first))
         region = cspace.region_at(first.cell)
         return PlanningWindow(
             cspace, first, find_goal(cspace, goal, region, self.settings.goal_tolerance)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._kernels import BodyChecker, Cancel, Vehicle, ways_to_room
-from ..cspace.endpoints import extent, locate
+from ..cspace.endpoints import extent, locate, refuse_if_kept_out
 from ..errors import GoalOccupied, GoalOutsideMap, StartOccupied, StartOutsideMap
 from ..model.geometry import Point, describe, wrap
 from ..search.query import stop_if_cancelled
@@ -18,11 +18,11 @@ GAP_STEP = 0.1  # cells; a start's gap to the obstacles is measured in such step
 MAX_PENETRATION = 0.06  # metres that a body may seem to be in an obstacle, as localisation errs
 SPARE_CLEARANCE = 0.3  # cells over the margin, at which a way out ends if it can
 TURNING_CLEARANCE = 0.5  # cells over the margin, from which a search's own turns have room
-MARGIN_SLACK = (
-    0.05  # cells; with half of the planning stride, it is within the safety check's slack
-)
+MARGIN_SLACK = 0.05  # cells; plus half the planning stride, it is within the safety check's slack
 LEAD_OUT_RANGE = 2.0  # metres, beyond a whole turn, in which to look for a way out
 MOST_WAYS, MOST_NODES = 64, 100_000
+KEEPOUT_WAYS = 1000  # that are looked at, as the cheapest may all cross the area
+NEARLY_SHORTEST = 1.25  # times the cost of the cheapest way out of a keep-out area
 MOVED_GOAL_COST = 10  # of each cell by which a goal is moved
 MOST_GOALS = 2000
 SAME_POSE = 1e-3  # cells plus radians by which two poses may differ and count as one
@@ -107,12 +107,37 @@ def leave(space: BodySpace, poses: np.ndarray, cancel: Cancel, way: int = 1) -> 
         return None
     on, margin, poses = allowed
     vehicle = on.vehicle(margin)
-    farthest = _lead_out_range(space) if on is space else math.inf  # keep-out may be of any size
     for room, fineness in ((SPARE_CLEARANCE, 1), (SPARE_CLEARANCE, 4), (0, 2)):
         roomy = space.checker(space.margin + room)
-        if ways := _ways(space, vehicle, roomy, poses, way, fineness, farthest, cancel):
+        if on is space:
+            ways = _ways(space, vehicle, roomy, poses, way, fineness, cancel)
+        else:
+            ways = _ways_out_of_keepout(space, vehicle, roomy, poses, way, fineness, cancel)
+        if ways:
             return _ends_of(ways, vehicle, way)
     return None
+
+
+def _ways_out_of_keepout(
+    space: BodySpace,
+    vehicle: Vehicle,
+    roomy: BodyChecker,
+    poses: np.ndarray,
+    way: int,
+    fineness: int,
+    cancel: Cancel,
+) -> list[np.ndarray]:
+    """Only the shortest, so that no goal can draw the robot across the area. It may be large."""
+    limits = math.inf, KEEPOUT_WAYS, MOST_NODES
+    found = ways_to_room(vehicle, roomy, poses, way, space.bin_size, fineness, *limits, cancel)
+    stop_if_cancelled(cancel)
+    ways: list[np.ndarray] = []
+    for each in found:  # the cheapest comes first
+        if ways and vehicle.cost(each[::way]) > NEARLY_SHORTEST * vehicle.cost(ways[0][::way]):
+            break
+        if not space.enters_keepout(each):
+            ways.append(each)
+    return ways[:MOST_WAYS]
 
 
 def ways_off_walls(space: BodySpace, poses: np.ndarray, cancel: Cancel) -> Ends | None:
@@ -126,15 +151,10 @@ def ways_off_walls(space: BodySpace, poses: np.ndarray, cancel: Cancel) -> Ends 
         return None
     vehicle = space.vehicle(space.margin - MARGIN_SLACK)
     for fineness in (2, 8):
-        ways = _ways(space, vehicle, roomy, poses, 1, fineness, _lead_out_range(space), cancel)
+        ways = _ways(space, vehicle, roomy, poses, 1, fineness, cancel)
         if ways:
             return _ends_of(ways, vehicle, 1)
     return None
-
-
-def _lead_out_range(space: BodySpace) -> float:
-    whole_turn = math.tau * (space.turning + space.turning_radius)
-    return whole_turn + 2 * space.radius + LEAD_OUT_RANGE / space.resolution
 
 
 def _ways(
@@ -144,21 +164,13 @@ def _ways(
     poses: np.ndarray,
     way: int,
     fineness: int,
-    farthest: float,
     cancel: Cancel,
 ) -> list[np.ndarray]:
-    ways = ways_to_room(
-        vehicle,
-        roomy,
-        poses,
-        way,
-        space.bin_size,
-        fineness,
-        farthest,
-        MOST_WAYS,
-        MOST_NODES,
-        cancel,
-    )
+    """The cheapest short ways from the poses to where `roomy` fits."""
+    whole_turn = math.tau * (space.turning + space.turning_radius)
+    farthest = whole_turn + 2 * space.radius + LEAD_OUT_RANGE / space.resolution
+    limits = farthest, MOST_WAYS, MOST_NODES
+    ways = ways_to_room(vehicle, roomy, poses, way, space.bin_size, fineness, *limits, cancel)
     stop_if_cancelled(cancel)
     return ways
 
@@ -179,9 +191,9 @@ def way_out_margin(
     """
     on, gap = space, _gap(space, poses)
     if space.cspace.kept_out is not None and gap < 0:
-        unmasked = _gap(space.without_keepout, poses)
-        if unmasked > gap:
-            on, gap = space.without_keepout, unmasked
+        unmasked = space.without_keepout_under(poses)
+        if (unmasked_gap := _gap(unmasked, poses)) > gap:
+            on, gap = unmasked, unmasked_gap
     if gap == -math.inf:
         return None
     margin = gap if on is not space and gap == space.margin else min(gap - GAP_STEP, gap / 2)
@@ -216,6 +228,7 @@ def goal_choices(space: BodySpace, goal: Point, start: Point, tolerance: float) 
     if moved := _fitting_poses_near(space, poses, tolerance / space.resolution):
         yield moved
     elif not fitting.any():
+        refuse_if_kept_out(space.cspace, goal)
         facing = f", facing {goal[2]:.3g} rad" if len(goal) == 3 else ""
         raise GoalOccupied(
             f"the robot does not fit within {tolerance:g} m of the goal {describe(goal)}{facing}; "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._kernels import Cancel, HybridSearch, Shortcutter, Verdict
+from .._kernels import Cancel, HybridSearch, SearchStatus, Shortcutter
 from ..errors import TimedOut
 from ..model.path import chained, subdivided
 from ..search.query import stop_if_cancelled
@@ -36,17 +36,17 @@ class HybridAStar:
         self._guide = space.weighted_guide if weighted else space.guide
         self.expanded = 0
         self.last_search: HybridSearch | None = None
-        self.verdict = Verdict.JOINED
+        self.status = SearchStatus.JOINED
         self._ways_off: dict[bytes, Ends | None] = {}  # by the starts' poses
 
     def route(self, starts: Ends, goals: Ends, gear: int = 0) -> Found | None:
         """A trail, or None if there is none. Raises TimedOut if the search can't tell."""
         found = self.search_from_robot(starts, goals, MOST_NODES // FIRST_TRY, gear)
-        if not found and self.verdict == Verdict.GAVE_UP:
+        if not found and self.status == SearchStatus.NODE_LIMIT:
             found = self._avoiding_narrow_gaps(starts, goals, gear)
-        if not found and self.verdict == Verdict.GAVE_UP:
+        if not found and self.status == SearchStatus.NODE_LIMIT:
             found = self.search_from_robot(starts, goals, MOST_NODES, gear)
-        if not found and self.verdict == Verdict.GAVE_UP:
+        if not found and self.status == SearchStatus.NODE_LIMIT:
             raise TimedOut(
                 f"hybrid_astar gave up after {MOST_NODES:,} poses; the way to the goal may be "
                 "too tight for this robot"
@@ -66,7 +66,7 @@ class HybridAStar:
     ) -> Found | None:
         """A search from where the robot is, which may be too near a wall for the search's turns."""
         found = self.search(starts, goals, most_nodes, gear, fineness)
-        if found or self.verdict != Verdict.START_SHUT_IN:
+        if found or self.status != SearchStatus.START_ENCLOSED:
             return found
         key = starts.poses.tobytes()
         if key not in self._ways_off:
@@ -96,10 +96,10 @@ class HybridAStar:
             gear,
             self.cancel,
         )
-        self.verdict = search.run(most_nodes)
+        self.status = search.run(most_nodes)
         self.expanded += search.expanded
         stop_if_cancelled(self.cancel)
-        if self.verdict != Verdict.JOINED:
+        if self.status != SearchStatus.JOINED:
             return None
         trail, start, _ = search.result()
         return Found(self._shortened(trail, gear), start)

@@ -18,9 +18,11 @@ class Outline:
     def __init__(self, robot: Robot, resolution: float) -> None:
         self._is_disc = not robot.footprint
         self.core, self.core_radius = np.zeros(2), robot.radius / resolution
+        self.middle = np.zeros(2)  # of its bounding box
         if robot.footprint:
             hull = ConvexHull(robot.outline / resolution)
             self._corners = hull.points[hull.vertices]
+            self.middle = (hull.min_bound + hull.max_bound) / 2
             self._facings = np.sort(np.arctan2(hull.equations[:, 1], hull.equations[:, 0]))
             self.core, self.core_radius = _largest_circle(self._corners, hull.equations)
 

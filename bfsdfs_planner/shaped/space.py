@@ -10,8 +10,9 @@ from scipy import ndimage
 from .._kernels import BodyChecker, Guide, Vehicle, clearance_field, free_runs
 from ..cspace.configuration_space import ConfigurationSpace, field_value
 from ..errors import InvalidSetting
-from ..model.geometry import fill_polygon, on_body, placed, wrap
+from ..model.geometry import fill_polygon, nearest_cell, on_body, placed, wrap
 from ..model.gridmap import FREE, UNKNOWN, GridMap
+from ..model.path import subdivided
 from ..settings import Settings
 from ..support.limits import MAX_CLEARANCE
 from .outline import Outline
@@ -53,6 +54,7 @@ class BodySpace:
         size = max(self.radius, min(self.turning_radius, 3 * self.radius))
         self.bin_size = max(size / BINS_ACROSS, self.turning_radius / 40, SMALLEST_BIN)
         self._checkers: dict[tuple[float, float], BodyChecker] = {}
+        self._way_out: BodySpace | None = None
 
     def to_cells(self, poses: ArrayLike) -> np.ndarray:
         poses, frame = np.asarray(poses, dtype=float), self.cspace.frame
@@ -112,9 +114,24 @@ class BodySpace:
         """It leads round gaps that may be too narrow, wherever there is another way."""
         return self._guide(None, 0, NARROW_COST)
 
-    @cached_property
-    def without_keepout(self) -> "BodySpace":
-        return BodySpace(self.cspace.without_keepout, self.settings)
+    def without_keepout_under(self, poses: np.ndarray) -> "BodySpace":
+        """The space for leaving the keep-out areas that the body touches; this one if none."""
+        corners = self.outline.grown(0)
+        cspace = self.cspace.without_keepout_under([placed(pose, corners) for pose in poses])
+        if cspace is self.cspace:
+            return self
+        if self._way_out is None or self._way_out.cspace is not cspace:
+            self._way_out = BodySpace(cspace, self.settings)
+        return self._way_out
+
+    def enters_keepout(self, poses: np.ndarray) -> bool:
+        """Whether the middle of the body passes from allowed floor onto forbidden floor."""
+        if self.cspace.kept_out is None:
+            return False
+        middles = on_body(subdivided(poses, 0.5, 0.05)[0], self.outline.middle)
+        columns, rows = nearest_cell(middles.clip(0, np.array(self.cspace.shape[::-1]) - 1)).T
+        is_kept_out = self.cspace.kept_out[rows, columns]
+        return bool((is_kept_out[1:] & ~is_kept_out[:-1]).any())
 
     def with_floor_under(self, pose: np.ndarray) -> "BodySpace":
         """The same with the unknown cells free that the body touches at that pose."""

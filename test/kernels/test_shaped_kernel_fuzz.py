@@ -54,14 +54,21 @@ def sweeps(n):
     links = k.PieceLinks(made, poses(n, 16), poses(n, 16), exists, *marks, True, n.number(), 9)
     links.tell(5, 7, n.number())
     nearby = n.chance.integers(0, 16 + n.rarely(), (16, 6), dtype=np.int32)
-    tour = k.PieceTour(links, nearby, [n.number(20) for _ in range(8)], k.Cancel())
+    tour = k.PieceTour(links, nearby, [n.number(20) for _ in range(8)], n.whole(3), k.Cancel())
     tour.improve(5)
     tour.profitable(True)
     tour.improve(5)
 
 
+def orders(n):
+    links = k.MatrixLinks(n.chance.uniform(0, 1, (8, 8 + n.rarely())) * n.number(9))
+    nearby = n.chance.integers(0, 16 + n.rarely(), (16, 6), dtype=np.int32)
+    k.PieceTour(links, nearby, [0] * 8, n.whole(3), k.Cancel()).improve(5)
+    k.subdivided_poses(poses(n, 3), n.number(1), n.number(1), n.number(1), True, 1000)
+
+
 def test_nonsense_is_handled_or_refused(fuzz_rounds):
-    entries, outcomes = (checks, routes, sweeps), Counter()
+    entries, outcomes = (checks, routes, sweeps, orders), Counter()
     for seed in range(fuzz_rounds):
         for entry in entries:
             try:

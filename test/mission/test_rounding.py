@@ -83,8 +83,8 @@ def test_the_scan_is_checked_along_the_curve_and_not_along_the_corner():
 
 def test_a_long_course_is_handed_over_in_pieces_without_slowing():
     trial = started(trip((14.5, 0.5)), walled(15, 1))
-    pieces, drive = [], trial.follower.drive
-    trial.follower.drive = lambda poses: (pieces.append(poses), drive(poses))
+    pieces, drive = [], trial.driver.drive
+    trial.driver.drive = lambda poses: (pieces.append(poses), drive(poses))
     assert trial.run() is State.COMPLETE
     assert len(pieces) == 2
     assert np.diff(np.array(trial.track)[30:-40, 0]).min() > 0.2 * 0.05

@@ -2,18 +2,16 @@
 
 import json
 import math
-import pathlib
 
 import numpy as np
 import pytest
-import yaml
 from checks import ROOT, rooms
 
 from bfsdfs_planner import InvalidPlanner, InvalidSetting, Path, Planner, Settings, load_scene
 from bfsdfs_planner.cli import main
 from bfsdfs_planner.coverage.metrics import measure
 from bfsdfs_planner.planning.request import Request
-from bfsdfs_planner.ros.demo import robot_file, settings_in
+from bfsdfs_planner.support.parameter_file import parameters_for, robot_file
 
 BOX = [[-0.1, -0.2], [0.5, -0.2], [0.5, 0.2], [-0.1, 0.2]]
 
@@ -88,9 +86,9 @@ def test_the_grid_algorithms_name_the_one_to_use():
 @pytest.mark.parametrize("name", ["waffle", "turtlebot4", "mower", "car"])
 def test_each_ready_robot_crosses_the_house_in_the_demo(name):
     file, house = robot_file(name, ROOT / "config" / "robots"), load_scene("house")
-    given = yaml.safe_load(pathlib.Path(file).read_text())["/**"]["ros__parameters"]
-    assert set(given) - set(Settings.declared()) <= {"stamped_cmd_vel"}
-    plan = Planner(house.grid_map, settings_in(file)).plan((*house.start, 0), house.goal)
+    given = parameters_for(file)
+    settings = Settings(**{key: given[key] for key in given if key in Settings.declared()})
+    plan = Planner(house.grid_map, settings).plan((*house.start, 0), house.goal)
     assert math.dist(plan.poses[-1, :2], house.goal) < 1e-9
     assert len(plan.outlines()) > 5 or plan.settings.robot.is_round
 

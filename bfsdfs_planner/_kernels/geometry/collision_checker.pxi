@@ -183,9 +183,12 @@ cdef class CollisionChecker:
         cdef Point p = point(a[0], a[1]), q = point(b[0], b[1])
         return self.holds(p) and self.holds(q) and self.keeps(p, q, kept)
 
-    def unsafe_segments(self, points, bint strict=False):
-        """The steps that lose over a quarter cell of clearance or, if strict, over DIP."""
-        cdef double need = self.line_clearance if strict else max(self.clearance - TOLERANCE, 0.0)
+    def unsafe_segments(self, points, bint strict=False, double slack=0):
+        """The steps that lack over TOLERANCE plus `slack` of clearance or, if strict, over DIP."""
+        if not slack >= -TOLERANCE:
+            raise ValueError("no more than the whole clearance can be asked for")
+        cdef double tolerated = max(self.clearance - TOLERANCE - slack, 0.0)
+        cdef double need = self.line_clearance if strict else tolerated
         cdef Line line = to_line(points)
         cdef vector[int32_t] unsafe
         cdef int i

@@ -1,14 +1,15 @@
 # Whether a convex body fits at a pose, and all along a move.
 #
 # Far from walls, a few discs that hold the body say how far it can go unchecked. Near them, the
-# outline is cut into rows of cells, and each row is one look at a table of free runs.
+# outline is cut into rows of cells, and each row is one look at a table of free runs. A stretch of
+# a move is checked at once, as the rows that the body sweeps over.
 #
 # Needs moves.pxi, and a field as clearance.pxi makes it.
 
 cdef enum:
     MOST_BODY_CORNERS = 160
     MOST_BODY_RADIUS = 150  # cells
-    LONGEST_STRETCH = 16  # cells of a straight move that are checked at once
+    LONGEST_STRETCH = 16  # cells of a move that are checked at once
     MOST_BODY_ROWS = 2 * MOST_BODY_RADIUS + LONGEST_STRETCH + 4
 
 cdef struct RowSpans:  # for each row from `first`, the least and the most x of a shape
@@ -53,7 +54,7 @@ cdef inline void trace_side(RowSpans* spans, Point a, Point b) nogil:
 cdef class BodyChecker:
     """A convex outline on a map, and `discs` (rows of x, y, radius) that together hold it.
 
-    Along a move, no point of the body goes farther than `stride` between two checks.
+    Between two checks along a move, the body can cut into an obstacle by half a `stride` at most.
     """
 
     cdef const uint16_t[:, ::1] field
@@ -70,7 +71,7 @@ cdef class BodyChecker:
         check_padded(field)
         if runs.shape[0] != field.shape[0] or runs.shape[1] != field.shape[1]:
             raise ValueError("the runs must have the field's shape")
-        outline, discs = np.asarray(outline), from_trail(to_trail(discs))
+        outline, discs = np.asarray(outline), from_poses(to_poses(discs))
         self.outline, self.disc_centres = to_line(outline), to_line(discs[:, :2])
         self.disc_radii = discs[:, 2].tolist()
         if not 3 <= self.outline.size() <= MOST_BODY_CORNERS or not stride >= 0.01:
@@ -100,37 +101,51 @@ cdef class BodyChecker:
             least = min(least, to_obstacle - self.disc_radii[i])
         return least - HALF_DIAGONAL
 
-    cdef bint find_spans(self, BodyPose pose, double ahead, RowSpans* spans) nogil:
-        """The rows that the body passes over as it goes straight ahead. False below the map."""
-        cdef Point corners[MOST_BODY_CORNERS]
-        cdef double c = cos(pose.yaw), s = sin(pose.yaw), low = INFINITY, high = -INFINITY
-        cdef double dx = c * ahead, dy = s * ahead
-        cdef int i, count = self.outline.size()
-        cdef Point a, b
-        for i in range(count):
+    cdef inline void place_corners(self, BodyPose pose, Point* corners) nogil:
+        cdef double c = cos(pose.yaw), s = sin(pose.yaw)
+        cdef Point a
+        cdef size_t i
+        for i in range(self.outline.size()):
             a = self.outline[i]
             corners[i] = point(pose.x + 0.5 + c * a.x - s * a.y, pose.y + 0.5 + s * a.x + c * a.y)
-            low, high = min(low, corners[i].y), max(high, corners[i].y)
-        low, high = low + min(dy, 0.0), high + max(dy, 0.0)
-        if not (0 <= low and high < 1e9):
+
+    cdef bint find_spans(self, BodyPose start, BodyPose end, RowSpans* spans) nogil:
+        """The rows under the body at two near poses, and under the lines between their corners.
+
+        False if those are below the map.
+        """
+        cdef Point a[MOST_BODY_CORNERS]
+        cdef Point b[MOST_BODY_CORNERS]
+        cdef bint turns = start.yaw != end.yaw
+        cdef bint moves = turns or start.x != end.x or start.y != end.y
+        cdef double low = INFINITY, high = -INFINITY
+        cdef int i, following, count = self.outline.size()
+        self.place_corners(start, a)
+        if moves:
+            self.place_corners(end, b)
+        for i in range(count):
+            low, high = min(low, a[i].y), max(high, a[i].y)
+            if moves:
+                low, high = min(low, b[i].y), max(high, b[i].y)
+        if not (0 <= low and high < 1e9 and high - low < MOST_BODY_ROWS - 2):
             return False
         spans.first = <int>low
         spans.count = <int>high - spans.first + 1
         for i in range(spans.count):
             spans.low[i], spans.high[i] = INFINITY, -INFINITY
         for i in range(count):
-            a, b = corners[i], corners[i + 1 if i + 1 < count else 0]
-            trace_side(spans, a, b)
-            if ahead != 0:
-                trace_side(spans, point(a.x + dx, a.y + dy), point(b.x + dx, b.y + dy))
-                if i == self.leftmost or i == self.rightmost:
-                    trace_side(spans, a, point(a.x + dx, a.y + dy))
+            following = i + 1 if i + 1 < count else 0
+            trace_side(spans, a[i], a[following])
+            if moves:
+                trace_side(spans, b[i], b[following])
+                if turns or i == self.leftmost or i == self.rightmost:
+                    trace_side(spans, a[i], b[i])
         return True
 
-    cdef bint is_free_ahead(self, BodyPose pose, double ahead) nogil:
+    cdef bint is_free_between(self, BodyPose start, BodyPose end) nogil:
         cdef RowSpans spans
         cdef int i, left
-        if not self.find_spans(pose, ahead, &spans) or spans.first + spans.count > self.height:
+        if not self.find_spans(start, end, &spans) or spans.first + spans.count > self.height:
             return False
         for i in range(spans.count):
             if not (0 <= spans.low[i] and spans.high[i] < self.width):
@@ -141,7 +156,7 @@ cdef class BodyChecker:
         return True
 
     cdef inline bint fits(self, BodyPose pose) nogil:
-        return self.room(pose) > 0 or self.is_free_ahead(pose, 0)
+        return self.room(pose) > 0 or self.is_free_between(pose, pose)
 
     cdef bint allows(self, BodyPose start, Move move) nogil:
         """Whether the body stays clear all through a move from a pose where it fits."""
@@ -154,18 +169,24 @@ cdef class BodyChecker:
                 + (move.turn * self.arm) ** 2
             ),
         )
-        cdef double left = whole, step
-        cdef BodyPose pose
+        cdef double left = whole, step, stretch = LONGEST_STRETCH
+        if not is_straight:  # an arc of this length bulges from its chord by a quarter of a stride
+            stretch = min(sqrt(2 * self.stride * whole / fabs(move.turn)), stretch)
+        stretch = max(stretch, self.stride)
+        cdef BodyPose earlier, pose = after_move(start, move, 1)
         while left > 0:
-            pose = after_move(start, move, left / whole)
             step = self.room(pose)
-            if is_straight and step < 2:
-                step = min(left, <double>LONGEST_STRETCH)
-                if not self.is_free_ahead(pose, -step if move.length > 0 else step):
-                    return False
-            elif step <= 0 and not self.is_free_ahead(pose, 0):
+            if step >= left:
+                return True
+            if step >= min(stretch / 2, 2.0):
+                left -= step
+                pose = after_move(start, move, left / whole)
+                continue
+            left = max(left - stretch, 0.0)
+            earlier = after_move(start, move, left / whole) if left else start
+            if not self.is_free_between(earlier, pose):
                 return False
-            left -= max(step, self.stride)
+            pose = earlier
         return True
 
     cdef bint allows_slide(self, BodyPose a, BodyPose b) nogil:
@@ -178,7 +199,7 @@ cdef class BodyChecker:
             pose.x, pose.y = a.x + share * (b.x - a.x), a.y + share * (b.y - a.y)
             pose.yaw = a.yaw + share * turn
             step = self.room(pose)
-            if step <= 0 and not self.is_free_ahead(pose, 0):
+            if step <= 0 and not self.is_free_between(pose, pose):
                 return False
             if done >= whole or done + step >= whole:
                 return True
@@ -186,22 +207,22 @@ cdef class BodyChecker:
 
     def fitting(self, poses):
         """For each pose, whether the body fits there."""
-        cdef Trail trail = to_trail(poses)
-        fitting = np.empty(trail.size(), dtype=bool)
+        cdef Poses path = to_poses(poses)
+        fitting = np.empty(path.size(), dtype=bool)
         cdef uint8_t[::1] out = fitting.view(np.uint8)
         cdef size_t i
         with nogil:
-            for i in range(trail.size()):
-                out[i] = self.fits(trail[i])
+            for i in range(path.size()):
+                out[i] = self.fits(path[i])
         return fitting
 
     def unsafe_segments(self, poses):
         """For each step from one pose to the next, whether the body touches anything."""
-        cdef Trail trail = to_trail(poses)
-        unsafe = np.empty(trail.size() - 1, dtype=bool)
+        cdef Poses path = to_poses(poses)
+        unsafe = np.empty(path.size() - 1, dtype=bool)
         cdef uint8_t[::1] out = unsafe.view(np.uint8)
         cdef size_t i
         with nogil:
-            for i in range(trail.size() - 1):
-                out[i] = not self.allows_slide(trail[i], trail[i + 1])
+            for i in range(path.size() - 1):
+                out[i] = not self.allows_slide(path[i], path[i + 1])
         return unsafe

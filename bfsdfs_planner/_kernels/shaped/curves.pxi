@@ -165,7 +165,7 @@ cdef inline double the_long_way(double angle) nogil:
 
 def car_curves(start, goal, double radius, bint may_reverse):
     """Every Dubins or Reeds-Shepp curve from one pose to another, as rows of length and turn."""
-    cdef Trail ends = to_trail([start, goal])
+    cdef Poses ends = to_poses([start, goal])
     cdef Curves curves
     cdef int i, j
     if not 1e-6 <= radius < 1e9:

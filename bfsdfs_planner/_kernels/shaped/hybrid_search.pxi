@@ -6,11 +6,11 @@
 #
 # Needs vehicle.pxi and guide.pxi.
 
-cpdef enum Verdict:
+cpdef enum SearchStatus:
     JOINED
-    START_SHUT_IN  # the start's tree has run out of poses
-    GOAL_SHUT_IN
-    GAVE_UP  # at the limit of nodes, or on a cancel
+    START_ENCLOSED  # the start's tree has run out of poses
+    GOAL_ENCLOSED
+    NODE_LIMIT  # at the limit of nodes, or on a cancel
 
 cdef enum:
     HEADING_BINS = 64  # next to a wall
@@ -20,7 +20,7 @@ cdef enum:
     SHOT_EVERY = 8  # and later, near it, one in so many does
     MOST_FOR_PENALTIES = 20000  # nodes, in all, in search of a way round cells with penalties
 
-cdef double GREED = 1.3  # the weight of the estimate
+cdef double HEURISTIC_WEIGHT = 1.3  # the weight of the estimate
 cdef double STEP_BINS = 1.6  # a step's length; over the diagonal, so that it leaves its bin
 cdef double SHOT_RANGE = 60  # bins
 cdef double EASING = 0.3  # a turn that collides is tried again at this share
@@ -46,7 +46,7 @@ cdef class PoseTree:
     cdef Guide guide  # None to head straight for `target`
     cdef Cancel cancel
     cdef int way, headings
-    cdef double bin_size, greed
+    cdef double bin_size, weight
     cdef Point core, target
     cdef vector[PoseNode] nodes
     cdef vector[int32_t] expanded
@@ -82,8 +82,8 @@ cdef class PoseTree:
 
     cdef void add(self, PoseNode node) nogil:
         cdef double rank = node.cost
-        if self.greed:
-            rank += self.greed * self.estimate(node.pose)
+        if self.weight:
+            rank += self.weight * self.estimate(node.pose)
         if rank < INFINITY:
             self.cheapest[node.bin] = node.cost
             self.frontier.push(pair[float, int](-rank, self.nodes.size()))
@@ -152,32 +152,32 @@ cdef class PoseTree:
                 node = self.nodes[node].parent
         return node
 
-    cdef void trace_back(self, int node, Trail& trail) nogil:
+    cdef void trace_back(self, int node, Poses& path) nogil:
         """Add the poses from a node to its root."""
         while node >= 0:
-            trail.push_back(self.nodes[node].pose)
+            path.push_back(self.nodes[node].pose)
             node = self.nodes[node].parent
 
     def explored(self):
         """The poses in the order that they were expanded, and each one's parent among them."""
         cdef vector[int32_t] position = vector[int32_t](self.nodes.size() + 1, -1), parents
-        cdef Trail poses
+        cdef Poses poses
         cdef int node
         for node in self.expanded:
             position[node + 1] = poses.size()
             poses.push_back(self.nodes[node].pose)
             parents.push_back(position[self.nodes[node].parent + 1])
-        return from_trail(poses), from_ints(parents.data(), parents.size())
+        return from_poses(poses), from_ints(parents.data(), parents.size())
 
 
 cdef PoseTree new_tree(
-    Vehicle vehicle, int way, double bin_size, int fineness, double greed, Cancel cancel
+    Vehicle vehicle, int way, double bin_size, int fineness, double weight, Cancel cancel
 ):
     """A `fineness` of 2 halves the bins, in place and in heading."""
     cdef PoseTree tree = PoseTree()
     if not (0.2 <= bin_size < 1e6 and 1 <= fineness <= 8 and way in (1, -1)):
         raise ValueError("a bin must be at least 0.2 cells, the fineness 1 to 8, the way 1 or -1")
-    tree.vehicle, tree.way, tree.greed, tree.cancel = vehicle, way, greed, cancel
+    tree.vehicle, tree.way, tree.weight, tree.cancel = vehicle, way, weight, cancel
     tree.bin_size, tree.headings = bin_size / fineness, HEADING_BINS * fineness
     return tree
 
@@ -202,12 +202,12 @@ cdef class HybridSearch:
         starts, const double[::1] start_costs not None, goals,
         const double[::1] goal_costs not None, int gear, Cancel cancel not None,
     ):
-        cdef Trail first = to_trail(starts), last = to_trail(goals)
+        cdef Poses first = to_poses(starts), last = to_poses(goals)
         cdef int i
         if start_costs.shape[0] != len(starts) or goal_costs.shape[0] != len(goals):
             raise ValueError("each start and each goal needs a cost")
         self.vehicle, self.cancel, self.cost = vehicle, cancel, INFINITY
-        self.forward = new_tree(vehicle, 1, bin_size, fineness, GREED, cancel)
+        self.forward = new_tree(vehicle, 1, bin_size, fineness, HEURISTIC_WEIGHT, cancel)
         self.backward = new_tree(vehicle, -1, bin_size, fineness, 1, cancel)
         self.forward.guide = guide
         self.forward.core = self.backward.core = to_line([core])[0]
@@ -223,13 +223,13 @@ cdef class HybridSearch:
     def run(self, int most_nodes):
         """Search until the trees are joined and a little longer, for a cheaper joint."""
         cdef int count = 0, limit = most_nodes, side, node
-        cdef Verdict verdict = GAVE_UP
+        cdef SearchStatus status = NODE_LIMIT
         with nogil:
             while count < limit and not self.cancel.flag:
                 side = count % 2 if count < 8 * FIRST_SHOTS else <int>(count % 4 == 3)
                 node = self.backward.expand_next() if side else self.forward.expand_next()
                 if node < 0:
-                    verdict = GOAL_SHUT_IN if side else START_SHUT_IN
+                    status = GOAL_ENCLOSED if side else START_ENCLOSED
                     break
                 self.look_for_joint(side, node)
                 count += 1
@@ -237,10 +237,10 @@ cdef class HybridSearch:
                     limit = min(count + count // 8 + FIRST_SHOTS, most_nodes - 1)
                 if count == limit and count < min(MOST_FOR_PENALTIES, most_nodes - 2):
                     limit += self.may_avoid_penalties()
-        return JOINED if self.cost < INFINITY else verdict
+        return JOINED if self.cost < INFINITY else status
 
     cdef bint may_avoid_penalties(self) nogil:
-        """Whether the guide still promises less than the best trail, which may cross dear cells."""
+        """Whether the guide still promises less than the best path, which may cross dear cells."""
         if not self.vehicle.per_point or self.forward.frontier.empty():
             return False
         return -self.forward.frontier.top().first < self.cost
@@ -279,29 +279,29 @@ cdef class HybridSearch:
         return self.forward.expanded.size() + self.backward.expanded.size()
 
     def result(self):
-        """The trail, and which start and which goal it joins."""
-        cdef Trail trail
+        """The path, and which start and which goal it joins."""
+        cdef Poses path
         if self.cost == INFINITY:
-            raise ValueError("the search has found no trail")
+            raise ValueError("the search has found no path")
         cdef PoseNode a = self.forward.nodes[self.joined[0]]
         cdef PoseNode b = self.backward.nodes[self.joined[1]]
-        self.forward.trace_back(self.joined[0], trail)
-        reverse(trail.begin(), trail.end())
-        extend_by_curve(trail, &self.curve, b.pose)
-        self.backward.trace_back(b.parent, trail)
-        return from_trail(trail), a.root, b.root
+        self.forward.trace_back(self.joined[0], path)
+        reverse(path.begin(), path.end())
+        extend_by_curve(path, &self.curve, b.pose)
+        self.backward.trace_back(b.parent, path)
+        return from_poses(path), a.root, b.root
 
 
 def ways_to_room(
     Vehicle vehicle not None, BodyChecker roomy not None, starts, int way, double bin_size,
     int fineness, double farthest, int most_ways, int most_nodes, Cancel cancel not None,
 ):
-    """The cheapest trails from any start to poses where `roomy` fits, none over `farthest` long.
+    """The cheapest paths from any start to poses where `roomy` fits, none over `farthest` long.
 
-    If `way` is -1, they are trails for the robot to drive from their ends to the start.
+    If `way` is -1, they are paths for the robot to drive from their ends to the start.
     """
     cdef PoseTree tree = new_tree(vehicle, way, bin_size, fineness, 0, cancel)
-    cdef Trail roots = to_trail(starts), trail
+    cdef Poses roots = to_poses(starts), path
     cdef vector[int] ends
     cdef int node, parent
     with nogil:
@@ -317,10 +317,10 @@ def ways_to_room(
                     parent = tree.nodes[parent].parent
                 if parent < 0:
                     ends.push_back(node)
-    trails = []
+    paths = []
     for node in ends:
-        trail.clear()
-        tree.trace_back(node, trail)
-        reverse(trail.begin(), trail.end())
-        trails.append(from_trail(trail))
-    return trails
+        path.clear()
+        tree.trace_back(node, path)
+        reverse(path.begin(), path.end())
+        paths.append(from_poses(path))
+    return paths

@@ -1,6 +1,6 @@
 # Poses, and the moves between them: straight on, along an arc, or a turn on the spot.
 #
-# A trail is a list of poses with one move from each to the next. No move turns half a circle, so
+# A path is a list of poses with one move from each to the next. No move turns half a circle, so
 # two poses tell the move between them.
 #
 # Needs common.pxi.
@@ -16,7 +16,7 @@ cdef struct Move:
     double length  # below 0 in reverse, and 0 for a turn on the spot
     double turn  # to the left
 
-ctypedef vector[BodyPose] Trail
+ctypedef vector[BodyPose] Poses
 
 cdef double NEGLIGIBLE = 1e-7  # cells or radians
 
@@ -67,32 +67,80 @@ cdef inline Move move_between(BodyPose a, BodyPose b) nogil:
     return move_of(chord * half / sin(half) if fabs(chord) > NEGLIGIBLE else 0, 2 * half)
 
 
-cdef void extend_trail(Trail& trail, Move move) nogil:
+cdef void extend_path(Poses& path, Move move) nogil:
     """Add a move, in parts of a quarter circle at most."""
-    cdef BodyPose start = trail.back()
+    cdef BodyPose start = path.back()
     cdef int part, parts = <int>(fabs(move.turn) / (M_PI / 2 + NEGLIGIBLE)) + 1
     if fabs(move.length) > NEGLIGIBLE or fabs(move.turn) > NEGLIGIBLE:
         for part in range(parts):
-            trail.push_back(after_move(start, move, (part + 1.0) / parts))
+            path.push_back(after_move(start, move, (part + 1.0) / parts))
 
 
-cdef Trail to_trail(poses) except *:
+cdef Poses to_poses(poses) except *:
     cdef const double[:, ::1] given = np.ascontiguousarray(poses, dtype=np.float64)
-    cdef Trail trail
+    cdef Poses path
     cdef Py_ssize_t i
     if given.shape[1] != 3 or not given.shape[0]:
         raise ValueError("poses must be one or more rows of x, y, yaw")
-    trail.resize(given.shape[0])
+    path.resize(given.shape[0])
     for i in range(given.shape[0]):
         if not (fabs(given[i, 0]) < 1e9 and fabs(given[i, 1]) < 1e9 and fabs(given[i, 2]) < 1e9):
             raise ValueError("poses must be finite")
-        trail[i].x, trail[i].y, trail[i].yaw = given[i, 0], given[i, 1], given[i, 2]
-    return trail
+        path[i].x, path[i].y, path[i].yaw = given[i, 0], given[i, 1], given[i, 2]
+    return path
 
 
-cdef from_trail(Trail& trail):
-    poses = np.empty((trail.size(), 3))
+cdef from_poses(Poses& path):
+    poses = np.empty((path.size(), 3))
     cdef double[:, ::1] out = poses
-    if trail.size():
-        memcpy(&out[0, 0], trail.data(), trail.size() * sizeof(BodyPose))
+    if path.size():
+        memcpy(&out[0, 0], path.data(), path.size() * sizeof(BodyPose))
     return poses
+
+
+cdef inline double sinc(double angle) nogil:
+    return sin(angle) / angle if fabs(angle) > NEGLIGIBLE else 1
+
+
+cdef inline double bend_between(BodyPose a, BodyPose b) nogil:
+    """The turn from a to b if an arc joins them; 0 if it is a line with a corner at its end."""
+    cdef double turn = signed_angle(b.yaw - a.yaw), middle = a.yaw + turn / 2
+    if fabs(turn) <= NEGLIGIBLE:
+        return 0
+    cdef double sideways = (b.y - a.y) * cos(middle) - (b.x - a.x) * sin(middle)
+    return turn if fabs(sideways) < distance(place_of(a), place_of(b)) * fabs(turn) / 4 else 0
+
+
+def subdivided_poses(
+    poses, double spacing, double max_turn, double arc_spacing, bint along_arcs, int limit
+):
+    """Poses within those limits of each other, and the old segment that each new one is part of.
+
+    None if there would be `limit` or more.
+    """
+    if not (spacing > 0 and max_turn > 0 and arc_spacing > 0):
+        raise ValueError("the limits must be above 0")
+    cdef Poses given = to_poses(poses), close
+    cdef vector[int32_t] segments
+    cdef BodyPose a, b, pose
+    cdef double turn, bend, length, parts, share, scale, swing
+    cdef int i, part
+    for i in range(<int>given.size() - 1):
+        a, b = given[i], given[i + 1]
+        turn, bend = signed_angle(b.yaw - a.yaw), bend_between(a, b) if along_arcs else 0
+        length = distance(place_of(a), place_of(b)) / sinc(bend / 2)
+        parts = length / (min(spacing, arc_spacing) if bend else spacing)
+        parts = max(ceil(max(parts, fabs(turn) / max_turn) - 1e-6), 1.0)
+        if close.size() + parts >= limit:
+            return None
+        for part in range(<int>parts):
+            # The chord to a point of an arc is the whole chord, made shorter and swung round.
+            share = part / parts
+            scale, swing = share * sinc(share * bend / 2) / sinc(bend / 2), (share - 1) * bend / 2
+            pose.x = a.x + scale * ((b.x - a.x) * cos(swing) - (b.y - a.y) * sin(swing))
+            pose.y = a.y + scale * ((b.x - a.x) * sin(swing) + (b.y - a.y) * cos(swing))
+            pose.yaw = a.yaw + share * turn
+            close.push_back(pose)
+            segments.push_back(i)
+    close.push_back(given.back())
+    return from_poses(close), from_ints(segments.data(), segments.size())

@@ -1,27 +1,28 @@
-# Making a trail cheaper, by putting one curve in the place of several moves.
+# Making a path cheaper, by putting one curve in the place of several moves.
 #
-# Needs vehicle.pxi.
+# Needs vehicle.pxi, and CoverageCounter.
 
 cdef double LEAST_SHORTCUT = 0.01  # cells that a shortcut must save
 cdef double SKIP_GROWTH = 1.35  # each shortcut that is tried skips this many times as many moves
+cdef double STROKE_TURN = 0.35  # radians; along a curve, the tool's way is a line for each so much
 
 
-cdef void join_like_moves(Trail& trail) nogil:
+cdef void join_like_moves(Poses& path) nogil:
     """Make one move of neighbours that lie on one line or circle, or turn on one spot."""
     cdef int i, kept = 0
     cdef Move a, b
-    for i in range(1, <int>trail.size()):
-        b = move_between(trail[kept], trail[i])
+    for i in range(1, <int>path.size()):
+        b = move_between(path[kept], path[i])
         if not gear_of(b) and b.turn == 0:
             continue
         if kept:
-            a = move_between(trail[kept - 1], trail[kept])
+            a = move_between(path[kept - 1], path[kept])
             if gear_of(a) == gear_of(b) and fabs(a.turn + b.turn) < 0.9 * M_PI:
                 if fabs(a.turn * b.length - b.turn * a.length) < NEGLIGIBLE / 100:
                     kept -= 1
         kept += 1
-        trail[kept] = trail[i]
-    trail.resize(kept + 1)
+        path[kept] = path[i]
+    path.resize(kept + 1)
 
 
 cdef class Shortcutter:
@@ -30,23 +31,23 @@ cdef class Shortcutter:
     cdef Vehicle vehicle
     cdef Cancel cancel
     cdef double farthest
-    cdef Trail old, shorter
-    cdef vector[double] spent  # the cost of the old trail up to each pose
+    cdef Poses old, shorter
+    cdef vector[double] spent  # the cost of the old path up to each pose
     cdef vector[int] next_gear  # that of the first move from each pose on that goes anywhere
 
     def __init__(self, Vehicle vehicle not None, double farthest, Cancel cancel not None):
         self.vehicle, self.farthest, self.cancel = vehicle, farthest, cancel
 
     def shorten(self, poses, int gear=0):
-        """One pass over a trail. `gear` is the one before it and after it, or 0 if it is any."""
-        self.old = to_trail(poses)
+        """One pass over a path. `gear` is the one before it and after it, or 0 if it is any."""
+        self.old = to_poses(poses)
         if self.vehicle is None:
             raise ValueError("there is no vehicle")
         with nogil:
             self.measure(gear)
             self.take_shortcuts(gear)
             join_like_moves(self.shorter)
-        return from_trail(self.shorter)
+        return from_poses(self.shorter)
 
     cdef void measure(self, int end_gear) nogil:
         cdef int i, count = self.old.size()
@@ -102,3 +103,69 @@ cdef class Shortcutter:
     cdef double loss(self, int at, int to, Curve* curve) nogil:
         """The worth of whatever else is given up by the shortcut. Here, nothing is."""
         return 0
+
+
+cdef class WorkShortcutter(Shortcutter):
+    """For a path that covers floor: each shortcut must save more than the floor that it loses.
+
+    It makes one pass, with a new `counter`. `price` is that of one sample that is left uncovered.
+    """
+
+    cdef CoverageCounter counter
+    cdef Point tool
+    cdef double price
+    cdef int lifted_to  # the counter lacks the old moves from the shortcut's start to this pose
+    cdef int64_t lifted  # the samples that only they cover
+
+    def __init__(
+        self, Vehicle vehicle not None, double farthest, Cancel cancel not None,
+        CoverageCounter counter not None, tool, double price,
+    ):
+        super().__init__(vehicle, farthest, cancel)
+        self.counter, self.tool, self.price = counter, to_line([tool])[0], price
+        counter.keep_counts()
+
+    cdef int64_t mark_move(self, BodyPose start, Move move, Marking mode) nogil:
+        cdef int part, parts = <int>(fabs(move.turn) / STROKE_TURN) + 1
+        cdef Point a = on_body(start, self.tool), b
+        cdef int64_t changed = 0
+        for part in range(parts):
+            b = on_body(after_move(start, move, (part + 1.0) / parts), self.tool)
+            changed += self.counter.mark_segment(a, b, mode)
+            a = b
+        return changed
+
+    cdef int64_t mark_old(self, int first, int last, Marking mode) nogil:
+        cdef int64_t changed = 0
+        cdef int i
+        for i in range(first, last):
+            changed += self.mark_move(self.old[i], move_between(self.old[i], self.old[i + 1]), mode)
+        return changed
+
+    cdef int64_t mark_curve(self, BodyPose start, Curve* curve, Marking mode) nogil:
+        cdef int64_t changed = 0
+        cdef int i
+        for i in range(curve.count):
+            changed += self.mark_move(start, curve.moves[i], mode)
+            start = after_move(start, curve.moves[i], 1)
+        return changed
+
+    cdef void take_shortcuts(self, int gear) nogil:
+        self.mark_old(0, self.old.size() - 1, ADD)
+        Shortcutter.take_shortcuts(self, gear)
+
+    cdef int best_shortcut(self, int at, int gear, Curve* best) nogil:
+        self.lifted_to, self.lifted = at, 0
+        cdef int to = Shortcutter.best_shortcut(self, at, gear, best)
+        self.mark_old(to, self.lifted_to, ADD)
+        if to != at:
+            self.mark_curve(self.old[at], best, ADD)
+        return to
+
+    cdef double loss(self, int at, int to, Curve* curve) nogil:
+        """Each shortcut tried from a pose is longer than the last, so the old moves stay lifted."""
+        self.lifted += self.mark_old(self.lifted_to, to, REMOVE)
+        self.lifted_to = to
+        cdef int64_t regained = self.mark_curve(self.old[at], curve, ADD)
+        self.mark_curve(self.old[at], curve, REMOVE)
+        return self.price * (self.lifted - regained)

@@ -24,7 +24,7 @@ cdef void mark_fitting(BodyChecker body, uint32_t* fitting) nogil:
     cdef int layer, i, cell, at, cells = body.width * body.height, middle = MOST_BODY_RADIUS + 1
     for layer in range(LAYERS):
         pose.x, pose.y, pose.yaw = middle, middle, 2 * M_PI * layer / LAYERS
-        body.find_spans(pose, 0, &spans)
+        body.find_spans(pose, pose, &spans)
         for i in range(spans.count):
             row.first = (spans.first + i - middle) * body.width + <int>spans.low[i] - middle
             row.count = <int>spans.high[i] - <int>spans.low[i] + 1
@@ -56,7 +56,7 @@ cdef inline uint32_t turned_within(uint32_t headings, uint32_t fitting) nogil:
 
 def tool_places(BodyChecker body not None, starts, tool, Cancel cancel not None):
     """The cells that the tool's centre can be over, from the poses connected to any start."""
-    cdef Trail poses = to_trail(starts)
+    cdef Poses poses = to_poses(starts)
     cdef Point offset = to_line([tool])[0], place
     cdef int width = body.width, cells = body.width * body.height, cell, beside, layer, i
     cdef vector[uint32_t] fitting = vector[uint32_t](cells), reached = vector[uint32_t](cells)

@@ -127,35 +127,35 @@ cdef class Vehicle:
         return True
 
     def cost(self, poses):
-        """The cost of driving a trail."""
-        cdef Trail trail = to_trail(poses)
+        """The cost of driving a path."""
+        cdef Poses path = to_poses(poses)
         cdef double total = 0
         cdef int i, gear = 0
         cdef Move move
-        for i in range(<int>trail.size() - 1):
-            move = move_between(trail[i], trail[i + 1])
-            total += self.move_cost(move, gear) + self.extra_cost(trail[i], move)
+        for i in range(<int>path.size() - 1):
+            move = move_between(path[i], path[i + 1])
+            total += self.move_cost(move, gear) + self.extra_cost(path[i], move)
             gear = gear_of(move) or gear
         return total
 
     def curve(self, start, end, int gear, double limit):
-        """The trail of a clear curve that costs under `limit`, or None."""
-        cdef Trail ends = to_trail([start, end]), trail = to_trail([start])
+        """The path of a clear curve that costs under `limit`, or None."""
+        cdef Poses ends = to_poses([start, end]), path = to_poses([start])
         cdef Curve curve
         if not self.clear_curve(ends[0], ends[1], gear, gear, limit, &curve):
             return None
-        extend_by_curve(trail, &curve, ends[1])
-        return from_trail(trail)
+        extend_by_curve(path, &curve, ends[1])
+        return from_poses(path)
 
     def can_drive(self, poses):
-        """For each move of a trail, whether the body stays clear."""
-        cdef Trail trail = to_trail(poses)
-        clear = np.empty(trail.size() - 1, dtype=bool)
+        """For each move of a path, whether the body stays clear."""
+        cdef Poses path = to_poses(poses)
+        clear = np.empty(path.size() - 1, dtype=bool)
         cdef uint8_t[::1] out = clear.view(np.uint8)
         cdef size_t i
         with nogil:
-            for i in range(trail.size() - 1):
-                out[i] = self.can_make(trail[i], move_between(trail[i], trail[i + 1]))
+            for i in range(path.size() - 1):
+                out[i] = self.can_make(path[i], move_between(path[i], path[i + 1]))
         return clear
 
     cdef inline bint can_make(self, BodyPose start, Move move) nogil:
@@ -163,23 +163,23 @@ cdef class Vehicle:
 
     def allows(self, poses, double length, double turn):
         """For each pose, whether the body fits there, and can make that move from there."""
-        cdef Trail trail = to_trail(poses)
+        cdef Poses path = to_poses(poses)
         if not (fabs(length) < 1e6 and fabs(turn) < 1e3):
             raise ValueError("the move must be finite")
-        allowed = np.empty(trail.size(), dtype=bool)
+        allowed = np.empty(path.size(), dtype=bool)
         cdef uint8_t[::1] out = allowed.view(np.uint8)
         cdef size_t i
         with nogil:
-            for i in range(trail.size()):
-                out[i] = self.can_make(trail[i], move_of(length, turn))
+            for i in range(path.size()):
+                out[i] = self.can_make(path[i], move_of(length, turn))
         return allowed
 
 
-cdef void extend_by_curve(Trail& trail, Curve* curve, BodyPose end) nogil:
+cdef void extend_by_curve(Poses& path, Curve* curve, BodyPose end) nogil:
     """Add a curve's moves. The last pose is set exactly, so that rounding never adds up."""
-    cdef size_t before = trail.size()
+    cdef size_t before = path.size()
     cdef int i
     for i in range(curve.count):
-        extend_trail(trail, curve.moves[i])
-    if trail.size() > before:
-        trail[trail.size() - 1] = end
+        extend_path(path, curve.moves[i])
+    if path.size() > before:
+        path[path.size() - 1] = end

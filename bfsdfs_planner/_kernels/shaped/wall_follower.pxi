@@ -72,8 +72,8 @@ cdef class WallFollower:
         return self.step / STAGE_POINTS
 
     def follow(self, points, const double[::1] slacks not None, const double[::1] depths not None):
-        """The passes, as trails, along points x, y, direction."""
-        cdef Trail given = to_trail(points)
+        """The passes, as paths, along points x, y, direction."""
+        cdef Poses given = to_poses(points)
         cdef int i, count = given.size()
         if slacks.shape[0] != count or depths.shape[0] != count:
             raise ValueError("each point needs a slack and a depth")
@@ -93,14 +93,14 @@ cdef class WallFollower:
         return self.passes_up_to(self.off_from[count - 1])
 
     cdef passes_up_to(self, int node):
-        cdef Trail trail
+        cdef Poses path
         passes = []
         while node >= 0:
-            trail.push_back(self.kept[node].pose)
+            path.push_back(self.kept[node].pose)
             if self.kept[node].is_first:
-                reverse(trail.begin(), trail.end())
-                passes.append(from_trail(trail))
-                trail.clear()
+                reverse(path.begin(), path.end())
+                passes.append(from_poses(path))
+                path.clear()
             node = self.kept[node].parent
         return passes[::-1]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
+from shapely.geometry import LineString
 
 from ..._kernels import WallFollower, trace_edges
 from ...coverage.grid import count_samples
@@ -98,17 +99,9 @@ def _evenly(wall: Wall, spacing: float) -> np.ndarray:
 
 
 def _corners(chain: np.ndarray) -> np.ndarray:
-    """The points that Douglas and Peucker's method keeps of a closed chain."""
-    places = chain @ (1, 1j)
-    farthest, last = int(np.abs(places - places[0]).argmax()), len(chain) - 1
-    kept, waiting = {0, farthest, last}, [(0, farthest), (farthest, last)]
-    while waiting:
-        first, last = waiting.pop()
-        line, offsets = places[last] - places[first], places[first : last + 1] - places[first]
-        shares = (offsets / line).real.clip(0, 1) if line else 0
-        gaps = np.abs(offsets - shares * line)
-        if gaps.max() > ROUGHNESS:
-            corner = first + int(gaps.argmax())
-            kept.add(corner)
-            waiting += [(first, corner), (corner, last)]
-    return np.array(sorted(kept))
+    """The numbers of the points that Douglas-Peucker simplification keeps of a closed chain."""
+    numbered = np.column_stack([chain, np.arange(len(chain))])  # shapely carries z along
+    farthest = int(np.hypot(*(chain - chain[0]).T).argmax())
+    halves = LineString(numbered[: farthest + 1]), LineString(numbered[farthest:])
+    kept = [half.simplify(ROUGHNESS, preserve_topology=False).coords for half in halves]
+    return np.unique(np.vstack(kept)[:, 2]).astype(int)

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..._kernels import PieceLinks, PieceTour, Verdict
+from ..._kernels import PieceLinks, PieceTour, SearchStatus
 from ...errors import TimedOut
 from ...model.path import chained, subdivided
 from ..ends import Ends
@@ -38,7 +38,9 @@ def drive_in_order(
     if not pieces:
         return starts.poses[:1]
     linker = _Linker(context, starts, pieces)
-    tour = PieceTour(linker.links, linker.nearby(), _profits(context, pieces), context.job.cancel)
+    tour = PieceTour(
+        linker.links, linker.nearby(), _profits(context, pieces), 10, context.job.cancel
+    )
     for done, kicks in enumerate(KICKS):
         context.job.report(span[0] + (span[1] - span[0]) * done / len(KICKS), stage)
         linker.find_all(tour.improve(int(kicks * len(pieces))))
@@ -158,7 +160,9 @@ class _Linker:
         if last not in self._has_way_out:
             early = self.entries[driven[: len(driven) // 2 + 1]]
             is_found = context.can_get_to(early, self.exits[last])
-            may_risk = context.vehicle.may_reverse and context.finder.verdict == Verdict.GAVE_UP
+            may_risk = (
+                context.vehicle.may_reverse and context.finder.status == SearchStatus.NODE_LIMIT
+            )
             self._has_way_out[last] = is_found or may_risk
         return self._has_way_out[last]
 
@@ -171,11 +175,11 @@ class _Linker:
                 return Found(curve, 0)
         most_nodes = min(int(LINK_NODES + NODES_PER_CELL * expected), MOST_NODES)
         goals = Ends.at(self.entries[b])
-        found = context.finder.search(starts, goals, most_nodes, gear=1)
+        found = context.finder.search_from_robot(starts, goals, most_nodes, gear=1)
         if not found and a == START:
             return self._by_approach(goals, most_nodes)
         if not found:
-            self._record_failure(a, b, context.finder.verdict)
+            self._record_failure(a, b, context.finder.status)
         return found
 
     @cached_property
@@ -204,14 +208,14 @@ class _Linker:
         before = trail[: len(trail) - branch.start]
         return Found(chained([before, branch.trail]), self._approach.start)
 
-    def _record_failure(self, a: int, b: int, verdict: Verdict) -> None:
+    def _record_failure(self, a: int, b: int, status: SearchStatus) -> None:
         """Shut an end whose search has run out of poses, or that has been in two failed ones."""
         for version, at_entry, shut_in in (
-            (a, False, Verdict.START_SHUT_IN),
-            (b, True, Verdict.GOAL_SHUT_IN),
+            (a, False, SearchStatus.START_ENCLOSED),
+            (b, True, SearchStatus.GOAL_ENCLOSED),
         ):
-            self._failures[version, int(at_entry)] += verdict == Verdict.GAVE_UP
-            is_shut = verdict == shut_in or self._failures[version, int(at_entry)] >= 3
+            self._failures[version, int(at_entry)] += status == SearchStatus.NODE_LIMIT
+            is_shut = status == shut_in or self._failures[version, int(at_entry)] >= 3
             if is_shut and version != START:
                 self.links.shut(version, at_entry)
 

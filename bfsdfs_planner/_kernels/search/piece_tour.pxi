@@ -1,22 +1,21 @@
-# The order and the direction in which to drive pieces of work, and which of them to leave out.
+# An asymmetric travelling-salesman tour by iterated local search: the order and the direction in
+# which to drive pieces of work, and which of them to leave out.
 #
 # Piece p can be driven in two versions, 2p and 2p + 1. Piece 0 is the start and piece 1 the finish.
 # A link costs more one way than the other, so most moves here keep the direction of what they move.
 #
-# Needs vehicle.pxi.
+# Needs common.pxi.
 
 cdef extern from "<algorithm>" namespace "std" nogil:
     void rotate[Iterator](Iterator first, Iterator middle, Iterator last)
 
 cdef enum:
     FINISH_VERSION = 2
-    NEXT_CHOICES = 10  # the cheapest links from each version, which the moves try
     LONGEST_TURNED = 60  # pieces that are turned round together
     LONGEST_DROPPED = 40
     KICK_SPAN = 8  # pieces in each of the two runs that a kick swaps
 
 cdef double IMPOSSIBLE = 1e7  # the cost of a link that does not exist
-cdef double ROUND_ABOUT = 1.1  # a way round obstacles is about this many times its lower bound
 
 cdef struct PieceLink:
     float cost
@@ -29,120 +28,57 @@ cdef struct Reordering:
     int last
 
 
-cdef class PieceLinks:
-    """The cost from the exit of one version to the entry of another, estimated until it is told.
+cdef class TourLinks:
+    """The cost from the exit of one version to the entry of another.
 
-    `from_exits` and `from_entries` hold each one's distance to a few landmarks. `manoeuvre` is the
-    extra cost that is expected where no one curve is clear; curves are tried up to `near`.
+    `manoeuvre` is by how much a cost that is not sure may be off.
     """
 
-    cdef Vehicle vehicle
-    cdef Trail entries, exits
-    cdef const float[:, ::1] from_entries, from_exits
-    cdef vector[uint8_t] exists, no_way_in, no_way_out
-    cdef unordered_map[int64_t, PieceLink] known
-    cdef double manoeuvre, near
-    cdef bint open_ended
+    cdef vector[uint8_t] exists  # for each version
+    cdef double manoeuvre
 
-    def __cinit__(
-        self, Vehicle vehicle not None, entries, exits, exists,
-        const float[:, ::1] from_entries not None, const float[:, ::1] from_exits not None,
-        bint open_ended, double manoeuvre, double near,
-    ):
-        self.vehicle, self.entries, self.exits = vehicle, to_trail(entries), to_trail(exits)
-        count = len(entries)
-        if count < 4 or count % 2 or from_entries.shape[1] != from_exits.shape[1]:
-            raise ValueError("each piece needs two versions, and each end the same landmarks")
-        if not len(exits) == len(exists) == from_entries.shape[0] == from_exits.shape[0] == count:
-            raise ValueError("each version needs an entry and an exit")
-        if not (0 <= manoeuvre < 1e9 and np.isfinite([from_entries, from_exits]).all()):
-            raise ValueError("the costs must be finite")
-        self.from_entries, self.from_exits = from_entries, from_exits
-        self.exists = [bool(each) for each in exists]
-        self.no_way_in.resize(count)
-        self.no_way_out.resize(count)
-        self.open_ended, self.manoeuvre, self.near = open_ended, manoeuvre, near
-
-    cdef inline double least(self, int a, int b) nogil:
-        return 0 if b == FINISH_VERSION else self.vehicle.least_cost(self.exits[a], self.entries[b])
-
-    cdef double way_round(self, int a, int b) nogil:
-        cdef double longest = distance(place_of(self.exits[a]), place_of(self.entries[b]))
-        cdef int i
-        for i in range(self.from_exits.shape[1]):
-            longest = max(longest, fabs(self.from_exits[a, i] - self.from_entries[b, i]))
-        return longest
-
-    cdef PieceLink estimate(self, int a, int b) nogil:
-        cdef PieceLink link
-        cdef BodyPose start = self.exits[a], end = self.entries[b]
-        cdef double way = self.way_round(a, b), line = distance(place_of(start), place_of(end))
-        cdef double cheapest = INFINITY
-        cdef Curves curves
-        cdef Curve curve
-        cdef int i
-        link.is_sure = b == FINISH_VERSION
-        if b == FINISH_VERSION:
-            link.cost = 0 if self.open_ended else way
-        elif way > self.near:
-            link.cost = ROUND_ABOUT * way + M_PI * self.vehicle.turning + self.manoeuvre
-        else:
-            self.vehicle.find_curves(start, end, 1, 1, &curves)
-            for i in range(curves.count):
-                cheapest = min(cheapest, curves.each[i].cost)
-            link.cost = cheapest + ROUND_ABOUT * way - line + self.manoeuvre
-            if self.vehicle.take_clear_curve(start, &curves, link.cost, &curve):
-                link.cost, link.is_sure = curve.cost, True
-        return link
-
-    cdef inline PieceLink link(self, int a, int b) nogil:
-        cdef int64_t key = <int64_t>a * self.exits.size() + b
+    cdef PieceLink link(self, int a, int b) nogil:
         cdef PieceLink link
         link.cost, link.is_sure = IMPOSSIBLE, True
-        if not self.exists[b]:
-            return link
-        if not self.known.count(key):
-            self.known[key] = self.estimate(a, b)
-        link = self.known[key]
-        if (self.no_way_out[a] or self.no_way_in[b]) and not link.is_sure:
-            link.cost = IMPOSSIBLE
         return link
 
     cdef inline double cost(self, int a, int b) nogil:
         return self.link(a, b).cost
 
-    cdef check(self, int version):
-        if not 0 <= version < <int>self.exits.size():
-            raise IndexError("there is no such version")
+    cdef double least(self, int a, int b) nogil:
+        """A quick lower bound of the cost."""
+        return self.cost(a, b)
 
-    def expected(self, int a, int b):
-        """A link's cost, which is infinite if it is not thought to exist."""
-        self.check(a), self.check(b)
-        return self.cost(a, b) if self.cost(a, b) < IMPOSSIBLE else INFINITY
+    cdef double way_round(self, int a, int b) nogil:
+        """A quick guess at the cost."""
+        return self.cost(a, b)
 
-    def tell(self, int a, int b, double cost):
-        self.check(a), self.check(b)
-        if not cost >= 0:
-            raise ValueError("a cost must be from 0 up")
+
+cdef class MatrixLinks(TourLinks):
+    """Known costs from stop to stop. A stop is a piece whose two versions are the same."""
+
+    cdef const double[:, ::1] costs
+
+    def __cinit__(self, const double[:, ::1] costs not None):
+        if costs.shape[0] != costs.shape[1] or costs.shape[0] < 2 or not np.min(costs) >= 0:
+            raise ValueError("the costs must be a square of at least two stops, from 0 up")
+        self.costs = costs
+        self.exists.assign(2 * costs.shape[0], True)
+        self.exists[1] = self.exists[FINISH_VERSION + 1] = False
+
+    cdef PieceLink link(self, int a, int b) nogil:
         cdef PieceLink link
-        link.cost, link.is_sure = min(cost, IMPOSSIBLE), True
-        self.known[<int64_t>a * self.exits.size() + b] = link
-
-    def shut(self, int version, bint at_entry):
-        """No link leads to this entry, or from this exit, but those that are sure."""
-        self.check(version)
-        if at_entry:
-            self.no_way_in[version] = True
-        else:
-            self.no_way_out[version] = True
+        link.cost, link.is_sure = min(self.costs[a // 2, b // 2], IMPOSSIBLE), True
+        return link
 
 
 cdef class PieceTour:
-    """`nearby` has, for each version, others whose entries are near its exit. `profits` has, for
-    each piece, the worth of its floor less the cost of driving it.
+    """`nearby` has, for each version, others whose entries are near its exit. The moves try
+    the links to the cheapest `choices` of those. `profits` has, for each piece, the worth of its
+    floor less the cost of driving it.
     """
 
-    cdef PieceLinks links
+    cdef TourLinks links
     cdef Cancel cancel
     cdef vector[double] profits
     cdef vector[vector[int]] choices
@@ -154,11 +90,11 @@ cdef class PieceTour:
     cdef uint64_t chance
 
     def __cinit__(
-        self, PieceLinks links not None, const int32_t[:, ::1] nearby not None, profits,
-        Cancel cancel not None,
+        self, TourLinks links not None, const int32_t[:, ::1] nearby not None, profits,
+        int choices, Cancel cancel not None,
     ):
-        cdef int count = links.exits.size()
-        if nearby.shape[0] != count or 2 * len(profits) != count:
+        cdef int count = links.exists.size()
+        if count < 4 or nearby.shape[0] != count or 2 * len(profits) != count:
             raise ValueError("each version needs its neighbours, and each piece a profit")
         if not (np.min(nearby) >= 0 and np.max(nearby) < count):
             raise ValueError("a neighbour is no version")
@@ -166,10 +102,10 @@ cdef class PieceTour:
         self.position.assign(count // 2, -1)
         self.is_waiting.resize(count // 2)
         with nogil:
-            self.find_choices(nearby)
+            self.find_choices(nearby, choices)
             self.take_nearest_first()
 
-    cdef void find_choices(self, const int32_t[:, ::1] nearby) nogil:
+    cdef void find_choices(self, const int32_t[:, ::1] nearby, int count) nogil:
         cdef vector[pair[double, int]] ranked
         cdef int a, b, i
         self.choices.resize(nearby.shape[0])
@@ -180,7 +116,7 @@ cdef class PieceTour:
                 if b // 2 >= 2 and b // 2 != a // 2 and self.links.exists[b]:
                     ranked.push_back(pair[double, int](self.links.cost(a, b), b))
             sort(ranked.begin(), ranked.end())
-            for i in range(min(<int>ranked.size(), <int>NEXT_CHOICES)):
+            for i in range(min(<int>ranked.size(), count)):
                 self.choices[a].push_back(ranked[i].second)
 
     cdef void take_nearest_first(self) nogil:
