@@ -1,8 +1,10 @@
 """The share of a job's floor that a true track covers, by judge.py's rules."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 from matplotlib.path import Path as Polygon
 from scipy import ndimage
 
@@ -93,6 +95,10 @@ class Truth:
     def coverage(self, poses: Any, working: Any) -> float:
         return float(self.covered(poses, working).mean())
 
+    def missed(self, poses: Any, working: Any) -> np.ndarray:
+        """The samples of the floor that are not covered, in metres."""
+        return self._map.to_metres(self.floor[~self.covered(poses, working)])
+
     def covered(self, poses: Any, working: Any) -> np.ndarray:
         """For each sample of the floor. `working` says where the tool is on, as in a plan."""
         cells = self._map.to_cells(np.asarray(poses)[:, :2])
@@ -102,6 +108,18 @@ class Truth:
             return np.zeros(len(self.floor), dtype=bool)
         worked = np.vstack([judge.densify(cells[a : b + 1]) for a, b in stretches])
         return judge.in_reach(self._map.free, self.floor, worked, self._reach)
+
+
+def draw_track(file: Path, grid_map: GridMap, track: Any, missed: np.ndarray) -> None:
+    """A picture of a true track, with the floor that it missed in red."""
+    figure = Figure(figsize=(12, 10), layout="tight")
+    axes, (left, bottom, _) = figure.subplots(), grid_map.origin
+    height, width = np.array(grid_map.cells.shape) * grid_map.resolution
+    extent = (left, left + width, bottom, bottom + height)
+    axes.imshow(grid_map.cells != 0, cmap="Greys", vmax=2, origin="lower", extent=extent)
+    axes.plot(*np.asarray(track)[:, :2].T, linewidth=0.5)
+    axes.plot(*missed.T, "r.", markersize=2)
+    figure.savefig(file)
 
 
 def _gaps(points: np.ndarray, box: Any) -> np.ndarray:

@@ -15,6 +15,18 @@ from ..settings import Settings
 ROOMIEST = 0.5  # metres; clearances are exact up to here, or up to the robot's radius
 
 
+def with_boxes(
+    grid_map: GridMap, boxes: Iterable[np.ndarray], cleared: Iterable[np.ndarray] = ()
+) -> GridMap:
+    """The map with some boxes freed, and then others filled. Each is its low and high corner."""
+    cells = grid_map.cells.copy()
+    for value, some in ((FREE, cleared), (OCCUPIED, boxes)):
+        for (left, low), (right, high) in some:
+            corners = [(left, low), (right, low), (right, high), (left, high)]
+            cells[fill_polygon(grid_map.frame.to_cells(corners), cells.shape)] = value
+    return GridMap(cells, grid_map.resolution, grid_map.origin)
+
+
 class Building:
     """Unknown cells and the map's edge are solid too. Everything is in metres."""
 
@@ -25,16 +37,10 @@ class Building:
         robot_radius: float,
         cleared: Iterable[np.ndarray] = (),
     ) -> None:
-        """Each box is its low and its high corner."""
-        cells = grid_map.cells.copy()
-        for value, some in ((FREE, cleared), (OCCUPIED, boxes)):
-            for (left, low), (right, high) in some:
-                corners = [(left, low), (right, low), (right, high), (left, high)]
-                cells[fill_polygon(grid_map.frame.to_cells(corners), cells.shape)] = value
         resolution = grid_map.resolution
         reach = max(robot_radius, min(ROOMIEST, 100 * resolution))
         cspace = ConfigurationSpace(
-            GridMap(cells, resolution, grid_map.origin),
+            with_boxes(grid_map, boxes, cleared),
             Settings(robot_radius=reach, safety_margin=0),
             None,
         )
