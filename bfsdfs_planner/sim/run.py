@@ -9,7 +9,6 @@ from ..control.follower import FollowerOptions
 from ..coverage.metrics import measure_coverage
 from ..cspace.paths import Route
 from ..mission.options import MissionOptions
-from ..mission.outcome import State
 from ..mission.report import Report
 from ..mission.report_picture import view_of
 from ..model.geometry import Point
@@ -20,7 +19,7 @@ from ..planning.request import Request, World
 from ..rooms.report_view import ReportView
 from .options import SimulatorOptions
 from .simulator import Simulator
-from .trial import Trial
+from .trial import UNDER_WAY, Trial
 
 REPORT_PERIOD = 5.0  # simulated seconds between calls of `progress`
 
@@ -60,9 +59,9 @@ def simulate(
     )
     mission = trial.mission
     mission.start(request)
-    assert mission.executor and mission.executor.first_answer
-    mission.executor.first_answer.result()
-    while trial.run(REPORT_PERIOD) is State.RUNNING:
+    if mission.executor and mission.executor.first_answer:  # there is none until it has undocked
+        mission.executor.first_answer.result()
+    while trial.finish(REPORT_PERIOD) in UNDER_WAY:
         if progress:
             progress(mission.progress or 0.0, mission.message)
     assert mission.report

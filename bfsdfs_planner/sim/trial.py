@@ -1,5 +1,7 @@
 """A mission and a follower on a simulated robot, wired as on a real one, but in one loop."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -18,10 +20,12 @@ from ..model.gridmap import GridMap
 from ..planning.request import World
 from .mapper import Mapper
 from .simulator import Simulator
-from .wiring import AtOnce, PlanningWorker, Topics
+from .wiring import AtOnce, DockingActions, PlanningWorker, Topics
 
 TICK = 0.05  # seconds
 WARM_UP = 1.0  # seconds for which a robot waits for its first scan, before it is given a job
+UNDER_WAY = (State.RUNNING, State.CHARGING)
+BATTERY_PERIOD = 1.0  # seconds between its readings
 WATCHDOG_DELAY = 0.1  # seconds from a kill until the watchdog has sent its stop
 
 
@@ -48,6 +52,7 @@ class Trial:
         self.tool: list[bool] = []
         self.tool_works: list[bool] = []  # it was on, and had been for its delay
         self.clock_offset = 0.0  # of the robot's clock; change it, and that clock jumps
+        self.date: Callable[[], float] = time.time  # for reports and saved jobs
         self._follower_options = follower_options or FollowerOptions()
         self._store, self._options = store, options or MissionOptions()
         self._sent_world = None if is_unknown else world
@@ -69,6 +74,8 @@ class Trial:
         topics, self._killed_at = self._topics, self._now()
         if mission:
             topics.client = None
+            if docker := self.mission.context.docker:
+                docker.cancel()  # as the watchdog does
             if self._store:
                 self._store.release()
         if follower and topics.server:
@@ -100,6 +107,13 @@ class Trial:
         """Step while the mission is running, for at most so long."""
         end = self._now() + seconds
         while self.mission.state is State.RUNNING and self._now() < end and not until():
+            self.step()
+        return self.mission.state
+
+    def finish(self, seconds: float = 1e6) -> State:
+        """The same, but also while it charges."""
+        end = self._now() + seconds
+        while self.mission.state in UNDER_WAY and self._now() < end:
             self.step()
         return self.mission.state
 
@@ -136,8 +150,9 @@ class Trial:
         perception.add_correction(localisation.correction, localisation.corrected_at + offset)
         perception.set_bumper(robot.bumper, now)
         perception.set_cliff(robot.cliff, now)
-        if robot.options.battery_life:
-            self.mission.context.battery.read(robot.battery.share)
+        if robot.options.battery_life and robot.time - self._battery_read_at >= BATTERY_PERIOD:
+            self._battery_read_at, share = robot.time, robot.battery.share
+            self.mission.context.battery.read(share, share == 1, is_charging=robot.is_charging)
         if self.mapper and (grid_map := self.mapper.update(robot.pose, robot.time)):
             self.mission.context.maps_heard += 1
             if grid_map is not self._map:
@@ -162,7 +177,10 @@ class Trial:
     def _start_mission(self) -> None:
         self.driver = self._topics.client = FollowerClient(self._topics, self._clock)
         self.worker = PlanningWorker(self._now, self.robot.shape.is_round)
-        context = MissionContext(self.driver, self.worker, self._options)
+        context = MissionContext(self.driver, self.worker, self._options, date=lambda: self.date())
+        if (dock := self.robot.dock) and dock.docks_itself:
+            context.docker = DockingActions(self.robot, dock)
+        self._battery_read_at = -math.inf
         self.mission = Mission(context, JobStore(self._store, AtOnce()))
         self.mission.has_detector = self.robot.options.has_detector
 
@@ -181,10 +199,10 @@ class Trial:
 
 
 def run_together(trials: Sequence[Trial], seconds: float = 1e6) -> list[State]:
-    """Step the trials of robots in one environment, while any is running, for at most so long."""
+    """Step the trials of robots in one environment, while any is under way, for at most so long."""
     environment = trials[0].robot.environment
     end = environment.time + seconds
-    while environment.time < end and any(t.mission.state is State.RUNNING for t in trials):
+    while environment.time < end and any(t.mission.state in UNDER_WAY for t in trials):
         for trial in trials:
             trial.tick()
         environment.advance(TICK)

@@ -1,4 +1,4 @@
-"""What stands in for threads and topics in a `Trial`. Both take simulated time."""
+"""What stands in for threads, topics and actions in a `Trial`. All take simulated time."""
 
 import math
 from collections import deque
@@ -9,11 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ..control.drive import Drive, DriveReport
 from ..control.follower import RobotSettings
 from ..control.link import FollowerClient, FollowerServer
 from ..mission.course import Course
-from ..model.geometry import step_lengths
+from ..model.geometry import Point, step_lengths
 from ..settings import Settings
+from ..support.reasons import Quoted
+from .dock import Dock, Manoeuvre
+from .simulator import Simulator
 
 Clock = Callable[[], float]
 
@@ -120,3 +124,32 @@ class Topics:
 
     def _send(self, arrive: Callable[[], object]) -> None:
         self._on_the_way.append((self._clock() + MESSAGE_DELAY, arrive))
+
+
+class DockingActions:
+    """The mission's `Docker`, for a base that docks itself as a Create 3 does."""
+
+    is_served = True
+
+    def __init__(self, robot: Simulator, dock: Dock) -> None:
+        self._robot, self._dock = robot, dock
+
+    @property
+    def is_docked(self) -> bool:
+        return self._dock.is_charging
+
+    def dock(self, pose: Point) -> None:
+        self._dock.begin(Manoeuvre.DOCKING, self._robot.pose)
+
+    def undock(self) -> None:
+        self._dock.begin(Manoeuvre.UNDOCKING, self._robot.pose)
+
+    def cancel(self) -> None:
+        self._dock.begin(Manoeuvre.NONE, self._robot.pose)
+
+    def report(self) -> DriveReport:
+        if self._dock.manoeuvre is not Manoeuvre.NONE:
+            return Drive.DRIVING, None
+        if self._dock.has_succeeded:
+            return Drive.ARRIVED, None
+        return Drive.FAILED, Quoted("the base has given up")
