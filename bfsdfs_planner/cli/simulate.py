@@ -1,6 +1,7 @@
 """The `simulate` command: a whole mission on the simulated robot, without ROS."""
 
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 from ..control.follower import FollowerOptions
@@ -39,7 +40,14 @@ def simulate_mission(arguments: Namespace) -> None:
     world = World(invocation.scene.grid_map, keepout=invocation.keepout)
     with progress_bar() as progress:
         run = simulate(
-            world, request, invocation.start, robot, mission, progress, is_unknown=arguments.unknown
+            world,
+            request,
+            invocation.start,
+            robot,
+            mission,
+            progress,
+            is_unknown=arguments.unknown,
+            follower_options=replace(follower, use_scan=robot.scanner != "none"),
         )
 
     backdrop = invocation.backdrop(request.goal, target) | {"things": robot.all_things}

@@ -15,7 +15,7 @@ from ..model.gridmap import FREE, INSCRIBED, OCCUPIED, UNKNOWN, GridMap, project
 from . import load_map
 from .map_server import MisleadingImage
 
-SHORTEST_WALL = 2.0  # metres; a smaller obstacle may be a tree on a lawn
+MIN_WALL_LENGTH = 2.0  # metres; a smaller obstacle may be a tree on a lawn
 
 
 def lost_unknown_cells(served: GridMap, yaml_files: Sequence[str]) -> np.ndarray:
@@ -65,7 +65,7 @@ def _may_have_lost_unknown_cells(grid_map: GridMap) -> bool:
         return False
     obstacles, _ = ndimage.label(cells == OCCUPIED, np.ones((3, 3)))
     sides = (side.stop - side.start for box in ndimage.find_objects(obstacles) for side in box)
-    return bool(max(sides, default=0) * grid_map.resolution >= SHORTEST_WALL)
+    return bool(max(sides, default=0) * grid_map.resolution >= MIN_WALL_LENGTH)
 
 
 class UnexploredOverlay:

@@ -70,9 +70,9 @@ def _grid_of_symbols(rows: dict[int, str], symbols: dict[str, int]) -> GridMap:
     width = len(next(iter(rows.values()), ""))
     check_size(width, len(rows))
     for number, row in rows.items():
-        if strangers := set(row) - set(symbols):
+        if unknown := set(row) - set(symbols):
             raise InvalidMap(
-                f"line {number} has {min(strangers)!r}, which is no cell; use {' '.join(symbols)}"
+                f"line {number} has {min(unknown)!r}, which is no cell; use {' '.join(symbols)}"
             )
         if len(row) != width:
             raise InvalidMap(

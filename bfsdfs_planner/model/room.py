@@ -61,16 +61,16 @@ def checked_names(given: Any) -> tuple[str, ...]:
 
 
 def picked(rooms: Sequence[Room], names: Sequence[str]) -> list[int]:
-    """The places in `rooms` of those with the names, in the order of the names.
+    """The indices in `rooms` of those with the names, in the order of the names.
 
     The one name `all` picks every room, in the order of their list.
     """
-    places = {plain_name(room.name): place for place, room in enumerate(rooms)}
-    if list(map(plain_name, names)) == ["all"] and "all" not in places:
+    indices = {plain_name(room.name): index for index, room in enumerate(rooms)}
+    if list(map(plain_name, names)) == ["all"] and "all" not in indices:
         return list(range(len(rooms)))
     for name in names:
-        if plain_name(name) not in places:
+        if plain_name(name) not in indices:
             known = ", ".join(room.name for room in rooms)
             there_are = f"the rooms are {known}" if known else "this map has no rooms"
             raise InvalidSetting(f"no room is called {name!r}; {there_are}")
-    return list(dict.fromkeys(places[plain_name(name)] for name in names))
+    return list(dict.fromkeys(indices[plain_name(name)] for name in names))

@@ -27,7 +27,7 @@ from ..planning.plan import Plan
 from ..support import colours
 
 PANEL_INCHES = {1: 7.0, 2: 5.0}  # the longer side, by panels in a row; else 4
-MOST_PIXELS = 2000  # a side; larger maps are thinned, with their walls kept
+MAX_PIXELS = 2000  # a side; larger maps are thinned, with their walls kept
 PARTS_IN_TITLE = 2  # of those left out
 NOTE_POINTS, NOTE_LETTERS_AN_INCH, NOTE_LINE_INCHES = 8, 16, 0.14  # the small print of a title
 THINGS = {
@@ -76,7 +76,7 @@ class Sheet:
             self._draw_map(panel, plan)
             self._write_title(panel, plan, lines)
 
-    def explain(
+    def add_to_legend(
         self, label: str, colour: str, marker: str = "", line: Literal["", "-", ":"] = ""
     ) -> None:
         """Give the legend an entry."""
@@ -86,7 +86,7 @@ class Sheet:
         self, panel: Axes, grid_map: GridMap, layers: dict[str, tuple[str, np.ndarray]]
     ) -> None:
         for label in paint(panel, grid_map, layers):
-            self.explain(label, layers[label][0], "s")
+            self.add_to_legend(label, layers[label][0], "s")
 
     def paint_uncovered(self, panel: Axes, plan: Plan) -> None:
         if plan.uncovered is not None:
@@ -98,9 +98,9 @@ class Sheet:
         for part in plan.metrics.left_out:
             if part.cause_place is not None:
                 panel.plot(*part.cause_place, "X", color=colours.GOAL, ms=9, mec="white", zorder=5)
-                self.explain("way blocked", colours.GOAL, "X")
+                self.add_to_legend("way blocked", colours.GOAL, "X")
 
-    def pins(self, panel: Axes, plan: Plan) -> list[Line2D]:
+    def mark_ends(self, panel: Axes, plan: Plan) -> list[Line2D]:
         """Mark the start, the goals and the fire."""
         pins = []
         for label, point, colour, marker in (
@@ -111,7 +111,7 @@ class Sheet:
         ):
             if point is not None:
                 pins += panel.plot(*point[:2], marker, color=colour, ms=10, mec="white", zorder=5)
-                self.explain(label, colour, marker)
+                self.add_to_legend(label, colour, marker)
         return pins
 
     def lay_out(self) -> None:
@@ -146,11 +146,11 @@ class Sheet:
         if self.backdrop.zone is not None:
             for polygon in polygons_in(self.backdrop.zone):
                 panel.fill(*np.transpose(polygon), fill=False, ec=colours.ZONE, lw=2, zorder=4)
-            self.explain("zone", colours.ZONE, line="-")
+            self.add_to_legend("zone", colours.ZONE, line="-")
         for kind, ((left, low), (right, high)) in self.backdrop.things:
             label, colour = THINGS[kind]
             panel.fill_between((left, right), low, high, color=colour, zorder=1.5)
-            self.explain(label, colour, "s")
+            self.add_to_legend(label, colour, "s")
         self._legend |= draw_floor_plan(panel, self.backdrop.floor_plan)
         panel.set(xlabel="x (m)", ylabel="y (m)", aspect="equal", anchor="N")
 
@@ -176,7 +176,7 @@ class Sheet:
 
 def paint(panel: Axes, grid_map: GridMap, layers: dict[str, tuple[str, np.ndarray]]) -> list[str]:
     """Colour the cells of each layer: a label, a colour and a mask. Return the labels that show."""
-    step = math.ceil(max(grid_map.cells.shape) / MOST_PIXELS)
+    step = math.ceil(max(grid_map.cells.shape) / MAX_PIXELS)
     rows, columns = (np.arange(0, side, step) for side in grid_map.cells.shape)
     pixels = np.zeros((len(rows), len(columns), 4), dtype=np.uint8)
     shown = [label for label, (_, mask) in layers.items() if mask.any()]

@@ -1,4 +1,4 @@
-"""A plan on its backdrop: finished, or as a film of the search and then of the drive."""
+"""A plan on its backdrop: finished, or as an animation of the search and then of the drive."""
 
 import io
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from ..planning.plan import Plan
 from ..support import colours
 from .backdrop import Backdrop, Sheet
 
-MOST_SEARCH_FRAMES, MOST_PATH_FRAMES, MOST_WALK_FRAMES = 60, 20, 120
+MAX_SEARCH_FRAMES, MAX_PATH_FRAMES, MAX_WALK_FRAMES = 60, 20, 120
 FRAME_MS, LAST_FRAME_MS = 80, 2500
 NO_DITHER: Any = 0  # Image.Dither.NONE, which Humble's Pillow lacks
 
@@ -34,8 +34,8 @@ def draw_still(backdrop: Backdrop, plans: Sequence[Plan], file_format: str) -> b
         PathLines(sheet, panel, plan).show(0, len(plan.purposes))
         for corners in plan.outlines():
             panel.fill(*corners.T, fill=False, ec=colours.ROBOT, lw=1, zorder=3)
-            sheet.explain("body", colours.ROBOT, line="-")
-        sheet.pins(panel, plan)
+            sheet.add_to_legend("body", colours.ROBOT, line="-")
+        sheet.mark_ends(panel, plan)
     sheet.lay_out()
     for panel, tree, marks in explored:
         fit_marks(sheet, panel, tree, marks)
@@ -48,7 +48,7 @@ def draw_still(backdrop: Backdrop, plans: Sequence[Plan], file_format: str) -> b
 
 def node_marks(sheet: Sheet, panel: Axes, label: str, colour: str) -> Line2D:
     """Squares for nodes, none yet."""
-    sheet.explain(label, colour, "s")
+    sheet.add_to_legend(label, colour, "s")
     square = (4, 0, 45 + np.degrees(sheet.backdrop.grid_map.origin[2]))
     (marks,) = panel.plot([], ls="", marker=square, color=colour, mew=0, rasterized=True, zorder=1)
     return marks
@@ -73,7 +73,7 @@ class PathLines:
             thickness = width * (1.8 if label == "primary path" else 1)
             line = panel.plot([], [], dashes, color=colour, lw=thickness, zorder=2)[0]
             self.lines.append((line, chosen))
-            sheet.explain(label, colour, line=dashes)
+            sheet.add_to_legend(label, colour, line=dashes)
 
     def show(self, first: int, last: int) -> list[Line2D]:
         """Set the lines to the part from one pose to another."""
@@ -91,21 +91,24 @@ def animate(backdrop: Backdrop, plans: Sequence[Plan]) -> bytes:
     most = max(
         (len(plan.tree.parents) for plan in plans if _is_search(plan) and plan.tree), default=1
     )
-    rate = -(-most // MOST_SEARCH_FRAMES)  # one rate for all, so that side by side they race
-    films = [
-        _Film(sheet, panel, plan, rate) for panel, plan in zip(sheet.panels, plans, strict=True)
+    rate = -(-most // MAX_SEARCH_FRAMES)  # one rate for all, so that side by side they race
+    animations = [
+        _PanelAnimation(sheet, panel, plan, rate)
+        for panel, plan in zip(sheet.panels, plans, strict=True)
     ]
     sheet.lay_out()
-    for film in films:
-        film.fit()
+    for animation in animations:
+        animation.fit()
     sheet.canvas.draw()
 
     frames = []
-    for frame in range(max(film.length for film in films)):
-        lasting, passing = zip(*(film.artists(frame) for film in films), strict=True)
-        _draw(sheet, lasting)
+    for frame in range(max(animation.length for animation in animations)):
+        permanent, temporary = zip(
+            *(animation.artists(frame) for animation in animations), strict=True
+        )
+        _draw(sheet, permanent)
         so_far = sheet.canvas.copy_from_bbox(sheet.figure.bbox)
-        _draw(sheet, passing)
+        _draw(sheet, temporary)
         frames.append(Image.fromarray(np.asarray(sheet.canvas.buffer_rgba())).convert("RGB"))
         sheet.canvas.restore_region(so_far)
 
@@ -127,7 +130,7 @@ def _draw(sheet: Sheet, groups: Sequence[list[Artist]]) -> None:
             sheet.figure.draw_artist(artist)
 
 
-class _Film:
+class _PanelAnimation:
     """One panel's frames."""
 
     def __init__(self, sheet: Sheet, panel: Axes, plan: Plan, rate: int) -> None:
@@ -139,13 +142,13 @@ class _Film:
             self.explored = node_marks(sheet, panel, "explored", colours.EXPLORED)
             self.frontier = node_marks(sheet, panel, "frontier", colours.FRONTIER)
         self.lines = PathLines(sheet, panel, plan)
-        self.pins = sheet.pins(panel, plan)
+        self.pins = sheet.mark_ends(panel, plan)
         self.robot = panel.plot([], [], "o", color=colours.ROBOT, mec="white")[0]
         self.body = panel.fill([0], [0], color=colours.ROBOT, ec="white", visible=False)[0]
-        sheet.explain("robot", colours.ROBOT, "o")
+        sheet.add_to_legend("robot", colours.ROBOT, "o")
 
         along = distances_along(plan.poses)
-        count = min(len(along), MOST_PATH_FRAMES if _is_search(plan) else MOST_WALK_FRAMES)
+        count = min(len(along), MAX_PATH_FRAMES if _is_search(plan) else MAX_WALK_FRAMES)
         self.stops = np.searchsorted(along, np.linspace(0, along[-1], count) * (1 - 1e-9))
         self.stops[-1] = len(along) - 1
         self.length = self.search_frames + count

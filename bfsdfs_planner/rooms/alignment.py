@@ -4,58 +4,61 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from shapely.geometry import Polygon
 
 from ..cspace.masks import cells_in
 from ..model.geometry import Frame, Pose, nearest_cell, placed, wrap
 from ..model.room import Room
-from .division import painted
-from .outlines import area_of, smallest_rectangle
+from .division import rasterised
+from .outlines import smallest_rectangle
 
 SAMPLES = 20_000  # points of the listed rooms that are tried on the map
 ANCHORS = 6  # the largest listed rooms, each of which is tried on the found rooms of its size
 CANDIDATES = 8  # found rooms for each anchor
 REFINED = 8  # motions that are improved before the best is chosen
-SAME_ROOM = 0.8  # intersection over union
+SAME_ROOM_IOU = 0.8  # intersection over union
 TIE = 0.01  # of the fit; a building that looks the same both ways is turned the least
 
-STAY = (0.0, 0.0, 0.0)
+NO_MOTION = (0.0, 0.0, 0.0)
 
 
 def motion_onto(listed: Sequence[Room], found: Sequence[Room]) -> Pose:
     """The shift and turn that lay the listed rooms on the found ones.
 
-    It is `STAY` unless several rooms then coincide, and over twice as many as do already.
+    It is `NO_MOTION` unless several rooms then coincide, and over twice as many as do already.
     """
     if min(len(listed), len(found)) < 2:
-        return STAY
+        return NO_MOTION
     comparison = _Comparison(listed, found)
     own, theirs = ([_box(room) for room in rooms] for rooms in (listed, found))
     motions = []
-    for anchor in sorted(own, key=area_of, reverse=True)[:ANCHORS]:
-        alike = sorted(theirs, key=lambda box: abs(math.log(area_of(box) / area_of(anchor))))
+    for anchor in sorted(own, key=_area, reverse=True)[:ANCHORS]:
+        alike = sorted(theirs, key=lambda box: abs(math.log(_area(box) / _area(anchor))))
         for box in alike[:CANDIDATES]:
-            motions += [_fitted(anchor, np.roll(box, turns, axis=0)) for turns in range(4)]
+            motions += [_rigid_fit(anchor, np.roll(box, turns, axis=0)) for turns in range(4)]
     likeliest = sorted(motions, key=comparison.fit, reverse=True)[:REFINED]
     motions = [_refined(motion, comparison, own, theirs) for motion in likeliest]
     fits = list(map(comparison.fit, motions))
     best = [motion for motion, fit in zip(motions, fits, strict=True) if fit >= max(fits) - TIE]
     motion = min(best, key=lambda motion: abs(wrap(motion[2])))
 
-    same, already = (int((comparison.of(each)[1] >= SAME_ROOM).sum()) for each in (motion, STAY))
-    return motion if same >= max(2, 2 * already + 1, len(listed) / 4) else STAY
+    same, already = (
+        int((comparison.of(each)[1] >= SAME_ROOM_IOU).sum()) for each in (motion, NO_MOTION)
+    )
+    return motion if same >= max(2, 2 * already + 1, len(listed) / 4) else NO_MOTION
 
 
 def _refined(
     motion: Pose, comparison: "_Comparison", own: list[np.ndarray], theirs: list[np.ndarray]
 ) -> Pose:
     """The best of a motion and those that join the centres of ever more surely paired rooms."""
-    for least_likeness in (0.4, 0.6, SAME_ROOM):
-        partners, likeness = comparison.of(motion)
-        paired = np.flatnonzero(likeness >= least_likeness)
+    for min_iou in (0.4, 0.6, SAME_ROOM_IOU):
+        partners, iou = comparison.of(motion)
+        paired = np.flatnonzero(iou >= min_iou)
         if len(paired) >= 2:
-            centres = np.array([own[place].mean(axis=0) for place in paired])
-            targets = np.array([theirs[partners[place]].mean(axis=0) for place in paired])
-            motion = max(motion, _fitted(centres, targets), key=comparison.fit)
+            centres = np.array([own[index].mean(axis=0) for index in paired])
+            targets = np.array([theirs[partners[index]].mean(axis=0) for index in paired])
+            motion = max(motion, _rigid_fit(centres, targets), key=comparison.fit)
     return motion
 
 
@@ -73,7 +76,7 @@ class _Comparison:
         return float(self.of(motion)[1].mean())
 
     def of(self, motion: Pose) -> tuple[np.ndarray, np.ndarray]:
-        """For each listed room, once moved: the found room most like it, and their likeness."""
+        """For each listed room, once moved: the found room most like it, and their IoU."""
         cells = nearest_cell(self._frame.to_cells(placed(motion, self._points)))
         columns, rows = cells.clip(0, np.array(self._found.shape[::-1]) - 1).T
         size = len(self._found_areas)
@@ -81,8 +84,8 @@ class _Comparison:
         samples = np.bincount(pairs, minlength=self._count * size).reshape(-1, size)
         shared = samples * self._sample_area
         union = shared.sum(axis=1, keepdims=True) + self._found_areas - shared
-        likeness = (shared / union.clip(1e-9))[:, 1:]
-        return likeness.argmax(axis=1), likeness.max(axis=1)
+        iou = (shared / union.clip(1e-9))[:, 1:]
+        return iou.argmax(axis=1), iou.max(axis=1)
 
 
 def _raster(rooms: Sequence[Room], cells: int) -> tuple[np.ndarray, Frame]:
@@ -90,14 +93,18 @@ def _raster(rooms: Sequence[Room], cells: int) -> tuple[np.ndarray, Frame]:
     low, size = corners.min(axis=0), np.ptp(corners, axis=0)
     side = max(math.sqrt(size.prod() / cells), size.max() / cells)
     frame = Frame(side, (low[0] - side, low[1] - side, 0.0))
-    return painted(rooms, frame, tuple((size[::-1] / side).astype(int) + 3)), frame
+    return rasterised(rooms, frame, tuple((size[::-1] / side).astype(int) + 3)), frame
+
+
+def _area(corners: np.ndarray) -> float:
+    return float(Polygon(corners).area)
 
 
 def _box(room: Room) -> np.ndarray:
     return smallest_rectangle(np.vstack(room.polygons))
 
 
-def _fitted(points: np.ndarray, targets: np.ndarray) -> Pose:
+def _rigid_fit(points: np.ndarray, targets: np.ndarray) -> Pose:
     """The motion that brings the points nearest to their targets, by least squares."""
     own, theirs = points @ (1, 1j), targets @ (1, 1j)  # as complex numbers, a turn is a product
     turn = np.angle(np.vdot(own - own.mean(), theirs - theirs.mean()))

@@ -25,7 +25,7 @@ class RoomJob:
     """The rooms of one coverage job. `grid` is its floor: all of it, or that of the named rooms."""
 
     def __init__(self, grid: CoverageGrid, rooms: Sequence[Room], names: Sequence[str]) -> None:
-        self.picked = [place + 1 for place in picked(rooms, names)]
+        self.picked = [index + 1 for index in picked(rooms, names)]
         self.division = Division(rooms, grid.cspace.floor(), grid.cspace.frame)
         self.grid = grid
         if self.picked:

@@ -6,14 +6,14 @@ Lengths are metres, and points are cells as (column, row).
 import numpy as np
 from scipy import ndimage
 
-WIDEST_DOOR = 1.7
-WIDEST_OPENING = 2.6  # at the end of a wall
-WIDEST_ARCH = 3.6  # between two walls that are in line
+MAX_DOOR_WIDTH = 1.7
+MAX_OPENING_WIDTH = 2.6  # at the end of a wall
+MAX_ARCH_WIDTH = 3.6  # between two walls that are in line
 WALL_LENGTH = 0.5
-NARROWEST_GAP = 0.1
-LEAST_ANGLE = np.radians(155)  # between a gap's two ends, as seen from its middle
+MIN_GAP_WIDTH = 0.1
+MIN_ANGLE = np.radians(155)  # between a gap's two ends, as seen from its middle
 DEPTHS = np.array([0.15, 0.3, 0.45, 0.6])  # how far to each side of a gap the floor is measured
-LEAST_WIDENING = 0.3
+MIN_WIDENING = 0.3
 RECESS = 0.7  # how far the floor is followed past each end of a gap
 BATCH = 2000  # gaps that are measured at once
 
@@ -21,23 +21,25 @@ BATCH = 2000  # gaps that are measured at once
 def find_doors(floor: np.ndarray, resolution: float) -> list[np.ndarray]:
     """The two ends of each door. The grid's rim must not be floor."""
     floor = floor.copy()
-    doors = _shut(floor, _gaps(floor, resolution), resolution)
+    doors = _close_doors(floor, _gaps(floor, resolution), resolution)
     # A wall may stop short of a door that has only now been shut.
     gaps = _gaps(floor, resolution)
-    return doors + _shut(floor, gaps[_goes_on(floor, gaps, resolution).any(axis=1)], resolution)
+    return doors + _close_doors(
+        floor, gaps[_wall_continues(floor, gaps, resolution).any(axis=1)], resolution
+    )
 
 
-def _shut(floor: np.ndarray, gaps: np.ndarray, resolution: float) -> list[np.ndarray]:
+def _close_doors(floor: np.ndarray, gaps: np.ndarray, resolution: float) -> list[np.ndarray]:
     """Take the gaps that are doors out of the floor, and return them."""
     batches = np.array_split(gaps, len(gaps) // BATCH + 1)
-    merit = np.concatenate([_merit(floor, batch, resolution) for batch in batches])
+    scores = np.concatenate([_door_score(floor, batch, resolution) for batch in batches])
 
     # The likeliest go first. A corridor that only seemed to widen into them then no longer does.
     doors = []
-    for index in np.argsort(-merit, kind="stable")[: np.count_nonzero(merit > 0)]:
+    for index in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]:
         gap = gaps[index]
         columns, rows = cells_across(gap).T
-        if floor[rows, columns].all() and _merit(floor, gap[None], resolution)[0] > 0:
+        if floor[rows, columns].all() and _door_score(floor, gap[None], resolution)[0] > 0:
             floor[rows, columns] = False
             doors.append(gap)
     return doors
@@ -61,26 +63,26 @@ def _gaps(floor: np.ndarray, resolution: float) -> np.ndarray:
         middles = np.column_stack([columns + right / 2, rows + down / 2])
         span = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
         by_middle = np.linalg.norm(ends - middles[:, None], axis=2).sum(axis=1)
-        is_facing = span >= by_middle * np.sin(LEAST_ANGLE / 2)
+        is_facing = span >= by_middle * np.sin(MIN_ANGLE / 2)
         span *= resolution
-        found.append(ends[is_facing & (span > NARROWEST_GAP) & (span <= WIDEST_ARCH)])
+        found.append(ends[is_facing & (span > MIN_GAP_WIDTH) & (span <= MAX_ARCH_WIDTH)])
     return np.unique(np.concatenate(found), axis=0)
 
 
-def _merit(floor: np.ndarray, gaps: np.ndarray, resolution: float) -> np.ndarray:
+def _door_score(floor: np.ndarray, gaps: np.ndarray, resolution: float) -> np.ndarray:
     """How much like a door each gap is; 0 if it is none."""
     width = np.linalg.norm(gaps[:, 1] - gaps[:, 0], axis=1) * resolution
     recesses = _recesses(floor, gaps, resolution)
     widening = recesses.sum(axis=3).max(axis=2).min(axis=1)  # on the side where it is less
     is_free_end = recesses.max(axis=2).min(axis=1) >= RECESS / 2  # it has floor on both sides
-    walls_in_line = (is_free_end & _goes_on(floor, gaps, resolution)).sum(axis=1)
-    is_door = (widening >= LEAST_WIDENING) & (width <= WIDEST_DOOR)
-    is_opening = ((walls_in_line > 0) | is_free_end.all(axis=1)) & (width <= WIDEST_OPENING)
+    walls_in_line = (is_free_end & _wall_continues(floor, gaps, resolution)).sum(axis=1)
+    is_door = (widening >= MIN_WIDENING) & (width <= MAX_DOOR_WIDTH)
+    is_opening = ((walls_in_line > 0) | is_free_end.all(axis=1)) & (width <= MAX_OPENING_WIDTH)
     is_arch = walls_in_line == 2
     return (is_door | is_opening | is_arch) * (1 + 0.1 * widening + 0.5 * walls_in_line) / width
 
 
-def _goes_on(floor: np.ndarray, gaps: np.ndarray, resolution: float) -> np.ndarray:
+def _wall_continues(floor: np.ndarray, gaps: np.ndarray, resolution: float) -> np.ndarray:
     """For each end of each gap, whether a thin wall goes on from there in the gap's line."""
     outward = gaps - gaps[:, ::-1]
     outward = outward / np.linalg.norm(outward, axis=2, keepdims=True)

@@ -11,11 +11,10 @@ from ..model.gridmap import GridMap
 from ..model.room import Room
 from ..settings import Settings
 from ..support.colours import ROOMS
-from .division import Division
+from .division import Division, grow_labels, touching_cells
 from .finding import free_floor
-from .labels import meetings, spread
 
-THICKEST_WALL = 0.6  # metres across which two rooms count as neighbours, and so differ in tint
+MAX_WALL_THICKNESS = 0.6  # metres across which two rooms count as neighbours, and so differ in tint
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class RoomLayout:
         places = {}
         for number, window in enumerate(windows, start=1):
             if window:
-                row, column = _roomiest(division.labels[window] == number)
+                row, column = _label_position(division.labels[window] == number)
                 x, y = division.frame.to_metres((column + window[1].start, row + window[0].start))
                 places[rooms[number - 1].name] = (float(x), float(y))
         return RoomLayout(division, places)
@@ -40,8 +39,8 @@ class RoomLayout:
         division, count = self.division, len(self.division.rooms)
         labels = division.labels * (division.labels <= count)
         widened, inside = labels.copy(), np.pad(np.ones(np.array(labels.shape) - 2, bool), 1)
-        spread(widened, inside, THICKEST_WALL / 2 / division.frame.resolution)
-        neighbours = meetings(widened)
+        grow_labels(widened, inside, MAX_WALL_THICKNESS / 2 / division.frame.resolution)
+        neighbours = touching_cells(widened)
         tint_of = np.zeros(count + 1, dtype=np.int8)
         for number in range(1, count + 1):
             taken = {tint_of[first] for first, second in neighbours if second == number}
@@ -50,7 +49,7 @@ class RoomLayout:
         return GridMap(tint_of[labels], division.frame.resolution, division.frame.origin)
 
 
-def _roomiest(floor: np.ndarray) -> np.ndarray:
+def _label_position(floor: np.ndarray) -> np.ndarray:
     """Of the cells that are nearly the farthest from the edge, the nearest to the centre."""
     depth = ndimage.distance_transform_cdt(np.pad(floor, 1))[1:-1, 1:-1]
     cells = np.argwhere(depth >= 0.7 * depth.max())

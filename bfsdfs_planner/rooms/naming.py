@@ -13,13 +13,13 @@ from ..model.room import Room, plain_name
 from ..model.zones import Zone, checked_zones
 from ..settings import Settings
 from ..support.files import write_files
-from .division import painted
+from .division import rasterised
 from .editing import existing_or_new, rewritten
 from .file import check_room_name
 from .finding import free_floor, rounded
 from .source import RoomSource
 
-SAME_FLOOR = 0.7  # intersection over union
+SAME_FLOOR_IOU = 0.7  # intersection over union
 
 
 def name_zone(
@@ -41,11 +41,11 @@ def name_zone(
     new = Room.of(name, [rounded(polygon) for polygon in checked_zones(zone)])
 
     free, frame = free_floor(grid_map, Settings())
-    inside = (painted([new], frame, free.shape) > 0)[free]
-    labels = painted(rooms, frame, free.shape)[free]
+    inside = (rasterised([new], frame, free.shape) > 0)[free]
+    labels = rasterised(rooms, frame, free.shape)[free]
     for index, room in enumerate(rooms):
         own = labels == index + 1
-        is_same = np.count_nonzero(own & inside) > SAME_FLOOR * np.count_nonzero(own | inside)
+        is_same = np.count_nonzero(own & inside) > SAME_FLOOR_IOU * np.count_nonzero(own | inside)
         if is_same and re.fullmatch(r"room_\d+", room.name):
             rooms[index] = replace(room, name=name)
             message = f"{room.name} is now called {name}, in {path}"
@@ -53,7 +53,7 @@ def name_zone(
     else:
         rooms.append(new)
         message = f"added {name} to {path}"
-        kept = np.count_nonzero(painted(rooms, frame, free.shape)[free] == len(rooms))
+        kept = np.count_nonzero(rasterised(rooms, frame, free.shape)[free] == len(rooms))
         if 2 * kept <= np.count_nonzero(inside):
             raise InvalidRooms(
                 "the zone has little floor of its own, as smaller rooms keep theirs; "

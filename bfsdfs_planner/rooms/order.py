@@ -13,14 +13,14 @@ from scipy.sparse import csgraph
 from ..coverage.job import CoverageJob
 from ..cspace.configuration_space import Cell
 from ..model.geometry import step_lengths
-from .labels import meetings
+from .division import touching_cells
 
 NEAR_DOORS = 5  # in its own room, to which the way from a door is really measured
 DOOR_SPACING = 3.0  # metres between the places at which a long border may be crossed
 # Rooms that would be crossed once they are done wait, while all the travel that this adds is under
 # so many metres, plus a share of the length that covering the floor takes.
 CHEAP_METRES, CHEAP_SHARE = 4.0, 0.005
-LONGEST_MOVE = 3  # rooms that are moved together while the order is improved
+MAX_MOVED_ROOMS = 3  # rooms that are moved together while the order is improved
 
 START, GOAL = 0, 1  # the first two gates
 
@@ -39,7 +39,9 @@ class DoorGraph:
         self._job = job
         cspace = job.coverage_grid.cspace
         labels = labels * job.coverage_grid.region
-        doors = [door for pairs in meetings(labels).values() for door in self._doors_in(pairs)]
+        doors = [
+            door for pairs in touching_cells(labels).values() for door in self._doors_in(pairs)
+        ]
         rows, columns = np.divmod(np.array(doors, dtype=int).ravel(), labels.shape[1])
         ends = [job.start, job.goal or job.start]
         self._cells = np.vstack([ends, np.column_stack([columns, rows])])
@@ -162,7 +164,7 @@ def _improved(tour: list[int], costs: np.ndarray) -> list[int]:
             gains = costs[ends, nexts] - costs[tour[first - 1], ends] - costs[tour[first], nexts]
             stop = first + int(gains.argmax()) + 1
             options = [tour, tour[:first] + tour[first:stop][::-1] + tour[stop:]]
-            for stop in range(first + 1, min(first + LONGEST_MOVE + 1, len(tour))):
+            for stop in range(first + 1, min(first + MAX_MOVED_ROOMS + 1, len(tour))):
                 rest = tour[:first] + tour[stop:]
                 for moved in (tour[first:stop], tour[first:stop][::-1]):
                     added = costs[rest[:-1], moved[0]] + costs[moved[-1], rest[1:]]

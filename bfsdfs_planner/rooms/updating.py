@@ -13,15 +13,14 @@ from ..model.floor_plan import unused_names
 from ..model.gridmap import GridMap
 from ..model.room import Room
 from ..settings import Settings
-from .alignment import STAY, motion_onto
-from .division import painted
+from .alignment import NO_MOTION, motion_onto
+from .division import rasterised
 from .editing import is_as_found, rewritten
 from .file import RoomsFile
-from .finding import polygons_of, room_floors
-from .regions import NARROWEST_ROOM, SMALLEST_ROOM
+from .finding import MIN_ROOM_AREA, MIN_ROOM_WIDTH, polygons_of, room_floors
 
-LEAST_GROWTH = 0.5  # m² by which a room must have grown to be drawn again
-MOSTLY = 0.8
+MIN_GROWTH = 0.5  # m² by which a room must have grown to be drawn again
+MIN_SHARED_FLOOR = 0.8
 
 
 def updated(file: RoomsFile, grid_map: GridMap, settings: Settings) -> tuple[RoomsFile, list[str]]:
@@ -35,7 +34,7 @@ def updated(file: RoomsFile, grid_map: GridMap, settings: Settings) -> tuple[Roo
         return rewritten(file, plan.with_rooms(_numbered(found, ())), as_found=True), []
 
     changes = []
-    if (motion := motion_onto(plan.rooms, found)) != STAY:
+    if (motion := motion_onto(plan.rooms, found)) != NO_MOTION:
         plan = plan.moved(motion)
         changes.append(
             "The building lies elsewhere on this map, so all that the file holds was turned by "
@@ -43,7 +42,7 @@ def updated(file: RoomsFile, grid_map: GridMap, settings: Settings) -> tuple[Roo
         )
 
     rooms = list(plan.rooms)
-    listed = painted(rooms, frame, floors.shape)
+    listed = rasterised(rooms, frame, floors.shape)
     shared = np.zeros((len(rooms) + 1, len(found) + 1))  # m², by listed and by found room
     np.add.at(shared, (listed[floors > 0], floors[floors > 0]), frame.resolution**2)
     if found and np.count_nonzero(shared[1:].any(axis=1)) < len(rooms) / 2:
@@ -54,7 +53,7 @@ def updated(file: RoomsFile, grid_map: GridMap, settings: Settings) -> tuple[Roo
     if grown := _grown(file, rooms, found, shared):
         rooms = [grown.get(index, room) for index, room in enumerate(rooms)]
         changes.append(f"Grown with the map: {', '.join(room.name for room in grown.values())}.")
-        listed = painted(rooms, frame, floors.shape)
+        listed = rasterised(rooms, frame, floors.shape)
 
     new_floors, count = _unlisted(floors, listed, frame.resolution)
     if count:
@@ -79,8 +78,8 @@ def _grown(
     for index, entry in enumerate(file.entries["rooms"]):
         own = shared[index + 1]
         same = int(own.argmax())
-        is_same_room = own[same] > MOSTLY * max(own.sum(), shared[1:, same].sum())
-        if is_same_room and shared[0, same] >= LEAST_GROWTH and is_as_found(entry, file):
+        is_same_room = own[same] > MIN_SHARED_FLOOR * max(own.sum(), shared[1:, same].sum())
+        if is_same_room and shared[0, same] >= MIN_GROWTH and is_as_found(entry, file):
             room = replace(rooms[index], polygons=found[same - 1].polygons)
             if room != rooms[index]:
                 grown[index] = room
@@ -90,13 +89,13 @@ def _grown(
 def _unlisted(floors: np.ndarray, listed: np.ndarray, resolution: float) -> tuple[np.ndarray, int]:
     """Numbers for the pieces of found rooms that are in no listed one, and are large enough."""
     new, count = np.zeros_like(floors), 0
-    side = max(round(NARROWEST_ROOM / resolution), 1)
+    side = max(round(MIN_ROOM_WIDTH / resolution), 1)
     for number, window in enumerate(ndimage.find_objects(floors), start=1):
         rest = (floors[window] == number) & (listed[window] == 0)
         pieces, _ = ndimage.label(rest)
         for piece in np.unique(pieces[ndimage.minimum_filter(rest, side, mode="constant")]):
             cells = pieces == piece
-            if np.count_nonzero(cells) * resolution**2 >= SMALLEST_ROOM:
+            if np.count_nonzero(cells) * resolution**2 >= MIN_ROOM_AREA:
                 count += 1
                 new[window][cells] = count
     return new, count

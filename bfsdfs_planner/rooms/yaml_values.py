@@ -15,7 +15,7 @@ from ..errors import InvalidRooms
 from ..model.room import check_printable, plain_name
 from ..support.limits import MAX_ROOMS_FILE, MAX_ZONE_CORNERS
 
-FARTHEST = 1e9  # metres, as for a map's origin
+MAX_COORDINATE = 1e9  # metres, as for a map's origin
 CORNER_FORM = "write each corner as [x, y], in metres with a decimal point"
 POSE_FORM = "write [x, y] or [x, y, yaw], in metres and radians with a decimal point"
 
@@ -188,6 +188,6 @@ def _parsed(text: str, what: str) -> float:
         number = float(text.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         number = math.nan
-    if not abs(number) <= FARTHEST:
+    if not abs(number) <= MAX_COORDINATE:
         raise InvalidRooms(f"{what} holds {text!r}; write a plain number, such as 1.5")
     return number

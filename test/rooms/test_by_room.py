@@ -24,8 +24,9 @@ from bfsdfs_planner import (
     load_map,
 )
 from bfsdfs_planner.cli import main
-from bfsdfs_planner.model.geometry import placed
+from bfsdfs_planner.model.geometry import fill_polygons, placed
 from bfsdfs_planner.rooms.by_room import _from_work_to_work
+from bfsdfs_planner.rooms.outlines import borders_of
 
 HOUSE, START = load_map("house"), (1.5, 0.8)
 INSIDE = {
@@ -175,3 +176,11 @@ def test_the_commands_write_the_rooms_and_cover_by_them(tmp_path, monkeypatch, c
     assert room["name"] == "101" and room["coverage"] > 0.99
     assert main(["cover", "house", "--rooms-file", "none.yaml"]) == 2
     assert "none.yaml: No such file" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_borders_hold_just_their_own_cells_of_the_region(seed):
+    noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(2, 70, 90)), (0, 4, 4))
+    cells, region = noise[0] > -0.04, np.pad(noise[1, 1:-1, 1:-1] > -0.04, 1)
+    held = fill_polygons(borders_of(cells, region), cells.shape)
+    assert np.array_equal(held & region, cells & region)
