@@ -5,7 +5,6 @@ from .coverage.grid import CoverageGrid
 from .coverage.job import CoverageJob
 from .coverage.left_out import Cause, LeftOut
 from .coverage.metrics import Metrics, RoomMetrics
-from .cspace.paths import Route
 from .errors import (
     AlgorithmError,
     Cancelled,
@@ -28,13 +27,14 @@ from .errors import (
 from .maps import Scene, load_map, load_scene, save_map
 from .model.floor_plan import FloorPlan, NoGoArea, Place
 from .model.gridmap import GridMap
-from .model.path import Path, Purpose
+from .model.path import Path, Purpose, Route
 from .model.robot import Robot
 from .model.room import Room
 from .model.search_tree import SearchTree
 from .planning import algorithms as _algorithms  # noqa: F401 - fills the registry
 from .planning.plan import Plan
 from .planning.planner import Planner
+from .planning.visits import VisitingOrder, quickest_order
 from .rooms.editing import edit_floor_plan
 from .rooms.file import load_floor_plan, load_rooms
 from .rooms.finding import find_rooms
@@ -89,6 +89,7 @@ __all__ = [
     "StartOutsideMap",
     "TFError",
     "TimedOut",
+    "VisitingOrder",
     "algorithm_names",
     "edit_floor_plan",
     "find_rooms",
@@ -96,6 +97,7 @@ __all__ = [
     "load_map",
     "load_rooms",
     "load_scene",
+    "quickest_order",
     "register",
     "save_map",
 ]

@@ -114,6 +114,7 @@ def _add_map(command: argparse.ArgumentParser) -> None:
 def _add_request(command: argparse.ArgumentParser, name: str) -> None:
     add = command.add_argument
     xy: dict[str, Any] = {"type": float, "nargs": 2, "metavar": ("X", "Y")}
+    command.set_defaults(best_order=False)
     command.set_defaults(via=[], target=None, zone=None, covered=None, save_covered=None)
     if name == "demo":
         command.set_defaults(map="house", datum=None)
@@ -125,6 +126,8 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
         add("--goal", **xy, help=goal)
     else:
         add("--goal", **xy, action=_NextGoal, help=f"{goal}. Repeat it to visit several in turn")
+    if name == "plan":
+        add("--best-order", action="store_true", help="visit the goals in the quickest order")
     add("--start-yaw", type=float, metavar="YAW", help="the heading that the robot starts on")
     add("--goal-yaw", type=float, metavar="YAW", help="the heading to end on")
     add("--keepout", metavar="MASK.yaml", help="a Nav2 keep-out mask")

@@ -5,16 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import InvalidInput, InvalidZone
+from ..errors import InvalidInput, InvalidZone, NoValidPath
 from ..maps import load_scene
 from ..model.geometry import Point
 from ..model.zones import checked_zones
 from ..planning.plan import Plan
 from ..planning.planner import Planner
+from ..planning.visits import quickest_order
 from ..rooms.file import load_floor_plan
 from ..settings import Settings
 from ..support.registry import Kind, find_algorithm
-from .outputs import Outputs, progress_bar
+from .outputs import Outputs, progress_bar, say
 from .parameters import Parameters
 
 
@@ -93,8 +94,11 @@ class Invocation:
     def _plan(self, planner: Planner, goal: Point | None, target: Point | None) -> Plan:
         if find_algorithm(planner.settings.algorithm).kind == "search":
             assert goal is not None
-            if self._arguments.via:
-                return planner.plan_through(self.start, [*self._arguments.via, goal])
+            goals = [*self._arguments.via, goal]
+            if self._arguments.best_order:
+                goals = self._in_quickest_order(planner, goals)
+            if len(goals) > 1:
+                return planner.plan_through(self.start, goals)
             return planner.plan(self.start, goal, trace=self.outputs.image is not None)
         with progress_bar() as progress:
             return planner.cover(
@@ -105,6 +109,16 @@ class Invocation:
                 covered=self.covered,
                 progress=progress,
             )
+
+    def _in_quickest_order(self, planner: Planner, goals: list[Point]) -> list[Point]:
+        """Whichever goal comes last gets the heading to end on."""
+        points = [tuple(goal[:2]) for goal in goals]
+        found = quickest_order(planner, self.start, points)
+        for index, cause in found.out_of_reach.items():
+            raise NoValidPath(f"goal {index + 1} is out of reach: {cause}")
+        say(f"{'order':<13}{', '.join(str(index + 1) for index in found.order)}")
+        *via, last = (points[index] for index in found.order)
+        return [*via, (*last, *goals[-1][2:])]
 
 
 def _corners(numbers: list[float]) -> np.ndarray:

@@ -95,6 +95,10 @@ def _check_flags(arguments: Namespace, kind: Kind) -> None:
 def _request(arguments: Namespace, invocation: Invocation) -> tuple[Request, Point | None]:
     """The job, and where any target is."""
     settings = invocation.settings
+    if arguments.patrol is not None:
+        laps = 1 if arguments.laps is None else arguments.laps
+        details = {"places": arguments.patrol, "laps": laps, "best_order": arguments.best_order}
+        return Request(settings, task="patrol", details=details), arguments.target
     goal, marked_target = invocation.ends([settings.algorithm])
     zones = tuple(tuple(map(tuple, corners.tolist())) for corners in invocation.zones or ())
     request = Request(settings, None if goal is None else tuple(goal), zones or None)

@@ -208,6 +208,8 @@ def draw_floor_plan(panel: Axes, floor_plan: FloorPlan) -> dict[str, Artist]:
     if floor_plan.fence:
         x, y = np.transpose([*floor_plan.fence, floor_plan.fence[0]])
         (legend["fence"],) = panel.plot(x, y, "--", color=colours.FENCE, lw=2, zorder=4)
+        panel.set_facecolor(colours.KEEP_OUT)  # it shows where the floor is outside the fence
+        panel.fill(x, y, color="white", lw=0, zorder=-1)
     if floor_plan.dock:
         legend["dock"] = _draw_pose(panel, floor_plan.dock, colours.DOCK, "s", 13)
     for place in floor_plan.places:

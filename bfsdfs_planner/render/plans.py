@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from PIL import Image
 
-from ..cspace.paths import Route
 from ..model.geometry import distances_along, placed
+from ..model.path import Path
 from ..model.search_tree import SearchTree
 from ..planning.plan import Plan
 from ..support import colours
@@ -79,9 +79,9 @@ class PathLines:
         """Set the lines to the part from one pose to another."""
         for line, chosen in self.lines:
             kinds = chosen[first:last].astype(np.uint8)
-            part = Route(self.plan.poses[first : last + 1, :2], kinds).corners()
+            part = Path(self.plan.poses[first : last + 1, :2], kinds).corners()
             gaps = np.flatnonzero(part.purposes == 0) + 1
-            line.set_data(*np.insert(part.points, gaps, np.nan, axis=0).T)
+            line.set_data(*np.insert(part.poses, gaps, np.nan, axis=0).T)
         return [line for line, _ in self.lines]
 
 

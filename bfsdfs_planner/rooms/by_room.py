@@ -8,10 +8,9 @@ import numpy as np
 
 from ..coverage.grid import CoverageGrid
 from ..coverage.job import CoverageJob
-from ..cspace.paths import Route
 from ..errors import InvalidRooms, NoValidPath
 from ..model.geometry import nearest_cell
-from ..model.path import Purpose, tool_is_on
+from ..model.path import Path, Purpose, tool_is_on
 from ..model.room import Room, picked
 from ..settings import Settings
 from .division import Division
@@ -42,7 +41,7 @@ class RoomJob:
                     f"inside{where}"
                 )
 
-    def cover(self, job: CoverageJob, algorithm: Callable[[CoverageJob], Route]) -> Route:
+    def cover(self, job: CoverageJob, algorithm: Callable[[CoverageJob], Path]) -> Path:
         """Run the algorithm on each room in turn, and join the routes by travel."""
         routes = []
         for part in self.room_jobs(job):
@@ -64,7 +63,7 @@ class RoomJob:
             yield replace(job, settings=self._settings_for(job, min(work, default=0)))
             return
         doors = DoorGraph(job, labels)
-        order = [room for room in self.picked if room in work] or doors.cheapest_order(work)
+        order = [room for room in self.picked if room in work] or doors.room_order(work)
         done = 0.0
         for visit in doors.visits(order):
             share = work[visit.room] / sum(work.values())
@@ -92,13 +91,13 @@ class RoomJob:
         return job.settings if angle is None else replace(job.settings, sweep_angle=angle)
 
 
-def _from_work_to_work(route: Route, job: CoverageJob) -> Route:
+def _from_work_to_work(route: Path, job: CoverageJob) -> Path:
     """The route without its travel from and to the doors, so that a shorter way can replace that.
 
     No way can begin or end over a cell whose centre the robot doesn't fit at. The travel next to
     such a corner stays.
     """
-    columns, rows = nearest_cell(route.points).T
+    columns, rows = nearest_cell(route.poses).T
     can_be_joined = job.coverage_grid.region[rows, columns]
     working = np.flatnonzero(tool_is_on(route.purposes))
     first, last = int(working[0]), int(working[-1]) + 1
@@ -109,10 +108,10 @@ def _from_work_to_work(route: Route, job: CoverageJob) -> Route:
     return route.part(first, last)
 
 
-def _working_only_in(floor: np.ndarray, route: Route) -> Route:
+def _working_only_in(floor: np.ndarray, route: Path) -> Path:
     """The same route with the tool off wherever it strays from a room's floor."""
     fine = route.subdivided(1.0)
-    columns, rows = nearest_cell(fine.points).T
+    columns, rows = nearest_cell(fine.poses).T
     is_inside = floor[rows, columns]
     strays = tool_is_on(fine.purposes) & ~(is_inside[:-1] | is_inside[1:])
     if not strays.any():

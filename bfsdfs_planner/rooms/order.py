@@ -13,6 +13,7 @@ from scipy.sparse import csgraph
 from ..coverage.job import CoverageJob
 from ..cspace.configuration_space import Cell
 from ..model.geometry import step_lengths
+from ..search.ordering import cheapest_order, neighbour_pairs
 from .division import touching_cells
 
 NEAR_DOORS = 5  # in its own room, to which the way from a door is really measured
@@ -20,7 +21,6 @@ DOOR_SPACING = 3.0  # metres between the places at which a long border may be cr
 # Rooms that would be crossed once they are done wait, while all the travel that this adds is under
 # so many metres, plus a share of the length that covering the floor takes.
 CHEAP_METRES, CHEAP_SHARE = 4.0, 0.005
-MAX_MOVED_ROOMS = 3  # rooms that are moved together while the order is improved
 
 START, GOAL = 0, 1  # the first two gates
 
@@ -52,7 +52,9 @@ class DoorGraph:
             lengths[gate, gate + 1] = 1
         for room in np.unique(self._rooms):
             job.report(0.0, "ordering the rooms")
-            for a, b in self._links(np.flatnonzero(self._rooms == room)):
+            gates = np.flatnonzero(self._rooms == room)
+            for pair in neighbour_pairs(self._cells[gates], NEAR_DOORS):
+                a, b = gates[list(pair)]
                 way = cspace.router.route(self._cells[a], self._cells[b])
                 if way is not None:
                     lengths[a, b] = step_lengths(way).sum() + 1e-3  # 0 would mean no link
@@ -71,7 +73,7 @@ class DoorGraph:
             visits[-1] = Visit(visits[-1].room, visits[-1].entry, None)
         return visits
 
-    def cheapest_order(self, work: dict[int, float]) -> list[int]:
+    def room_order(self, work: dict[int, float]) -> list[int]:
         """`work` has, for each room to cover, the length that covering it takes."""
         rooms = list(work)
         stops = [np.array([START]), *map(self._gates_of, rooms), np.array([GOAL])]
@@ -79,7 +81,7 @@ class DoorGraph:
         costs = np.column_stack([to_gates[:, gates].min(axis=1) for gates in stops])
         if not self._job.goal:
             costs[-1] = costs[:, -1] = 0
-        tour = _improved(_nearest_first(costs), costs)
+        tour = cheapest_order(costs, self._job.cancel)
 
         def crossed(a: int, b: int) -> set[int]:
             if b == len(stops) - 1:
@@ -89,9 +91,9 @@ class DoorGraph:
         cheap_cells = CHEAP_METRES / self._job.coverage_grid.cspace.resolution
         longest = _length(tour, costs) + cheap_cells + CHEAP_SHARE * sum(work.values())
         for stop in tour[-2:0:-1]:
-            room, place = rooms[stop - 1], tour.index(stop)
-            rest = tour[:place] + tour[place + 1 :]
-            hops = range(len(rest) - 2, place - 1, -1)
+            room, index = rooms[stop - 1], tour.index(stop)
+            rest = tour[:index] + tour[index + 1 :]
+            hops = range(len(rest) - 2, index - 1, -1)
             last = next((hop for hop in hops if room in crossed(rest[hop], rest[hop + 1])), None)
             if last is not None:
                 later = [[*rest[:at], stop, *rest[at:]] for at in range(last + 1, len(rest))]
@@ -111,15 +113,6 @@ class DoorGraph:
             gaps = np.hypot(rows - rows[0], columns - columns[0]) * cspace.resolution
             pairs = pairs[gaps > DOOR_SPACING]
         return doors
-
-    def _links(self, gates: np.ndarray) -> set[tuple[int, int]]:
-        """Each gate of a room with its nearest others, and enough more to connect them all."""
-        cells = self._cells[gates]
-        gaps = np.linalg.norm(cells[:, None] - cells, axis=2) + 1e-3
-        pairs = list(zip(*csgraph.minimum_spanning_tree(gaps).nonzero(), strict=True))
-        nearest = gaps.argsort(axis=1)[:, : NEAR_DOORS + 1]
-        pairs += [(a, b) for a, others in enumerate(nearest) for b in others if a != b]
-        return {(gates[min(pair)], gates[max(pair)]) for pair in pairs}
 
     def _gates_of(self, room: int) -> np.ndarray:
         gates = np.flatnonzero(self._rooms == room)
@@ -144,32 +137,3 @@ class DoorGraph:
 
 def _length(tour: list[int], costs: np.ndarray) -> float:
     return float(costs[tour[:-1], tour[1:]].sum())
-
-
-def _nearest_first(costs: np.ndarray) -> list[int]:
-    """A way from the first stop over all others to the last."""
-    tour, waiting = [0], list(range(1, len(costs) - 1))
-    while waiting:
-        tour.append(waiting.pop(int(costs[tour[-1], waiting].argmin())))
-    return [*tour, len(costs) - 1]
-
-
-def _improved(tour: list[int], costs: np.ndarray) -> list[int]:
-    """Reverse a stretch (2-opt) or move a short one (Or-opt), for as long as that helps."""
-    while True:
-        before = _length(tour, costs)
-        for first in range(1, len(tour) - 1):
-            stops = np.array(tour)
-            ends, nexts = stops[first:-1], stops[first + 1 :]
-            gains = costs[ends, nexts] - costs[tour[first - 1], ends] - costs[tour[first], nexts]
-            stop = first + int(gains.argmax()) + 1
-            options = [tour, tour[:first] + tour[first:stop][::-1] + tour[stop:]]
-            for stop in range(first + 1, min(first + MAX_MOVED_ROOMS + 1, len(tour))):
-                rest = tour[:first] + tour[stop:]
-                for moved in (tour[first:stop], tour[first:stop][::-1]):
-                    added = costs[rest[:-1], moved[0]] + costs[moved[-1], rest[1:]]
-                    at = int((added - costs[rest[:-1], rest[1:]]).argmin()) + 1
-                    options.append(rest[:at] + moved + rest[at:])
-            tour = min(options, key=lambda each: round(_length(each, costs), 6))
-        if _length(tour, costs) > before - 1e-6:
-            return tour

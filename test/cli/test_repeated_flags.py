@@ -62,3 +62,20 @@ def test_no_flag_forgets_its_first_value(name):
             assert parsed(first + second) != parsed(second), first
         except InvalidInput as refusal:
             assert first[0] in str(refusal) and "twice" in str(refusal)
+
+
+def test_best_order_visits_every_goal_by_a_shorter_way(tmp_path, capsys):
+    goals = "--goal 8 7.8 --goal 3 1 --goal 5.5 7 --goal 7 3 --goal-yaw 2"
+    plans = []
+    for flag in ("", "--best-order"):
+        assert main(f"plan house {goals} {flag} --output {tmp_path}/plan.json".split()) == 0
+        plans.append(json.loads((tmp_path / "plan.json").read_text()))
+    given, best = plans
+    assert best["metrics"]["length"] < 0.7 * given["metrics"]["length"]
+    poses = np.array(best["poses"])
+    for goal in ((8, 7.8), (3, 1), (5.5, 7), (7, 3)):
+        assert np.hypot(*(poses[:, :2] - goal).T).min() < 1e-6
+    assert poses[-1, 2] == pytest.approx(2)
+    assert "order        2, 4, " in capsys.readouterr().out
+    assert main(f"plan house {goals} --goal 8.3 1.6 --best-order".split()) == 1
+    assert "goal 5 is out of reach" in capsys.readouterr().err
