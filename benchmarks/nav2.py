@@ -5,8 +5,7 @@ from nav2_msgs.action import FollowPath
 from std_msgs.msg import Header
 
 from bfsdfs_planner import Planner
-from bfsdfs_planner.ros.messages import to_path
-from bfsdfs_planner.ros.nav2.driver import error_of
+from bfsdfs_planner.ros.messages import error_of, to_path
 
 from .cases import Case, few_cases
 from .common import heading, parser, print_machine, robot_settings, row

@@ -1,12 +1,11 @@
 # What we would give a real robot. robot.launch.py and nav2.launch.py load this file.
-# Copy it, and set the first five values to suit your robot. docs/reference.md lists all others.
+# Copy it, and set the first four values to suit your robot. docs/reference.md lists all others.
 /**:
   ros__parameters:
-    robot_radius: 0.22       # a TurtleBot 3 Waffle; a Burger is 0.11 and a TurtleBot 4 is 0.18
+    robot_radius: 0.24       # a TurtleBot 3 Waffle, from its axle to its back corners
     tool_width: 0.3
-    max_speed: 0.3           # no more than the base can do: 0.26 for a Waffle, 0.22 for a Burger
+    max_speed: 0.26          # no more than the base can do
     max_turn_rate: 0.52
-    stamped_cmd_vel: false   # true if `ros2 topic info cmd_vel` shows TwistStamped
 
     # Nav2's controller can stray by 5 cm round a pillar, and ours by about 1 cm. The rest is
     # for errors in localisation.

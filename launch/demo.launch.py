@@ -1,19 +1,30 @@
 """A map, the planner, a simulated robot that drives each new plan, and RViz."""
 
+import numpy as np
 from launch import LaunchDescription
+from scipy import ndimage
 
-from bfsdfs_planner import Settings, load_scene
-from bfsdfs_planner.ros.demo import REPLAY_TIME, farthest, places_in_reach, robot_file, settings_in
-from bfsdfs_planner.ros.launching import Arguments, config, describe, is_true, package_node, rviz
+from bfsdfs_planner import GridMap, Planner, Settings, load_scene
+from bfsdfs_planner.model.geometry import XY
+from bfsdfs_planner.ros.launching import (
+    Arguments,
+    describe,
+    is_true,
+    package_node,
+    parameter_file,
+    rviz,
+)
+from bfsdfs_planner.support.parameter_file import parameters_for
+
+REPLAY_TIME = 6.0  # seconds for a search that expands every node
 
 
 def demo(given: Arguments) -> list:
-    scene, speed = load_scene(given["map"]), float(given["speed"])
+    datum = tuple(float(word) for word in given["datum"].replace(",", " ").split())
+    scene, speed = load_scene(given["map"], datum=datum or None), float(given["speed"])
     start = scene.some_start()
-    settings = Settings()
-    if given["robot"]:
-        given["params_file"] = robot_file(given["robot"], config("robots"))
-        settings = settings_in(given["params_file"])
+    values = parameters_for(parameter_file(given)) if given["robot"] else {}
+    settings = Settings(**{name: values[name] for name in Settings.declared() if name in values})
     places = places_in_reach(scene.grid_map, start, settings)
     given["use_sim_time"] = str(speed != 1)
     slam = is_true(given, "slam")
@@ -29,10 +40,13 @@ def demo(given: Arguments) -> list:
         "speed": 0.0 if speed == 1 else speed,
         "faults": given["faults"],
         "slam": slam,
+        "scanner": "none" if values.get("use_scan") is False else None,
     }
     whole_map = "true_map" if slam else "map"
     return [
-        package_node("mock_map_publisher", given, {"map": whole_map}, map=given["map"]),
+        package_node(
+            "mock_map_publisher", given, {"map": whole_map}, map=given["map"], datum=datum
+        ),
         package_node("planner", given, **planner),
         package_node("robot_simulator", {**given, "use_sim_time": "false"}, **simulator),
         package_node("path_follower", given),
@@ -45,12 +59,36 @@ def demo(given: Arguments) -> list:
     ]
 
 
+def places_in_reach(grid_map: GridMap, start: XY, settings: Settings | None = None) -> np.ndarray:
+    """The centre of each cell to which the robot can drive, and where it can turn; or the start."""
+    settings = settings or Settings()
+    cspace = Planner(grid_map, settings).cspace
+    regions, count = ndimage.label(cspace.traversable)
+    if not count:
+        return np.array([start])
+    rows, columns = np.nonzero(regions)
+    places = cspace.frame.to_metres(np.column_stack([columns, rows]))
+    labels = regions[rows, columns]
+    is_chosen = labels == labels[np.hypot(*(places - start).T).argmin()]
+    if not settings.robot.is_round:
+        disc = Settings(robot_radius=settings.robot.radius, safety_margin=settings.safety_margin)
+        is_chosen &= Planner(grid_map, disc).cspace.traversable[rows, columns]
+    return places[is_chosen] if is_chosen.any() else np.array([start])
+
+
+def farthest(places: np.ndarray, start: XY) -> XY:
+    x, y = places[np.hypot(*(places - start).T).argmax()].tolist()
+    return x, y
+
+
 def generate_launch_description() -> LaunchDescription:
     return describe(
         demo,
         algorithm=("", "The first algorithm: bfs, the robot's own, or explore with slam"),
         map=("house", "A map file, or the name of a bundled map"),
-        robot=("", "waffle, turtlebot4, mower, car, or a parameter file like theirs"),
+        datum=("", "For a GeoJSON map: the latitude and longitude of its origin"),
+        robot=("", "burger, waffle, turtlebot4, mower, car, or a parameter file like theirs"),
+        rooms_file=("", "A file with rooms, no-go areas, a fence, the dock and places"),
         rviz=("true", "Whether to start RViz"),
         speed=("1", "How many times faster than real time the robot drives"),
         fire=("false", "Whether to hide a fire in a bundled map, for a coverage mission to find"),

@@ -6,6 +6,7 @@ Nothing moves until `mission/start` is called.
 from launch import LaunchDescription
 
 from bfsdfs_planner.ros.launching import (
+    ROBOT_TOPICS,
     Arguments,
     common_arguments,
     describe,
@@ -15,11 +16,9 @@ from bfsdfs_planner.ros.launching import (
     topic_arguments,
 )
 
-TOPICS = ("cmd_vel", "scan", "map")
-
 
 def robot(given: Arguments) -> list:
-    remappings = remapped(given, *TOPICS)
+    remappings = remapped(given, *ROBOT_TOPICS)
     return [
         package_node("planner", given, remappings, algorithm=given["algorithm"]),
         package_node("mission", given, remappings),
@@ -32,6 +31,6 @@ def generate_launch_description() -> LaunchDescription:
     return describe(
         robot,
         **common_arguments("robot.yaml"),
-        **topic_arguments(*TOPICS),
+        **topic_arguments(*ROBOT_TOPICS),
         rviz=("false", "Whether to start RViz"),
     )

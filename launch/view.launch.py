@@ -9,7 +9,7 @@ TOPICS = ("scan", "map")
 
 def generate_launch_description() -> LaunchDescription:
     arguments = common_arguments("robot.yaml")
-    del arguments["algorithm"], arguments["managed"]
+    del arguments["algorithm"], arguments["managed"], arguments["rooms_file"]
     return describe(
         lambda given: rviz({**given, "rviz": "true"}, remapped(given, *TOPICS)),
         **arguments,

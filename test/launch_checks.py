@@ -1,15 +1,19 @@
 """What the launch tests share. Each one imports TestExitCodes, which then runs after shutdown."""
 
 import os
+import shlex
 import signal
+import subprocess
+import sys
 import unittest
 from pathlib import Path
 
 import launch_testing
 import numpy as np
+from ament_index_python.packages import get_package_prefix
 from checks import points_in, share_near, share_of_room
 from launch import LaunchDescription
-from launch.actions import RegisterEventHandler
+from launch.actions import ExecuteProcess, RegisterEventHandler
 from launch.event_handlers import OnProcessExit
 
 from benchmarks.harness.probe import Probe
@@ -69,6 +73,25 @@ class ProbeCase(unittest.TestCase):
     @classmethod
     def tearDownClass(cls):
         cls.probe.close()
+
+    def ending(self, process, seconds=120):
+        """A command's exit status, and what it has printed."""
+        self.addCleanup(process.kill)
+        self.probe.wait(lambda: process.poll() is not None, seconds)
+        return process.returncode, process.communicate()[0]
+
+
+def command(executable, *arguments, **options):
+    """Start one of our commands, as `ros2 run` does."""
+    script = Path(get_package_prefix("bfsdfs_planner"), "lib", "bfsdfs_planner", executable)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen([sys.executable, script, *arguments], **pipes, **options)
+
+
+def turtlebot(arguments):
+    """The stand-in starts in the folder in which this process found the `benchmarks` package."""
+    words = [sys.executable, "-m", "benchmarks.harness.turtlebot", *shlex.split(arguments)]
+    return ExecuteProcess(cmd=words, cwd=str(Path(__file__).parent), output="screen")
 
 
 def swept(probe, box=None):

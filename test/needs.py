@@ -44,6 +44,9 @@ LIFECYCLE_MANAGER = Need(
 )
 SLAM_TOOLBOX = Need(has_ros_package("slam_toolbox"), "slam_toolbox is absent")
 OPENNAV = Need(has_ros_package("opennav_coverage_msgs"), "opennav_coverage_msgs is absent")
+CREATE3 = Need(has_ros_package("irobot_create_msgs"), "irobot_create_msgs is absent")
+NAV2_MSGS = Need(has_ros_package("nav2_msgs"), "nav2_msgs is absent")
+DOCKING = Need(has_ros_package("opennav_docking"), "opennav_docking is absent")
 IRSIM = Need(find_spec("irsim") is not None, "ir-sim is absent: pip install ir-sim")
 SHARED_MAPS = Need(
     (TESTS.parent.parent / "shared").is_dir(), "../shared, with the real maps, is absent"
@@ -54,6 +57,9 @@ NEEDS = {
     "ros/test_*.py": [ROS],
     "ros/test_coverage_action_launch.py": [OPENNAV],
     "ros/test_lifecycle_launch.py": [LIFECYCLE_MANAGER],
+    "ros/test_turtlebot4_launch.py": [CREATE3],
+    "ros/test_waypoints_launch.py": [NAV2_MSGS],
+    "nav2/test_docking_launch.py": [DOCKING],
     "nav2/test_*.py": [ROS, NAV2, AFTER_HUMBLE],
     "nav2/test_amcl_launch.py": [IRSIM],
     "nav2/test_real_maps_launch.py": [SHARED_MAPS],

@@ -17,15 +17,17 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from ..errors import PlanningError
-from ..mission.orders import as_polygons
+from ..mission.history import History
 from ..mission.outcome import State
 from ..mission.report import Report
 from ..model.geometry import Point, checked_point
 from ..model.room import checked_names
 from ..model.zones import Zone
+from ..planning.request import as_polygons
 from ..support.files import write_files
 
 POLL_PERIOD = 0.2  # seconds
+REPLY_TIME = 1.0  # seconds after which a reply may have been lost
 UNFINISHED = (State.RUNNING, State.PAUSED, State.CHARGING)
 
 
@@ -63,7 +65,7 @@ class MissionClient:
         self._executor.add_node(self._node)
         self._clients = {
             name: self._node.create_client(Trigger, f"mission/{name}")
-            for name in ("pause", "resume", "cancel", "snapshot", "draw_report")
+            for name in ("pause", "resume", "cancel", "snapshot", "draw_report", "history")
         }
         starter = self._node.create_client(SetParametersAtomically, "mission/start_with")
         self._clients["start_with"] = starter
@@ -100,25 +102,43 @@ class MissionClient:
             goal=list(checked_point(goal, "goal")), **{"algorithm": "hybrid_astar"} | settings
         )
 
+    def patrol(
+        self,
+        places: Sequence[str | Point] = (),
+        laps: int = 1,
+        *,
+        best_order: bool = False,
+        **settings: Any,
+    ) -> None:
+        """Start to visit places, given by name or as points; by default all of the rooms file's."""
+        places = [places] if isinstance(places, str) else places
+        stops = [each if isinstance(each, str) else checked_point(each, "place") for each in places]
+        details = {"places": stops, "laps": laps, "best_order": best_order}
+        self.start(task="patrol", details=json.dumps(details), **settings)
+
+    def dock(self, **settings: Any) -> None:
+        """Start the drive to the rooms file's dock, and onto it."""
+        self.start(task="dock", **settings)
+
     def start(self, **settings: Any) -> None:
         """Start what the planner has been asked for. The settings hold for this job alone."""
         values = {n: str(v) if isinstance(v, PathLike) else v for n, v in settings.items()}
         parameters = [Parameter(n, value=v).to_parameter_msg() for n, v in values.items()]
         request = SetParametersAtomically.Request(parameters=parameters)
         self._wait_until_ready()
-        self.job = self._start_with(request)
+        self.job = self._command("start_with", request)
 
     def pause(self) -> None:
-        self._trigger("pause")
+        self._command("pause", Trigger.Request())
 
     def resume(self) -> None:
         """Go on with the paused job, or else with the latest saved one."""
         self._wait_until_ready()
-        self._trigger("resume", is_slow=True)
-        self.job = json.loads(self._trigger("snapshot")).get("job")
+        self._command("resume", Trigger.Request())
+        self.job = json.loads(self._ask("snapshot")).get("job")
 
     def cancel(self) -> None:
-        self._trigger("cancel")
+        self._command("cancel", Trigger.Request())
 
     def feedback(self) -> Feedback:
         figures = self._snapshot()
@@ -150,7 +170,13 @@ class MissionClient:
 
     def save_picture(self, path: str | PathLike[str]) -> None:
         """Write the latest report as a PNG."""
-        write_files({Path(path): base64.b64decode(self._trigger("draw_report", is_slow=True))})
+        write_files({Path(path): base64.b64decode(self._ask("draw_report", is_slow=True))})
+
+    def history(self) -> History:
+        """The reports of earlier jobs. Its `table()` is what `run_mission --history` prints."""
+        answer = json.loads(self._ask("history"))
+        reports = [Report.from_json(json.dumps(report)) for report in answer["reports"]]
+        return History(reports, [Path(name) for name in answer["unreadable"]])
 
     def _wait_until_ready(self) -> None:
         """A robot that was just switched on needs a moment to be active, with a map and a pose.
@@ -158,40 +184,69 @@ class MissionClient:
         If that is not enough, the mission's refusal of the next command says what is missing.
         """
         deadline = time.monotonic() + self._timeout
-        while not json.loads(self._trigger("snapshot"))["is_ready"] and time.monotonic() < deadline:
+        while not json.loads(self._ask("snapshot"))["is_ready"] and time.monotonic() < deadline:
             time.sleep(POLL_PERIOD)
 
-    def _start_with(self, request: SetParametersAtomically.Request) -> str:
-        result = self._call("start_with", request, is_slow=True).result
-        if not result.successful:
-            raise MissionError(result.reason)
-        return str(result.reason)
-
     def _snapshot(self) -> dict[str, Any]:
-        figures: dict[str, Any] = json.loads(self._trigger("snapshot"))
+        figures: dict[str, Any] = json.loads(self._ask("snapshot"))
         if self.job and figures.get("job") != self.job:
             raise MissionError("the mission has been restarted, or given another job")
         return figures
 
-    def _trigger(self, name: str, is_slow: bool = False) -> str:
-        answer = self._call(name, Trigger.Request(), is_slow)
-        if not answer.success:
-            raise MissionError(answer.message)
-        return str(answer.message)
+    # DDS may drop a reply. Fast DDS often does so with the first one to a new client.
 
-    def _call(self, name: str, request: Any, is_slow: bool) -> Any:
-        client = self._clients[name]
-        service = self._node.resolve_service_name(client.srv_name)
+    def _ask(self, name: str, is_slow: bool = False) -> str:
+        """A question changes nothing, so it is repeated until it is answered."""
+        client, calls = self._connected(name), []
         deadline = time.monotonic() + self._timeout
+        while True:
+            calls.append(client.call_async(Trigger.Request()))
+            if answer := self._first_answer(calls, REPLY_TIME * len(calls)):
+                return _text_of(*answer)
+            if time.monotonic() > deadline and not (is_slow and client.service_is_ready()):
+                raise self._silence(name)
+
+    def _command(self, name: str, request: Any) -> str:
+        """A command is sent once. If no reply comes, the mission's snapshot has its answer."""
+        client = self._connected(name)
+        answered_before, *_ = json.loads(self._ask("snapshot"))["answers"].get(name, [0])
+        call, deadline = client.call_async(request), time.monotonic() + self._timeout
+        while not (answer := self._first_answer([call], REPLY_TIME)):
+            snapshot = json.loads(self._ask("snapshot"))
+            answered, *last_answer = snapshot["answers"].get(name, [0])
+            if snapshot["is_busy"]:
+                deadline = time.monotonic() + self._timeout
+            elif answered > answered_before:
+                return _text_of(*(self._first_answer([call], 0) or last_answer))
+            elif time.monotonic() > deadline:
+                raise self._silence(name)
+        return _text_of(*answer)
+
+    def _connected(self, name: str) -> Any:
+        client, deadline = self._clients[name], time.monotonic() + self._timeout
         while not client.service_is_ready():
             if time.monotonic() > deadline:
+                service = self._node.resolve_service_name(client.srv_name)
                 raise MissionError(f"no node serves {service}; is the robot's launch file running?")
             time.sleep(0.05)
-        answer, deadline = client.call_async(request), time.monotonic() + self._timeout
-        while not answer.done():
-            if is_slow and client.service_is_ready():
-                deadline = time.monotonic() + self._timeout
+        return client
+
+    def _first_answer(self, calls: list[Any], seconds: float) -> tuple[bool, str] | None:
+        deadline = time.monotonic() + seconds
+        while not (replies := [call.result() for call in calls if call.done()]):
             if time.monotonic() > deadline:
-                raise MissionError(f"{service} did not answer within {self._timeout:g} s")
+                return None
             self._executor.spin_once(timeout_sec=0.05)
-        return answer.result()
+        if isinstance(replies[0], Trigger.Response):
+            return replies[0].success, replies[0].message
+        return replies[0].result.successful, replies[0].result.reason
+
+    def _silence(self, name: str) -> MissionError:
+        service = self._node.resolve_service_name(self._clients[name].srv_name)
+        return MissionError(f"{service} did not answer within {self._timeout:g} s")
+
+
+def _text_of(success: bool, text: str) -> str:
+    if not success:
+        raise MissionError(text)
+    return text

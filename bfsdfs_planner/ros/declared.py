@@ -1,9 +1,17 @@
-"""The parameters that only the nodes have. It needs no ROS, so the docs can be made from it."""
+"""Each node's parameters, and the check of a file of them. It needs no ROS, for the docs' sake."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 
+from ..control.follower import FollowerOptions, RobotSettings
+from ..errors import InvalidSetting
 from ..maps.bundled import NAMES
+from ..mission.options import MissionOptions
+from ..settings import Settings
+from ..sim.options import SimulatorOptions
 from ..support.options import Options, check_point, option
+from ..support.parameter_file import PLANNER_NODE, Section, read_sections
 
 
 @dataclass(frozen=True)
@@ -44,14 +52,27 @@ class PlannerOptions(BaseFrame):
 class MockMapOptions(Options):
     map: str = option("house", f"A map file, or one of {', '.join(NAMES)}")
     map_frame: str = option("map", "The map's frame")
+    datum: tuple[float, ...] = option((), "For GeoJSON: the [latitude, longitude] of the origin")
     period: float = option(
         0.0, "Seconds between repeats, sent volatile; 0 latches it once", (0, 3600)
     )
 
 
+def _auto_or_bool(value: object) -> object:
+    if value != "auto" and not isinstance(value, bool):
+        raise InvalidSetting(f"stamped_cmd_vel must be auto, true or false, not {value!r}")
+    return value
+
+
 @dataclass(frozen=True)
 class RobotOptions(BaseFrame):
-    stamped_cmd_vel: bool = option(False, "Whether cmd_vel is a TwistStamped or a Twist")
+    stamped_cmd_vel: bool | str = option(
+        "auto",
+        "Whether cmd_vel is a TwistStamped or a Twist. With auto, the follower sends the type that "
+        "the base subscribes to, and the simulator takes a Twist",
+        choices=("auto", "true", "false"),
+        read=_auto_or_bool,
+    )
 
 
 @dataclass(frozen=True)
@@ -73,9 +94,70 @@ class WiringOptions(BaseFrame):
     driver: str = option("follower", "What drives the robot", choices=("follower", "nav2"))
     controller_id: str = option("Coverage", "Nav2's controller for the pieces")
     goal_checker_id: str = option("coverage_goal_checker", "Nav2's goal checker for the pieces")
+    use_scan: bool = option(True, "As the follower's, for when Nav2 drives")
+    docking: str = option(
+        "auto",
+        "Whose actions dock the robot. auto takes those that are served; none stands at the pose",
+        choices=("auto", "create3", "nav2", "none"),
+    )
+    dock_id: str = option(
+        "", "The dock in Nav2's database. Without one, it is taken to be 0.7 m ahead of `dock`"
+    )
     progress_file: str = option(
         "auto", "Where progress is saved; auto is under ROS_HOME, none is nowhere"
     )
     autostart: bool = option(
         False, "Each new plan of the planner takes over the robot at once, also while it drives"
     )
+
+
+NODES: dict[str, tuple[type[Options], ...]] = {
+    PLANNER_NODE: (Settings, PlannerOptions, LifecycleOptions),
+    "mission": (MissionOptions, WiringOptions, LifecycleOptions),
+    "path_follower": (FollowerOptions, RobotSettings, RobotOptions, LifecycleOptions),
+    "robot_simulator": (SimulatorOptions, ClockOptions, MappingOptions, RobotOptions),
+    "mock_map_publisher": (MockMapOptions,),
+}
+ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
+MISSPELT = 0.9  # how alike two names are that differ by a slip of the finger
+
+
+def takes(node: str, name: str) -> bool:
+    """Whether a node has a parameter. The view's nodes are given all, and pick their own."""
+    if node not in NODES or name.startswith(ROS_PARAMETERS):
+        return True
+    return any(name in group.declared() for group in NODES[node])
+
+
+def checked_sections(
+    file: str, node: str, namespace: str, warn: Callable[[str], object]
+) -> list[Section]:
+    """The sections of a parameter file that are for a node. None of it is ignored in silence."""
+    sections = read_sections(file)
+    if not any(section.is_for(name, namespace) for section in sections for name in (node, *NODES)):
+        keys = ", ".join(section.key for section in sections)
+        raise InvalidSetting(
+            f"{file} has parameters for {keys}, but none for our nodes in the namespace "
+            f"/{namespace.strip('/')}; put them under /**"
+        )
+    own = [section for section in sections if section.is_for(node, namespace)]
+    for section in own:
+        _check_names(file, section, node, warn)
+    return own
+
+
+def _check_names(file: str, section: Section, node: str, warn: Callable[[str], object]) -> None:
+    """A wildcard's section may also be meant for other packages' nodes."""
+    is_shared = section.key.endswith("*")
+    takers = {name: each for each in NODES for group in NODES[each] for name in group.declared()}
+    for name in section.values:
+        if takes(node, name) or (is_shared and name in takers):
+            continue
+        if name in takers:
+            raise InvalidSetting(f"{file}: {node} has no parameter {name}; put it under /**")
+        if meant := get_close_matches(name, [*takers, *ROS_PARAMETERS], 1, MISSPELT):
+            raise InvalidSetting(f"{file}: there is no parameter {name}; did you mean {meant[0]}?")
+        if not is_shared:
+            raise InvalidSetting(f"{file}: {node} has no parameter {name}")
+        if node == PLANNER_NODE:  # once is enough
+            warn(f"{file}: none of our nodes has a parameter {name}")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..control.contact import Contact
 from ..control.drive import Hindrance
 from ..control.robot_state import RobotState
 from ..control.surroundings import View
@@ -16,7 +17,7 @@ from ..support.reasons import Quoted, Reason
 
 STRAIGHT = 1e-6  # radians; a smaller change of direction is rounding
 
-DATACLASSES = {kind.__name__: kind for kind in (RobotState, View)}
+DATACLASSES = {kind.__name__: kind for kind in (RobotState, View, Contact)}
 
 
 def corner_indices(poses: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -54,7 +55,7 @@ def state_from_json(text: str) -> RobotState:
 
 def _encode(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        data = base64.b64encode(value.astype("<f4").tobytes()).decode()
+        data = base64.b64encode(value.astype("<f8").tobytes()).decode()
         return {"type": "array", "shape": value.shape, "data": data}
     if isinstance(value, np.generic):
         return value.item()
@@ -70,7 +71,7 @@ def _encode(value: Any) -> Any:
 def _decode(members: dict[str, Any]) -> Any:
     kind = members.pop("type")
     if kind == "array":
-        numbers = np.frombuffer(base64.b64decode(members["data"]), "<f4")
+        numbers = np.frombuffer(base64.b64decode(members["data"]), "<f8")
         return numbers.astype(float).reshape(members["shape"])
     if kind == "hindrance":
         return Hindrance[members["name"]]

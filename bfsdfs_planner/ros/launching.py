@@ -13,14 +13,19 @@ from ament_index_python.packages import (
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch.logging import get_logger
+from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.validate_topic_name import validate_topic_name
 
+from ..support.parameter_file import merged, robot_file
+from .declared import checked_sections, takes
+
 PACKAGE = "bfsdfs_planner"
 NODE_NAMES = {"planner": PACKAGE, "open_rviz": "rviz"}  # others are named as their executables
 LIFECYCLE_EXECUTABLES = ("planner", "mission", "path_follower")
+ROBOT_TOPICS = ("cmd_vel", "scan", "map", "bumper", "cliff")
 Arguments = dict[str, str]
 
 
@@ -31,9 +36,12 @@ def config(name: str) -> str:
 def common_arguments(params_file: str) -> dict[str, tuple[str, str]]:
     return {
         "params_file": (config(params_file), "The parameters of all our nodes"),
-        "namespace": ("", "For the nodes and their topics, TF included"),
-        "use_sim_time": ("false", "Whether time comes from /clock"),
+        "robot": ("", "In place of params_file: burger, waffle, turtlebot4, mower or car"),
+        "namespace": ("", "For the nodes and their topics"),
+        "tf_namespace": ("true", "False keeps /tf global, as a namespaced TurtleBot 3 has it"),
+        "use_sim_time": ("", "True takes the time from /clock, as in Gazebo"),
         "algorithm": ("", "Replaces the parameter file's algorithm"),
+        "rooms_file": ("", "Replaces the parameter file's rooms_file"),
         "managed": ("", "True leaves our nodes unconfigured, for a lifecycle manager"),
     }
 
@@ -60,30 +68,58 @@ def is_true(given: Arguments, name: str) -> bool:
     return word in ("true", "1")
 
 
+def parameter_file(given: Arguments) -> str:
+    """The file of the argument `robot`, or else `params_file`."""
+    file, robot = given.get("params_file", ""), given.get("robot")
+    if not robot:
+        return file
+    if file not in ("", config("robot.yaml"), config("planner.yaml")):
+        raise ValueError("give either robot or params_file; to change a robot, copy its file")
+    return str(robot_file(robot, config("robots")))
+
+
 def package_node(
     executable: str, given: Arguments, remappings: dict[str, str] | None = None, **parameters: Any
 ) -> Node:
-    """Parameters that are empty are left to the file."""
-    file = given.get("params_file")
-    if file and not Path(file).expanduser().is_file():
-        # launch would only warn, and the robot would then drive with the default radius.
-        raise FileNotFoundError(f"params_file {file} does not exist")
-    if executable in LIFECYCLE_EXECUTABLES and given.get("managed"):
-        parameters["managed"] = is_true(given, "managed")
-    overrides = {
-        name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
-        for name, value in {"use_sim_time": is_true(given, "use_sim_time"), **parameters}.items()
-        if value not in ("", None, ())
-    }
+    """Parameters that are empty are left to the file.
+
+    The file is read here. ROS would skip a missing file, or a section for a node's bare name in a
+    namespace, and the robot would then drive with the default radius.
+    """
+    name, namespace = NODE_NAMES.get(executable, executable), given.get("namespace", "")
+    values = {}
+    if file := parameter_file(given):
+        sections = checked_sections(file, name, namespace, get_logger(PACKAGE).warning)
+        values = {key: value for key, value in merged(sections).items() if takes(name, key)}
+    if given.get("use_sim_time"):
+        values["use_sim_time"] = is_true(given, "use_sim_time")
+    if given.get("managed") and executable in LIFECYCLE_EXECUTABLES:
+        values["managed"] = is_true(given, "managed")
+    if given.get("rooms_file") and executable == "planner":
+        values["rooms_file"] = str(Path(given["rooms_file"]).expanduser().absolute())
+    values |= {key: value for key, value in parameters.items() if value not in ("", None, ())}
+    if is_true({"tf_namespace": "true"} | given, "tf_namespace"):
+        remappings = {"/tf": "tf", "/tf_static": "tf_static", **(remappings or {})}
     return Node(
         package=PACKAGE,
         executable=executable,
-        name=NODE_NAMES.get(executable, executable),
-        namespace=given.get("namespace", ""),
-        parameters=[*([str(Path(file).expanduser())] if file else []), overrides],
-        remappings=[("/tf", "tf"), ("/tf_static", "tf_static"), *(remappings or {}).items()],
+        name=name,
+        namespace=namespace,
+        parameters=[{key: _verbatim(value) for key, value in values.items() if value != []}],
+        remappings=list((remappings or {}).items()),
         output="screen",
     )
+
+
+def _verbatim(value: Any) -> Any:
+    """launch would read a text such as [[0, 1], ...] as YAML once more."""
+    if isinstance(value, str):
+        return ParameterValue(value, value_type=str)
+    if isinstance(value, list) and any(isinstance(item, str) for item in value):
+        return ParameterValue(
+            [[TextSubstitution(text=str(item))] for item in value], value_type=list[str]
+        )
+    return value
 
 
 def beside_nav2(given: Arguments) -> list[Node]:

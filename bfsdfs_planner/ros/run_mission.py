@@ -41,7 +41,7 @@ def main() -> int:
         except PlanningError as error:
             print(f"run_mission: {error}", file=sys.stderr)
             return BAD_INPUT if isinstance(error, InvalidInput) else NOT_COMPLETE
-        return _pause(client)
+        return INTERRUPTED if arguments.history else _pause(client)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -54,7 +54,12 @@ def _parser() -> argparse.ArgumentParser:
     job("--rooms", nargs="+", action="extend", metavar="NAME", help="cover these, in this order")
     job("--all", action="store_true", help="cover all the floor, whatever the planner was given")
     job("--resume", action="store_true", help="go on with the latest job, however old")
+    job("--patrol", nargs="*", action="extend", metavar="NAME", help="visit these places, or all")
+    job("--dock", action="store_true", help="drive to the dock, and onto it")
+    job("--history", action="store_true", help="list the earlier jobs, and start none")
     add = parser.add_argument
+    add("--laps", type=int, metavar="N", help="how often a patrol goes round")
+    add("--best-order", action="store_true", help="patrol in the quickest order")
     add("--algorithm", metavar="NAME", help="for this job alone")
     add("--rooms-file", type=_path, metavar="FILE", help="as the robot's computer names it")
     add("--output", type=_path, metavar="FILE.json", help="save the report")
@@ -75,10 +80,22 @@ def _run(client: MissionClient, arguments: argparse.Namespace) -> int:
             check_writable(path)
     given = {name: getattr(arguments, name) for name in ("algorithm", "rooms_file")}
     settings = {name: value for name, value in given.items() if value}
+    if arguments.patrol is None and (arguments.laps is not None or arguments.best_order):
+        raise InvalidInput("--laps and --best-order are for --patrol")
+    if arguments.history:
+        if settings or arguments.output or arguments.image:
+            raise InvalidInput("--history starts no job, so it takes none of a job's flags")
+        print(client.history().table(), flush=True)
+        return COMPLETE
     if arguments.resume:
         if settings:
             raise InvalidInput("a job that is resumed keeps its algorithm and its rooms")
         client.resume()
+    elif arguments.patrol is not None:
+        laps = 1 if arguments.laps is None else arguments.laps
+        client.patrol(arguments.patrol, laps, best_order=arguments.best_order, **settings)
+    elif arguments.dock:
+        client.dock(**settings)
     elif arguments.rooms or arguments.all:
         client.cover(arguments.rooms or (), **settings)
     else:

@@ -1,37 +1,52 @@
 """What all our nodes share: timers and services, the lifecycle, start-up and a clean exit."""
 
+import math
+import os
 import signal
 import sys
+import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeVar
 
 import rclpy
 import rclpy.task
 from lifecycle_msgs.srv import ChangeState
-from rclpy.callback_groups import CallbackGroup
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.callback_groups import CallbackGroup, ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from ..errors import PlanningError
+from ..errors import InvalidSetting, PlanningError
 from ..planning.replanner import Waiting
-from .declared import LifecycleOptions
+from .declared import LifecycleOptions, checked_sections
 from .parameters import Parameters
 
 T = TypeVar("T")
 
+POLL_PERIOD = 0.01  # seconds
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class BaseNode(Node):
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
+        self._check_parameter_files()
+        self._waiting: list[tuple[Callable[[], object], rclpy.task.Future]] = []
+        self._poll = self.every(POLL_PERIOD, self._wake_those_waiting)
+        self._poll.cancel()
+
     def open(self) -> None:
         """Called once, when the node is built and about to spin."""
 
@@ -66,6 +81,28 @@ class BaseNode(Node):
 
         self.create_service(Trigger, name, respond)
 
+    def create_waiting_trigger(self, name: str, action: Callable[[], Awaitable[str]]) -> None:
+        """The same for an action that awaits something. Other callbacks run meanwhile."""
+
+        async def respond(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            response.success, response.message = await _outcome_of(action())
+            return response
+
+        self.create_service(Trigger, name, respond, callback_group=ReentrantCallbackGroup())
+
+    def create_waiting_setter(
+        self, name: str, action: Callable[[dict[str, Any]], Awaitable[str]]
+    ) -> None:
+        """The same for an action with arguments, which come as parameters."""
+
+        async def respond(request: Any, response: Any) -> Any:
+            given = {p.name: Parameter.from_parameter_msg(p).value for p in request.parameters}
+            response.result.successful, response.result.reason = await _outcome_of(action(given))
+            return response
+
+        group = ReentrantCallbackGroup()
+        self.create_service(SetParametersAtomically, name, respond, callback_group=group)
+
     def header(self, frame: str) -> Header:
         return Header(stamp=self.get_clock().now().to_msg(), frame_id=frame)
 
@@ -84,6 +121,49 @@ class BaseNode(Node):
         work.add_done_callback(wake)
         await done
         return work.result()
+
+    async def until(self, condition: Callable[[], object], timeout: float = math.inf) -> None:
+        """Wait for a condition or for so many seconds, while the executor gets on."""
+        if condition():
+            return
+        deadline, done = time.monotonic() + timeout, rclpy.task.Future(executor=self.executor)
+        self._waiting.append((lambda: condition() or time.monotonic() > deadline, done))
+        self._poll.reset()
+        await done
+
+    def _wake_those_waiting(self) -> None:
+        for condition, done in self._waiting:
+            if condition():
+                done.set_result(True)
+        self._waiting = [(condition, done) for condition, done in self._waiting if not done.done()]
+        if not self._waiting:
+            self._poll.cancel()
+
+    def _check_parameter_files(self) -> None:
+        """For `ros2 run`. ROS skips a section that does not match the node's full name."""
+        name, namespace = self.get_name(), self.get_namespace()
+        for flag, file in pairwise(sys.argv):
+            if flag != "--params-file":
+                continue
+            for section in checked_sections(file, name, namespace, self.get_logger().warning):
+                if not section.is_read_by_ros(name, namespace):
+                    raise InvalidSetting(
+                        f"{file}: in the namespace {namespace}, ROS would ignore the parameters "
+                        f"under {name}; put them under /**/{name}, or use our launch files"
+                    )
+
+
+async def _outcome_of(action: Awaitable[str]) -> tuple[bool, str]:
+    try:
+        return True, await action
+    except PlanningError as error:
+        return False, str(error)
+
+
+def own_folder(namespace: str = "") -> Path:
+    """Where a robot's files are kept."""
+    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
+    return home / "bfsdfs_planner" / namespace.lstrip("/")
 
 
 def run(make_node: Callable[[], BaseNode]) -> int:

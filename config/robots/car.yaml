@@ -1,5 +1,5 @@
 # An AgileX Limo in its steered mode, with a sensor that sees 0.4 m across.
-# Give this file to a launch file as params_file, or try it with demo.launch.py robot:=car.
+# Give a launch file robot:=car, or the bfsdfs command --robot car.
 /**:
   ros__parameters:
     footprint: "[[-0.16, -0.11], [0.16, -0.11], [0.16, 0.11], [-0.16, 0.11]]"

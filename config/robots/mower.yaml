@@ -1,5 +1,5 @@
 # A YardForce 500 mower: driven wheels at the back, and the blade ahead of them.
-# Give this file to a launch file as params_file, or try it with demo.launch.py robot:=mower.
+# Give a launch file robot:=mower, or the bfsdfs command --robot mower.
 /**:
   ros__parameters:
     footprint: "[[-0.12, -0.20], [0.48, -0.20], [0.48, 0.20], [-0.12, 0.20]]"

@@ -1,12 +1,11 @@
 # A TurtleBot 4. It is round, so every algorithm can plan for it.
-# Give this file to a launch file as params_file, or try it with demo.launch.py robot:=turtlebot4.
+# Give a launch file robot:=turtlebot4, or the bfsdfs command --robot turtlebot4.
 /**:
   ros__parameters:
-    robot_radius: 0.18
+    robot_radius: 0.18       # it measures 0.342 by 0.339
     tool_width: 0.3          # it has no tool; this is about the floor that it passes over
-    max_speed: 0.3
+    max_speed: 0.3           # its base allows 0.306
     max_turn_rate: 1.0
-    stamped_cmd_vel: false   # true if `ros2 topic info cmd_vel` shows TwistStamped
 
     safety_margin: 0.08
     algorithm: astar

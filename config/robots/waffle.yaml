@@ -1,13 +1,12 @@
-# A TurtleBot 3 Waffle, whose axle is near its front. Its footprint is that of ROBOTIS.
-# Give this file to a launch file as params_file, or try it with demo.launch.py robot:=waffle.
+# A TurtleBot 3 Waffle, whose axle is near its front. The footprint includes its wheels.
+# Give a launch file robot:=waffle, or the bfsdfs command --robot waffle.
 /**:
   ros__parameters:
-    footprint: "[[-0.205, -0.145], [0.077, -0.145], [0.077, 0.145], [-0.205, 0.145]]"
+    footprint: "[[-0.205, -0.153], [0.077, -0.153], [0.077, 0.153], [-0.205, 0.153]]"
     allow_reverse: true
     tool_width: 0.3          # it has no tool; this is about the floor that it passes over
     max_speed: 0.26
     max_turn_rate: 1.0
-    stamped_cmd_vel: false   # true if `ros2 topic info cmd_vel` shows TwistStamped
 
     safety_margin: 0.08
     algorithm: hybrid_astar

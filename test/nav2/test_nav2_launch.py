@@ -52,7 +52,7 @@ class TestNav2(ProbeCase):
         probe.call("mission/cancel")
         probe.set("bfsdfs_planner", algorithm="astar", return_to_start=False, max_speed=0.3)
         probe.call("bfsdfs_planner/clear_zone")
-        probe.set("robot_simulator", obstacles=[], faults="none")
+        probe.set("robot_simulator", obstacles=[], things="", faults="none")
         if not np.allclose(probe.track[-1][:3], (0.5, 0.5, 0), atol=0.005):
             probe.put(0.5, 0.5)
             for name in ("global", "local"):
@@ -119,6 +119,16 @@ class TestNav2(ProbeCase):
         assert self.probe.outcome() == "complete"
         assert self.probe.position == pytest.approx((2.5, 0.5), abs=0.06)
         assert len(courses) > 1
+
+    def test_a_mission_backs_off_from_a_bump_and_goes_round(self):
+        probe, commands = self.probe, self.probe.listen(Twist, "cmd_vel", 1000)
+        probe.set("robot_simulator", things="low 1.3 0.35 1.45 0.55", contact_sensors=True)
+        probe.wait(lambda: probe.node.count_publishers("bumper"))
+        probe.start(goal=[2.5, 0.5])
+        probe.call("bfsdfs_planner/clear_goal")
+        assert probe.outcome() == "complete"
+        assert probe.position == pytest.approx((2.5, 0.5), abs=0.06)
+        assert min(command.linear.x for command in commands) < -0.03
 
     def test_a_missing_plugin_is_named(self):
         plugins = ControllerPlugins(self.probe.node, "Coverage", "absent_checker")

@@ -41,6 +41,16 @@ def test_the_users_plugins_stay(checker):
     assert merged({"robot1": nav2_file(checker)}, ADDITIONS) == {"robot1": result}
 
 
+def test_a_goal_checker_that_nav2_loads_by_default_keeps_its_tolerance():
+    theirs = nav2_file("goal_checker")
+    server = theirs["controller_server"]["ros__parameters"]
+    del server["goal_checker_plugins"]
+    server["goal_checker"] = {"xy_goal_tolerance": 0.04}
+    server = merged(theirs, ADDITIONS)["controller_server"]["ros__parameters"]
+    checker = {"plugin": "nav2_controller::SimpleGoalChecker", "xy_goal_tolerance": 0.04}
+    assert server["general_goal_checker"] == server["goal_checker"] == checker
+
+
 def test_merged_by_hand_every_goal_checker_has_a_plugin():
     server = ADDITIONS["controller_server"]["ros__parameters"]
     assert all("plugin" in server[name] for name in server["goal_checker_plugins"])

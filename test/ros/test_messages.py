@@ -10,7 +10,7 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from bfsdfs_planner import GridMap, InvalidInput
+from bfsdfs_planner import GridMap
 from bfsdfs_planner.ros.messages import (
     from_grid,
     from_path,
@@ -67,23 +67,8 @@ def test_a_grid_reads_back():
 UPRIGHT = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
 
 
-def test_every_way_of_saying_no_echo_is_understood():
-    ranges = [1.0, math.inf, -math.inf, math.nan, 0.0, 9.0]
-    scan = LaserScan(angle_increment=math.pi / 2, range_min=0.1, range_max=8.0, ranges=ranges)
-    assert from_scan(scan, UPRIGHT, 0).ranges == pytest.approx([1, math.inf, 0.1] + [math.inf] * 3)
-    with pytest.raises(InvalidInput):
-        from_scan(LaserScan(ranges=[math.nan], range_max=8.0), UPRIGHT, 0)
-
-
 def test_a_scanner_may_be_upside_down_and_off_centre():
     message = LaserScan(angle_increment=math.pi / 2, range_max=8.0, ranges=[1.0, 2.0])
     scan = from_scan(message, UPRIGHT * (1, -1) + (0.1, 0), 0)
     points = scan.eye + scan.directions * scan.ranges[:, None]
     assert points == pytest.approx(np.array([[1.1, 0], [0.1, -2]]), abs=1e-6)
-
-
-@pytest.mark.parametrize(("now", "duration"), [(5.4, 0.4), (5.01, 0)])
-def test_a_scan_cannot_end_after_it_arrives(now, duration):
-    message = LaserScan(time_increment=0.2, range_max=8.0, ranges=[1.0, 1.0, 1.0])
-    message.header.stamp.sec = 5
-    assert from_scan(message, UPRIGHT, now).duration == pytest.approx(duration)

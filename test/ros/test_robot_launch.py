@@ -11,13 +11,16 @@ from launch.events import IncludeLaunchDescription
 from launch_checks import ProbeCase, TestExitCodes, swept, under_test
 from nav_msgs.msg import OccupancyGrid, Path
 from scipy.spatial import cKDTree
-from std_msgs.msg import String
+from sensor_msgs.msg import NavSatFix, NavSatStatus
+from std_msgs.msg import Bool, String
 
 from benchmarks.harness.probe import RobotProbe, included, stamped
+from bfsdfs_planner.control.drive import Hindrance
 from bfsdfs_planner.ros.launching import config, package_node
 from bfsdfs_planner.ros.messages import from_grid, from_path
 
 SIMULATOR = "robot_simulator"
+EMPTY_WORLD = {"obstacles": [], "things": "", "target": [], "faults": "none", "scanner": "ideal"}
 CORNER = (0.0, 0.0, 1.6, 1.1)  # of the room
 
 
@@ -39,7 +42,7 @@ class TestMissions(ProbeCase):
         self.probe.call("bfsdfs_planner/clear_goal")
         self.probe.call("bfsdfs_planner/clear_zone")
         assert self.probe.set("bfsdfs_planner", max_speed=0.3).successful
-        assert self.probe.set(SIMULATOR, obstacles=[], target=[], faults="none").successful
+        assert self.probe.set(SIMULATOR, **EMPTY_WORLD).successful
         self.probe.put(0.5, 0.5)
 
     def tearDown(self):
@@ -95,6 +98,38 @@ class TestMissions(ProbeCase):
         self.probe.start(algorithm="astar", goal=[2.5, 0.5])
         assert self.probe.outcome() == "complete"
         assert self.probe.position == pytest.approx((2.5, 0.5), abs=0.04)
+
+    def test_it_feels_a_low_box_and_a_drop_with_an_upturned_scanner(self):
+        probe = self.probe
+        probe.set(SIMULATOR, scanner="front", contact_sensors=True)
+        probe.wait(lambda: probe.node.count_publishers("bumper"))
+        for kind in ("low", "drop"):
+            probe.set(SIMULATOR, things=f"{kind} 1.3 0.35 1.5 0.55")
+            probe.put(0.5, 0.5)
+            felt = probe.listen(Bool, {"low": "bumper", "drop": "cliff"}[kind], 1000)
+            probe.start(algorithm="astar", goal=[2.5, 0.5], wall_cost=0.0)
+            assert probe.outcome() == "complete"
+            assert probe.position == pytest.approx((2.5, 0.5), abs=0.05)
+            assert any(each.data for each in felt)
+        probe.set("bfsdfs_planner", wall_cost=2.0)
+
+    def test_with_no_scanner_it_drives_only_while_it_has_a_fix(self):
+        probe = self.probe
+        self.addCleanup(probe.set, "path_follower", use_scan=True)
+        probe.set(SIMULATOR, scanner="none")
+        assert probe.set("path_follower", use_scan=False).successful
+        fix = NavSatFix()
+        fix.status.status = NavSatStatus.STATUS_GBAS_FIX
+        receiver = probe.publisher(NavSatFix, "gps/fix")
+        timer = probe.node.create_timer(0.02, lambda: receiver.publish(fix))
+        self.addCleanup(probe.node.destroy_timer, timer)
+        probe.start(algorithm="astar", goal=[2.5, 1.5])
+        probe.wait(lambda: probe.position[0] > 0.7)
+        fix.status.status = NavSatStatus.STATUS_FIX
+        probe.wait(lambda: str(Hindrance.NO_FIX) in probe.statuses[-1].message)
+        assert probe.stands_still() and probe.position[0] < 1.6
+        fix.status.status = NavSatStatus.STATUS_GBAS_FIX
+        assert probe.outcome() == "complete"
 
     def test_the_fire_is_found(self):
         self.probe.set(SIMULATOR, target=[1.2, 0.9], sensing_range=0.5)

@@ -2,22 +2,27 @@
 
 import json
 import signal
-import subprocess
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import groupby
+from math import dist
 from pathlib import Path
 
 import pytest
-from ament_index_python.packages import get_package_prefix
-from launch_checks import ProbeCase, TestExitCodes, swept, under_test
+from launch_checks import ProbeCase, TestExitCodes, command, swept, under_test
+from nav_msgs.msg import Path as Route
 from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.parameter import Parameter
+from rclpy.task import Future
 from sensor_msgs.msg import BatteryState
-from visualization_msgs.msg import InteractiveMarkerFeedback, InteractiveMarkerUpdate, MarkerArray
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import InteractiveMarkerFeedback, MarkerArray
+from visualization_msgs.srv import GetInteractiveMarkers
 
-from benchmarks.harness.probe import RobotProbe, included
-from bfsdfs_planner import load_rooms
+from benchmarks.harness.probe import RobotProbe, included, stamped
+from bfsdfs_planner import load_floor_plan, load_rooms
 from bfsdfs_planner.ros.client import MissionClient, MissionError
 from bfsdfs_planner.ros.launching import package_node
 
@@ -25,6 +30,13 @@ ROOMS = """rooms:
   - {name: nook, polygon: [[0, 0], [1, 0], [1, 1], [0, 1]]}
   - {name: bay, polygon: [[1, 0], [2, 0], [2, 1], [1, 1]]}
 """
+PLACES = """dock: [0.6, 1.4, 1.57]
+places:
+  - {name: sofa, at: [1.2, 0.8]}
+  - {name: desk, at: [1.8, 0.5], wait: 1}
+"""
+STOPS = (("sofa", (1.2, 0.8)), ("desk", (1.8, 0.5)), ("dock", (0.6, 1.4)))
+PLAN = "bfsdfs_planner/plan"
 BAY = (1.05, 0.2, 1.95, 0.95)
 
 
@@ -55,20 +67,97 @@ class TestRooms(ProbeCase):
         assert self.probe.collisions[-1].data == 0
 
     def run_mission(self, *flags):
-        script = Path(get_package_prefix("bfsdfs_planner"), "lib", "bfsdfs_planner", "run_mission")
-        process = subprocess.Popen(
-            [sys.executable, script, *flags],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            cwd=self.file.parent,
-        )
+        process = command("run_mission", *flags, cwd=self.file.parent)
         self.addCleanup(process.kill)
         return process
 
-    def ending(self, process):
-        self.probe.wait(lambda: process.poll() is not None, 120)
-        return process.returncode, process.communicate()[0]
+    def choose(self, title):
+        """Send what RViz sends for the menu's entry whose title ends so."""
+
+        def entry():
+            answer = self.probe.call("view/menu/get_interactive_markers", GetInteractiveMarkers)
+            entries = [each for marker in answer.markers for each in marker.menu_entries]
+            return [each.id for each in entries if each.title.endswith(title)]
+
+        select = InteractiveMarkerFeedback.MENU_SELECT
+        choice = InteractiveMarkerFeedback(
+            marker_name="menu", event_type=select, menu_entry_id=self.probe.wait(entry)[0]
+        )
+        self.probe.send("view/menu/feedback", choice)
+
+    def test_a_patrol_ends_at_the_dock_and_enters_the_history(self):
+        self.file.write_text(ROOMS + PLACES)
+        code, text = self.ending(self.run_mission("--patrol", "attic"))
+        assert code == 1 and "the places are sofa, desk" in text, text
+        code, text = self.ending(self.run_mission("--patrol", "desk", "sofa", "--laps", "2"))
+        assert code == 0, text
+        near = [
+            name for pose in self.probe.track for name, at in STOPS if dist(pose[:2], at) < 0.07
+        ]
+        assert [name for name, _ in groupby(near)] == ["desk", "sofa", "desk", "sofa", "dock"]
+        self.probe.put(1.5, 1.5)
+        assert self.ending(self.run_mission("--dock"))[0] == 0
+        assert self.probe.position == pytest.approx((0.6, 1.4), abs=0.07)
+        code, text = self.ending(self.run_mission("--history"))
+        assert code == 0 and "patrol" in text and "complete" in text, text
+
+    def test_the_client_follows_a_job_whose_replies_are_lost(self):
+        """A relay in another namespace passes each request on, and drops each first reply."""
+        probe, group, called = self.probe, ReentrantCallbackGroup(), []
+
+        async def relay(client, request, _):
+            called.append(client.srv_name)
+            is_first = called.count(client.srv_name) == 1
+            reply = await client.call_async(request)
+            if is_first:
+                await Future(executor=probe.executor)
+            return reply
+
+        services = {"snapshot": Trigger, "pause": Trigger, "start_with": SetParametersAtomically}
+        for name, kind in services.items():
+            client = probe.node.create_client(kind, f"mission/{name}", callback_group=group)
+            probe.wait(client.service_is_ready)
+            serve = partial(relay, client)
+            probe.node.create_service(kind, f"lossy/mission/{name}", serve, callback_group=group)
+
+        with MissionClient("lossy") as robot, ThreadPoolExecutor(1) as thread:
+            probe.result(thread.submit(robot.go_to, (1.5, 1.0)))
+            assert probe.result(thread.submit(robot.wait)).outcome == "complete"
+            with pytest.raises(MissionError, match="no mission is running"):
+                probe.result(thread.submit(robot.pause))
+        assert called.count("mission/start_with") == called.count("mission/pause") == 1
+
+    def test_the_menu_edits_the_floor_plan_and_the_planner_heeds_the_file(self):
+        probe = self.probe
+        self.addCleanup(probe.call, "bfsdfs_planner/clear_goal")
+        drawn, plans = probe.listen(MarkerArray, "view/rooms"), probe.listen(Route, PLAN)
+
+        def is_drawn(group):
+            return drawn and any(each.ns == group for each in drawn[-1].markers)
+
+        def highest():
+            return plans and max((each.pose.position.y for each in plans[-1].poses), default=0)
+
+        for title, group, click in (
+            ("a no-go area", "no-go", lambda: probe.send_zone((1.4, 0, 1.6, 1.0))),
+            ("the fence", "fence", lambda: probe.send_zone((0, 0, 3, 2))),
+            ("the dock", "dock", lambda: probe.send("goal_pose", stamped(0.6, 1.4, 1.5))),
+            ("a place", "places", lambda: probe.send("goal_pose", stamped(2.5, 1.5))),
+        ):
+            click()
+            probe.idle(0.5)
+            self.choose(title)
+            probe.wait(partial(is_drawn, group))
+        saved = load_floor_plan(self.file)
+        assert (len(saved.rooms), len(saved.no_go), len(saved.fence)) == (2, 1, 4)
+        assert (saved.dock, saved.places[0].at) == ((0.6, 1.4, 1.5), (2.5, 1.5, 0.0))
+
+        probe.send("goal_pose", stamped(2.5, 0.5))
+        probe.wait(lambda: highest() > 1.3)
+        self.choose("place_1")
+        probe.wait(lambda: not is_drawn("places"))
+        self.file.write_text(ROOMS)
+        probe.wait(lambda: 0 < highest() < 1.1 and not is_drawn("no-go"))
 
     def test_run_mission_pauses_on_ctrl_c_and_reports_when_resumed(self):
         process = self.run_mission("--rooms", "bay")
@@ -110,37 +199,23 @@ class TestRooms(ProbeCase):
     def test_the_view_shows_rooms_and_its_menu_picks_and_names_them(self):
         probe = self.probe
         drawn = probe.listen(MarkerArray, "view/rooms")
-        menus = probe.listen(InteractiveMarkerUpdate, "view/menu/update", 100)
 
         def names():
             return {each.text for each in drawn[-1].markers if each.text} if drawn else set()
-
-        def choose(title):
-            def entry():
-                latest = [marker for update in menus for marker in update.markers][-1:]
-                entries = [each for marker in latest for each in marker.menu_entries]
-                return [each.id for each in entries if each.title.endswith(title)]
-
-            select = InteractiveMarkerFeedback.MENU_SELECT
-            choice = InteractiveMarkerFeedback(
-                marker_name="menu", event_type=select, menu_entry_id=probe.wait(entry)[0]
-            )
-            probe.send("view/menu/feedback", choice)
 
         probe.wait(lambda: names() == {"nook", "bay"})
         probe.send_zone((2, 1, 3, 2))
         name = Parameter("name", value="Nook").to_parameter_msg()
         refusal = probe.call("bfsdfs_planner/name_zone", SetParametersAtomically, parameters=[name])
         assert "already" in refusal.result.reason
-        probe.set("bfsdfs_planner", algorithm="bfs")  # so that the menu is sent again
-        choose("kitchen")
+        self.choose("kitchen")
         probe.wait(lambda: "kitchen" in names())
         assert self.file.read_text().startswith(ROOMS) and len(load_rooms(self.file)) == 3
         probe.idle(0.3)
-        choose("] bay")
+        self.choose("] bay")
         probe.wait(lambda: "1. bay" in names())
         probe.idle(0.3)
-        choose("] nook")
+        self.choose("] nook")
         probe.wait(lambda: "2. nook" in names())
         request = json.loads(probe.call("bfsdfs_planner/request").message)
         assert request["settings"]["rooms"] == ["bay", "nook"] and request["zone"] is None

@@ -27,8 +27,9 @@ def node():
 )
 def test_a_control_loop_never_runs_on_the_system_clock(node, is_simulated, kind):
     node.set_parameters([Parameter("use_sim_time", value=is_simulated)])
+    others = set(node.timers)
     node.at_rate(20, lambda: None)
-    assert [timer.clock.clock_type for timer in node.timers] == [kind]
+    assert [timer.clock.clock_type for timer in set(node.timers) - others] == [kind]
 
 
 def test_transforms_are_taken_again_after_the_clock_is_set_back(node, monkeypatch):

@@ -17,9 +17,7 @@ TOPICS = {"cmd_vel": "base/command", "scan": "lidar/scan", "map": "slam/map"}
 @pytest.mark.launch_test
 def generate_test_description():
     stamped = Path(FOLDER.name, "stamped.yaml")
-    stamped.write_text(
-        Path(config("robot.yaml")).read_text().replace("cmd_vel: false", "cmd_vel: true")
-    )
+    stamped.write_text(Path(config("robot.yaml")).read_text() + "    stamped_cmd_vel: true\n")
     actions = []
     for name, file, topics in (("left", config("robot.yaml"), {}), ("right", str(stamped), TOPICS)):
         given = {"namespace": name, "params_file": file}

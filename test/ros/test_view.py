@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from checks import rooms
+from checks import ROOT, rooms
+from launch.launch_description_sources import load_python_launch_file_as_module
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
@@ -11,7 +12,6 @@ from bfsdfs_planner import GridMap, Planner, Settings, load_scene
 from bfsdfs_planner.planning.replanner import Answer
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.ros import launching
-from bfsdfs_planner.ros.demo import farthest, places_in_reach
 from bfsdfs_planner.ros.rviz import caption, floor, plan_drawing
 from bfsdfs_planner.ros.rviz.layout import LINES_ABOVE, VIEWPORT, Layout
 from bfsdfs_planner.ros.rviz.markers import text
@@ -99,10 +99,10 @@ def test_a_breadth_first_frontier_is_drawn_round_what_was_expanded(monkeypatch, 
 
 @pytest.mark.parametrize("grid_map", [load_scene("house").grid_map, rooms(9, 3, (4, 0, 4.2, 3))])
 def test_the_demo_finds_a_far_goal_that_is_in_reach(grid_map):
+    demo = load_python_launch_file_as_module(str(ROOT / "launch" / "demo.launch.py"))
     start = (1.5, 0.8)
-    assert (
-        Planner(grid_map).plan(start, farthest(places_in_reach(grid_map, start), start)).length > 3
-    )
+    goal = demo.farthest(demo.places_in_reach(grid_map, start), start)
+    assert Planner(grid_map).plan(start, goal).length > 3
 
 
 def test_without_rviz_one_line_says_what_to_install(monkeypatch, tmp_path):

@@ -12,8 +12,9 @@ from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from ...control.drive import Drive, DriveReport
-from ...control.guard import obstruction
+from ...control.contact import Contact
+from ...control.drive import Drive, DriveReport, Hindrance
+from ...control.guard import obstruction, room_to_turn
 from ...control.poses import IDENTITY, compose, differ, inverse
 from ...control.robot_state import RobotState
 from ...model.geometry import Pose, placed, wrap
@@ -22,7 +23,7 @@ from ...model.path import directions
 from ...model.robot import Robot
 from ...settings import Settings
 from ...support.reasons import FixedReason, Quoted
-from ..messages import to_path
+from ..messages import error_of, to_path
 from ..runtime import BaseNode
 from ..topics.robot_io import Senses
 
@@ -30,6 +31,7 @@ ACTION = "follow_path"
 ANSWER_WITHIN = 3.0  # seconds without feedback, after which the server counts as gone
 RESEND_PERIOD = 0.5  # seconds
 DRIFT, DRIFT_TURN = 0.01, 0.03  # metres and radians of drift after which a piece is sent anew
+BACK_OFF, BACK_OFF_POSES = 0.14, 8  # metres, which a Create 3 still allows; and their poses
 LAST_POSES = 3  # of a piece; so near its end it is not sent anew
 NEAR_THE_END, BRAKING = 0.15, 0.015  # metres; and those that a slow robot needs to stop
 
@@ -66,6 +68,8 @@ class Nav2Driver:
         self._sent_with: Pose = IDENTITY  # the correction by which the goal was placed
         self._sent_at = self._heard_at = 0.0
         self._shifted_at = -math.inf
+        self._felt: Contact | None = None  # the latest that it has acted on
+        self._backing_off_from: Contact | None = None
         self._report: DriveReport = (Drive.IDLE, None)
 
     def use(self, settings: Settings) -> None:
@@ -82,9 +86,11 @@ class Nav2Driver:
 
     def drive(self, poses: np.ndarray) -> None:
         self.stop()
-        self._piece, self._gear = poses, 1
-        if not self._robot.is_round:
-            self._gear = int(directions(poses)[:1].sum())
+        self._felt = self._senses.perception.contact
+        self._begin(poses, 1 if self._robot.is_round else int(directions(poses)[:1].sum()))
+
+    def _begin(self, poses: np.ndarray, gear: int) -> None:
+        self._piece, self._gear = poses, gear
         self._pivots = self._gear >= 0 and not self._robot.turning_radius
         if self._speeds.shift(self._gear < 0, self._pivots):
             self._shifted_at = self._heard_at = self._node.seconds()
@@ -94,20 +100,45 @@ class Nav2Driver:
     def stop(self) -> None:
         self._withdraw()
         self._piece, self._report = np.empty((0, 3)), (Drive.IDLE, None)
+        self._backing_off_from = None
 
     def report(self) -> DriveReport:
-        now = self._node.seconds()
+        now, contact = self._node.seconds(), self._senses.perception.contact
+        if contact and contact is not self._felt:
+            self._back_off(contact)
+        contact = self._backing_off_from
         if len(self._piece):
             self._steer(may_send=abs(now - self._sent_at) > RESEND_PERIOD)
+        if contact and self._report[0] is not Drive.WAITING:
+            if self._report[0] is Drive.DRIVING:
+                return Drive.WAITING, Hindrance.BACKING_OFF
+            self.stop()
+            self._report = (Drive.BLOCKED, contact.kind)
         if self._report[0] is Drive.DRIVING and abs(now - self._heard_at) > ANSWER_WITHIN:
             return Drive.WAITING, Nav2Trouble.NO_ANSWER
         return self._report
+
+    def _back_off(self, contact: Contact) -> None:
+        """Straight away from what the robot has felt. Then it is blocked until its next piece."""
+        is_second = self._backing_off_from is not None
+        self.stop()
+        self._felt, self._report = contact, (Drive.BLOCKED, contact.kind)
+        if not is_second:
+            ahead = placed(inverse(contact.pose), contact.points)[:, 0].mean()
+            gear = -1 if ahead > 0 else 1
+            steps = gear * np.linspace(0, BACK_OFF + room_to_turn(self._robot), BACK_OFF_POSES)
+            self._backing_off_from = contact
+            self._begin(np.array([compose(contact.pose, (step, 0.0, 0.0)) for step in steps]), gear)
 
     def _steer(self, may_send: bool) -> None:
         """Take the goal back while the way is not seen to be clear; else keep it up to date."""
         perception = self._senses.perception
         pose, correction = perception.odometry.pose, perception.correction
         assert pose
+        if perception.pressed and not self._backing_off_from:
+            self._withdraw()
+            self._report = (Drive.WAITING, perception.pressed)
+            return
         on_map = compose(correction, pose)
         self._piece = self._rest_from(on_map)
         if not self._pivots and self._is_at_the_end(on_map):
@@ -281,10 +312,3 @@ class ControllerSpeeds:
                 f"Nav2's controller {self._controller} did not take max_speed and max_turn_rate; "
                 "it drives at the speeds in its own parameters"
             )
-
-
-def error_of(result: Any) -> str:
-    """The name of a FollowPath result's error code; empty on Humble."""
-    code = getattr(result, "error_code", 0)
-    names = [name for name in dir(result) if name.isupper() and getattr(result, name) == code]
-    return names[0] if code and names else ""

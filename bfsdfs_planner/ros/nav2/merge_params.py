@@ -4,7 +4,7 @@ import argparse
 import sys
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from ament_index_python.packages import get_package_share_directory
@@ -14,8 +14,23 @@ from ...support.files import write_files
 
 Table = dict[str, Any]
 
-# Each list of plug-ins, and the name by which our behaviour trees ask for the user's own.
-PLUGIN_LISTS = {"controller_plugins": "FollowPath", "goal_checker_plugins": "general_goal_checker"}
+
+class PluginList(NamedTuple):
+    key: str
+    usual_name: str  # by which our behaviour trees ask for the user's own
+    default_name: str  # of the one plug-in that Nav2 loads if the file has no such list
+    default_plugin: str
+
+
+PLUGIN_LISTS = (
+    PluginList("controller_plugins", "FollowPath", "FollowPath", "dwb_core::DWBLocalPlanner"),
+    PluginList(
+        "goal_checker_plugins",
+        "general_goal_checker",
+        "goal_checker",
+        "nav2_controller::SimpleGoalChecker",
+    ),
+)
 
 
 def merged(theirs: Any, additions: Table) -> Table:
@@ -24,8 +39,10 @@ def merged(theirs: Any, additions: Table) -> Table:
     nodes = _nodes(result)
     server = nodes["controller_server"]["ros__parameters"]
     ours = additions["controller_server"]["ros__parameters"]
-    for key, usual_name in PLUGIN_LISTS.items():
-        names = server.get(key, [usual_name])
+    for key, usual_name, default_name, default_plugin in PLUGIN_LISTS:
+        names = server.get(key, [default_name if default_name in server else usual_name])
+        if names == [default_name] and isinstance(server.get(default_name), dict):
+            server[default_name].setdefault("plugin", default_plugin)
         if not isinstance(names, list) or not names:
             raise InvalidInput(f"{key} must be a list of names, such as [{usual_name}]")
         first = usual_name if usual_name in names else names[0]

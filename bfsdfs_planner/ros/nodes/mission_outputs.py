@@ -62,7 +62,7 @@ class MissionOutputs:
 
     def repeat(self) -> None:
         self._tell_status()
-        if problem := self._mission.store.problem:
+        if problem := self._mission.problem:
             self._node.get_logger().error(problem, throttle_duration_sec=10)
         if self._mission.state is State.RUNNING and self._drawing.done():
             self._draw()
@@ -75,7 +75,7 @@ class MissionOutputs:
     def _tell_status(self) -> None:
         mission = self._mission
         level = LEVELS.get(mission.state, DiagnosticStatus.OK)
-        if mission.store.problem:
+        if mission.problem:
             level = DiagnosticStatus.ERROR
         self.tool.publish(Bool(data=mission.tool_on))
         name = self._node.get_name()
@@ -120,4 +120,6 @@ def figures_of(mission: Mission) -> dict[str, object]:
         values["target_x"], values["target_y"] = mission.target
     if mission.store.problem:
         values["not_saved"] = mission.store.problem
+    if mission.problem:
+        values["problem"] = mission.problem
     return values

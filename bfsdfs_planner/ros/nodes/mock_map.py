@@ -20,7 +20,8 @@ class MockMapNode(BaseNode):
             self.every(period, self._publish)
 
     def _load(self) -> None:
-        self._grid_map = load_map(self._options.value.map)
+        options = self._options.value
+        self._grid_map = load_map(options.map, datum=options.datum or None)
         self.get_logger().info(f"publishing {self._grid_map}")
         self._publish()
 

@@ -14,10 +14,9 @@ from nav_msgs.msg import Path
 from nav_msgs.srv import GetPlan
 from rclpy.callback_groups import ReentrantCallbackGroup
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
 
 from ..._kernels import Cancel
-from ...errors import TFError
+from ...errors import PlanningError, TFError
 from ...planning.replanner import Answer, Outcome, Replanner, Waiting
 from ...planning.request import PlannerCache, Request
 from ..json_messages import plan_to_json
@@ -48,10 +47,11 @@ class PlannerNode(ManagedNode):
 
     def _on_map(self) -> None:
         """A new map. It is planned on only if it blocks the plan, or there is none."""
+        self._rooms.find_own_file()
         self._replanner.map_changed()
 
     def _on_request(self) -> "Future[Outcome]":
-        """A new goal, start, zone, mask or parameter. It is planned at once."""
+        """A new goal, start, zone, mask, rooms file or parameter. It is planned at once."""
         self._id_publisher.publish(String())  # so that a robot that follows each plan stops
         return self._replanner.ask()
 
@@ -95,10 +95,10 @@ class PlannerNode(ManagedNode):
     def _create_services(self) -> None:
         self._service_thread, self._service_planners = ThreadPoolExecutor(1), PlannerCache()
         self._closing = Cancel()
-        group = ReentrantCallbackGroup()  # other callbacks run while these wait for a plan
+        group = ReentrantCallbackGroup()  # other callbacks run while it waits for a plan
         self.create_service(GetPlan, "~/get_plan", self._get_plan, callback_group=group)
-        self.create_service(Trigger, "~/replan", self._replan, callback_group=group)
-        self.create_service(Trigger, "~/hand_over", self._hand_over, callback_group=group)
+        self.create_waiting_trigger("~/replan", self._replan)
+        self.create_waiting_trigger("~/hand_over", self._hand_over)
         self.create_trigger("~/request", self._request_as_json)
         self.create_trigger("~/clear_goal", self._inputs.clear_goal)
         self.create_trigger("~/clear_zone", self._inputs.clear_zone)
@@ -112,19 +112,19 @@ class PlannerNode(ManagedNode):
     def _request_as_json(self) -> str:
         return self._inputs.current_request(self._inputs.world().frame).to_json()
 
-    async def _replan(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        outcome = await self.result_of(self._on_request())
-        response.success, response.message = isinstance(outcome, Answer), describe(outcome)
-        return response
+    async def _replan(self) -> str:
+        return describe(await self._answer(self._on_request()))
 
-    async def _hand_over(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+    async def _hand_over(self) -> str:
         """Give the mission the very plan that is shown."""
-        outcome = await self.result_of(self._replanner.ready_to_drive())
-        if isinstance(outcome, Answer):
-            response.success, response.message = True, plan_to_json(outcome)
-        else:
-            response.success, response.message = False, describe(outcome)
-        return response
+        self._inputs.check_rooms_file()
+        return plan_to_json(await self._answer(self._replanner.ready_to_drive()))
+
+    async def _answer(self, planning: "Future[Outcome]") -> Answer:
+        outcome = await self.result_of(planning)
+        if not isinstance(outcome, Answer):
+            raise PlanningError(describe(outcome))
+        return outcome
 
     async def _get_plan(
         self, asked: GetPlan.Request, response: GetPlan.Response

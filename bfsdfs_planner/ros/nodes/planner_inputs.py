@@ -1,6 +1,7 @@
 """What the planner node has been told: settings, map, start, goal and zone."""
 
 import math
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from ..runtime import BaseNode, ManagedNode
 from ..topics.frames import Frames
 from ..topics.map_input import MASK_TOPIC, GridInput, world_of
 
+FILE_CHECK_PERIOD = 0.5  # seconds
 CLOSING_CLICK = 0.25  # metres; a click this near the zone's first corner closes it
 
 RELOCATION_TIME = 3.0  # seconds that a localiser gets to follow initialpose
@@ -46,6 +48,8 @@ class PlannerInputs:
         node.create_subscription(PoseStamped, "goal_pose", self._on_goal, 10)
         node.create_subscription(PolygonStamped, "~/zone", self._on_zone, 10)
         node.create_subscription(PointStamped, "clicked_point", self._on_click, 100)
+        self._rooms_file = _version_of(self.settings.rooms_file)
+        node.every(FILE_CHECK_PERIOD, self.check_rooms_file)
 
     @property
     def settings(self) -> Settings:
@@ -97,10 +101,16 @@ class PlannerInputs:
         self._goal = None
         self._changed()
 
+    def check_rooms_file(self) -> None:
+        """An edit of the file replans."""
+        if _version_of(self.settings.rooms_file) != self._rooms_file:
+            self._changed()
+
     def close(self) -> None:
         self._start.close()
 
     def _changed(self) -> None:
+        self._rooms_file = _version_of(self.settings.rooms_file)
         self._on_request()
 
     def _on_parameters(self, names: set[str]) -> None:
@@ -232,8 +242,8 @@ class Start:
         self._closing.set()
 
     def _robot(self, frame: str) -> Point:
-        options = self._options()
-        return self._frames.locate(options.base_frame, frame, options.odom_frame)
+        base_frame, odom_frame = self._frames.of_robot(self._options())
+        return self._frames.locate(base_frame, frame, odom_frame)
 
     def _on_estimate(self, message: PoseWithCovarianceStamped) -> None:
         if self._sent and message.header == self._sent.header and message.pose == self._sent.pose:
@@ -243,3 +253,12 @@ class Start:
         self._relocation = Relocation(pose, partial(self._robot, frame_of(message) or "map"))
         self.begin_trip()
         self._on_change()
+
+
+def _version_of(file: str) -> tuple[int, ...] | None:
+    """What changes whenever the file does. None if there is no such file."""
+    try:
+        status = os.stat(os.path.expanduser(file))
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns

@@ -1,45 +1,50 @@
 """The simulated robot's node."""
 
+import array
 import math
 import time
 from itertools import pairwise
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import (
     Point,
     PointStamped,
     PoseStamped,
     PoseWithCovarianceStamped,
+    Quaternion,
     TransformStamped,
+    Twist,
+    TwistStamped,
 )
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 from scipy.spatial import ConvexHull
-from sensor_msgs.msg import LaserScan
-from std_msgs.msg import Header, UInt32
-from tf2_ros import TransformBroadcaster
+from sensor_msgs.msg import BatteryState, LaserScan
+from std_msgs.msg import Bool, Header, UInt32
+from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ...errors import PlanningError
 from ...maps import Scene
 from ...model.geometry import Pose
 from ...model.robot import Robot
-from ...sim import people
+from ...sim import people, scanner
 from ...sim.mapper import Mapper
 from ...sim.options import SimulatorOptions
 from ...sim.simulator import Simulator
 from ...support import colours
 from ..declared import ClockOptions, MappingOptions, RobotOptions
-from ..messages import from_pose, quaternion, to_grid, to_pose, to_scan
+from ..messages import from_pose, quaternion, to_grid, to_pose
 from ..parameters import Parameters
 from ..runtime import LATCHED, BaseNode, run
 from ..rviz.markers import ball, delete_all, marker
 from ..topics.map_input import GridInput
-from ..topics.robot_io import cmd_vel_type, from_cmd_vel
 
 STEP = 0.05  # simulated seconds
 DATED_AHEAD = 0.2  # seconds; as AMCL does, so that TF has an answer for the present
+BATTERY_STEPS = 20  # between its messages
 DRAW_PERIOD = 0.1  # seconds of real time
 
 HEIGHT = 0.15  # metres
@@ -68,12 +73,14 @@ class SimulatorNode(BaseNode):
         self._tf = TransformBroadcaster(self)
         self._odom = self.create_publisher(Odometry, "odom", 10)
         self._scan = self.create_publisher(LaserScan, "scan", 10)
-        self._detection: Publisher | None = None  # a robot with no detector has no such topic
+        self._mountings = StaticTransformBroadcaster(self)
+        self._sensors: dict[str, Publisher] = {}  # a robot that lacks one has no such topic
         self._true_pose = self.create_publisher(PoseStamped, "~/true_pose", 100)
         self._collisions = self.create_publisher(UInt32, "~/collisions", LATCHED)
         self._markers = self.create_publisher(MarkerArray, "~/markers", LATCHED)
         self._sim_clock = self.create_publisher(Clock, "/clock", 10) if self._speed else None
-        self.create_subscription(cmd_vel_type(self._io), "cmd_vel", self._on_command, 1)
+        command = TwistStamped if self._io.stamped_cmd_vel is True else Twist
+        self.create_subscription(command, "cmd_vel", self._on_command, 1)
         self.create_subscription(PoseWithCovarianceStamped, "initialpose", self._on_place, 1)
         self.every(STEP / (self._speed or 1), self._step)
         self.every(DRAW_PERIOD, self._draw)
@@ -90,15 +97,26 @@ class SimulatorNode(BaseNode):
         self._frame = world.frame
         if self._built_map and not self._mapper:
             self._mapper = Mapper(world.grid_map, options.scan_range)
-        if options.has_detector and not self._detection:
-            self._detection = self.create_publisher(PointStamped, "detection", 10)
-        elif self._detection and not options.has_detector:
-            self.destroy_publisher(self._detection)
-            self._detection = None
+        self._fit("detection", PointStamped, options.has_detector)
+        self._fit("bumper", Bool, options.contact_sensors)
+        self._fit("cliff", Bool, options.contact_sensors)
+        self._fit("battery_state", BatteryState, options.battery_life > 0)
+        self._scan_frame = self._io.base_frame
+        model = self._robot.scanner.model
+        if model and (any(model.mounting) or model.is_upside_down):
+            self._scan_frame = f"{options.scanner}_link"
+            self._mountings.sendTransform(mounting_of(model, self._io.base_frame, self._scan_frame))
 
-    def _on_command(self, message: object) -> None:
+    def _fit(self, topic: str, kind: type, is_fitted: bool) -> None:
+        if is_fitted and topic not in self._sensors:
+            self._sensors[topic] = self.create_publisher(kind, topic, 10)
+        elif topic in self._sensors and not is_fitted:
+            self.destroy_publisher(self._sensors.pop(topic))
+
+    def _on_command(self, message: Twist | TwistStamped) -> None:
+        twist = message.twist if isinstance(message, TwistStamped) else message
         if self._robot:
-            self._robot.command(from_cmd_vel(message))
+            self._robot.command((twist.linear.x, twist.angular.z))
 
     def _on_place(self, message: PoseWithCovarianceStamped) -> None:
         try:
@@ -112,7 +130,7 @@ class SimulatorNode(BaseNode):
         now, before = time.monotonic(), self._last_step
         self._last_step, stamp = now, self.get_clock().now().to_msg()
         if self._sim_clock:
-            stamp = _later(Time(sec=1), self._steps * STEP)
+            stamp = later(Time(sec=1), self._steps * STEP)
             self._sim_clock.publish(Clock(clock=stamp))
         if robot := self._robot:
             robot.advance(STEP if self._sim_clock else min(now - before, 0.2))
@@ -122,12 +140,12 @@ class SimulatorNode(BaseNode):
     def _tell_motion(self, robot: Simulator, stamp: Time) -> None:
         localisation, header = robot.localisation, Header(stamp=stamp, frame_id=self._io.odom_frame)
         pose = localisation.odom_pose
-        transforms = [_transform(header, self._io.base_frame, pose)]
+        transforms = [to_transform(header, self._io.base_frame, pose)]
         if localisation.corrected_at != self._correction_told:
             self._correction_told = localisation.corrected_at
             ahead = DATED_AHEAD if robot.faults.correction_period < DATED_AHEAD else 0.0
-            dated = Header(stamp=_later(stamp, ahead), frame_id=self._frame)
-            transforms.append(_transform(dated, self._io.odom_frame, localisation.correction))
+            dated = Header(stamp=later(stamp, ahead), frame_id=self._frame)
+            transforms.append(to_transform(dated, self._io.odom_frame, localisation.correction))
         self._tf.sendTransform(transforms)
         odometry = Odometry(header=header, child_frame_id=self._io.base_frame)
         odometry.pose.pose = to_pose(*pose)
@@ -144,33 +162,63 @@ class SimulatorNode(BaseNode):
                 self.get_logger().warning(f"collision {robot.collisions}")
 
     def _tell_senses(self, robot: Simulator, stamp: Time) -> None:
-        scan = robot.scanner.scan
+        scan, sensors = robot.scanner.message, self._sensors
         if scan and scan is not self._scan_told:
             self._scan_told = scan
-            header = Header(
-                stamp=_later(stamp, scan.time - robot.time), frame_id=self._io.base_frame
-            )
+            header = Header(stamp=later(stamp, scan.stamp - robot.time), frame_id=self._scan_frame)
             self._scan.publish(to_scan(scan, header))
         if self._built_map and self._mapper:
             grid_map = self._mapper.update(robot.pose, robot.time)
             if grid_map:
                 header = Header(stamp=stamp, frame_id=self._frame)
                 self._built_map.publish(to_grid(grid_map, header))
-        if self._detection and (target := robot.detection()):
+        if "bumper" in sensors:
+            sensors["bumper"].publish(Bool(data=robot.bumper))
+            sensors["cliff"].publish(Bool(data=robot.cliff))
+        if "battery_state" in sensors and self._steps % BATTERY_STEPS == 0:
+            status = BatteryState.POWER_SUPPLY_STATUS_DISCHARGING
+            if robot.is_charging:
+                status = BatteryState.POWER_SUPPLY_STATUS_CHARGING
+            state = BatteryState(percentage=robot.battery.share, power_supply_status=status)
+            state.header.stamp, state.present = stamp, True
+            sensors["battery_state"].publish(state)
+        if "detection" in sensors and (target := robot.detection()):
             header = Header(stamp=stamp, frame_id=self._frame)
-            self._detection.publish(PointStamped(header=header, point=to_pose(*target, 0).position))
+            point = to_pose(*target, 0).position
+            sensors["detection"].publish(PointStamped(header=header, point=point))
 
     def _draw(self) -> None:
         if self._robot and self._markers.get_subscription_count():
             self._markers.publish(scenery(self._robot, self._frame))
 
 
-def _later(stamp: Time, seconds: float) -> Time:
+def to_scan(scan: scanner.LaserScan, header: Header) -> LaserScan:
+    return LaserScan(
+        header=header,
+        angle_min=float(scan.angle_min),
+        angle_max=scan.angle_min + scan.angle_increment * (len(scan.ranges) - 1),
+        angle_increment=float(scan.angle_increment),
+        time_increment=float(scan.time_increment),
+        range_min=float(scan.range_min),
+        range_max=float(scan.range_max),
+        ranges=array.array("f", scan.ranges.astype(np.float32).tobytes()),
+    )
+
+
+def mounting_of(model: scanner.ScannerModel, base_frame: str, frame: str) -> TransformStamped:
+    mounting = to_transform(Header(frame_id=base_frame), frame, model.mounting)
+    if model.is_upside_down:  # rolled by half a turn
+        upright = mounting.transform.rotation
+        mounting.transform.rotation = Quaternion(x=upright.w, y=upright.z, z=0.0, w=0.0)
+    return mounting
+
+
+def later(stamp: Time, seconds: float) -> Time:
     whole, rest = divmod(max(stamp.sec * 10**9 + stamp.nanosec + round(seconds * 1e9), 0), 10**9)
     return Time(sec=whole, nanosec=rest)
 
 
-def _transform(header: Header, child: str, pose: Pose) -> TransformStamped:
+def to_transform(header: Header, child: str, pose: Pose) -> TransformStamped:
     stamped = TransformStamped(header=header, child_frame_id=child)
     stamped.transform.translation.x, stamped.transform.translation.y = pose[:2]
     stamped.transform.rotation = quaternion(pose[2])
@@ -184,8 +232,9 @@ def scenery(robot: Simulator, map_frame: str) -> MarkerArray:
     shapes += _body(on_map, robot.pose, robot.shape)
     if options.target:
         shapes.append(ball(on_map, "target", colours.FIRE, options.target))
-    for index, (low, high) in enumerate(options.boxes):
-        box = marker(on_map, "obstacles", Marker.CUBE, colours.OBSTACLE, HEIGHT)
+    for index, (kind, (low, high)) in enumerate(options.all_things):
+        colour = colours.OBSTACLE if kind == "box" else colours.TRAVEL
+        box = marker(on_map, "obstacles", Marker.CUBE, colour, HEIGHT)
         box.id, box.pose = index, to_pose((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, 0)
         box.scale.x, box.scale.y = (high - low).tolist()
         box.pose.position.z = HEIGHT / 2

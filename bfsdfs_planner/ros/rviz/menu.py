@@ -13,6 +13,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import InteractiveMarker, InteractiveMarkerControl
 
+from ...model.floor_plan import FloorPlan
 from ...model.room import plain_name
 from ...support import colours
 from ...support.registry import algorithm_names
@@ -30,6 +31,7 @@ COMMANDS = {
     "Clear the goal": "bfsdfs_planner/clear_goal",
     "Clear the zone": "bfsdfs_planner/clear_zone",
 }
+TASKS = {"Patrol": "patrol", "Go to the dock": "dock"}
 # RViz has no way to type a name. Any other can be written in the rooms file afterward.
 USUAL_NAMES = (
     "kitchen",
@@ -58,6 +60,8 @@ class Menu:
             SetParametersAtomically, "bfsdfs_planner/set_parameters_atomically"
         )
         self._namer = node.create_client(SetParametersAtomically, "bfsdfs_planner/name_zone")
+        self._editor = node.create_client(SetParametersAtomically, "bfsdfs_planner/edit_floor_plan")
+        self._starter = node.create_client(SetParametersAtomically, "mission/start_with")
         self._commands = {
             title: node.create_client(Trigger, service) for title, service in COMMANDS.items()
         }
@@ -72,7 +76,12 @@ class Menu:
             self._add_choice(algorithms, name, name == algorithm, {"algorithm": name})
         for title, client in self._commands.items():
             self._entries.insert(title, callback=partial(self._trigger, title, client))
+        for title, task in TASKS.items():
+            self._entries.insert(
+                title, callback=partial(self._set, title, self._starter, {"task": task})
+            )
         self._add_rooms(rooms, algorithm)
+        self._add_edits(rooms.floor_plan)
         self._server.insert(_button(frame, layout))
         self._entries.apply(self._server, NAME)
         self._server.applyChanges()
@@ -95,6 +104,23 @@ class Menu:
             name = next(name for name in names if plain_name(name) not in taken)
             naming = partial(self._set, "Naming the zone", self._namer, {"name": name})
             self._entries.insert(name, parent, callback=naming)
+
+    def _add_edits(self, plan: FloorPlan) -> None:
+        removals = [
+            *((area.name, {"remove": "no_go", "name": area.name}) for area in plan.no_go),
+            *((place.name, {"remove": "place", "name": place.name}) for place in plan.places),
+            *((f"the {k}", {"remove": k}) for k in ("fence", "dock") if getattr(plan, k)),
+        ]
+        submenus = {
+            "Make the zone": [("a no-go area", {"add": "no_go"}), ("the fence", {"add": "fence"})],
+            "Make the goal": [("the dock", {"add": "dock"}), ("a place", {"add": "place"})],
+            "Remove": removals,
+        }
+        for heading, edits in submenus.items():
+            parent = self._entries.insert(heading) if edits else None
+            for title, values in edits:
+                editing = partial(self._set, "The change", self._editor, values)
+                self._entries.insert(title, parent, callback=editing)
 
     def _add_choice(self, parent: int, title: str, is_on: bool, values: dict[str, Any]) -> None:
         setting = partial(self._set, next(iter(values)), self._parameters, values)

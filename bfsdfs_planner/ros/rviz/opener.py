@@ -15,6 +15,7 @@ from rclpy.node import Node
 from ...planning.request import World
 from ..declared import BaseFrame
 from ..parameters import Parameters
+from ..runtime import own_folder
 from ..topics.map_input import GridInput
 from .layout import Layout
 
@@ -44,8 +45,7 @@ def _write_config(node: Node) -> Path:
         rclpy.spin_once(node, timeout_sec=0.1)
     if grid.latest is None:
         node.get_logger().warning(f"no map came on {grid.topic}, so the view is not fitted to it")
-    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
-    file = home / "bfsdfs_planner" / node.get_namespace().lstrip("/") / "view.rviz"
+    file = own_folder(node.get_namespace()) / "view.rviz"
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(yaml.safe_dump(fitted_config(grid.latest, odom_frame), sort_keys=False))
     return file

@@ -1,11 +1,14 @@
-"""The rooms in RViz: a tint for each floor and its name. They are asked of the planner node."""
+"""The rooms, no-go areas, fence, dock and places in RViz. They are asked of the planner node."""
 
 import json
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import shapely.geometry
 from geometry_msgs.msg import Point
 from rclpy.node import Node
 from std_msgs.msg import Header
@@ -13,35 +16,43 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ...errors import InvalidSetting
+from ...model.floor_plan import FloorPlan
+from ...model.geometry import XY
 from ...model.gridmap import GridMap
 from ...model.room import Room, picked
 from ...rooms.layout import RoomLayout
 from ...support import colours
+from ..messages import to_pose
 from ..runtime import LATCHED
 from .layout import Layout
-from .markers import delete_all, marker, text
+from .markers import ball, delete_all, marker, text
 
 ASK_PERIOD = 1.0  # seconds; an edit of the rooms file shows this soon
 LOST_AFTER = 30.0  # seconds without an answer
 MOST_ROWS = 300  # of a tinted floor; a larger map is thinned, as each triangle costs RViz time
 TINT = 0.4  # opacity
+LINE_LEVEL = 0.16  # metres above the floor, and so over the plan
 
 
 @dataclass(frozen=True)
 class ShownRooms:
-    rooms: tuple[Room, ...] = ()
+    floor_plan: FloorPlan = field(default_factory=FloorPlan)
     picked: tuple[str, ...] = ()  # as the rooms themselves spell their names
     by_room: bool = False
+
+    @property
+    def rooms(self) -> tuple[Room, ...]:
+        return self.floor_plan.rooms
 
     @staticmethod
     def from_json(answer: str) -> "ShownRooms":
         fields = json.loads(answer)
-        rooms = tuple(Room.of(**room) for room in fields["rooms"])
+        plan = FloorPlan.from_dict(fields)
         try:
-            names = tuple(rooms[place].name for place in picked(rooms, fields["picked"]))
+            names = tuple(plan.rooms[place].name for place in picked(plan.rooms, fields["picked"]))
         except InvalidSetting:  # the caption says so, and the menu can put it right
             names = ()
-        return ShownRooms(rooms, names, fields["by_room"])
+        return ShownRooms(plan, names, fields["by_room"])
 
 
 class RoomDisplay:
@@ -84,9 +95,66 @@ def markers(
                 made.append(text(header, "names", colours.TEXT, place, height, order + name))
         if is_coverage:
             made += _floors(header, rooms.tints())
+    made += _areas(header, shown.floor_plan, layout) + _places(header, shown.floor_plan, layout)
     for index, each in enumerate(made):
         each.id = index
     return MarkerArray(markers=made)
+
+
+def _areas(header: Header, plan: FloorPlan, layout: Layout) -> list[Marker]:
+    """A no-go area is outlined and hatched. Widths follow the text's, to suit any map."""
+    made, width = [], layout.line / 8
+    for area in plan.no_go:
+        shape = shapely.geometry.Polygon(area.polygon)
+        made.append(_lines(header, "no-go", colours.GOAL, width, _sides(area.polygon)))
+        if hatching := _hatching(shape, layout):  # RViz warns of a marker with no points
+            made.append(_lines(header, "no-go", colours.GOAL, width / 3, hatching))
+        x, y = shape.representative_point().coords[0]
+        made.append(text(header, "no-go", colours.TEXT, (x, y), 0.55 * layout.line, area.name))
+    if plan.fence:
+        made.append(_lines(header, "fence", colours.REVERSE, width, _sides(plan.fence)))
+    return made
+
+
+def _places(header: Header, plan: FloorPlan, layout: Layout) -> list[Marker]:
+    """Each is a dot with its name, and an arrow if it has a heading."""
+    spots = [("places", colours.PERSON, place.name, place.at) for place in plan.places]
+    if plan.dock:
+        spots.append(("dock", colours.ZONE, "dock", plan.dock))
+    made, size = [], layout.line / 2
+    for group, colour, name, (x, y, *yaw) in spots:
+        made.append(ball(header, group, colour, (x, y), size))
+        made.append(text(header, group, colours.TEXT, (x, y - 1.3 * size), 1.1 * size, name))
+        if yaw:
+            arrow = marker(header, group, Marker.ARROW, colour, size / 3)
+            arrow.pose, arrow.scale.x = to_pose(x, y, yaw[0]), 2 * size
+            arrow.pose.position.z = LINE_LEVEL
+            made.append(arrow)
+    return made
+
+
+def _sides(polygon: Sequence[XY]) -> list[tuple[XY, XY]]:
+    return list(pairwise([*polygon, polygon[0]]))
+
+
+def _hatching(shape: shapely.geometry.Polygon, layout: Layout) -> list[tuple[XY, XY]]:
+    """The parts of diagonals across the map that lie inside a shape."""
+    height = layout.top - layout.bottom
+    sides: list[tuple[XY, XY]] = []
+    for x in np.arange(layout.left - height, layout.right, layout.line / 2).tolist():
+        diagonal = shapely.geometry.LineString([(x, layout.bottom), (x + height, layout.top)])
+        inside = shape.intersection(diagonal)
+        for part in getattr(inside, "geoms", [inside]):
+            sides += pairwise(part.coords)
+    return sides
+
+
+def _lines(
+    header: Header, name: str, colour: str, width: float, sides: list[tuple[XY, XY]]
+) -> Marker:
+    lines = marker(header, name, Marker.LINE_LIST, colour, width)
+    lines.points = [Point(x=x, y=y, z=LINE_LEVEL) for side in sides for x, y in side]
+    return lines
 
 
 def _floors(header: Header, tints: GridMap) -> list[Marker]:

@@ -16,7 +16,8 @@ from tf2_ros import Buffer, TransformException, TransformListener
 from ...control.poses import compose
 from ...errors import TFError
 from ...model.geometry import Point, Pose, placed, wrap
-from ..messages import frame_of, from_pose, yaw_of
+from ..declared import BaseFrame
+from ..messages import frame_of, from_pose, seconds_of, yaw_of
 
 # A busy node must skip old transforms. With TF's usual queue of 100, it would fall seconds behind.
 QUEUE = 5
@@ -39,6 +40,17 @@ class Frames:
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         node.create_timer(CLOCK_CHECK, self._check_system_clock, clock=steady)
 
+    def of_robot(self, names: BaseFrame) -> tuple[str, str]:
+        """The robot's base frame and odom frame.
+
+        Robots that share one /tf put their namespace before each, as a TurtleBot 3 does.
+        """
+        namespace = self._node.get_namespace().strip("/")
+        prefixed = f"{namespace}/{names.base_frame}", f"{namespace}/{names.odom_frame}"
+        if namespace and self.knows(*prefixed):
+            return prefixed
+        return names.base_frame, names.odom_frame
+
     def locate(self, frame: str, within: str, odom_frame: str = "") -> Pose:
         """The pose of one frame in another.
 
@@ -53,9 +65,9 @@ class Frames:
     def stamped(self, frame: str, within: str) -> tuple[Pose, float]:
         """The pose of one frame in another, and its time in seconds: 0 for a static transform."""
         stamped = self._lookup(frame, within)
-        shift, stamp = stamped.transform.translation, stamped.header.stamp
+        shift = stamped.transform.translation
         pose = shift.x, shift.y, yaw_of(stamped.transform.rotation)
-        return pose, stamp.sec + stamp.nanosec * 1e-9
+        return pose, seconds_of(stamped.header.stamp)
 
     def knows(self, frame: str, within: str) -> bool:
         return bool(within and self._buffer.can_transform(within, frame, Time()))

@@ -1,47 +1,44 @@
 """The mission's links to our other two nodes, the planner and the follower."""
 
 import json
-import math
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import asdict
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from lifecycle_msgs.msg import State, TransitionEvent
 from nav_msgs.msg import Path
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.client import Client
+from rclpy.task import Future
 from rclpy.time import Time
-from std_msgs.msg import Bool, String
+from std_msgs.msg import Bool, Header, String
 from std_srvs.srv import Trigger
 
-from ...control.drive import Drive, DriveReport, Hindrance
+from ...control.drive import Drive, Hindrance
 from ...control.follower import RobotSettings
-from ...control.robot_state import RobotState
-from ...errors import InvalidInput, PlanningError
+from ...control.link import FollowerClient
+from ...errors import InvalidInput
 from ...mission.course import Course
-from ...mission.snapshot import PlanningSnapshot
 from ...model.gridmap import GridMap
 from ...planning.request import Request
-from ...search.query import stop_if_cancelled
-from ...settings import Settings
+from ...support.reasons import Quoted
 from ..json_messages import state_from_json
 from ..messages import path_bytes, values_of
 from ..runtime import LATCHED, BaseNode
 from .robot_io import RATE
 
-ABSENT = "the node bfsdfs_planner is not running"
-POLL_PERIOD = 0.005  # seconds
-
-ANSWER_WITHIN = 1.0  # seconds; then the follower counts as gone, and the path is sent again
-ABSENT = RobotState(Hindrance.NO_FOLLOWER)
+ANSWER_WITHIN = 5.0  # seconds; a start that had to wait longer must not set the robot off
+REPEAT_AFTER = 2.0  # seconds, and longer each time
 
 
 class PlannerLink:
     """`shown` is the id of the planner's plan, or empty while it has none."""
 
     def __init__(self, node: BaseNode, on_deactivated: Callable[[], None]) -> None:
-        self._on_deactivated = on_deactivated
+        self._node, self._on_deactivated = node, on_deactivated
         group = ReentrantCallbackGroup()
         self._request = node.create_client(Trigger, "bfsdfs_planner/request", callback_group=group)
         self._plan = node.create_client(Trigger, "bfsdfs_planner/hand_over", callback_group=group)
@@ -51,12 +48,11 @@ class PlannerLink:
         )
         self.shown = ""
         self._taken: deque[str] = deque([""], maxlen=8)
-        self._is_fetching = False
 
     @property
     def has_news(self) -> bool:
         """Whether the planner shows something else than the mission has acted on."""
-        return not self._is_fetching and self.shown not in self._taken
+        return self.shown not in self._taken
 
     def acknowledge(self, plan_id: str) -> None:
         if "" in self._taken:
@@ -64,35 +60,44 @@ class PlannerLink:
         self._taken.append(plan_id)
 
     async def request(self) -> Request:
-        if not self._request.service_is_ready():
-            raise InvalidInput(ABSENT)
-        answer = await self._request.call_async(Trigger.Request())
+        """What the planner is asked for. It answers at once, even while it plans."""
+        deadline = time.monotonic() + ANSWER_WITHIN
+        answer = await self._call(self._request, lambda: time.monotonic() < deadline)
+        if answer is None:
+            raise InvalidInput(f"bfsdfs_planner did not answer within {ANSWER_WITHIN:g} s")
         if not answer.success:
             raise InvalidInput(answer.message)
         return Request.from_json(answer.message)
 
-    def plan_for(self, request: Request, snapshot: PlanningSnapshot) -> Course:
-        """For the mission's worker thread, which may wait for as long as planning takes."""
-        self._is_fetching = True
-        try:
-            handed = json.loads(self._hand_over(snapshot))
-            if Request.from_json(handed["request"]) != request:
-                raise PlanningError("the planner's settings changed meanwhile; start again")
-            self.acknowledge(handed["id"])
-        finally:
-            self._is_fetching = False
-        return Course.along(np.array(handed["poses"]), np.array(handed["working"], dtype=bool))
+    async def hand_over(self, is_wanted: Callable[[], bool]) -> tuple[Request, Course] | None:
+        """The request with its plan, however long planning takes. None if there is no plan."""
+        answer = await self._call(self._plan, is_wanted)
+        if not (answer and answer.success):
+            return None
+        handed = json.loads(answer.message)
+        self.acknowledge(handed["id"])
+        course = Course.along(np.array(handed["poses"]), np.array(handed["working"], dtype=bool))
+        return Request.from_json(handed["request"]), course
 
-    def _hand_over(self, snapshot: PlanningSnapshot) -> str:
-        answer = self._plan.call_async(Trigger.Request())
-        while not answer.done():
-            stop_if_cancelled(snapshot.cancel)
-            if not self._plan.service_is_ready():
-                raise PlanningError(ABSENT)
-            time.sleep(POLL_PERIOD)
-        if not answer.result().success:
-            raise PlanningError(answer.result().message)
-        return str(answer.result().message)
+    async def _call(self, client: Client, is_wanted: Callable[[], bool]) -> Trigger.Response | None:
+        """DDS may drop a reply, so the question is repeated."""
+        calls: list[Future] = []
+
+        def answer() -> Trigger.Response | None:
+            return next((call.result() for call in calls if call.done()), None)
+
+        try:
+            while answer() is None and is_wanted():
+                if not client.service_is_ready():
+                    raise InvalidInput("the node bfsdfs_planner is not running")
+                calls.append(client.call_async(Trigger.Request()))
+                await self._node.until(
+                    lambda: answer() or not is_wanted(), REPEAT_AFTER * len(calls)
+                )
+            return answer()
+        finally:
+            for call in calls:
+                client.remove_pending_request(call)
 
     def _on_id(self, message: String) -> None:
         self.shown = message.data
@@ -102,72 +107,37 @@ class PlannerLink:
             self._on_deactivated()
 
 
-class FollowerDriver:
-    follows_curves = True
+class FollowerLink:
+    """Carries the messages of `client`, which is the mission's driver, on topics."""
 
     def __init__(self, node: BaseNode) -> None:
+        self.client = FollowerClient(self, node.seconds)
         self._node, self._map_frame = node, "map"
         self._robot = node.create_publisher(String, "path_follower/robot", LATCHED)
         self._path = node.create_publisher(Path, "path_follower/path", 10)
         self._drive = node.create_publisher(Bool, "path_follower/drive", 1)
         node.create_subscription(DiagnosticStatus, "path_follower/status", self._on_status, 1)
         node.create_subscription(String, "path_follower/robot_state", self._on_robot_state, 1)
-        node.at_rate(RATE / 2, self._keep_up)
-        self._sent: bytes | None = None
-        self._stamp, self._heard_at = 0, -math.inf
-        self._report: DriveReport = (Drive.IDLE, None)
-        self._state, self._state_heard_at = ABSENT, -math.inf
+        node.at_rate(RATE / 2, self.client.keep_up)
 
     def set_map(self, grid_map: GridMap, frame: str) -> None:
         self._map_frame = frame  # the follower reads the map itself
 
-    def robot_state(self, now: float) -> RobotState:
-        return self._state if abs(now - self._state_heard_at) <= ANSWER_WITHIN else ABSENT
+    def send_robot(self, robot: RobotSettings) -> None:
+        self._robot.publish(String(data=json.dumps(asdict(robot))))
 
-    def use(self, settings: Settings) -> None:
-        values = {name: getattr(settings, name) for name in RobotSettings.declared()}
-        self._robot.publish(String(data=json.dumps(values)))
+    def send_path(self, number: int, poses: np.ndarray) -> None:
+        header = Header(stamp=Time(nanoseconds=number).to_msg(), frame_id=self._map_frame)
+        self._path.publish(path_bytes(poses, header))
 
-    def drive(self, poses: np.ndarray) -> None:
-        self._sent = self._send(poses)
-        self._drive.publish(Bool(data=True))
-        if self._report[0] is not Drive.WAITING:
-            self._report = (Drive.DRIVING, None)
-        self._heard_at = self._node.seconds()
-
-    def stop(self) -> None:
-        if self._sent:
-            self._drive.publish(Bool(data=False))
-            self._send(np.empty((0, 3)))
-        self._sent, self._report = None, (Drive.IDLE, None)
-
-    def report(self) -> DriveReport:
-        return self._report
-
-    def _send(self, poses: np.ndarray) -> bytes:
-        """The stamp names the path, so no two have the same one."""
-        self._stamp = max(self._stamp + 1, self._node.get_clock().now().nanoseconds)
-        header = self._node.header(self._map_frame)
-        header.stamp = Time(nanoseconds=self._stamp).to_msg()
-        message = path_bytes(poses, header)
-        self._path.publish(message)
-        return message
+    def send_drive(self, may_drive: bool) -> None:
+        self._drive.publish(Bool(data=may_drive))
 
     def _on_robot_state(self, message: String) -> None:
-        self._state = state_from_json(message.data)
-        self._state_heard_at = self._node.seconds()
+        self.client.hear_state(state_from_json(message.data))
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         values = values_of(status)
-        if self._sent and values.get("path") == str(self._stamp):
-            self._report = (Drive(values["state"]), Hindrance.__members__.get(values["reason"]))
-            self._heard_at = self._node.seconds()
-
-    def _keep_up(self) -> None:
-        if not self._sent:
-            return
-        self._drive.publish(Bool(data=True))
-        if abs(self._node.seconds() - self._heard_at) > ANSWER_WITHIN:
-            self._report = (Drive.WAITING, Hindrance.NO_FOLLOWER)
-            self._heard_at = self._node.seconds()
-            self._path.publish(self._sent)
+        reason = values["reason"]
+        why = Hindrance.__members__.get(reason, Quoted(reason)) if reason else None
+        self.client.hear_status(int(values["path"]), (Drive(values["state"]), why))
