@@ -105,7 +105,7 @@ class Executor:
     def take_over(self, task: Task) -> None:
         """Drop the task for another, and keep what is known of obstacles."""
         self._halt(_first_step)
-        self.task, self.course = task, None
+        self.task, self.course, self.outcome = task, None, None
 
     def stop(self) -> None:
         """Stop the robot and its tool, and give up any planning."""

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,11 @@ class Job:
     def has_progress(self) -> bool:
         """Whether there is anything to save."""
         return self.record is not None or bool(self.checkpoint)
+
+    @property
+    def floor_plan_with_voids(self) -> FloorPlan:
+        """The holes in the job's zone, such as flower beds, are no-go areas too."""
+        return reduce(FloorPlan.with_no_go, self.request.voids, self.floor_plan)
 
     def is_asked_by(self, request: Request) -> bool:
         """Whether a request is for the same floor, covered in the same way."""

@@ -13,7 +13,6 @@ Commands and `tick` are called on one thread, and nothing else changes the state
 
 import inspect
 import math
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -43,7 +42,6 @@ from .tasks import JOB_TASKS
 from .tasks.docking import Charge, ChargeSchedule, Return, Undock
 from .tasks.go_to import Approach
 from .tasks.task import JobTask, Task
-from .voids import with_voids
 
 SAME_TARGET_DISTANCE = 1.0  # metres between detections of one thing
 # The history's entry of a running job is at most this share of its time old, or so many seconds.
@@ -140,7 +138,7 @@ class Mission:
 
     # Commands
 
-    def start(self, request: Request, shown: Course | Callable[..., Course] | None = None) -> str:
+    def start(self, request: Request, shown: Course | None = None) -> str:
         """Do what is asked. `shown` is a plan for it that the user has been shown."""
         if self.state is State.RUNNING:
             raise InvalidInput("a mission is running; pause or cancel it first")
@@ -149,9 +147,8 @@ class Mission:
         kind, date = _task_for(request), self.context.date()
         floor_plan = load_floor_plan(request.settings.rooms_file)
         world, home = self._world_and_pose(floor_plan.dock)
-        course = shown if isinstance(shown, Course) else None
         job = kind.new_job(request, home, None)
-        job = replace(job, began=time_of_day(date), course=course, floor_plan=floor_plan)
+        job = replace(job, began=time_of_day(date), course=shown, floor_plan=floor_plan)
         job = kind.prepared(job)
         if kind.is_trip and self._last_target:  # it must be able to leave a target still in view
             job = replace(job, targets=(self._last_target,))
@@ -280,7 +277,7 @@ class Mission:
         """The world that tasks plan in has the job's areas."""
         world, job = self._world, self.job
         if world and job:
-            world = replace(with_voids(world, job.request.voids), floor_plan=job.floor_plan)
+            world = replace(world, floor_plan=job.floor_plan_with_voids)
         self.context.world = world
 
     # Setting off

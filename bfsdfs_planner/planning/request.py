@@ -139,13 +139,18 @@ class PlannerCache:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._planner: Planner | None = None
+        self._world: World | None = None  # that it is for
 
     def get(self, world: World, settings: Settings) -> Planner:
         with self._lock:
-            last = self._planner
-            if last is None or last.grid_map.resolution != world.grid_map.resolution:
-                last = Planner(world.grid_map, settings, keepout=world.keepout)
-            elif last.grid_map is not world.grid_map or last.keepout != world.keepout:
-                last = last.with_map(world.grid_map, keepout=world.keepout)
+            last, before = self._planner, self._world
+            grid_map, keepout, floor_plan = world.grid_map, world.keepout, world.floor_plan
+            if not (last and before) or before.grid_map.resolution != grid_map.resolution:
+                last = Planner(grid_map, settings, keepout=keepout, floor_plan=floor_plan)
+            elif before.floor_plan and not floor_plan:
+                last = Planner(grid_map, settings, keepout=keepout)
+            elif before.grid_map is not grid_map or before != world:
+                last = last.with_map(grid_map, keepout=keepout, floor_plan=floor_plan)
+            self._world = world
             self._planner = last.with_settings(settings)
             return self._planner
