@@ -12,6 +12,8 @@ from itertools import pairwise
 from typing import Any
 
 import rclpy
+from rclpy.logging import LoggingSeverity
+from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
@@ -50,6 +52,9 @@ class Listener(BaseNode):
 
     def __init__(self) -> None:
         super().__init__("check_robot")
+        self.get_logger().set_level(LoggingSeverity.FATAL)  # the diagnosis says it all
+        # This node's remappings would also apply to its questions about other nodes' topics.
+        self._graph = Node("check_robot_graph", use_global_arguments=False)
         self._names = Parameters(self, RobotOptions).value
         self._heard = heard = Heard(
             settings=Parameters(self, Settings).value,
@@ -75,8 +80,8 @@ class Listener(BaseNode):
         heard, frames, perception = self._heard, self._frames, self._senses.perception
         heard.names = {name: self.resolve_topic_name(name) for name in TOPICS}
         heard.names["tf"] = self.resolve_topic_name("/tf")
-        heard.publishers = self._endpoints(self.get_publishers_info_by_topic)
-        heard.subscribers = self._endpoints(self.get_subscriptions_info_by_topic)
+        heard.publishers = self._endpoints(self._graph.get_publishers_info_by_topic)
+        heard.subscribers = self._endpoints(self._graph.get_subscriptions_info_by_topic)
         heard.world, heard.map_problem = self._map.latest, self._map.problem
         heard.base_frame, heard.odom_frame = base, odom = frames.of_robot(self._names)
         heard.trouble = perception.pressed or perception.trouble(self.seconds())

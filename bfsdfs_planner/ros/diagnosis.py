@@ -262,6 +262,8 @@ def _scanner(heard: Heard) -> Iterator[Finding]:
         yield fault
     elif not heard.scans.stamps:
         yield Level.PROBLEM, f"no scan comes on {topic}; check the scanner's power and its driver"
+    elif not heard.transforms:
+        yield Level.OK, f"scans come on {topic}; they can be judged once there is TF"
     elif scan is None:
         advice = "; publish the scanner's mounting as a static transform" * (
             "TF" in heard.scan_problem
