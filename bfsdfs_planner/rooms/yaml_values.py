@@ -189,5 +189,5 @@ def _parsed(text: str, what: str) -> float:
     except ValueError:
         number = math.nan
     if not abs(number) <= MAX_COORDINATE:
-        raise InvalidRooms(f"{what} holds {text!r}; write a plain number, such as 1.5")
+        raise InvalidRooms(f"{what} holds {text!r}; write a plain number, such as 2 or 1.5")
     return number
