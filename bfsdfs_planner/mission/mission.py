@@ -260,7 +260,7 @@ class Mission:
         """A drop is also kept for later jobs."""
         context, self._contact_time = self.context, contact.time
         if contact.kind is not Hindrance.CLIFF:
-            context.obstacles.add_felt(contact.points, context.clock.now, context.options.felt_time)
+            context.obstacles.add_bump(contact.points, context.clock.now, context.options.felt_time)
         elif self._world:
             context.obstacles.add_drop(contact.points)
             settings = self.job.request.settings if self.job else Settings()

@@ -17,6 +17,7 @@ MIN_STANDING_TIME = 1.0  # seconds in one place; what moves on sooner is not pla
 TRANSIENT_MARK_LIFETIME = 5.0  # seconds after which a mark that was only glimpsed is dropped
 BLOCKING_RADIUS = 1.5  # metres round a blocked robot in which standing things are in the way
 FELT_THING_SIZE = 1.0  # metres round a bump, within which earlier ones were of the same thing
+MIDDLE = 0.3  # the share of the leading edge that a first bump marks
 
 MARK = np.dtype(
     [
@@ -104,6 +105,17 @@ class Obstacles:
         nearest = nearest_within(points, self._marks["at"], SAME_OBSTACLE_DISTANCE)
         new["since"] = np.append(self._marks["since"], now)[nearest]
         self._marks = np.concatenate([self._marks, new])
+
+    def add_bump(self, edge: np.ndarray, now: float, sure_for: float) -> None:
+        """The thing is somewhere along the robot's leading edge.
+
+        To mark all of that would close gaps beside it. So at first only the middle is marked.
+        """
+        by_distance = np.argsort(np.hypot(*(edge - edge.mean(axis=0)).T))
+        middle = edge[by_distance[: math.ceil(MIDDLE * len(edge))]]
+        felt = self._marks["at"][self._marks["is_felt"]]
+        is_repeat = (nearest_within(middle, felt, SAME_SPOT) >= 0).all()
+        self.add_felt(edge if is_repeat else middle, now, sure_for)
 
     def add_felt(self, points: np.ndarray, now: float, sure_for: float) -> None:
         """One touch confirms the whole thing, so that it need not be felt all round again."""

@@ -26,7 +26,7 @@ from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.model.path import directions
 
 CORRIDOR, START, END = walled(5, 2), (0.5, 1, 0), (4.5, 1)
-LOW_BOX, HOLE = "low 2.3 0.8 2.7 1.2", "drop 2.3 0.9 2.7 1.1"
+LOW_BOX, HOLE = "low 2.3 0.7 2.7 1.3", "drop 2.3 0.9 2.7 1.1"
 BY_BUMPER, BY_STALL = {"contact_sensors": True}, {}
 CAR = {"footprint": "[[-0.16,-0.11],[0.16,-0.11],[0.16,0.11],[-0.16,0.11]]", "turning_radius": 0.4}
 
