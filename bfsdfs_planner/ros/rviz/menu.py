@@ -31,7 +31,7 @@ COMMANDS = {
     "Clear the goal": "bfsdfs_planner/clear_goal",
     "Clear the zone": "bfsdfs_planner/clear_zone",
 }
-TASKS = {"Patrol": "patrol", "Go to the dock": "dock"}
+TASKS = {"Patrol": "patrol", "Dock": "dock"}
 # RViz has no way to type a name. Any other can be written in the rooms file afterward.
 USUAL_NAMES = (
     "kitchen",
