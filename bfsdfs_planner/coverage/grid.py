@@ -5,10 +5,11 @@ import math
 from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, Cancel, CoverageCounter, Marking
 from ..cspace.configuration_space import ConfigurationSpace
-from ..cspace.masks import bounding_box, cells_in, grown, interior, widened
+from ..cspace.masks import Box, bounding_box, cells_in, grown, interior, widened
 from ..errors import InvalidSetting, InvalidZone, NoValidPath
 from ..model.geometry import fill_polygon, fill_polygons, holds, nearest_cell
 from ..model.gridmap import OCCUPIED, GridMap, project
@@ -16,9 +17,10 @@ from ..model.zones import zone_name
 from ..search.query import stop_if_cancelled
 from ..support.limits import MAX_TOOL_SQUARES, MAX_TOOL_WIDTH
 from ..support.threads import side_by_side
-from .cell_counter import CellCounter
 
 MISSED, OUT_OF_REACH = 100, 50  # the values of the `uncovered` grid
+CENTRE_SAMPLE = np.uint16(1 << (SAMPLES_PER_CELL // 2))
+VISIT_DISTANCE = 0.45  # cells; it is under a half, so no cell is visited from the next one
 
 _SAMPLES_IN = (
     np.unpackbits(np.arange(2**16, dtype=np.uint16).view(np.uint8))
@@ -49,6 +51,7 @@ class CoverageGrid:
     reaches exactly the cells that the robot can visit, and a visit covers the whole cell.
 
     For a robot that is not round, `region` is given as a mask, of the places of its tool's centre.
+    A job in which the robot can work nowhere raises NoValidPath, unless it `may_be_empty`.
     """
 
     def __init__(
@@ -61,6 +64,7 @@ class CoverageGrid:
         covered: GridMap | None,
         cancel: Cancel,
         by_cells: bool = False,
+        may_be_empty: bool = False,
     ) -> None:
         self.cspace, self.tool_width, self.by_cells = cspace, tool_width, by_cells
         self.reach = tool_width / 2 / cspace.resolution
@@ -69,11 +73,12 @@ class CoverageGrid:
         self.borders = [cspace.frame.to_cells(zone) for zone in zones]
         self.zone, self.traversable = None, self.region
         if zones:
-            self.zone, inside = self._fill_zones()
-            self.traversable = self.region & inside
-        if not self.traversable.any():
+            self.zone = self._fill_zones()
+            self.traversable = self._places_in_zone(self.zone)
+        if not (self.traversable.any() or may_be_empty):
             raise NoValidPath("the zone can't be reached: the robot can get to no place inside it")
         self._check_tool()
+        self._checker = cspace.sight_checker(self.reach)
 
         shape = cspace.traversable.shape
         self._covered, self.earlier = covered, np.zeros(shape, dtype=bool)
@@ -81,6 +86,15 @@ class CoverageGrid:
             self.earlier = project(covered.cells == OCCUPIED, covered.frame, cspace.frame, shape)
         self.coverable = self._in_reach(self.reach, cancel)
         self._start_counting(self.coverable * ~self.earlier)
+
+    @staticmethod
+    def empty(cspace: ConfigurationSpace, tool_width: float) -> "CoverageGrid":
+        """A grid with no floor, for a job whose zone the map has cut off."""
+        nowhere = np.zeros(cspace.shape, dtype=bool)
+        grid = CoverageGrid(
+            cspace, nowhere, tool_width, zones=[], covered=None, cancel=Cancel(), may_be_empty=True
+        )
+        return grid.part(nowhere, [])
 
     def part(self, cells: np.ndarray, borders: list[np.ndarray]) -> "CoverageGrid":
         """The same job for only some cells, such as a room's, whose outlines are `borders`."""
@@ -91,26 +105,51 @@ class CoverageGrid:
         part._start_counting(self.missing * cells)
         return part
 
-    def _new_counter(self, wanted: np.ndarray) -> CoverageCounter | CellCounter:
-        if self.by_cells:
-            return CellCounter(self.cspace.checker, wanted)
-        return CoverageCounter(self.cspace.sight_checker(self.reach), wanted, self.reach)
-
     def _start_counting(self, missing: np.ndarray) -> None:
-        self._counter = self._new_counter(missing)
+        self.missing = missing
+        self.missed_area = self.area(count_all_samples(missing))
         self.coverable_area = self.area(count_all_samples(self.coverable))
 
     def wanted(self, reach: float, cancel: Cancel) -> np.ndarray:
         """The samples that a tool of another reach, in cells, would have to cover."""
         return self._in_reach(reach, cancel) * ~self.earlier
 
-    @property
-    def missing(self) -> np.ndarray:
-        return self._counter.missing
-
     def add(self, starts: np.ndarray, ends: np.ndarray) -> None:
         """Count the floor along segments, given in cells, as covered."""
-        self._counter.mark(Marking.COVER, starts, ends, Cancel())
+        self.clear_along(self.missing, starts, ends, self.reach)
+        self.missed_area = self.area(count_all_samples(self.missing))
+
+    def clear_along(
+        self,
+        samples: np.ndarray,
+        starts: np.ndarray,
+        ends: np.ndarray,
+        reach: float,
+        corner: ArrayLike = (0, 0),
+    ) -> Box:
+        """Clear the samples that a tool passes over. Plans and missions both count with this.
+
+        `samples` may be a window of the grid, whose first cell is `corner`. The box that is
+        returned holds all of its cells that have changed.
+        """
+        points, size = np.vstack([starts, ends]) - corner, samples.shape[::-1]
+        if not len(points):
+            return np.s_[0:0, 0:0]
+        left, low = nearest_cell(points.min(axis=0) - reach - 1).clip(0, size)
+        right, high = nearest_cell(points.max(axis=0) + reach + 2).clip(0, size)
+        box, origin = np.s_[low:high, left:right], np.add(corner, (left, low))
+        if not samples[box].size:
+            return box
+        if self.by_cells:
+            centres = (samples[box] > 0) * CENTRE_SAMPLE
+            counter = CoverageCounter(self._checker, centres, VISIT_DISTANCE, origin)
+            counter.mark(Marking.COVER, starts, ends, Cancel())
+            samples[box] *= counter.missing > 0
+        else:
+            counter = CoverageCounter(self._checker, samples[box].copy(), reach, origin)
+            counter.mark(Marking.COVER, starts, ends, Cancel())
+            samples[box] = counter.missing
+        return box
 
     def may_work(self, points: np.ndarray) -> np.ndarray:
         """For each step of a polyline, at most a cell long, whether the tool may be on there."""
@@ -148,12 +187,8 @@ class CoverageGrid:
     def swath_area(self, starts: np.ndarray, ends: np.ndarray) -> float:
         """All the floor that the tool passes over along segments, each part counted once."""
         free = (self.cspace.field > 0) * np.uint16(WHOLE_CELL)
-        counter = CoverageCounter(self.cspace.sight_checker(self.reach), free, self.reach)
+        counter = CoverageCounter(self._checker, free, self.reach)
         return self.area(counter.mark(Marking.COVER, starts, ends, Cancel()).sum())
-
-    @property
-    def missed_area(self) -> float:
-        return self.area(self._counter.remaining)
 
     @property
     def coverage(self) -> float:
@@ -166,8 +201,10 @@ class CoverageGrid:
         return self.area(np.count_nonzero(self._free()) * SAMPLES_PER_CELL) - self.coverable_area
 
     def floor(self) -> np.ndarray:
-        """All the free floor that was asked for, whether in reach or not, and kept out or not."""
+        """All the free floor inside any zones and any fence, whether or not it is in reach."""
         floor = self.cspace.floor()
+        if fence := self.cspace.keepout.fence:
+            floor = floor & fill_polygon(self.cspace.frame.to_cells(fence), floor.shape)
         return floor if self.zone is None else floor & self.zone
 
     @property
@@ -246,21 +283,29 @@ class CoverageGrid:
         """Square metres from a count of samples."""
         return float(samples) / SAMPLES_PER_CELL * self.cspace.resolution**2
 
-    def _fill_zones(self) -> tuple[np.ndarray, np.ndarray]:
-        """The zones' cells, and those to work from: if the tool is wide enough, only whole ones."""
-        shape = self.region.shape
-        whole = np.ones(shape, dtype=bool)
-        for corner in product((-0.499, 0.499), repeat=2):
-            whole &= fill_polygons([border + corner for border in self.borders], shape)
-        union, inside = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
+    def _fill_zones(self) -> np.ndarray:
+        """The cells whose centres lie in a zone."""
+        union = np.zeros(self.region.shape, dtype=bool)
         for index, border in enumerate(self.borders):
-            cells = fill_polygon(border, shape)
+            cells = fill_polygon(border, union.shape)
             if not cells[1:-1, 1:-1].any():
                 name = zone_name(index, len(self.borders))
                 raise InvalidZone(f"{name} is empty: it holds no cell of the map")
             union |= cells
-            inside |= cells & whole if self.reach >= 1 and (cells & whole).any() else cells
-        return union, inside
+        return union
+
+    def _places_in_zone(self, zone: np.ndarray) -> np.ndarray:
+        """The cells to work from. One that a border cuts counts only with no whole one beside it.
+
+        So the robot keeps half a cell from the border, except where a wall leaves it no choice.
+        """
+        places = self.region & zone
+        if self.reach < 1:  # the tool would not reach the cut cells from the whole ones
+            return places
+        whole = places.copy()
+        for corner in product((-0.499, 0.499), repeat=2):
+            whole &= fill_polygons([border + corner for border in self.borders], zone.shape)
+        return whole | (places & ~grown(whole, 1, np.ones_like(whole)))
 
     def _check_tool(self) -> None:
         width = 2 * self.reach

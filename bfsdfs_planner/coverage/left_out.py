@@ -1,4 +1,4 @@
-"""The largest parts of the floor that are not covered: their area, their place and the cause."""
+"""The floor that a plan or a mission leaves out: the area, the place and the cause of each part."""
 
 import math
 from dataclasses import dataclass, replace
@@ -10,16 +10,20 @@ from scipy import ndimage
 from .._kernels import SAMPLES_PER_CELL, WHOLE_CELL, find_bottlenecks
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.fields import distance_field, field_value
-from ..cspace.masks import cells_in, grown
-from ..model.geometry import XY, describe
+from ..cspace.masks import bounding_box, cells_in, grown, interior
+from ..model.geometry import XY, Frame, Point, describe
 from .grid import CoverageGrid, count_samples
 
 MOST_PARTS = 5
+ROOM_AREA = 2.0  # m² in which the robot would fit, which a complete job may not leave
+LARGEST_THING = 4.5  # m², a double bed; echoes round more floor than this are a barrier
+WELL_INSIDE = 10  # cells from the edge of a patch
 
 
 class Cause(str, Enum):
     """Why floor is left out."""
 
+    # What the map shows
     MISSED = "missed"  # the tool could reach it
     WALL_STRIP = "wall_strip"  # all the floor along walls and in small gaps, as one part
     TOO_NARROW = "too_narrow"
@@ -27,66 +31,202 @@ class Cause(str, Enum):
     KEEP_OUT = "keep_out"
     CLOSED_OFF = "closed_off"
 
+    # What only a mission finds
+    NOT_YET = "not_yet"
+    NOT_PLANNED = "not_planned"
+    NOT_REACHED = "not_reached"
+    BLOCKED = "blocked"
+    UNDER_A_THING = "under_a_thing"
+    DROP = "drop"
+    NO_WAY = "no_way"  # on a later map than the job began with
+    SLIVERS = "slivers"  # all of them, as one part
+    OUT_OF_VIEW = "out_of_view"  # of a search's detector
 
-_WORDS = {
+
+_WORDS: dict[str, str] = {
     Cause.MISSED: "in reach, but not covered",
     Cause.WALL_STRIP: "the tool can't get this near to walls, or into small gaps",
     Cause.TOO_NARROW: "the way is too narrow for the robot",
     Cause.UNKNOWN: "the way is blocked by unknown cells",
     Cause.KEEP_OUT: "the way is blocked by a keep-out area",
     Cause.CLOSED_OFF: "closed off on all sides",
+    Cause.NOT_YET: "the mission ended before it got there",
+    Cause.NOT_PLANNED: "the algorithm does not cover it",
+    Cause.NOT_REACHED: "the robot could not get the tool there",
+    Cause.BLOCKED: "the way is blocked",
+    Cause.UNDER_A_THING: "under or beside something that is not on the map",
+    Cause.DROP: "at or beyond a drop",
+    Cause.NO_WAY: "the map has no way there for this robot",
+    Cause.SLIVERS: "thin strips between lanes and along walls",
+    Cause.OUT_OF_VIEW: "out of view from where the robot could go",
 }
+_ON_THE_WAY = (Cause.TOO_NARROW, Cause.UNKNOWN, Cause.KEEP_OUT, Cause.BLOCKED)
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    """`area` is in m², `place` is a point in the part, and `cause_place` is where the way ends."""
+    """One part of the floor that is not covered."""
 
-    area: float
-    place: XY
-    cause: Cause
-    cause_place: XY | None = None
+    area: float  # m²
+    place: XY | None  # a point in it; None if it is spread all over
+    cause: str  # a `Cause`; a mission's report has the words for it instead
+    blocked_at: XY | None = None  # where the way to it ends
+
+    @property
+    def cause_place(self) -> XY | None:
+        """Another name for `blocked_at`."""
+        return self.blocked_at
 
     @property
     def why(self) -> str:
-        if self.cause_place is not None:
-            return f"{_WORDS[self.cause]} at {describe(self.cause_place)}"
-        return "in a keep-out area" if self.cause is Cause.KEEP_OUT else _WORDS[self.cause]
+        """The cause in words."""
+        if self.cause in _ON_THE_WAY and self.blocked_at:
+            return f"{_WORDS[self.cause]} at {describe(self.blocked_at)}"
+        if self.cause is Cause.KEEP_OUT:
+            return "in a keep-out area"
+        return _WORDS.get(self.cause, self.cause)
 
     def __str__(self) -> str:
+        if self.place is None:
+            return f"{self.area:.2f} m²: {self.why}"
         where = "in all, such as at" if self.cause is Cause.WALL_STRIP else "at"
         return f"{self.area:.2f} m² {where} {describe(self.place)}: {self.why}"
 
 
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A part of the floor together with its cells. `left_out` is what users are told of it."""
+
+    frame: Frame
+    cells: np.ndarray  # rows of column, row
+    areas: np.ndarray  # the m² of each cell that belong to it
+    cause: Cause
+    blocked_at: XY | None = None
+
+    @property
+    def area(self) -> float:
+        return float(self.areas.sum())
+
+    @property
+    def points(self) -> np.ndarray:
+        """The centres of its cells, in metres."""
+        return self.frame.to_metres(self.cells)
+
+    @property
+    def centre(self) -> np.ndarray:
+        """A cell that is well inside it, whatever its shape."""
+        corner = self.cells.min(axis=0) - 1
+        core = mask_of(self.cells - corner, tuple(self.cells.max(axis=0) - corner + 2)[::-1])
+        for _ in range(WELL_INSIDE):
+            if not (deeper := interior(core)).any():
+                break
+            core = deeper
+        return middle_of(cells_in(core)) + corner
+
+    @property
+    def place(self) -> XY:
+        return _rounded(self.frame.to_metres(self.centre), self.frame)
+
+    def under(self, grid: np.ndarray) -> np.ndarray:
+        """For each of its cells, the value that a grid in the same frame has there."""
+        return grid[self.cells[:, 1], self.cells[:, 0]]
+
+    def split(self, labels: np.ndarray, min_area: float) -> dict[int, "Patch"]:
+        """The cells grouped by a label for each, largest first, without the groups too small."""
+        areas = np.bincount(labels, self.areas)
+        order = np.argsort(labels, kind="stable")
+        firsts = np.r_[0, np.cumsum(np.bincount(labels))]
+        groups = {}
+        for label in np.argsort(-areas, kind="stable").tolist():
+            if areas[label] < max(min_area * (1 - 1e-9), 1e-12):
+                break
+            own = order[firsts[label] : firsts[label + 1]]
+            groups[label] = replace(self, cells=self.cells[own], areas=self.areas[own])
+        return groups
+
+    def left_out(self) -> LeftOut:
+        blocked_at = self.blocked_at and _rounded(self.blocked_at, self.frame)
+        return LeftOut(self.area, self.place, self.cause, blocked_at)
+
+
+def patches_in(
+    mask: np.ndarray,
+    frame: Frame,
+    cause: Cause,
+    min_area: float = 0.0,
+    samples: np.ndarray | None = None,
+) -> list[Patch]:
+    """The connected parts of a mask, largest first.
+
+    Each cell counts in full, or by its number of sample points in `samples`.
+    """
+    rows, columns = box = bounding_box(mask)
+    inside = mask[box]
+    cells = cells_in(inside) + (columns.start, rows.start)
+    shares = np.ones(len(cells)) if samples is None else samples[box][inside] / SAMPLES_PER_CELL
+    everything = Patch(frame, cells, shares * frame.resolution**2, cause)
+    return list(everything.split(ndimage.label(inside)[0][inside], min_area).values())
+
+
+def mask_of(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A grid in which these cells are set. Any that lie off it are ignored."""
+    mask = np.zeros(shape, dtype=bool)
+    columns, rows = cells.T
+    is_on_grid = (columns >= 0) & (columns < shape[1]) & (rows >= 0) & (rows < shape[0])
+    mask[rows[is_on_grid], columns[is_on_grid]] = True
+    return mask
+
+
+def middle_of(points: np.ndarray) -> np.ndarray:
+    """The one of some points or cells that is nearest to the centre of them all."""
+    x, y = points.T
+    return points[((x - x.mean()) ** 2 + (y - y.mean()) ** 2).argmin()]
+
+
+def largest_first(parts: list[LeftOut]) -> list[LeftOut]:
+    return sorted(parts, key=lambda part: -part.area)
+
+
 def parts_left_out(grid: CoverageGrid, limit: int = MOST_PARTS) -> tuple[LeftOut, ...]:
     """The largest parts of the job's floor that the grid does not have as covered."""
-    cspace = grid.cspace
-    floor = grid.floor() & ~grid.earlier
-    kept_out = np.zeros_like(floor) if cspace.kept_out is None else floor & cspace.kept_out
-    out_of_reach = floor & ~kept_out & (grid.coverable == 0)
     is_beside = beside_robot(grid)
-    smallest = max(cspace.body_clearance**2, 1)  # cells; anything less is no part of its own
+    unreachable = unreachable_patches(grid, is_beside)
+    patches = sorted(missed_patches(grid) + unreachable, key=lambda patch: -patch.area)
+    parts = [patch.left_out() for patch in with_causes(grid, patches[:limit])]
 
-    parts = []
-    for cells in _largest(grid.mostly_missing(), smallest, limit)[0]:
-        samples = count_samples(grid.missing[cells[:, 1], cells[:, 0]]).sum()
-        parts.append(LeftOut(grid.area(samples), place_of(cspace, cells), Cause.MISSED))
-    for cells in _largest(kept_out, 1, limit)[0]:
-        area = grid.area(len(cells) * SAMPLES_PER_CELL)
-        parts.append(LeftOut(area, place_of(cspace, cells), Cause.KEEP_OUT))
-    cut_off, cut_off_cells = _largest(out_of_reach & ~is_beside, smallest, limit)
-    parts += with_causes(grid, cut_off)
-
+    # All other floor that is out of the tool's reach makes one part.
+    floor = grid.floor() & ~grid.earlier
+    out_of_reach = floor & (grid.coverable == 0)
     partly_in_reach = floor & (grid.coverable > 0) & (grid.coverable != WHOLE_CELL)
-    unreached = SAMPLES_PER_CELL - count_samples(grid.coverable[partly_in_reach])
-    strip = unreached.sum() + (np.count_nonzero(out_of_reach) - cut_off_cells) * SAMPLES_PER_CELL
-    if strip:
-        along_walls = out_of_reach & is_beside
+    samples = (SAMPLES_PER_CELL - count_samples(grid.coverable[partly_in_reach])).sum()
+    strip = grid.area(samples + np.count_nonzero(out_of_reach) * SAMPLES_PER_CELL)
+    strip -= sum(patch.area for patch in unreachable)
+    if strip > grid.area(0.5):
+        along_walls = out_of_reach & is_beside & ~_kept_out(grid)
         if not along_walls.any():
-            along_walls = out_of_reach | partly_in_reach
+            along_walls = (out_of_reach | partly_in_reach) & ~_kept_out(grid)
         example = np.unravel_index(along_walls.argmax(), floor.shape)[::-1]
-        parts.append(LeftOut(grid.area(strip), _place(cspace, np.array(example)), Cause.WALL_STRIP))
-    return tuple(sorted(parts, key=lambda part: -part.area)[:limit])
+        frame = grid.cspace.frame
+        parts.append(LeftOut(strip, _rounded(frame.to_metres(example), frame), Cause.WALL_STRIP))
+    return tuple(largest_first(parts)[:limit])
+
+
+def missed_patches(grid: CoverageGrid) -> list[Patch]:
+    """The floor in the tool's reach that is not covered."""
+    mask = grid.mostly_missing()
+    samples = np.zeros(mask.shape, dtype=np.uint8)
+    samples[mask] = count_samples(grid.missing[mask])
+    return patches_in(mask, grid.cspace.frame, Cause.MISSED, _min_patch_area(grid), samples)
+
+
+def unreachable_patches(grid: CoverageGrid, is_beside: np.ndarray) -> list[Patch]:
+    """The floor that is kept out or cut off. `with_causes` can tell what cuts it off."""
+    frame, floor, kept_out = grid.cspace.frame, grid.floor() & ~grid.earlier, _kept_out(grid)
+    cut_off = floor & ~kept_out & (grid.coverable == 0) & ~is_beside
+    return [
+        *patches_in(floor & kept_out, frame, Cause.KEEP_OUT),
+        *patches_in(cut_off, frame, Cause.CLOSED_OFF, _min_patch_area(grid)),
+    ]
 
 
 def beside_robot(grid: CoverageGrid) -> np.ndarray:
@@ -94,34 +234,12 @@ def beside_robot(grid: CoverageGrid) -> np.ndarray:
     return grown(grid.region, math.ceil(grid.cspace.body_clearance) + 1, grid.cspace.floor())
 
 
-def place_of(cspace: ConfigurationSpace, cells: np.ndarray) -> XY:
-    return _place(cspace, _middle(cells))
-
-
-def _largest(mask: np.ndarray, smallest: float, limit: int) -> tuple[list[np.ndarray], int]:
-    """The cells of the largest connected parts, and the count of cells in all parts not small."""
-    cells = cells_in(mask)
-    if len(cells) < smallest:
-        return [], 0
-    columns, rows = cells.T
-    left, low = columns.min(), rows[0]
-    labels, _ = ndimage.label(mask[low : rows[-1] + 1, left : columns.max() + 1])
-    owners = labels[rows - low, columns - left]
-    sizes = np.bincount(owners)
-    sizes[sizes < smallest] = 0
-    largest = np.argsort(-sizes, kind="stable")[:limit]
-    return [cells[owners == label] for label in largest if sizes[label]], int(sizes.sum())
-
-
-def with_causes(grid: CoverageGrid, parts: list[np.ndarray]) -> list[LeftOut]:
-    """Find the most open way to each part, and say what stops the robot on it."""
-    if not parts:
-        return []
+def with_causes(grid: CoverageGrid, patches: list[Patch]) -> list[Patch]:
+    """For each patch that is CLOSED_OFF, find the most open way there, and what ends that way."""
+    cut_off = [index for index, patch in enumerate(patches) if patch.cause is Cause.CLOSED_OFF]
+    if not cut_off:
+        return patches
     cspace = grid.cspace
-    places = []
-    for cells in parts:
-        room = cspace.field[cells[:, 1], cells[:, 0]]
-        places.append(_middle(cells[room == room.max()]))
     walls = cspace.walls()
     unknown = ~(walls | cspace.floor())
     to_walls = distance_field(~walls, cspace.body_clearance)
@@ -135,19 +253,17 @@ def with_causes(grid: CoverageGrid, parts: list[np.ndarray]) -> list[LeftOut]:
     openness += cspace.traversable
     if cspace.is_window:  # the ways that leave it may all meet farther out
         openness[1:-1, 1:-1][cspace.rim()[1:-1, 1:-1]] = wide_enough + 2
-    bottlenecks = find_bottlenecks(openness, grid.region, places)
+    bottlenecks = find_bottlenecks(openness, grid.region, [patches[i].centre for i in cut_off])
 
-    found = []
-    for cells, place, (x, y) in zip(parts, places, bottlenecks.tolist(), strict=True):
-        area = grid.area(len(cells) * SAMPLES_PER_CELL)
-        part = LeftOut(area, _place(cspace, place), Cause.CLOSED_OFF)
+    patches = list(patches)
+    for index, (x, y) in zip(cut_off, bottlenecks.tolist(), strict=True):
         if x >= 0:
             cause, cell = Cause.TOO_NARROW, np.array((x, y))
             if unknown[y, x] or to_walls[y, x] >= wide_enough:
                 cause, cell = _nearest_obstruction(cspace, unknown, cell)
-            part = replace(part, cause=cause, cause_place=_place(cspace, cell))
-        found.append(part)
-    return found
+            blocked_at = _rounded(cspace.frame.to_metres(cell), cspace.frame)
+            patches[index] = replace(patches[index], cause=cause, blocked_at=blocked_at)
+    return patches
 
 
 def _nearest_obstruction(
@@ -167,14 +283,17 @@ def _nearest_obstruction(
     return nearest
 
 
-def _middle(cells: np.ndarray) -> np.ndarray:
-    """The cell that is nearest to the centre of them all."""
-    columns, rows = cells.T
-    return cells[((columns - columns.mean()) ** 2 + (rows - rows.mean()) ** 2).argmin()]
+def _kept_out(grid: CoverageGrid) -> np.ndarray:
+    kept_out = grid.cspace.kept_out
+    return np.zeros(grid.cspace.shape, dtype=bool) if kept_out is None else kept_out
 
 
-def _place(cspace: ConfigurationSpace, cell: np.ndarray) -> XY:
-    """The cell's centre in metres, to a centimetre or, on a finer map, to a cell."""
-    digits = max(2, math.ceil(-math.log10(cspace.resolution)))
-    x, y = cspace.frame.to_metres(cell).tolist()
-    return round(x, digits) + 0.0, round(y, digits) + 0.0
+def _min_patch_area(grid: CoverageGrid) -> float:
+    """Anything much smaller than the robot is no part of its own."""
+    return max(grid.cspace.body_clearance**2, 1) * grid.cspace.resolution**2
+
+
+def _rounded(point: Point, frame: Frame) -> XY:
+    """To a centimetre or, on a finer map, to a cell."""
+    digits = max(2, math.ceil(-math.log10(frame.resolution)))
+    return round(float(point[0]), digits) + 0.0, round(float(point[1]), digits) + 0.0

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._kernels import corners
-from ..cspace.paths import Route
 from ..model.geometry import runs, step_lengths, turn_angles
-from ..model.path import count_reversals, heading_changes, tool_is_on
+from ..model.path import Path, count_reversals, heading_changes, tool_is_on
 from ..model.robot import Robot
 from ..model.trajectory import seconds_along
 from ..support.threads import side_by_side
@@ -20,17 +19,29 @@ LEAST_TURN = 0.52  # radians; a smaller change of heading is not counted as a tu
 
 @dataclass(frozen=True)
 class RoomMetrics:
+    """What a plan, or a mission, does for one room."""
+
     name: str
     area: float  # all its free floor
     reachable_area: float
     coverage: float  # share of the reachable floor; 0 if none is
     time: float  # spent in it, crossing it included
-    left_out: tuple[LeftOut, ...]  # its largest parts not covered, but for the strip along walls
+    left_out: tuple[LeftOut, ...]  # largest first; the strip along the walls is not among them
+
+    @property
+    def asked_area(self) -> float:
+        """The name that a mission's report has for `reachable_area`."""
+        return self.reachable_area
+
+    @property
+    def left(self) -> tuple[LeftOut, ...]:
+        """The name that a mission's report has for `left_out`."""
+        return self.left_out
 
     @property
     def floor_coverage(self) -> float:
         """The share of `area` that is covered."""
-        return self.coverage * self.reachable_area / self.area if self.area else 0.0
+        return min(self.coverage * self.reachable_area / self.area, 1.0) if self.area else 0.0
 
     def as_dict(self) -> dict[str, Any]:
         return vars(self) | {"left_out": "; ".join(map(str, self.left_out))}
@@ -53,7 +64,7 @@ class Metrics:
     unreachable_area: float | None = None  # closed rooms, and the strip along the walls
     target_found: bool | None = None
     floor_coverage: float | None = None  # share of all free floor, in reach or not
-    free_area: float | None = None  # all free floor, keep-out areas included
+    free_area: float | None = None  # all free floor inside any fence, keep-out areas included
     left_out: tuple[LeftOut, ...] = ()  # the largest parts not covered, largest first
     reversals: int | None = None  # changes between forward and reverse, if the robot is not round
     rooms: tuple[RoomMetrics, ...] = ()  # in the order of work, if the settings mention rooms
@@ -102,14 +113,14 @@ def _measure_with_headings(poses: np.ndarray, robot: Robot, **others: Any) -> Me
     )
 
 
-def measure_coverage(route: Route, coverage_grid: CoverageGrid) -> dict[str, Any]:
+def measure_coverage(route: Path, coverage_grid: CoverageGrid) -> dict[str, Any]:
     """Add the route's working steps to the grid, and return the figures of coverage."""
     working = tool_is_on(route.purposes)
-    starts, ends = route.points[:-1][working], route.points[1:][working]
+    starts, ends = route.poses[:-1][working], route.poses[1:][working]
     tasks = coverage_grid.add, coverage_grid.swath_area
     _, once = side_by_side(lambda task: task(starts, ends), tasks)
     swept = (
-        step_lengths(route.points)[working].sum()
+        step_lengths(route.poses)[working].sum()
         * coverage_grid.cspace.resolution
         * coverage_grid.tool_width
     )

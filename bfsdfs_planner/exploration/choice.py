@@ -3,47 +3,47 @@
 import numpy as np
 
 from .known_space import KnownSpace
-from .outlook import Outlook
+from .viewpoints import Visibility
 
 MAX_STOPS = 20  # of a tour; the nearest are taken
 ALMOST_AS_GOOD = 0.7  # of a stop's gain, for a handier place to stand in for it
 STOP_COST = 1.5  # metres that any stop is taken to cost, for turning and for looking
 
 
-def best_rate(outlook: Outlook, costs: np.ndarray, least_gain: float) -> int | None:
+def best_rate(visibility: Visibility, costs: np.ndarray, least_gain: float) -> int | None:
     """The most new area for each metre driven. It finds a target early, on average."""
-    gains = outlook.gains(outlook.areas)
+    gains = visibility.gains(visibility.areas)
     if gains.max(initial=0) < least_gain:
         return None
     return int((gains * (gains >= least_gain) / (costs + STOP_COST)).argmax())
 
 
 def first_of_tour(
-    space: KnownSpace, outlook: Outlook, costs: np.ndarray, least_gain: float
+    space: KnownSpace, visibility: Visibility, costs: np.ndarray, least_gain: float
 ) -> int | None:
     """The first stop of a short tour past everything. It finishes one part before the next."""
-    stops, shares = _stops(outlook, costs, least_gain)
+    stops, shares = _stops(visibility, costs, least_gain)
     if not stops:
         return None
-    onward = [space.distances(outlook.places[stop], outlook.places) for stop in stops]
+    onward = [space.distances(visibility.places[stop], visibility.places) for stop in stops]
     order = shortest_order(costs[stops], np.array([each[stops] for each in onward]))
 
     # Of the places that show most of what the first stop does, take the one that is least detour.
-    gains = outlook.gains(shares[order[0]])
+    gains = visibility.gains(shares[order[0]])
     detours = costs + (onward[order[1]] if len(order) > 1 else 0) + 0.01 * costs
     is_good = gains >= ALMOST_AS_GOOD * gains.max()
     return int(np.where(is_good, detours, np.inf).argmin())
 
 
 def _stops(
-    outlook: Outlook, costs: np.ndarray, least_gain: float
+    visibility: Visibility, costs: np.ndarray, least_gain: float
 ) -> tuple[list[int], list[np.ndarray]]:
     """Places that see the targets between them, near ones first; and the areas that each shows."""
-    areas = outlook.areas.copy()
+    areas = visibility.areas.copy()
     stops: list[int] = []
     shares: list[np.ndarray] = []
     while len(stops) < MAX_STOPS:
-        gains = outlook.gains(areas)
+        gains = visibility.gains(areas)
         is_worth = gains >= least_gain
         if not is_worth.any():
             break
@@ -51,10 +51,10 @@ def _stops(
         # that sees most, of those that share its view.
         nearest = int(np.where(is_worth, costs, np.inf).argmin())
         in_view = np.zeros(len(areas))
-        in_view[outlook.seen_from(nearest)] = 1
-        shares_view = outlook.gains(areas * in_view) >= gains[nearest] / 2
+        in_view[visibility.seen_from(nearest)] = 1
+        shares_view = visibility.gains(areas * in_view) >= gains[nearest] / 2
         stop = int((gains * shares_view).argmax())
-        seen = outlook.seen_from(stop)
+        seen = visibility.seen_from(stop)
         share = np.zeros(len(areas))
         share[seen], areas[seen] = areas[seen], 0
         stops.append(stop)

@@ -1,4 +1,4 @@
-"""Picks the next place to look from, and remembers the looks that showed nothing."""
+"""Picks the next viewpoint, and remembers the looks that showed nothing."""
 
 import math
 from dataclasses import dataclass, replace
@@ -13,15 +13,15 @@ from ..support.copying import Mutable
 from .choice import best_rate, first_of_tour
 from .known_space import KnownSpace, known_area
 from .look import whole_cell_pairs
-from .outlook import (
-    FLOOR_SPACING,
-    Outlook,
-    floor_outlook,
-    frontier_outlook,
-    outermost_places,
-    places_to_stand,
-)
 from .searched import Searched
+from .viewpoints import (
+    FLOOR_SPACING,
+    Visibility,
+    floor_visibility,
+    frontier_visibility,
+    outermost_viewpoints,
+    viewpoints,
+)
 
 # Large gains are gone for first, from places far apart. Then come the crannies.
 # Each stage has the metres between places, and the least m² that a place must show.
@@ -29,9 +29,9 @@ STAGES = ((0.6, 0.5), (0.6, 0.1), (0.2, 0.02))
 ROUGH_STAGES = ((0.6, 1.5),)  # before a sweep, which will pass by the crannies anyway
 SEARCH_STAGES = ((0.6, 0.1), (0.2, 0.02))
 LAST_SPACING = 0.2  # metres between the places from which single cells are looked for
-IN_FRONT = math.radians(20)  # to each side; what even a narrow scanner sees
+AIMING_ERROR = math.radians(10)  # so much of each side of a scanner's sector is not counted on
 SAME_FRONTIER, SAME_FLOOR = 0.25, 0.08  # metres between a target and one that was missed
-NEWS = 6.0  # m² that the map must gain for the choice to be made again
+NEW_AREA = 6.0  # m² that the map must gain for the choice to be made again
 SEEN_ENOUGH = 0.35  # the share of a goal's area that may be left for it to be dropped
 
 
@@ -49,12 +49,13 @@ class Goal:
         targets, areas, is_frontier = self.targets[kept], self.areas[kept], self.is_frontier[kept]
         return replace(self, targets=targets, areas=areas, is_frontier=is_frontier)
 
-    def faced(self) -> tuple["Goal", float]:
-        """For a scanner that sees only forward: what one heading shows, and that heading."""
+    def within_sector(self, width: float) -> tuple["Goal", float]:
+        """For a scanner that sees so many radians: what one bearing shows, and that bearing."""
         dx, dy = (self.targets - self.place).T
         bearings = np.arctan2(dy, dx)
-        heading = float(bearings[self.areas.argmax()])
-        return self.with_targets(np.abs(wrap(bearings - heading)) <= IN_FRONT), heading
+        bearing = float(bearings[self.areas.argmax()])
+        half_width = max(width / 2 - AIMING_ERROR, 0)
+        return self.with_targets(np.abs(wrap(bearings - bearing)) <= half_width), bearing
 
     def missed_floor(self, space: KnownSpace, searched: Searched) -> np.ndarray:
         """Which targets are floor that is still unsearched, though nothing known hides them."""
@@ -71,7 +72,7 @@ class Goal:
             is_open = np.where(self.is_frontier, is_open, ~searched.holds(self.targets))
         if self.areas[is_open].sum() <= SEEN_ENOUGH * self.areas.sum():
             return True
-        return known_area(grid_map) > self.known_area + NEWS
+        return known_area(grid_map) > self.known_area + NEW_AREA
 
 
 class Explorer(Mutable):
@@ -98,22 +99,22 @@ class Explorer(Mutable):
             way_to_zone = not (inside & space.reachable).any()
             frontier, floor = frontier & (inside | way_to_zone), floor & inside
 
-        outlooks: dict[float, tuple[Outlook, np.ndarray]] = {}
+        by_spacing: dict[float, tuple[Visibility, np.ndarray]] = {}
         stages = SEARCH_STAGES if self.searched else STAGES
         for spacing, least_gain in stages if is_thorough else ROUGH_STAGES:
-            if spacing not in outlooks:
-                places = places_to_stand(space, spacing)
-                outlook = self._outlook(space, places, frontier, floor, scan_range)
-                outlooks[spacing] = outlook, self._costs(space, places, pose)
-            outlook, costs = outlooks[spacing]
+            if spacing not in by_spacing:
+                places = viewpoints(space, spacing)
+                visibility = self._visibility(space, places, frontier, floor, scan_range)
+                by_spacing[spacing] = visibility, self._costs(space, places, pose)
+            visibility, costs = by_spacing[spacing]
             if way_to_zone:
-                choice = self._toward_zone(space, outlook, costs, least_gain)
+                choice = self._toward_zone(space, visibility, costs, least_gain)
             elif self.searched:
-                choice = best_rate(outlook, costs, least_gain)
+                choice = best_rate(visibility, costs, least_gain)
             else:
-                choice = first_of_tour(space, outlook, costs, least_gain)
+                choice = first_of_tour(space, visibility, costs, least_gain)
             if choice is not None:
-                return _goal(space, outlook, choice)
+                return _goal(space, visibility, choice)
         return self._last_cells(space, floor, pose) if floor.any() else None
 
     def give_up(self, points: np.ndarray) -> None:
@@ -131,31 +132,33 @@ class Explorer(Mutable):
         """A target that can't be seen may stand for cells that can. So at last each cell is one."""
         assert self.searched
         places = np.vstack(
-            [places_to_stand(space, LAST_SPACING), outermost_places(space, LAST_SPACING)]
+            [viewpoints(space, LAST_SPACING), outermost_viewpoints(space, LAST_SPACING)]
         )
-        outlook = floor_outlook(space, places, floor, self.searched.sure_range, spacing=0)
-        outlook = self._after_misses(space, outlook)
+        visibility = floor_visibility(space, places, floor, self.searched.sure_range, spacing=0)
+        visibility = self._after_misses(space, visibility)
         costs = self._costs(space, places, pose)
-        choice = first_of_tour(space, outlook, costs, least_gain=space.resolution**2 / 2)
-        return None if choice is None else _goal(space, outlook, choice)
+        choice = first_of_tour(space, visibility, costs, least_gain=space.resolution**2 / 2)
+        return None if choice is None else _goal(space, visibility, choice)
 
-    def _outlook(
+    def _visibility(
         self,
         space: KnownSpace,
         places: np.ndarray,
         frontier: np.ndarray,
         floor: np.ndarray,
         scan_range: float,
-    ) -> Outlook:
-        outlook = frontier_outlook(space, places, frontier, scan_range)
+    ) -> Visibility:
+        visibility = frontier_visibility(space, places, frontier, scan_range)
         if self.searched:
             reach = self.searched.sure_range
-            outlook = outlook.with_more(floor_outlook(space, places, floor, reach, FLOOR_SPACING))
-        return self._after_misses(space, outlook)
+            visibility = visibility.with_more(
+                floor_visibility(space, places, floor, reach, FLOOR_SPACING)
+            )
+        return self._after_misses(space, visibility)
 
-    def _after_misses(self, space: KnownSpace, outlook: Outlook) -> Outlook:
-        misses = self._misses(space.frame.to_metres(outlook.targets), outlook.is_frontier)
-        return outlook.after_misses(misses, space.resolution)
+    def _after_misses(self, space: KnownSpace, visibility: Visibility) -> Visibility:
+        misses = self._misses(space.frame.to_metres(visibility.targets), visibility.is_frontier)
+        return visibility.after_misses(misses, space.resolution)
 
     def _misses(self, targets: np.ndarray, is_frontier: np.ndarray) -> np.ndarray:
         """How many looks have failed to show each target."""
@@ -174,21 +177,23 @@ class Explorer(Mutable):
         return costs + self._robot.turn_cost * np.abs(wrap(np.arctan2(dy, dx) - pose[2]))
 
     def _toward_zone(
-        self, space: KnownSpace, outlook: Outlook, costs: np.ndarray, least_gain: float
+        self, space: KnownSpace, visibility: Visibility, costs: np.ndarray, least_gain: float
     ) -> int | None:
-        is_worth = outlook.gains(outlook.areas) >= least_gain
-        places = space.frame.to_metres(outlook.places)
+        is_worth = visibility.gains(visibility.areas) >= least_gain
+        places = space.frame.to_metres(visibility.places)
         gaps = np.min([np.hypot(*(places - zone.mean(axis=0)).T) for zone in self._zones], axis=0)
         return (
             int(np.where(is_worth, costs + 2 * gaps, math.inf).argmin()) if is_worth.any() else None
         )
 
 
-def _goal(space: KnownSpace, outlook: Outlook, place: int) -> Goal:
-    x, y = space.frame.to_metres(outlook.places[place]).tolist()
-    seen = outlook.seen_from(place)
-    targets = space.frame.to_metres(outlook.targets[seen])
-    return Goal((x, y), targets, outlook.areas[seen], outlook.is_frontier[seen], space.known_area)
+def _goal(space: KnownSpace, visibility: Visibility, place: int) -> Goal:
+    x, y = space.frame.to_metres(visibility.places[place]).tolist()
+    seen = visibility.seen_from(place)
+    targets = space.frame.to_metres(visibility.targets[seen])
+    return Goal(
+        (x, y), targets, visibility.areas[seen], visibility.is_frontier[seen], space.known_area
+    )
 
 
 def _values_at(grid_map: GridMap, points: np.ndarray) -> np.ndarray:

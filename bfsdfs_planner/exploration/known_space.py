@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from .._kernels import Sight, block_samples, step_costs
+from ..coverage.left_out import mask_of, middle_of
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import place_robot
 from ..cspace.masks import cells_in, grown
@@ -16,6 +17,7 @@ from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
 
 BORDER = 1.0  # metres of unknown that are put round a map: slam_toolbox's have none
 CLOSED = 0.1  # metres from an echo within which a frontier is a wall
+ECHO_SPACING = 0.05  # metres
 MAX_INITIAL_MAP_AREA = 4.0  # m² of floor at most
 UNSURE, SURE_WALL = 40, 65  # Cartographer gives a cell that it has hardly seen a value near 50
 FREE_CELL, UNSEEN_CELL = np.uint8(Sight.FREE_CELL), np.uint8(Sight.UNSEEN_CELL)
@@ -57,6 +59,18 @@ def frontier_grid(grid_map: GridMap) -> GridMap:
     return GridMap(frontier[1:-1, 1:-1] * np.int8(OCCUPIED), grid_map.resolution, grid_map.origin)
 
 
+def at_edge_of(grid_map: GridMap, echoes: np.ndarray) -> np.ndarray:
+    """The echoes in the map's outermost cells or in the next ones outside, thinned out.
+
+    slam_toolbox rounds its map's size, which can cut the outermost wall off. The floor then runs up
+    to the edge, and only such echoes tell it from a way into the unknown.
+    """
+    cells = nearest_cell(grid_map.frame.to_cells(echoes))
+    last = np.array(grid_map.cells.shape[::-1]) - 1
+    depth = np.minimum(cells, last - cells).min(axis=1)  # in cells; negative outside the map
+    return np.unique(np.round(echoes[np.abs(depth) <= 1] / ECHO_SPACING), axis=0) * ECHO_SPACING
+
+
 def without_guesses(grid_map: GridMap, occupied_threshold: int) -> GridMap:
     """The map with the cells unknown that are neither a wall nor surely free."""
     is_guess = (grid_map.cells >= UNSURE) & (grid_map.cells < occupied_threshold)
@@ -86,21 +100,30 @@ class KnownSpace:
         self.cells = np.pad(np.pad(cells, border, constant_values=UNSEEN_CELL), 1)
         self._map_shape = values.shape
         self.free = self.cells == FREE_CELL
+        self._kept_out = None if cspace.kept_out is None else np.pad(cspace.kept_out, border)
 
     @cached_property
     def frontier(self) -> np.ndarray:
-        """The unknown cells beside free ones."""
-        beside = np.zeros_like(self.free)
-        beside[1:-1, 1:-1] = (
-            self.free[:-2, 1:-1] | self.free[2:, 1:-1] | self.free[1:-1, :-2] | self.free[1:-1, 2:]
-        )
-        return beside & (self.cells == UNSEEN_CELL)
+        """The unknown cells beside free ones, unless they lie in or behind a keep-out area."""
+        free, is_unknown = self.free, self.cells == UNSEEN_CELL
+        if self._kept_out is not None:
+            free = free & ~self._kept_out & (self.allowed | ~self.joined)
+            is_unknown &= ~self._kept_out
+        beside = np.zeros_like(free)
+        beside[1:-1, 1:-1] = free[:-2, 1:-1] | free[2:, 1:-1] | free[1:-1, :-2] | free[1:-1, 2:]
+        return beside & is_unknown
 
     @cached_property
     def joined(self) -> np.ndarray:
         """The floor that is joined to the robot's own, by however narrow a gap."""
-        labels, _ = ndimage.label(self.free)
-        return np.isin(labels, np.unique(labels[self.reachable])) & self.free
+        return self._joined_part_of(self.free)
+
+    @cached_property
+    def allowed(self) -> np.ndarray:
+        """The part of that which is neither in nor behind a keep-out area."""
+        if self._kept_out is None:
+            return self.joined
+        return self._joined_part_of(self.free & ~self._kept_out)
 
     def holds(self, mask: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Whether each of some points in metres lies in a set cell of a mask."""
@@ -114,6 +137,13 @@ class KnownSpace:
     def inside(self, zones: list[np.ndarray]) -> np.ndarray:
         return fill_polygons([self.frame.to_cells(zone) for zone in zones], self.cells.shape)
 
+    def floor_in(self, zones: list[np.ndarray]) -> np.ndarray:
+        """The free floor inside the zones; with none, all of it."""
+        return self.free & self.inside(zones) if zones else self.free
+
+    def area_of(self, mask: np.ndarray) -> float:
+        return float(np.count_nonzero(mask) * self.resolution**2)
+
     def openings(
         self, zones: list[np.ndarray], walls: np.ndarray, past_edge: bool = True
     ) -> list[Opening]:
@@ -123,9 +153,7 @@ class KnownSpace:
         """
         reach = 2 * math.ceil(self.clearance) + 5
         near = self.frontier & ndimage.maximum_filter(self.reachable, reach)
-        is_wall, last = np.zeros_like(near), np.array(near.shape[::-1]) - 1
-        columns, rows = np.clip(nearest_cell(self.frame.to_cells(walls)), 0, last).T
-        is_wall[rows, columns] = True
+        is_wall = mask_of(nearest_cell(self.frame.to_cells(walls)), near.shape)
         near &= ~ndimage.maximum_filter(is_wall, 2 * math.ceil(CLOSED / self.resolution) + 1)
         if not past_edge:
             near &= self._on_map
@@ -134,14 +162,10 @@ class KnownSpace:
         labels, _ = ndimage.label(near, np.ones((3, 3)))
         found = []
         for label, box in enumerate(ndimage.find_objects(labels), start=1):
-            if (
-                math.hypot(box[0].stop - box[0].start, box[1].stop - box[1].start)
-                < 2 * self.clearance
-            ):
-                continue
-            cells = cells_in(labels[box] == label) + (box[1].start, box[0].start)
-            x, y = self.frame.to_metres(cells[np.hypot(*(cells - cells.mean(axis=0)).T).argmin()])
-            found.append(Opening((float(x), float(y)), len(cells) * self.resolution))
+            if math.hypot(*labels[box].shape) >= 2 * self.clearance:
+                cells = cells_in(labels[box] == label) + (box[1].start, box[0].start)
+                x, y = self.frame.to_metres(middle_of(cells)).tolist()
+                found.append(Opening((x, y), len(cells) * self.resolution))
         return sorted(found, key=lambda opening: -opening.width)
 
     def distances(self, origin: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -150,6 +174,10 @@ class KnownSpace:
         costs = step_costs(passable, *(origin // size + 1).tolist())
         columns, rows = (places // size + 1).T
         return costs[rows, columns] * (size * self.resolution / 2)
+
+    def _joined_part_of(self, floor: np.ndarray) -> np.ndarray:
+        labels, _ = ndimage.label(floor)
+        return np.isin(labels, np.unique(labels[self.reachable])) & floor
 
     @property
     def _on_map(self) -> np.ndarray:

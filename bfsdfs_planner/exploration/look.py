@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from .._kernels import ranges_by_bearing, seen_beyond, sight_pairs
-from ..model.geometry import XY, Pose, placed
+from ..model.geometry import XY, Pose, placed, runs
 from .known_space import KnownSpace
 
 BEARINGS = 360  # a look has a range for each degree
@@ -43,10 +43,6 @@ class Look:
     def moved(self, motion: Pose) -> "Look":
         detector, scanner = map(tuple, placed(motion, [self.detector, self.scanner]).tolist())
         return Look(detector, scanner, self.heading + motion[2], self.ranges)
-
-    @property
-    def is_all_round(self) -> bool:
-        return bool(np.count_nonzero(_bridged(self.ranges) == 0) < BLIND_SECTOR)
 
     def in_view(self, space: KnownSpace, cells: np.ndarray, reach: float) -> np.ndarray:
         """Those of the cells that are in reach, with no part behind a wall or anything else."""
@@ -89,6 +85,19 @@ class Look:
         return shortest
 
 
+def field_of_view(ranges: np.ndarray) -> tuple[float, float] | None:
+    """The middle and the width, in radians, of the widest sector in which a look has rays.
+
+    It is None for a look that sees all round, or nothing.
+    """
+    has_ray = _bridged(ranges) > 0
+    if np.count_nonzero(~has_ray) < BLIND_SECTOR or not has_ray.any():
+        return None
+    sectors = runs(np.tile(has_ray, 2))  # twice round, as one may straddle the first bearing
+    first, stop = sectors[np.diff(sectors).argmax()].tolist()
+    return math.radians((first + stop - 1) / 2), math.radians(stop - first)
+
+
 def whole_cell_pairs(
     space: KnownSpace, eyes: np.ndarray, cells: np.ndarray, reach: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -99,8 +108,8 @@ def whole_cell_pairs(
     floor = space.free.view(np.uint8)
     by_corner = []
     for corner in CORNERS:
-        seers, seen, _ = sight_pairs(floor, eyes, cells + corner, reach / space.resolution, 0)
-        by_corner.append(seers.astype(np.int64) * len(cells) + seen)
+        viewers, seen, _ = sight_pairs(floor, eyes, cells + corner, reach / space.resolution, 0)
+        by_corner.append(viewers.astype(np.int64) * len(cells) + seen)
     pairs, counts = np.unique(np.concatenate(by_corner), return_counts=True)
     return np.divmod(pairs[counts == len(CORNERS)], max(len(cells), 1))
 

@@ -1,15 +1,24 @@
-"""The floor that a detector has had in view, which outlasts any one map."""
+"""The floor that a detector has had in view, which outlasts any one map; and what hid the rest."""
+
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
-from ..cspace.masks import cells_in
+from .._kernels import nearest_within
+from ..coverage.left_out import LARGEST_THING, Cause, Patch, mask_of, patches_in
+from ..cspace.masks import cells_in, grown, interior
 from ..model.geometry import XY, Pose, nearest_cell
 from ..support.copying import Mutable
 from .known_space import KnownSpace
 from .look import Look
 
 REDRAWN = 30  # of the latest looks; SLAM may not have mapped their view yet
+BESIDE = 0.15  # metres from an echo within which hidden floor borders that thing
+ENCLOSED = 0.4  # of a patch's outline. A box in a corner makes up half, and a door far less
+MAX_OPEN = 0.3  # of the outline; one side of a box may face away from the robot
+MIN_OWED_AREA = 0.25  # m²; for less, it is not worth waiting for an obstacle to leave
 
 
 class Searched(Mutable):
@@ -44,7 +53,7 @@ class Searched(Mutable):
 
     def area(self, space: KnownSpace, floor: np.ndarray) -> float:
         """The m² of some floor that had been in view at the last update."""
-        return float(np.count_nonzero(self.cells_of(space) & floor) * space.resolution**2)
+        return space.area_of(self.cells_of(space) & floor)
 
     def update(self, space: KnownSpace, here: XY | None = None) -> None:
         """Draw the looks on a map. `here` adds what that map alone shows from a place."""
@@ -80,3 +89,54 @@ class Searched(Mutable):
             mask.view(np.uint8), matrix, origin, space.cells.shape, order=0, mode="grid-constant"
         )
         return carried.view(bool)
+
+
+@dataclass(frozen=True, eq=False)
+class Unseen:
+    """A patch of floor that was never in view."""
+
+    patch: Patch  # its cause is UNDER_A_THING, BLOCKED or OUT_OF_VIEW
+    roomy_area: float  # the part of it in which the robot would fit
+    marks: np.ndarray  # the indices of the echoes that border it
+    is_joined: bool  # to the robot's own floor, and not by way of a keep-out area
+
+    @property
+    def is_owed(self) -> bool:
+        if self.patch.cause is Cause.UNDER_A_THING:
+            return False
+        return self.patch.area > MIN_OWED_AREA or self.roomy_area > 0
+
+
+def unseen_floor(space: KnownSpace, floor: np.ndarray, echoes: np.ndarray) -> list[Unseen]:
+    """The patches of some floor, largest first. `space` is of the map, which lacks the echoes."""
+    patches = patches_in(floor, space.frame, Cause.OUT_OF_VIEW)
+    return [_unseen(patch, space, echoes) for patch in patches]
+
+
+def _unseen(patch: Patch, space: KnownSpace, echoes: np.ndarray) -> Unseen:
+    (left, low), (right, high) = patch.cells.min(axis=0) - 1, patch.cells.max(axis=0) + 2
+    box = np.s_[low:high, left:right]
+    mask = mask_of(patch.cells - (left, low), space.free[box].shape)
+    is_joined = bool(patch.under(space.allowed).any())
+
+    def near_echoes(cells: np.ndarray, metres: float) -> np.ndarray:
+        points = space.frame.to_metres(cells_in(cells) + (left, low))
+        return nearest_within(points, echoes, metres) >= 0
+
+    fits = mask & space.fits[box]
+    if is_joined:
+        fits &= space.allowed[box]
+    fits[fits] = ~near_echoes(fits, space.clearance * space.resolution)
+    roomy_area = space.area_of(grown(fits, math.ceil(space.clearance), mask))
+
+    # Floor under a thing is bounded by its sides and by walls. A shadow has open sides too.
+    beside, outline = BESIDE + space.resolution / 2, mask & ~interior(mask)
+    at_thing = near_echoes(outline, beside)
+    is_open = ~at_thing & interior(space.free[box])[outline]
+    is_enclosed = at_thing.mean() >= ENCLOSED and is_open.mean() <= MAX_OPEN
+
+    marks = np.flatnonzero(nearest_within(echoes, patch.points, beside) >= 0)
+    if len(marks) and is_joined:
+        is_under = not roomy_area or (is_enclosed and patch.area <= LARGEST_THING)
+        patch = replace(patch, cause=Cause.UNDER_A_THING if is_under else Cause.BLOCKED)
+    return Unseen(patch, roomy_area, marks, is_joined)

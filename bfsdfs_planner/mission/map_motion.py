@@ -18,6 +18,8 @@ from ..model.geometry import Pose, placed
 from ..model.gridmap import FREE, GridMap, project
 
 JITTER = 0.05  # metres by which SLAM redraws a wall that has not moved
+WALL_SLACK = 0.1  # metres that a wall may shift, as it does while SLAM runs, with no floor lost
+MAY_DIFFER = 0.1  # of the walls or the floor, before a map counts as another one
 MIN_CHANGE = 0.5  # metres of wall that must have gone, for anything to have moved
 LARGEST_SHIFT = 3.0  # metres
 PATCH = 0.5  # metres; places in a square this wide move together
@@ -61,6 +63,13 @@ class MapChange:
             floor=was_floor,
             lost_floor=was_floor & ~near(is_floor),
         )
+
+
+def is_same_place(saved: GridMap, grid_map: GridMap, threshold: int) -> bool:
+    """Whether the walls agree wherever the saved map knew the floor. The map may have grown."""
+    change = MapChange.between(saved, grid_map, threshold, WALL_SLACK)
+    walls_agree = change.gone.sum() + change.new.sum() <= MAY_DIFFER * change.faces.sum()
+    return bool(walls_agree and change.lost_floor.sum() <= MAY_DIFFER * change.floor.sum())
 
 
 def motions_of(places: np.ndarray, old: GridMap, new: GridMap, threshold: int) -> list[Pose | None]:

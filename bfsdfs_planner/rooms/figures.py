@@ -1,44 +1,69 @@
-"""What a plan does for each room."""
+"""What a plan or a mission does for each room: the figures, their table and their picture."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import ndimage
 
 from .._kernels import SAMPLES_PER_CELL
 from ..coverage.grid import CoverageGrid, count_samples
-from ..coverage.left_out import Cause, LeftOut, beside_robot, place_of, with_causes
+from ..coverage.left_out import (
+    MOST_PARTS,
+    LeftOut,
+    Patch,
+    beside_robot,
+    largest_first,
+    missed_patches,
+    unreachable_patches,
+    with_causes,
+)
 from ..coverage.metrics import RoomMetrics, measure
-from ..cspace.masks import cells_in
-from ..model.geometry import step_lengths, wrap
+from ..model.floor_plan import FloorPlan
+from ..model.geometry import XY, step_lengths, wrap
+from ..model.gridmap import GridMap
 from ..model.path import Path
 from ..model.robot import Robot
+from ..model.room import Room
 from .by_room import RoomJob
+from .division import Division
 
-LEAST_PART = 0.25  # m²; less is not worth a cause of its own
+MIN_PART_AREA = 0.25  # m²; less is not worth a cause of its own
+
+
+@dataclass(frozen=True)
+class ReportView:
+    """What the picture of a mission's report shows."""
+
+    grid_map: GridMap
+    title: str
+    rooms: Sequence[Room]
+    notes: Mapping[str, str]  # to stand under the rooms' names
+    covered: GridMap | None  # 100 where the floor is covered
+    left: GridMap | None  # 100 where it was asked for, and is not
+    blocked_at: Sequence[XY]
+    floor_plan: FloorPlan = field(default_factory=FloorPlan)
 
 
 def measure_rooms(job: RoomJob, path: Path, robot: Robot) -> tuple[RoomMetrics, ...]:
     """The rooms in the order in which they are worked. The grid must have counted the path."""
     grid, division, poses = job.grid, job.division, path.poses
-    elsewhere = len(division.rooms) + 1
-    labels = np.where(division.labels > 0, division.labels.clip(max=elsewhere), 0) * grid.floor()
+    floor = grid.floor()
+    labels = division.labels[floor]
+    free = sum_by_room(division, labels) * grid.area(SAMPLES_PER_CELL)
+    in_reach = sum_by_room(division, labels, count_samples(grid.coverable[floor])) * grid.area(1)
+    missed = sum_by_room(division, labels, count_samples(grid.missing[floor])) * grid.area(1)
 
-    def areas(samples: np.ndarray) -> np.ndarray:
-        return np.bincount(labels[labels > 0], samples, elsewhere + 1) * grid.area(1)
-
-    free = areas(np.full(np.count_nonzero(labels), SAMPLES_PER_CELL))
-    in_reach = areas(count_samples(grid.coverable[labels > 0]))
-    missed = areas(count_samples(grid.missing[labels > 0]))
-
-    places = division.numbers_at((poses[:-1, :2] + poses[1:, :2]) / 2).clip(max=elsewhere)
+    places = room_numbers(division, (poses[:-1, :2] + poses[1:, :2]) / 2)
     seconds = robot.driving_time(step_lengths(poses), np.abs(wrap(np.diff(poses[:, 2]))))
     total = measure(poses, robot, nodes_expanded=0, planning_time=0.0).estimated_time
-    times = np.bincount(places, seconds, elsewhere + 1) * total / (seconds.sum() or 1.0)
+    times = sum_by_room(division, places, seconds) * total / (seconds.sum() or 1.0)
     work = np.flatnonzero(path.working)
     middle_of_work = {n: np.median(work[places[work] == n]) for n in np.unique(places[work])}
     numbers = job.picked or sorted(
         np.flatnonzero(free), key=lambda number: middle_of_work.get(number, len(poses))
     )
-    left_out = parts_left_by_room(grid, labels)
+    patches = missed_patches(grid) + unreachable_patches(grid, beside_robot(grid))
+    left_out = left_out_by_room(division, grid, patches, MIN_PART_AREA)
     return tuple(
         RoomMetrics(
             name=division.name_of(number),
@@ -46,39 +71,51 @@ def measure_rooms(job: RoomJob, path: Path, robot: Robot) -> tuple[RoomMetrics, 
             reachable_area=float(in_reach[number]),
             coverage=float(1 - missed[number] / in_reach[number]) if in_reach[number] else 0.0,
             time=float(times[number]),
-            left_out=tuple(left_out.get(number, ())),
+            left_out=tuple(left_out.get(number, ())[:MOST_PARTS]),
         )
         for number in numbers
     )
 
 
-def parts_left_by_room(grid: CoverageGrid, labels: np.ndarray) -> dict[int, list[LeftOut]]:
-    """Each room's largest part that is missed, that is kept out, and that is cut off."""
-    cspace = grid.cspace
-    floor = grid.floor() & ~grid.earlier
-    kept_out = np.zeros_like(floor) if cspace.kept_out is None else floor & cspace.kept_out
-    cut_off = floor & ~kept_out & (grid.coverable == 0) & ~beside_robot(grid)
+def room_numbers(division: Division, points: np.ndarray) -> np.ndarray:
+    """The room under each point. All floor that is in no room has the number after the last."""
+    return division.numbers_at(points).clip(max=len(division.rooms) + 1)
 
+
+def sum_by_room(
+    division: Division, labels: np.ndarray, values: np.ndarray | None = None
+) -> np.ndarray:
+    """For each room's number, the sum of the values with its label, or else their count."""
+    elsewhere = len(division.rooms) + 1
+    sums = np.bincount(labels.clip(max=elsewhere), values, elsewhere + 1)
+    sums[0] = 0  # what lies off the floor
+    return sums
+
+
+def left_out_by_room(
+    division: Division, grid: CoverageGrid, patches: list[Patch], min_area: float
+) -> dict[int, list[LeftOut]]:
+    """The pieces that the patches have in each room, by its number, largest first."""
+    numbers: list[int] = []
+    pieces: list[Patch] = []
+    for patch in patches:
+        by_room = patch.split(room_numbers(division, patch.points), min_area)
+        numbers += by_room.keys()
+        pieces += by_room.values()
     found: dict[int, list[LeftOut]] = {}
-    largest = _largest_by_room(cut_off, labels, cspace.resolution)
-    for number, part in zip(largest, with_causes(grid, list(largest.values())), strict=True):
-        found[number] = [part]
-    for cause, mask in ((Cause.KEEP_OUT, kept_out), (Cause.MISSED, grid.mostly_missing())):
-        for number, cells in _largest_by_room(mask, labels, cspace.resolution).items():
-            area = grid.area(len(cells) * SAMPLES_PER_CELL)
-            found.setdefault(number, []).append(LeftOut(area, place_of(cspace, cells), cause))
-    return {number: sorted(parts, key=lambda part: -part.area) for number, parts in found.items()}
+    for number, piece in zip(numbers, with_causes(grid, pieces), strict=True):
+        found.setdefault(number, []).append(piece.left_out())
+    return {number: largest_first(parts) for number, parts in found.items()}
 
 
-def _largest_by_room(
-    mask: np.ndarray, labels: np.ndarray, resolution: float
-) -> dict[int, np.ndarray]:
-    largest, labels = {}, labels * mask
-    for number, window in enumerate(ndimage.find_objects(labels), start=1):
-        if window:
-            pieces, _ = ndimage.label(labels[window] == number)
-            sizes = np.bincount(pieces.ravel())[1:]
-            if sizes.max() * resolution**2 >= LEAST_PART:
-                corner = (window[1].start, window[0].start)
-                largest[number] = cells_in(pieces == sizes.argmax() + 1) + corner
-    return largest
+def room_lines(rooms: Sequence[RoomMetrics]) -> list[str]:
+    """A table of the rooms; no lines if there are none."""
+    if not rooms:
+        return []
+    width = max(len("room"), *(len(room.name) for room in rooms))
+    lines = [f"{'room':<{width}}  {'area':>9}  covered  {'time':>7}  largest part left"]
+    for room in rooms:
+        line = f"{room.name:<{width}}  {room.area:>6.1f} m²"
+        line += f"  {room.floor_coverage:>7.1%}  {room.time:>5.0f} s"
+        lines.append(f"{line}  {room.left_out[0]}" if room.left_out else line)
+    return lines

@@ -4,7 +4,7 @@ import json
 import math
 
 import pytest
-from checks import COVERAGE, points_in, rooms, share_swept
+from checks import COVERAGE, along, points_in, rooms, share_swept
 
 from bfsdfs_planner import Cause, GridMap, Planner, Settings
 from bfsdfs_planner.coverage.left_out import parts_left_out
@@ -78,3 +78,13 @@ def test_a_job_under_way_names_what_is_still_to_do():
     assert (part.cause, part.area) == (Cause.MISSED, pytest.approx(0.87 * 2.75, abs=0.1))
     assert part.place[0] > 3
     assert grid.floor_coverage == pytest.approx(0.75, abs=0.02)
+
+
+@pytest.mark.parametrize("algorithm", COVERAGE)
+def test_a_strip_of_a_zone_is_covered_where_the_robot_only_just_fits_into_it(algorithm):
+    """Beyond the wall, the robot's centre is in the zone only in the cells that its border cuts."""
+    grid_map, border = rooms(5, 3, (2, 0, 2.1, 2)), 2.38
+    zone = [(1, 0.4), (border, 0.4), (border, 1.6), (1, 1.6)]
+    plan = Planner(grid_map, Settings(algorithm=algorithm)).cover((1, 1), zone=zone)
+    assert share_swept(plan, points_in(2.24, 0.45, border, 1.55)) > 0.95
+    assert along(plan.poses, 0.01, plan.working)[:, 0].max() <= border

@@ -5,7 +5,7 @@ import pytest
 from checks import rooms
 from trials import covering, started, swept, walled
 
-from bfsdfs_planner import GridMap, Settings, load_map
+from bfsdfs_planner import GridMap, Planner, Settings, load_map
 from bfsdfs_planner.control.poses import compose
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.record import STROKE, CoverageRecord
@@ -29,7 +29,7 @@ def moved(grid_map, motion):
 @pytest.mark.parametrize("motion", [(0.3, 0.3, 0), (0.12, 0, 0), (-1.4, 0.6, 0), (0.2, -0.3, 0.04)])
 def test_a_record_moves_with_the_whole_map(motion):
     record = record_at(HOUSE, IN_THE_KITCHEN, (5.0, 5.0), IN_THE_BEDROOM)
-    starts = record.moved_to(moved(HOUSE, motion), WALL).strokes["start"]
+    starts = record.strokes_on(moved(HOUSE, motion), WALL)["start"]
     assert starts == pytest.approx(placed(motion, record.strokes["start"]), abs=0.03)
 
 
@@ -37,18 +37,18 @@ def test_a_record_moves_only_where_the_map_does():
     cells = HOUSE.cells.copy()
     cells[121:] = np.roll(cells[121:], 6, axis=1)  # the upper rooms, by 0.3 m
     record = record_at(HOUSE, IN_THE_KITCHEN, IN_THE_BEDROOM)
-    starts = record.moved_to(GridMap(cells, 0.05, HOUSE.origin), WALL).strokes["start"]
+    starts = record.strokes_on(GridMap(cells, 0.05, HOUSE.origin), WALL)["start"]
     assert starts == pytest.approx(np.array([IN_THE_KITCHEN, (3.1, 7.2)]), abs=0.03)
 
 
 def test_moved_furniture_does_not_move_the_record():
     before, after = walled(5, 4, (1, 1, 3, 1.9)), walled(5, 4, (1.5, 1, 3.5, 1.9))
     record = record_at(before, (2, 2.2), (0.7, 1.5), (2, 0.6))
-    assert np.array_equal(record.moved_to(after, WALL).strokes, record.strokes)
+    assert np.array_equal(record.strokes_on(after, WALL), record.strokes)
 
 
 def test_floor_whose_walls_are_not_found_again_is_dropped():
-    assert not len(record_at(HOUSE, IN_THE_KITCHEN).moved_to(rooms(30, 30), WALL).strokes)
+    assert not len(record_at(HOUSE, IN_THE_KITCHEN).strokes_on(rooms(30, 30), WALL))
 
 
 def test_the_records_of_two_robots_merge_on_one_map():
@@ -57,6 +57,23 @@ def test_the_records_of_two_robots_merge_on_one_map():
     assert merged.strokes["start"] == pytest.approx(
         np.array([IN_THE_KITCHEN, IN_THE_BEDROOM]), abs=0.03
     )
+
+
+def test_a_merged_record_counts_the_floor_that_either_robot_has_covered():
+    def swept_lanes(grid_map, tool_width, lanes):
+        planner = Planner(grid_map, Settings(algorithm="sweep", tool_width=tool_width))
+        record = CoverageRecord.new(planner.coverage_grid((1.5, 1)))
+        for start, end in lanes:
+            record.add(start, end, error=0.0)
+        return record
+
+    room = walled(4, 3)
+    own = swept_lanes(room, 0.3, [((1, 1), (3, 1))])
+    other = swept_lanes(moved(room, (0.4, 0, 0)), 0.5, [((1.4, 1), (3.4, 1)), ((1.4, 2), (3.4, 2))])
+    merged = own.merged_with(other, WALL)
+    assert merged.covered_area == pytest.approx(2 * (2 * 0.5 + np.pi * 0.25**2), rel=0.03)
+    assert own.covered_area == pytest.approx(2 * 0.3 + np.pi * 0.15**2, rel=0.03)
+    assert merged.asked_area == own.asked_area
 
 
 @pytest.mark.parametrize(("shift", "map_delay"), [((0.3, 0.3), 0), ((-0.2, 0.1), 5), ((1, 0), 3)])

@@ -47,7 +47,7 @@ def test_the_floor_under_a_box_is_named_and_not_owed():
     trial = started(search(), obstacles=BOX, sensing_range=3)
     assert trial.run(200) is State.COMPLETE
     assert trial.mission.report.searched_area == pytest.approx(6 - 0.21, abs=0.05)
-    assert "never in view" in trial.mission.message and "under or just" in trial.mission.message
+    assert "never in view" in trial.mission.message and "under or beside" in trial.mission.message
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -11,13 +11,13 @@ from trials import FLAT, HALL, ROOM_FLOOR, SWEEP, covering, started, swept, wall
 
 from bfsdfs_planner import GridMap, Planner, Settings
 from bfsdfs_planner.mission.course import Course
-from bfsdfs_planner.mission.leftovers import UNDER_A_THING
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.report_picture import view_of
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.options import SimulatorOptions
 
+UNDER_A_THING = "under or beside something that is not on the map"
 IMPATIENT = MissionOptions(blocked_timeout=5)
 WIDE = covering(tool_width=0.6)  # a wide tool makes the jobs short
 
@@ -126,9 +126,7 @@ def test_a_fan_of_rays_through_a_door_is_no_room():
 
 
 def test_what_an_algorithm_leaves_out_is_swept():
-    def one_lane(_):
-        return Course.along(np.array([(0.5, 0.5, 0), (2.5, 0.5, 0)]), np.ones(1, dtype=bool))
-
+    one_lane = Course.along(np.array([(0.5, 0.5, 0), (2.5, 0.5, 0)]), np.ones(1, dtype=bool))
     trial = started(SWEEP)
     trial.mission.cancel()
     trial.mission.start(SWEEP, one_lane)

@@ -14,9 +14,8 @@ from ...model.room import Room
 from ...planning.planner import Planner
 from ...planning.request import Request
 from ..course import Course
-from ..coverage_map import CoverageMap, JobRecord
 from ..job import Job
-from ..record import STROKE, strokes_over
+from ..record import CoverageRecord, strokes_over
 
 FORMAT_VERSION = 2
 FORMAT_1_WALL = 50  # in its one grid, beside FREE floor, OCCUPIED for covered floor, and UNKNOWN
@@ -40,15 +39,7 @@ def to_bytes(job: Job) -> bytes:
         "resolution": record.site.resolution,
         "origin": record.site.origin,
     }
-    arrays: dict[str, Any] = {
-        "map": record.site.cells,
-        "asked": record.asked,
-        "missing": record.missing,
-        "waived": record.waived,
-        "strokes": np.column_stack([record.strokes[name] for name in ("start", "end", "width")]),
-        "errors": record.strokes["error"],
-        "lost": record.lost,
-    }
+    arrays: dict[str, Any] = record.to_arrays()
     if job.course:
         arrays |= {"poses": job.course.poses, "working": job.course.working}
     file = io.BytesIO()
@@ -74,21 +65,9 @@ def read_job(path: Path, keepout: GridMap | None) -> Job:
 
 
 def _from_format_2(about: dict[str, Any], saved: dict[str, np.ndarray]) -> Job:
-    rows = saved["strokes"]
-    strokes = np.empty(len(rows), dtype=STROKE)
-    strokes["start"], strokes["end"], strokes["width"] = rows[:, :2], rows[:, 2:4], rows[:, 4]
-    strokes["error"] = saved.get("errors", 0.0)
+    record = CoverageRecord.from_arrays(saved, about["resolution"], about["origin"])
     if "earlier" in about:  # 0.2.0 kept the covered cells of a job that began in format 1
-        earlier = GridMap(saved["earlier"], *about["earlier"])
-        strokes = np.concatenate([strokes_over(earlier), strokes])
-    record = JobRecord(
-        site=GridMap(saved["map"], about["resolution"], about["origin"]),
-        asked=saved["asked"],
-        missing=saved["missing"],
-        waived=saved["waived"],
-        strokes=strokes,
-        lost=saved["lost"],
-    )
+        record.add_strokes(strokes_over(GridMap(saved["earlier"], *about["earlier"])))
     rooms = about.get("rooms")
     return Job(
         request=Request.from_json(about["request"]),
@@ -113,8 +92,7 @@ def _from_format_1(
     cells, place = saved["cells"], (about["resolution"], about["origin"])
     mapped = np.select([cells == FORMAT_1_WALL, cells == OCCUPIED], [OCCUPIED, FREE], cells)
     planner = Planner(GridMap(mapped, *place), request.settings, keepout=keepout)
-    grid = planner.coverage_grid(home, zone=request.zone)
-    coverage = CoverageMap(grid.cspace, grid.coverable, request.settings.tool_width, grid.by_cells)
-    coverage.add_strokes(strokes_over(GridMap(cells, *place)))
+    record = CoverageRecord.new(planner.coverage_grid(home, zone=request.zone))
+    record.add_strokes(strokes_over(GridMap(cells, *place)))
     course = Course(saved["poses"], saved["working"])
-    return Job(request, home, course=course, record=coverage.record())
+    return Job(request, home, course=course, record=record)

@@ -11,7 +11,6 @@ from ..report import Findings
 from ..snapshot import PlanningSnapshot, Review, Step
 from .cover import Cover
 from .explore import Explore
-from .task import FirstPlan
 
 GROWTH = 2.0  # m² of new map that show that SLAM is at work
 
@@ -22,35 +21,32 @@ class CoverGrowing(Cover):
     A sweep of a whole building is much shorter than one that is pieced together as rooms appear.
     """
 
-    def __init__(self, job: Job, blocked_timeout: float, first_plan: FirstPlan) -> None:
-        super().__init__(job, blocked_timeout, first_plan)
-        self.openings: list[Opening] = []  # where unexplored space borders the floor, at the end
-        self._explore = Explore(job, blocked_timeout, first_plan, searches=False)
-        self._explore.is_thorough = self._is_exploring = self._has_ended = False
-        self._known_area = 0.0  # when the robot last had nothing to explore
+    def __init__(self, job: Job, blocked_timeout: float) -> None:
+        super().__init__(job, blocked_timeout)
+        self._explore = Explore(job, blocked_timeout, is_thorough=False)
+        self._is_exploring = False
+        self._known_area = 0.0  # when the robot last looked for something to explore
+        self._openings: list[Opening] = []  # where unexplored space borders the floor, at the end
+
+    def watch(self, snapshot: PlanningSnapshot) -> None:
+        super().watch(snapshot)
+        self._explore.watch(snapshot)
 
     def first_step(self, snapshot: PlanningSnapshot) -> Step:
-        self._known_area = known_area(snapshot.world.grid_map)
-        if is_initial_slam_map(snapshot.world.grid_map) and not snapshot.settings.allow_unknown:
+        grid_map = snapshot.world.grid_map
+        self._known_area = known_area(grid_map)
+        may_explore = snapshot.scan_range > 0 and not snapshot.settings.allow_unknown
+        if may_explore and is_initial_slam_map(grid_map):
             self.is_map_redrawn = True
             return self.next_step(snapshot)
         return super().first_step(snapshot)
 
     def next_step(self, snapshot: PlanningSnapshot) -> Step:
         self.is_map_redrawn |= self._has_grown(snapshot)
-        if self.is_map_redrawn and not self._has_ended:
-            if step := self._explore.next_look(snapshot):
-                self._is_exploring = True
-                return step
-            if is_initial_slam_map(snapshot.world.grid_map):
-                return Outcome.failed(Why.NO_SLAM)
-            self._known_area = known_area(snapshot.world.grid_map)
-            if self._is_exploring or self.coverage is None:
-                self._is_exploring = False
-                self.room_log.outgrow()
-                if course := self.plan_the_rest(snapshot):
-                    return course
-        return self._downgrade_if_frontiers_remain(super().next_step(snapshot), snapshot)
+        if self.is_map_redrawn and not self.verdict and (step := self._explore_first(snapshot)):
+            return step
+        step = super().next_step(snapshot)
+        return self._with_openings(step, snapshot) if isinstance(step, Outcome) else step
 
     def rejoin(self, course: Course, snapshot: PlanningSnapshot) -> Step:
         if self._is_exploring:
@@ -60,8 +56,7 @@ class CoverGrowing(Cover):
     def review(self, course: Course, snapshot: PlanningSnapshot) -> Course | Review:
         if self._is_exploring:
             return self._explore.review(course, snapshot)
-        self._explore.edge_walls.add(snapshot.echoes, snapshot.world.grid_map)
-        if self._has_grown(snapshot) and not self._has_ended:
+        if self._has_grown(snapshot) and not self.verdict:
             self.is_map_redrawn = True
             self._known_area = known_area(snapshot.world.grid_map)
             if isinstance(step := self._explore.next_look(snapshot), Course):
@@ -70,21 +65,35 @@ class CoverGrowing(Cover):
         return super().review(course, snapshot)
 
     def findings(self) -> Findings:
-        return replace(super().findings(), unexplored=self.openings)
+        return replace(super().findings(), unexplored=self._openings)
 
     def _has_grown(self, snapshot: PlanningSnapshot) -> bool:
         return known_area(snapshot.world.grid_map) > self._known_area + GROWTH
 
-    def _downgrade_if_frontiers_remain(self, step: Step, snapshot: PlanningSnapshot) -> Step:
+    def _explore_first(self, snapshot: PlanningSnapshot) -> Step | None:
+        """The next step of exploring and, once that is over, a plan for the floor that it found."""
+        if step := self._explore.next_look(snapshot):
+            self._is_exploring = True
+            return step
+        if is_initial_slam_map(snapshot.world.grid_map):
+            return Outcome.failed(Why.NO_SLAM)
+        self._known_area = known_area(snapshot.world.grid_map)
+        if self.coverage and not self._is_exploring:
+            return None
+        self._is_exploring = False
+        self.room_log.forget_found_rooms()
+        return self.plan_afresh(snapshot)
+
+    def _with_openings(self, outcome: Outcome, snapshot: PlanningSnapshot) -> Outcome:
         """Floor may lie beyond a frontier that SLAM did not map, so the job is not complete."""
-        self._has_ended = self.is_judged
-        if not isinstance(step, Outcome):
-            return step
+        cspace = snapshot.map_planner.cspace
+        if not (self.is_map_redrawn or cspace.walls()[1:-1, 1:-1].any()):
+            return outcome  # a drawn map, as of a lawn, has unknown cells for its border
         try:
-            space = KnownSpace(snapshot.map_planner.cspace, snapshot.pose)
+            space = KnownSpace(cspace, snapshot.pose)
         except NO_WAY:
-            return step
-        self.openings = self._explore.openings_of(space, past_edge=self.is_map_redrawn)
-        if self.is_map_redrawn and self.openings and step.state is State.COMPLETE:
+            return outcome
+        self._openings = self._explore.openings_of(space, past_edge=self.is_map_redrawn)
+        if self.is_map_redrawn and self._openings and outcome.state is State.COMPLETE:
             return Outcome.incomplete(Why.FRONTIERS_REMAIN)
-        return step
+        return outcome

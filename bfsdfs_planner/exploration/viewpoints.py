@@ -1,4 +1,4 @@
-"""Which places that the robot can reach show how much of what is still to be seen."""
+"""Viewpoints that the robot can reach, and the information gain of each."""
 
 from dataclasses import dataclass
 
@@ -18,10 +18,10 @@ CLOSE_LOOK = 0.3  # metres beyond the nearest place, for a target that one look 
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class Visibility:
     """A target is a cell that stands for the frontier, or the unsearched floor, round it.
 
-    `places[seers[i]]` has a good view of `targets[seen[i]]`. `areas` are the m² that each target
+    `places[viewers[i]]` has a good view of `targets[seen[i]]`. `areas` are the m² that each target
     is expected to show.
     """
 
@@ -29,42 +29,42 @@ class Outlook:
     targets: np.ndarray
     areas: np.ndarray
     is_frontier: np.ndarray
-    seers: np.ndarray
+    viewers: np.ndarray
     seen: np.ndarray
 
     def gains(self, areas: np.ndarray) -> np.ndarray:
-        """For each place, the sum of these areas over the targets that it sees."""
-        return np.bincount(self.seers, areas[self.seen], len(self.places))
+        """Each place's information gain: the sum of these areas over the targets it sees."""
+        return np.bincount(self.viewers, areas[self.seen], len(self.places))
 
     def seen_from(self, place: int) -> np.ndarray:
-        return self.seen[self.seers == place]
+        return self.seen[self.viewers == place]
 
-    def with_more(self, other: "Outlook") -> "Outlook":
+    def with_more(self, other: "Visibility") -> "Visibility":
         """The targets of both. They must have the same places."""
-        return Outlook(
+        return Visibility(
             self.places,
             np.vstack([self.targets, other.targets]),
             np.append(self.areas, other.areas),
             np.append(self.is_frontier, other.is_frontier),
-            np.append(self.seers, other.seers),
+            np.append(self.viewers, other.viewers),
             np.append(self.seen, other.seen + len(self.targets)),
         )
 
-    def with_pairs(self, kept: np.ndarray) -> "Outlook":
-        return Outlook(
+    def with_pairs(self, kept: np.ndarray) -> "Visibility":
+        return Visibility(
             self.places,
             self.targets,
             self.areas,
             self.is_frontier,
-            self.seers[kept],
+            self.viewers[kept],
             self.seen[kept],
         )
 
-    def after_misses(self, misses: np.ndarray, resolution: float) -> "Outlook":
+    def after_misses(self, misses: np.ndarray, resolution: float) -> "Visibility":
         """A target that one look has not shown is looked at from close by; after two, no more."""
         if not misses.any():
             return self
-        gaps = np.hypot(*(self.places[self.seers] - self.targets[self.seen]).T) * resolution
+        gaps = np.hypot(*(self.places[self.viewers] - self.targets[self.seen]).T) * resolution
         nearest = np.full(len(self.targets), np.inf)
         tried = misses[self.seen] == 1
         np.minimum.at(nearest, self.seen[tried], gaps[tried])
@@ -73,23 +73,23 @@ class Outlook:
         )
 
 
-def places_to_stand(space: KnownSpace, spacing: float) -> np.ndarray:
+def viewpoints(space: KnownSpace, spacing: float) -> np.ndarray:
     return block_samples(space.reachable, _cells(space, spacing))[:, :2]
 
 
-def outermost_places(space: KnownSpace, spacing: float) -> np.ndarray:
+def outermost_viewpoints(space: KnownSpace, spacing: float) -> np.ndarray:
     """Along the edge of where the robot can go. They see farthest into any nook."""
     edge = space.reachable & ~interior(space.reachable)
     return block_samples(edge, _cells(space, spacing))[:, :2]
 
 
-def frontier_outlook(
+def frontier_visibility(
     space: KnownSpace, places: np.ndarray, frontier: np.ndarray, scan_range: float
-) -> Outlook:
+) -> Visibility:
     """A view along the edge of a shadow shows next to nothing, so depth decides what is good."""
     targets, counts = _targets(frontier, _cells(space, FRONTIER_SPACING))
     reach = min(0.9 * scan_range, FARTHEST_LOOK) / space.resolution
-    seers, seen, depths = sight_pairs(
+    viewers, seen, depths = sight_pairs(
         space.cells, places, targets, reach, scan_range / space.resolution
     )
     depths = np.minimum(depths * space.resolution, DEEPEST)
@@ -97,18 +97,20 @@ def frontier_outlook(
     order = np.argsort(depths)
     deepest[seen[order]] = depths[order]  # the last, and so the greatest, stays
     areas = counts * space.resolution * deepest / 2
-    outlook = Outlook(places, targets, areas, np.ones(len(targets), dtype=bool), seers, seen)
-    return outlook.with_pairs(depths >= GOOD_VIEW * deepest[seen])
+    visibility = Visibility(
+        places, targets, areas, np.ones(len(targets), dtype=bool), viewers, seen
+    )
+    return visibility.with_pairs(depths >= GOOD_VIEW * deepest[seen])
 
 
-def floor_outlook(
+def floor_visibility(
     space: KnownSpace, places: np.ndarray, floor: np.ndarray, reach: float, spacing: float
-) -> Outlook:
+) -> Visibility:
     """`spacing` is the metres between targets. With 0, each cell of the floor is one."""
     targets, counts = _targets(floor, _cells(space, min(spacing, reach / 2)))
-    seers, seen = whole_cell_pairs(space, places, targets, reach - OFF_PLACE)
+    viewers, seen = whole_cell_pairs(space, places, targets, reach - OFF_PLACE)
     areas = counts * space.resolution**2
-    return Outlook(places, targets, areas, np.zeros(len(targets), dtype=bool), seers, seen)
+    return Visibility(places, targets, areas, np.zeros(len(targets), dtype=bool), viewers, seen)
 
 
 def _targets(mask: np.ndarray, spacing: int) -> tuple[np.ndarray, np.ndarray]:
