@@ -119,7 +119,8 @@ def main() -> None:
     trials = parser.parse_args().trials
     if subprocess.run(["ip", "link", "show", "up"], capture_output=True, check=True).stdout:
         parser.error("run it in a new network namespace, as this file's first lines show")
-    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="SUBNET", ROS_LOCALHOST_ONLY="0")
+    for name in ("ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY"):
+        os.environ.pop(name, None)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     link = Link()
     stand_in = [sys.executable, "-m", "benchmarks.harness.turtlebot", "burger", "--localised"]
