@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor as Worker
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -11,8 +12,10 @@ import numpy as np
 
 from ..control.drive import DriveReport, Hindrance
 from ..control.robot_state import RobotState
+from ..model.floor_plan import FloorPlan
 from ..model.geometry import Point, Pose
 from ..planning.request import PlannerCache, World
+from ..rooms.file import load_floor_plan
 from ..settings import Settings
 from ..support.reasons import Reason
 from .battery import Battery
@@ -20,6 +23,7 @@ from .obstacles import Obstacles
 from .options import MissionOptions
 
 LONGEST_STEP = 0.5  # seconds between two ticks; the rest of a longer step is a jump of the clock
+READ_PERIOD = 0.5  # seconds between readings of the rooms file
 CHARGER_DISTANCE = (0.15, 1.5)  # metres from where docking begins: the least and the most
 
 
@@ -66,6 +70,38 @@ class MissionClock:
         self.step = min(max(change, 0.0), LONGEST_STEP)
         self._jumped += change - self.step
         self._reading, self.now = reading, reading - self._jumped
+
+
+class FloorPlanWatch:
+    """Follows the rooms file while a job runs, so that a new no-go area counts at once.
+
+    `floor_plan` is the last good one. `problem` says why the file can't be read, if it can't.
+    """
+
+    def __init__(self, path: str, last_good: FloorPlan, reader: Worker) -> None:
+        self.floor_plan, self.problem = last_good, ""
+        self._path, self._reader = path, reader
+        self._reading: Future[FloorPlan] | None = None
+        self._read_at = -math.inf
+        self._last_read: FloorPlan | None = last_good
+
+    def tick(self, now: float) -> None:
+        if self._reading and self._reading.done():
+            self._take(self._reading)
+            self._reading = None
+        if self._path and not self._reading and now - self._read_at >= READ_PERIOD:
+            self._reading = self._reader.submit(load_floor_plan, self._path)
+            self._read_at = now
+
+    def _take(self, reading: "Future[FloorPlan]") -> None:
+        """A file that is half written may lack areas. So a change has to be read twice."""
+        if error := reading.exception():
+            self._last_read = None
+            self.problem = f"the job keeps its last good rooms file, as it can't read {error}"
+            return
+        if reading.result() == self._last_read != self.floor_plan:
+            self.floor_plan = reading.result()
+        self._last_read, self.problem = reading.result(), ""
 
 
 @dataclass

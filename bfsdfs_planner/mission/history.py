@@ -25,7 +25,7 @@ class History:
         """Each room that has been done, with the day as YYYY-MM-DD."""
         days, counted = {}, set()
         for report in self.reports:
-            for name in getattr(report, "rooms_done", ()):
+            for name in report.rooms_done:
                 if (report.job, name) not in counted:  # a resumed job reports earlier work again
                     counted.add((report.job, name))
                     days[name] = f"{datetime.fromisoformat(report.ended):%Y-%m-%d}"

@@ -17,8 +17,8 @@ from ..planning.request import Request
 from ..rooms.file import load_floor_plan
 from ..settings import Settings
 from .course import Course
-from .coverage_map import JobRecord
 from .outcome import Activity
+from .record import CoverageRecord
 
 ROBOT_SETTINGS = (
     "robot_radius",
@@ -52,7 +52,7 @@ class Job:
     course: Course | None = None  # what is still to be driven; at first, any plan that was shown
     floor_plan: FloorPlan = field(default_factory=FloorPlan)  # as the rooms file was last read
     checkpoint: dict[str, Any] = field(default_factory=dict)  # JSON: a task's own progress
-    record: JobRecord | None = None  # of a coverage job, once it has a plan
+    record: CoverageRecord | None = None  # of a coverage job, once it has a plan
     track: np.ndarray | None = None  # of a search: its looks, as rows of `Look.as_row`
     targets: tuple[XY, ...] = ()  # those that it has already found
     has_ended: bool = False  # it was reported as incomplete or found, rather than interrupted

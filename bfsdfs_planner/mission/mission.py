@@ -11,27 +11,26 @@ the middle of it, and Return or Approach after it.
 Commands and `tick` are called on one thread, and nothing else changes the state.
 """
 
-import inspect
 import math
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from ..control.contact import Contact
 from ..control.drive import Hindrance
-from ..errors import InvalidInput, PlanningError
+from ..errors import InvalidInput
 from ..model.floor_plan import FloorPlan
 from ..model.geometry import XY, Point, Pose
 from ..planning.request import Request, World
+from ..rooms.figures import ReportView
 from ..rooms.file import load_floor_plan
 from ..settings import Settings
 from ..support.copying import working_copy
 from ..support.reasons import Quoted, Reason
-from .context import MissionContext
+from .context import FloorPlanWatch, MissionContext
 from .course import Course
 from .executor import Executor
-from .floor_plan_watch import FloorPlanWatch
 from .history import History
 from .job import Job, time_of_day
 from .obstacles import Obstacles
@@ -71,7 +70,7 @@ class Mission:
         self._stopped_task: JobTask | None = None  # the job's task, while no executor runs it
         self._work_outcome: Outcome | None = None  # of that task, while the robot goes home
         self._world: World | None = None  # as given, without the job's areas
-        self._rooms_file = FloorPlanWatch("", FloorPlan(), store)
+        self._rooms_file = FloorPlanWatch("", FloorPlan(), store.writer)
         self._charges = ChargeSchedule(context)
         self._last_target: XY | None = None
         self._contact_time: float | None = None
@@ -136,6 +135,13 @@ class Mission:
     def history(self) -> "Future[History]":
         return self.store.history(self.job if self.is_active else None, self.state)
 
+    def report_view(self) -> ReportView:
+        """What the picture of the report shows."""
+        report, world, job, task = self.report, self.context.world, self.job, self.task
+        if not (report and world and job and task):
+            raise InvalidInput("there is no report to draw: no job has ended")
+        return report.view(world, task.coverage, job.rooms or ())
+
     # Commands
 
     def start(self, request: Request, shown: Course | None = None) -> str:
@@ -147,8 +153,7 @@ class Mission:
         kind, date = _task_for(request), self.context.date()
         floor_plan = load_floor_plan(request.settings.rooms_file)
         world, home = self._world_and_pose(floor_plan.dock)
-        job = kind.new_job(request, home, None)
-        job = replace(job, began=time_of_day(date), course=shown, floor_plan=floor_plan)
+        job = Job(request, home, began=time_of_day(date), course=shown, floor_plan=floor_plan)
         job = kind.prepared(job)
         if kind.is_trip and self._last_target:  # it must be able to leave a target still in view
             job = replace(job, targets=(self._last_target,))
@@ -315,7 +320,7 @@ class Mission:
     def _go_on(self, job: Job) -> None:
         """The user has started or resumed the job."""
         path = job.request.settings.rooms_file
-        self._rooms_file = FloorPlanWatch(path, job.floor_plan, self.store)
+        self._rooms_file = FloorPlanWatch(path, job.floor_plan, self.store.writer)
         self._charges = ChargeSchedule(self.context)
         self.job = job
         self._update_entry(State.INTERRUPTED)
@@ -331,9 +336,7 @@ class Mission:
         self.executor = Executor(task, job.request.settings, context)
 
     def _new_task(self, job: Job) -> JobTask:
-        kind = _task_for(job.request)
-        extra = [None] * ("first_plan" in inspect.signature(kind).parameters)
-        return kind(job, self.context.options.blocked_timeout, *extra)
+        return _task_for(job.request)(job, self.context.options.blocked_timeout)
 
     def _errand_before(self, job: Job, after: Task | None) -> Task | None:
         context, dock = self.context, job.floor_plan.dock
@@ -453,13 +456,11 @@ def _task_for(request: Request) -> type[JobTask]:
 
 
 def _as_of_today(job: Job, today: Settings) -> Job:
-    """If its rooms file has become unreadable, it keeps the areas that it has, and will say so."""
+    """A broken rooms file is refused. If the file has gone, the job keeps the areas that it has."""
     resumed = job.with_robot(today)
     path = resumed.request.settings.rooms_file
-    may_fail = (PlanningError,) if path == job.request.settings.rooms_file else ()
-    with suppress(*may_fail):
-        resumed = replace(resumed, floor_plan=load_floor_plan(path))
-    return resumed
+    has_gone = path == job.request.settings.rooms_file and not Path(path).expanduser().exists()
+    return resumed if has_gone else replace(resumed, floor_plan=load_floor_plan(path))
 
 
 def _report_on(
@@ -470,5 +471,4 @@ def _report_on(
     target: XY | None,
     has_detector: bool = False,
 ) -> Report:
-    report = report_on(job, task.findings(), outcome, target, has_detector)
-    return replace(report, algorithm=job.request.name, ended=time_of_day(date))
+    return report_on(job, task.findings(), outcome, target, has_detector, time_of_day(date))

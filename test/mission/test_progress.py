@@ -177,7 +177,7 @@ def saved_with(version, store, grid_map):
     return new_trial(grid_map, store)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_format_opens_whole_on_a_grown_map(version, store):
     grown = GridMap(np.pad(ROOM.cells, 20, constant_values=-1), 0.05, (-1.1, -1.1, 0))
     trial = saved_with(version, store, grown)

@@ -22,7 +22,6 @@ from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.mission.report import Report
-from bfsdfs_planner.mission.report_picture import view_of
 from bfsdfs_planner.planning.request import ordered
 from bfsdfs_planner.render.rooms import report_picture
 
@@ -60,7 +59,7 @@ def test_a_door_that_stays_shut_is_reported_and_drawn(in_rooms):
     near, far = report.rooms
     assert near.coverage > 0.9 and far.coverage == 0 and "rooms not covered: far" in report.message
     assert "blocked" in far.left[0].cause and math.dist(far.left[0].blocked_at, (1.6, 0.8)) < 0.5
-    picture = report_picture(view_of(trial.mission), "svg").decode()
+    picture = report_picture(trial.mission.report_view(), "svg").decode()
     assert "0% in 0 s" in picture and "way blocked" in picture
 
 

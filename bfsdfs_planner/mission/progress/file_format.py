@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InvalidInput
+from ...model.floor_plan import FloorPlan
 from ...model.gridmap import FREE, OCCUPIED, GridMap
 from ...model.room import Room
 from ...planning.planner import Planner
@@ -17,13 +18,12 @@ from ..course import Course
 from ..job import Job
 from ..record import CoverageRecord, strokes_over
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FORMAT_1_WALL = 50  # in its one grid, beside FREE floor, OCCUPIED for covered floor, and UNKNOWN
 
 
 def to_bytes(job: Job) -> bytes:
     record = job.record
-    assert record
     about = {
         "format_version": FORMAT_VERSION,
         "job": job.id,
@@ -36,10 +36,13 @@ def to_bytes(job: Job) -> bytes:
         "rooms": None if job.rooms is None else [asdict(room) for room in job.rooms],
         "room_seconds": job.room_seconds,
         "has_course": job.course is not None,
-        "resolution": record.site.resolution,
-        "origin": record.site.origin,
+        "floor_plan": job.floor_plan.as_dict(),
+        "checkpoint": job.checkpoint,
     }
-    arrays: dict[str, Any] = record.to_arrays()
+    arrays: dict[str, Any] = {}
+    if record:
+        about |= {"resolution": record.site.resolution, "origin": record.site.origin}
+        arrays = record.to_arrays()
     if job.course:
         arrays |= {"poses": job.course.poses, "working": job.course.working}
     file = io.BytesIO()
@@ -57,16 +60,19 @@ def read_job(path: Path, keepout: GridMap | None) -> Job:
         about = json.loads(str(saved["about"]))
         if about["format_version"] == 1:
             return _from_format_1(about, saved, keepout)
-        if about["format_version"] != FORMAT_VERSION:
+        if about["format_version"] not in (2, FORMAT_VERSION):
             raise ValueError(f"format {about['format_version']} needs a newer release")
-        return _from_format_2(about, saved)
+        return _from_later_format(about, saved)
     except Exception as error:  # a flipped bit can make zipfile or numpy raise anything at all
         raise InvalidInput(f"cannot read {path} ({error}); cancel to set it aside") from None
 
 
-def _from_format_2(about: dict[str, Any], saved: dict[str, np.ndarray]) -> Job:
-    record = CoverageRecord.from_arrays(saved, about["resolution"], about["origin"])
-    if "earlier" in about:  # 0.2.0 kept the covered cells of a job that began in format 1
+def _from_later_format(about: dict[str, Any], saved: dict[str, np.ndarray]) -> Job:
+    """Format 2 always has a record, and neither a floor plan nor a checkpoint."""
+    record = None
+    if "resolution" in about:
+        record = CoverageRecord.from_arrays(saved, about["resolution"], about["origin"])
+    if record and "earlier" in about:  # 0.2.0 kept the covered cells of a job of format 1
         record.add_strokes(strokes_over(GridMap(saved["earlier"], *about["earlier"])))
     rooms = about.get("rooms")
     return Job(
@@ -76,6 +82,8 @@ def _from_format_2(about: dict[str, Any], saved: dict[str, np.ndarray]) -> Job:
         began=about["began"],
         seconds=about["seconds"],
         course=Course(saved["poses"], saved["working"]) if about["has_course"] else None,
+        floor_plan=FloorPlan.from_dict(about.get("floor_plan", {})),
+        checkpoint=about.get("checkpoint", {}),
         record=record,
         targets=tuple((x, y) for x, y in about["targets"]),
         has_ended=about["has_ended"],

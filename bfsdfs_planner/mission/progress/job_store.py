@@ -4,7 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,17 +15,15 @@ from ...settings import Settings
 from ...support.files import write_files
 from ..history import History, new_entry, read_history
 from ..job import Job
+from ..map_motion import is_same_place
 from ..outcome import State
 from ..report import Report
 from .file_format import read_job
 from .files import Drops, ProgressFiles
-from .same_place import is_same_place
 
 # Seconds since a job was last saved, within which a start goes on with it. That is enough for a
 # restart or a charge, and well short of the time until a daily job is due again.
 RECENT = 8 * 3600
-
-T = TypeVar("T")
 
 
 class JobStore:
@@ -37,7 +34,7 @@ class JobStore:
     """
 
     def __init__(self, files: ProgressFiles | None, writer: Executor) -> None:
-        self._files, self._writer = files, writer
+        self._files, self.writer = files, writer
         self._problems = {"progress": "", "report": "", "drops": ""}  # of the last write of each
         self._writing: Future[None] | None = None
         self._kept: Job | None = None  # the latest job, until a file is known to have all of it
@@ -57,19 +54,16 @@ class JobStore:
         """Whether there is a file to save to, and the disk is not busy with the last save."""
         return self._files is not None and (self._writing is None or self._writing.done())
 
-    def in_background(self, work: Callable[[], T]) -> "Future[T]":
-        return self._writer.submit(work)
-
     def flushed(self) -> "Future[None]":
         """It is done when all that the store has been given so far is written."""
-        return self.in_background(lambda: None)
+        return self.writer.submit(lambda: None)
 
     def close(self) -> None:
         if self._files:
             self._catch_up()
             if self._kept and self._kept_has_file:
                 self.keep(self._kept, self._kept_at, has_file=True)  # a last try
-            self.in_background(self._files.release).result()
+            self.writer.submit(self._files.release).result()
 
     # Finding a job
 
@@ -211,7 +205,7 @@ class JobStore:
                 history.reports[-1] = replace(last, outcome=state.value, message=state.value)
             return history
 
-        return self.in_background(read)
+        return self.writer.submit(read)
 
     # Drops
 
@@ -246,7 +240,7 @@ class JobStore:
                 self._problems[subject] = str(error)
 
         if self._files:
-            self._writing = self._writer.submit(attempt, self._files)
+            self._writing = self.writer.submit(attempt, self._files)
 
 
 def _is_on(job: Job, world: World) -> bool:

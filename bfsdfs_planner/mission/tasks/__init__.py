@@ -4,6 +4,7 @@ from .cover_growing import CoverGrowing
 from .docking import GoToDock
 from .explore import Explore
 from .go_to import Trip
+from .patrol import Patrol
 from .task import JobTask
 
 # The task for each kind of request.
@@ -11,5 +12,6 @@ JOB_TASKS: dict[str, type[JobTask]] = {
     "search": Trip,
     "coverage": CoverGrowing,
     "exploration": Explore,
+    "patrol": Patrol,
     "dock": GoToDock,
 }

@@ -2,27 +2,25 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from numpy.typing import ArrayLike
 
-from ...model.geometry import XY, Pose
+from ...model.geometry import Pose
 from ...planning.request import Request
 from ...support.copying import Mutable
 from ...support.reasons import Reason
 from ..blockages import Retries
 from ..context import MissionContext
 from ..course import Course
-from ..coverage_map import CoverageMap
 from ..detours import is_blocked, repair_path
 from ..job import Job
 from ..outcome import Activity, Outcome
+from ..record import CoverageRecord
 from ..report import Findings
 from ..snapshot import PlanningSnapshot, Review, Step
-
-FirstPlan = Callable[[PlanningSnapshot], Course]
 
 # What a standing robot is busy with, or the task's end; None if it is time to plan.
 Action = Activity | Outcome | None
@@ -100,9 +98,9 @@ class JobTask(Task):
     is_saved_to_disk: ClassVar[bool] = False
     is_trip: ClassVar[bool] = False  # it only takes the robot somewhere
     leaves_dock: ClassVar[bool] = True
-    coverage: CoverageMap | None = None
+    coverage: CoverageRecord | None = None
 
-    def __init__(self, job: Job, blocked_timeout: float, first_plan: object = None) -> None:
+    def __init__(self, job: Job, blocked_timeout: float) -> None:
         super().__init__(blocked_timeout)
         self._job = job
         self.has_begun = bool(job.seconds)
@@ -111,10 +109,6 @@ class JobTask(Task):
     def for_request(cls, request: Request) -> "type[JobTask]":
         """The class for a request of this kind, where there is more than one."""
         return cls
-
-    @classmethod
-    def new_job(cls, request: Request, home: Pose, last_target: XY | None) -> Job:
-        return Job(request, home)
 
     @classmethod
     def prepared(cls, job: Job) -> Job:
@@ -128,8 +122,6 @@ class JobTask(Task):
             return shown
         plan = request.answer(snapshot.map_planner, snapshot.pose, snapshot.cancel)
         return Course.along(plan.poses, plan.working)
-
-    _first_plan = first_course
 
     @property
     def can_be_resumed(self) -> bool:
