@@ -174,7 +174,6 @@ def run(make_node: Callable[[], BaseNode]) -> int:
         endings.append(signal.SIGHUP)
     for number in endings:
         signal.signal(number, lambda number, _: signals.append(number))
-    sys.setswitchinterval(0.0005)  # so that callbacks don't wait long behind a planning thread
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()

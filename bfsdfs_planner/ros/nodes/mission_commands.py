@@ -14,10 +14,9 @@ from ...mission.course import Course
 from ...mission.executor import BRAKING_TIME
 from ...mission.mission import Mission
 from ...mission.outcome import State
-from ...mission.report_picture import view_of
 from ...model.geometry import checked_point
 from ...planning.request import Request, as_polygons, ordered
-from ...rooms.report_view import ReportView
+from ...rooms.figures import ReportView
 from ..runtime import ManagedNode
 from ..topics.links import PlannerLink
 from .mission_outputs import figures_of
@@ -197,7 +196,9 @@ class MissionCommands:
         )
 
     async def _draw_report(self) -> str:
-        return await self._node.result_of(self._worker.submit(_picture, view_of(self._mission)))
+        return await self._node.result_of(
+            self._worker.submit(_picture, self._mission.report_view())
+        )
 
     async def _history(self) -> str:
         history = await self._node.result_of(self._mission.history())
