@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -47,9 +48,15 @@ class Invocation:
                 "all beyond a GeoJSON map's border is unknown, so allow_unknown would let the "
                 "robot cross it; give --no-allow-unknown"
             )
-        masks = [name and load_scene(name) for name in (arguments.keepout, arguments.covered)]
-        self.keepout, self.covered = (mask.grid_map if mask else None for mask in masks)
-        self.outputs = Outputs(arguments, self.scene, *masks)
+        keepout, covered = (
+            load_scene(name) if name else None for name in (arguments.keepout, arguments.covered)
+        )
+        self.keepout = keepout.grid_map if keepout else None
+        self.covered = covered.grid_map if covered else None
+        sources = [*self.scene.files, *(keepout.files if keepout else ())]
+        if settings.rooms_file:
+            sources.append(Path(settings.rooms_file).expanduser())
+        self.outputs = Outputs(arguments, sources, covered)
         start = arguments.start or self.floor_plan.dock or self.scene.start
         if start is None:
             raise InvalidInput("this map marks no start; give --start X Y")

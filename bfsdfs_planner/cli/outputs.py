@@ -20,7 +20,7 @@ from ..errors import InvalidInput
 from ..maps import Scene
 from ..maps.map_server import map_files
 from ..planning.plan import Plan
-from ..rooms.table import room_lines
+from ..rooms.figures import room_lines
 from ..support.files import check_writable, write_files
 
 # The columns of the table: a metric, its heading, and how to show it.
@@ -70,10 +70,7 @@ def summary(plan: Plan) -> str:
         shown["covered"] = describe_coverage(metrics.floor_coverage, metrics.coverage)
         del shown["of in reach"]
     lines = [f"{heading:<13}{value}" for heading, value in shown.items()]
-    rooms = room_lines(
-        (room.name, room.area, room.floor_coverage, room.time, room.left_out)
-        for room in metrics.rooms
-    )
+    rooms = room_lines(metrics.rooms)
     return "\n".join([*lines, *rooms, *left_out_lines([plan])])
 
 
@@ -114,19 +111,17 @@ def _shown(plan: Plan) -> dict[str, str]:
 class Outputs:
     """The files to write. They are checked before planning, and written together after it."""
 
-    def __init__(
-        self, arguments: Namespace, scene: Scene, keepout: Scene | None, covered: Scene | None
-    ) -> None:
+    def __init__(self, arguments: Namespace, sources: list[Path], covered: Scene | None) -> None:
+        """`sources` are the files that are read, but for those of the `covered` grid."""
         self.is_table = arguments.command == "compare"
         self.data = checked_output(arguments.output, "--output", (".json", ".csv"))
         self.image = checked_output(arguments.image, "--image", (".png", ".svg", ".gif"))
         self.covered = checked_output(arguments.save_covered, "--save-covered", (".yaml", ".yml"))
         self.paths = [path for path in (self.data, self.image, self.covered) if path]
 
-        sources = [*scene.files, *(keepout.files if keepout else ())]
         if self.covered:  # it may replace the --covered grid, which it includes
             refuse_overwriting([self.covered, self.covered.with_suffix(".pgm")], sources)
-        sources += covered.files if covered else ()
+        sources = [*sources, *(covered.files if covered else ())]
         refuse_overwriting(filter(None, (self.data, self.image)), sources)
 
     def write(self, plans: list[Plan], backdrop: dict[str, Any], **more: Any) -> None:
@@ -165,7 +160,9 @@ def checked_output(path: Path | None, flag: str, suffixes: tuple[str, ...]) -> P
 def refuse_overwriting(outputs: Iterable[Path], sources: list[Path]) -> None:
     for output in outputs:
         if os.path.exists(output) and any(output.samefile(source) for source in sources):
-            raise InvalidInput(f"{output} is part of a map being read; choose another name")
+            raise InvalidInput(
+                f"{output} is part of a map being read, or the rooms file; choose another name"
+            )
 
 
 def _plan_file(plan: Plan, as_json: bool, more: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from ..support.parameter_file import PLANNER_NODE, merged, parameters_for, read_
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
 MISSPELT = 0.85  # how like one of our parameters an unknown name must be, from 0 to 1
+FLAGS_ONLY = {"start", "target"}  # a file gives these to the simulator's node, not to a command
 
 
 def robots_folder() -> Path:
@@ -45,22 +46,19 @@ class Parameters:
 
     def options(self, kind: type[SomeOptions], node: str, **fixed: Any) -> SomeOptions:
         """`fixed` wins over the flags, and the flags over what the file gives that node."""
-        names = kind.declared().keys()
+        names = kind.declared().keys() - FLAGS_ONLY
         sections = [section for section in self._sections if section.is_for(node)]
         self._known |= names
         self._used |= {(section.key, name) for section in sections for name in names}
-        in_file = self._checked(kind, merged(sections))
+        values = {name: value for name, value in merged(sections).items() if name in names}
+        in_file = self._checked(kind, values)
         flags = {name: self._flags[name] for name in names if self._flags.get(name) is not None}
         return kind(**(in_file | flags | fixed))
 
     def _checked(self, kind: type[Options], values: Mapping[str, Any]) -> dict[str, Any]:
         declared = kind.declared()
         try:
-            return {
-                name: declared[name].checked(name, value)
-                for name, value in values.items()
-                if name in declared
-            }
+            return {name: declared[name].checked(name, value) for name, value in values.items()}
         except InvalidSetting as error:
             raise InvalidSetting(f"{self._file}: {error}") from None
 

@@ -96,8 +96,8 @@ class Sheet:
                 layers["missed"] = (colours.MISSED, cells == MISSED)
             self.paint(panel, plan.uncovered, layers)
         for part in plan.metrics.left_out:
-            if part.cause_place is not None:
-                panel.plot(*part.cause_place, "X", color=colours.GOAL, ms=9, mec="white", zorder=5)
+            if part.blocked_at is not None:
+                panel.plot(*part.blocked_at, "X", color=colours.GOAL, ms=9, mec="white", zorder=5)
                 self.add_to_legend("way blocked", colours.GOAL, "X")
 
     def mark_ends(self, panel: Axes, plan: Plan) -> list[Line2D]:

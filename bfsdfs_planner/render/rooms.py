@@ -15,8 +15,8 @@ from matplotlib.lines import Line2D
 from ..cspace.obstacles import wall_value
 from ..model.floor_plan import FloorPlan
 from ..model.gridmap import OCCUPIED, UNKNOWN, GridMap
+from ..rooms.figures import ReportView
 from ..rooms.layout import RoomLayout
-from ..rooms.report_view import ReportView
 from ..settings import Settings
 from ..support import colours
 from .backdrop import draw_floor_plan, known_bounds, literal, paint, write_name
@@ -43,7 +43,8 @@ def rooms_picture(grid_map: GridMap, floor_plan: FloorPlan, file_format: str) ->
 def report_picture(view: ReportView, file_format: str) -> bytes:
     """The floor that a mission has covered and left, with each room's share and time."""
     grid_map = view.grid_map
-    panel, legend = _panel(grid_map, len(view.rooms)), {}
+    panel = _panel(grid_map, len(view.rooms))
+    legend: dict[str, Artist] = {}
     for label, colour, grid in (
         ("covered", colours.COVERED, view.covered),
         ("left", colours.LEFT, view.left),
@@ -52,6 +53,7 @@ def report_picture(view: ReportView, file_format: str) -> bytes:
             legend[label] = Line2D([], [], color=colour, marker="s", ls="", ms=8)
     _draw_walls(panel, grid_map)
     _write_names(panel, RoomLayout.of(grid_map, view.rooms), view.notes)
+    legend |= draw_floor_plan(panel, view.floor_plan)
     for place in view.blocked_at:
         (mark,) = panel.plot(*place, "X", color=colours.GOAL, ms=11, mec="white", zorder=7)
         legend["way blocked"] = mark

@@ -208,3 +208,20 @@ def test_a_failure_is_one_line_and_damages_nothing(line, status, cause, capsys, 
     assert (printed.out, printed.err.count("\n")) == ("", 1)
     assert cause in printed.err
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_a_simulated_patrol_visits_its_places_in_each_lap(tmp_path, capsys):
+    file, output = tmp_path / "rooms.yaml", tmp_path / "run.json"
+    file.write_text("places: {door: [2.5, 0.5], window: [2.5, 1.5], desk: [0.5, 1.5]}")
+    line = f"simulate room --rooms-file {file} --output {output}"
+    assert main(f"{line} --patrol window door --laps 2".split()) == 0
+    places = json.loads(output.read_text())["report"]["details"]["places"]
+    assert [(place["name"], place["visits"]) for place in places] == [("window", 2), ("door", 2)]
+    for flags, cause in (
+        ("--patrol attic", "no place is called 'attic'"),
+        ("--patrol --laps -1", "laps"),
+        ("--patrol --goal 1 1", "leave out --goal"),
+        ("--laps 2", "add --patrol"),
+    ):
+        assert main(f"{line} {flags}".split()) == 2
+        assert cause in capsys.readouterr().err

@@ -9,6 +9,7 @@ from bfsdfs_planner.cli import main
 from bfsdfs_planner.cli.arguments import build_parser
 from bfsdfs_planner.cli.invocation import settings_for
 from bfsdfs_planner.cli.parameters import Parameters, robots_folder
+from bfsdfs_planner.ros import declared
 
 
 @pytest.fixture(autouse=True)
@@ -87,3 +88,19 @@ def test_a_robot_without_a_scanner_feels_a_box_that_it_cannot_see():
     with open("run.json") as file:
         run = json.load(file)
     assert run["bumps"] >= 1 and run["collisions"] == 0
+
+
+def test_no_parameter_of_the_nodes_is_taken_for_a_misspelling():
+    kinds = [kind for kind in vars(declared).values() if hasattr(kind, "declared")]
+    names = {name for kind in kinds for name in kind.declared()} - Settings.declared().keys()
+    assert "base_frame" in names
+    write_robot(json.dumps({"/**": {"ros__parameters": dict.fromkeys(names, 0)}}))
+    assert main(["plan", "room", "--robot", "robot.yaml"]) == 0
+
+
+def test_the_rooms_file_is_never_overwritten_by_a_result(capsys):
+    write_robot("dock: [0.5, 0.5, 0]")
+    assert (
+        main(["cover", "room", "--rooms-file", "robot.yaml", "--save-covered", "robot.yaml"]) == 2
+    )
+    assert "the rooms file" in capsys.readouterr().err
