@@ -99,6 +99,10 @@ class Executor:
         return self._tool_since is not None
 
     @property
+    def is_docking(self) -> bool:
+        return self.activity in (Activity.DOCKING, Activity.UNDOCKING)
+
+    @property
     def is_planning_first_step(self) -> bool:
         return self._work is not None and self._work.answer is self.first_answer
 
@@ -197,7 +201,7 @@ class Executor:
 
     def _halt(self, question: Question) -> None:
         self._context.driver.stop()
-        if self._context.docker and self.activity in (Activity.DOCKING, Activity.UNDOCKING):
+        if self._context.docker and self.is_docking:
             self._context.docker.cancel()
         self._switch_tool_off()
         if self._work:

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ..rooms.file import ELSEWHERE
-from ..support.files import remove_drafts, write_files
+from ..support.files import write_files
 from .progress.files import ProgressFiles, explained
 from .report import Report
 
@@ -72,8 +72,8 @@ def new_entry(files: ProgressFiles, kind: str, date: float) -> Path:
         of_kind = [path for path in entries if _name_of(path)["kind"] == kind]
         for path in of_kind[: max(len(of_kind) + 1 - HISTORY_LENGTH, 0)]:
             path.unlink()
-        if entries:
-            remove_drafts(entries[-1])
+        for draft in folder.glob(".*.tmp"):  # of a process that was killed while it wrote
+            draft.unlink()
     return _entry(files, _number_of(entries[-1]) + 1 if entries else 1, date, kind)
 
 

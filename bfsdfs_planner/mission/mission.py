@@ -159,7 +159,8 @@ class Mission:
             job = replace(job, targets=(self._last_target,))
 
         obstacles, notice = self._known_drops(world, request.settings), ""
-        self._make_way()
+        if self.state is State.CHARGING:
+            self.pause()
         if kind.is_saved_to_disk and (saved := self.store.take_same(request, world, date)):
             job = replace(saved.with_request(request), floor_plan=floor_plan)
             notice = (
@@ -241,8 +242,8 @@ class Mission:
         context, executor = self.context, self.executor
         context.tick(reading, is_working=self.state is State.RUNNING)
         contact = context.robot.contact
-        if contact and contact.time != self._contact_time:
-            self._mark(contact)
+        if contact and contact.time != self._contact_time and self._world:
+            self._mark(contact, self._world)
         if not executor:
             return
         self._follow_rooms_file()
@@ -261,15 +262,17 @@ class Mission:
         else:
             self._end(executor.outcome)
 
-    def _mark(self, contact: Contact) -> None:
-        """A drop is also kept for later jobs."""
+    def _mark(self, contact: Contact, world: World) -> None:
+        """A drop is also kept for later jobs. The charger, which it may feel, is no obstacle."""
         context, self._contact_time = self.context, contact.time
-        if contact.kind is not Hindrance.CLIFF:
-            context.obstacles.add_bump(contact.points, context.clock.now, context.options.felt_time)
-        elif self._world:
+        if self.executor and self.executor.is_docking:
+            return
+        if contact.kind is Hindrance.CLIFF:
             context.obstacles.add_drop(contact.points)
             settings = self.job.request.settings if self.job else Settings()
-            self.store.add_drop(contact.points, self._world.grid_map, settings)
+            self.store.add_drop(contact.points, world.grid_map, settings)
+        else:
+            context.obstacles.add_bump(contact.points, context.clock.now, context.options.felt_time)
 
     def _follow_rooms_file(self) -> None:
         assert self.job
@@ -304,11 +307,6 @@ class Mission:
         obstacles = Obstacles()
         obstacles.add_drop(self.store.drops_on(world.grid_map, settings))
         return obstacles
-
-    def _make_way(self) -> None:
-        """A job that is charging is paused when another starts."""
-        if self.executor:
-            self.pause()
 
     def _begin(self, job: Job, obstacles: Obstacles, notice: str) -> None:
         self.context.obstacles, self.notice = obstacles, notice

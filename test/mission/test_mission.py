@@ -112,6 +112,12 @@ def test_a_trip_goes_round_an_unmapped_box():
     assert math.dist(trial.robot.pose[:2], (4, 1.5)) < 0.04
 
 
+def test_a_long_trip_has_patience_for_each_obstacle():
+    boxes, options = (2, 0.8, 2.3, 1.2, 12, 0.2, 12.3, 1.3), MissionOptions(blocked_timeout=1)
+    trial = started(trip((14, 1)), walled(15, 2), None, options, (0.5, 1, 0), obstacles=boxes)
+    assert (trial.run(120), trial.robot.collisions) == (State.COMPLETE, 0)
+
+
 @pytest.mark.parametrize("seconds", [10, 60])
 def test_a_trip_waits_for_a_door_to_clear(seconds):
     trial = started(trip((2.8, 0.8)), FLAT, obstacles=DOOR)

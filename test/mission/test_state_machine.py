@@ -5,12 +5,14 @@ from concurrent.futures import Executor, Future
 
 import numpy as np
 import pytest
-from trials import SWEEP, new_trial, started, trip
+from trials import SWEEP, new_trial, started
 
+from bfsdfs_planner import Settings
 from bfsdfs_planner.mission.detours import travel
 from bfsdfs_planner.mission.outcome import Activity, Outcome, State
 from bfsdfs_planner.mission.tasks import JOB_TASKS
 from bfsdfs_planner.mission.tasks.task import JobTask
+from bfsdfs_planner.planning.request import Request
 from bfsdfs_planner.support.copying import Mutable, working_copy
 
 
@@ -75,7 +77,7 @@ def test_a_new_kind_of_job_is_one_class(monkeypatch):
     class ThereAndBack(JobTask):
         def __init__(self, job, blocked_timeout):
             super().__init__(job, blocked_timeout)
-            self.stops = [job.request.goal, job.home]
+            self.stops = [job.request.details["via"], job.home]
 
         def next_step(self, snapshot):
             if snapshot.reached:
@@ -84,8 +86,8 @@ def test_a_new_kind_of_job_is_one_class(monkeypatch):
                 return Outcome(State.COMPLETE)
             return travel(snapshot.map_planner, snapshot.pose, self.stops[0], snapshot.cancel)
 
-    monkeypatch.setitem(JOB_TASKS, "search", ThereAndBack)
-    trial = started(trip((2.5, 1.5)))
+    monkeypatch.setitem(JOB_TASKS, "there_and_back", ThereAndBack)
+    trial = started(Request(Settings(), task="there_and_back", details={"via": [2.5, 1.5]}))
     assert (trial.run(), trial.mission.message) == (State.COMPLETE, "complete")
     assert max(x for x, _, _ in trial.track) > 2.45
     assert math.dist(trial.robot.pose[:2], (0.5, 0.5)) < 0.05

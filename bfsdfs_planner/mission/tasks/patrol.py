@@ -8,6 +8,7 @@ from ...errors import InvalidInput
 from ...model.floor_plan import FloorPlan, Place
 from ...model.geometry import Pose
 from ...planning.visits import quickest_order
+from ...search.query import stop_if_cancelled
 from ...support.reasons import Reason
 from ..course import Course
 from ..detours import NO_WAY
@@ -98,6 +99,7 @@ class Patrol(JobTask):
     def next_step(self, snapshot: PlanningSnapshot) -> Step:
         self._order = self._order or self._plan_order(snapshot)
         while self._due or self._put_off or self._lap < self._laps:
+            stop_if_cancelled(snapshot.cancel)
             if not (self._due or self._put_off):
                 skipped = range(self._first if self._lap == 0 else 0)
                 self._due = [index for index in self._order if index not in skipped]
