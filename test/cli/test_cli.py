@@ -215,7 +215,7 @@ def test_a_simulated_patrol_visits_its_places_in_each_lap(tmp_path, capsys):
     file.write_text("places: {door: [2.5, 0.5], window: [2.5, 1.5], desk: [0.5, 1.5]}")
     line = f"simulate room --rooms-file {file} --output {output}"
     assert main(f"{line} --patrol window door --laps 2".split()) == 0
-    places = json.loads(output.read_text())["report"]["details"]["places"]
+    places = json.loads(output.read_text())["report"]["places"]
     assert [(place["name"], place["visits"]) for place in places] == [("window", 2), ("door", 2)]
     for flags, cause in (
         ("--patrol attic", "no place is called 'attic'"),
