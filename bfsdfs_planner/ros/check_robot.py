@@ -40,7 +40,7 @@ from .parameters import Parameters
 from .runtime import BaseNode
 from .topics.frames import Frames
 from .topics.map_input import GridInput
-from .topics.robot_io import LISTENERS, RATE, Senses
+from .topics.robot_io import LISTENERS, RATE, SensorInputs
 
 READY, NOT_READY, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 TOPICS = (*TYPES, "cmd_vel", "hazard_detection", "dock_status")
@@ -64,9 +64,9 @@ class Listener(BaseNode):
             has_create_msgs=find_spec("irobot_create_msgs") is not None,
         )
         self._frames = Frames(self)
-        self._senses = Senses(self, self._frames, self._names)
-        self._senses.perception.use(heard.settings)
-        self._senses.perception.use_scan = heard.follower.use_scan
+        self._sensors = SensorInputs(self, self._frames, self._names)
+        self._sensors.perception.use(heard.settings)
+        self._sensors.perception.use_scan = heard.follower.use_scan
         self._map = GridInput(self, "map", self._on_map)
         self._scan: LaserScan | None = None
         static = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -74,10 +74,10 @@ class Listener(BaseNode):
         self.create_subscription(TFMessage, "/tf", partial(self._on_tf, False), 10)
         self.create_subscription(LaserScan, "scan", self._on_scan, qos_profile_sensor_data)
         self.create_subscription(Clock, "/clock", self._on_clock, qos_profile_sensor_data)
-        self.every(1 / RATE, self._senses.update)
+        self.every(1 / RATE, self._sensors.update)
 
     def heard(self) -> Heard:
-        heard, frames, perception = self._heard, self._frames, self._senses.perception
+        heard, frames, perception = self._heard, self._frames, self._sensors.perception
         heard.names = {name: self.resolve_topic_name(name) for name in TOPICS}
         heard.names["tf"] = self.resolve_topic_name("/tf")
         heard.publishers = self._endpoints(self._graph.get_publishers_info_by_topic)
@@ -94,7 +94,7 @@ class Listener(BaseNode):
                 heard.pose = frames.locate(base, heard.world.frame, odom)
         if self._scan:
             try:
-                mounting = frames.bring_points(AXES, frame_of(self._scan), base)
+                mounting = frames.transform_points(AXES, frame_of(self._scan), base)
                 heard.scan = from_scan(self._scan, mounting, self.seconds())
             except PlanningError as error:
                 heard.scan_problem = str(error)
@@ -117,7 +117,7 @@ class Listener(BaseNode):
 
     def _on_map(self) -> None:
         if world := self._map.latest:
-            self._senses.set_map(world.grid_map, world.frame)
+            self._sensors.set_map(world.grid_map, world.frame)
 
     def _on_tf(self, is_static: bool, message: TFMessage) -> None:
         for transform in message.transforms:

@@ -42,8 +42,8 @@ def test_transforms_are_taken_again_after_the_clock_is_set_back(node, monkeypatc
         while time.monotonic() < deadline:
             broadcaster.sendTransform(message)
             rclpy.spin_once(node, timeout_sec=0.05)
-            is_known = frames.knows("clock_base", "clock_odom")
-            if is_known and frames.stamped("clock_base", "clock_odom")[1] == second:
+            is_known = frames.can_transform("clock_base", "clock_odom")
+            if is_known and frames.lookup_stamped("clock_base", "clock_odom")[1] == second:
                 return True
         return False
 

@@ -116,9 +116,9 @@ class Nav2Actions:
         began, frames = time.monotonic(), self._inputs.frames
         settings = self._settings_for(asked.planner_id)
         world = self._wait_for_map(cancel)
-        goals = [frames.bring_pose(each, world.frame) for each in goals_of(asked)]
+        goals = [frames.transform_pose(each, world.frame) for each in goals_of(asked)]
         if asked.use_start:
-            start = frames.bring_pose(asked.start, world.frame)
+            start = frames.transform_pose(asked.start, world.frame)
         else:
             try:
                 start = tuple(self._inputs.start(world.frame))

@@ -25,7 +25,7 @@ from ...settings import Settings
 from ...support.reasons import FixedReason, Quoted
 from ..messages import error_of, to_path
 from ..runtime import BaseNode
-from ..topics.robot_io import Senses
+from ..topics.robot_io import SensorInputs
 
 ACTION = "follow_path"
 ANSWER_WITHIN = 3.0  # seconds without feedback, after which the server counts as gone
@@ -54,8 +54,10 @@ class Nav2Driver:
 
     follows_curves = False
 
-    def __init__(self, node: BaseNode, senses: Senses, controller: str, goal_checker: str) -> None:
-        self._node, self._senses = node, senses
+    def __init__(
+        self, node: BaseNode, sensors: SensorInputs, controller: str, goal_checker: str
+    ) -> None:
+        self._node, self._sensors = node, sensors
         self._ids = {"controller_id": controller, "goal_checker_id": goal_checker}
         self._client = ActionClient(node, FollowPath, ACTION)
         self._plugins = ControllerPlugins(node, controller, goal_checker)
@@ -75,18 +77,18 @@ class Nav2Driver:
     def use(self, settings: Settings) -> None:
         self._robot = settings.robot
         self._speeds.want(self._robot)
-        self._senses.perception.use(settings)
+        self._sensors.perception.use(settings)
 
     def set_map(self, grid_map: GridMap, frame: str) -> None:
-        self._senses.set_map(grid_map, frame)
+        self._sensors.set_map(grid_map, frame)
 
     def robot_state(self, now: float) -> RobotState:
-        self._senses.update()
-        return self._senses.perception.state(now)
+        self._sensors.update()
+        return self._sensors.perception.state(now)
 
     def drive(self, poses: np.ndarray) -> None:
         self.stop()
-        self._felt = self._senses.perception.contact
+        self._felt = self._sensors.perception.contact
         self._begin(poses, 1 if self._robot.is_round else int(directions(poses)[:1].sum()))
 
     def _begin(self, poses: np.ndarray, gear: int) -> None:
@@ -103,7 +105,7 @@ class Nav2Driver:
         self._backing_off_from = None
 
     def report(self) -> DriveReport:
-        now, contact = self._node.seconds(), self._senses.perception.contact
+        now, contact = self._node.seconds(), self._sensors.perception.contact
         if contact and contact is not self._felt:
             self._back_off(contact)
         contact = self._backing_off_from
@@ -132,7 +134,7 @@ class Nav2Driver:
 
     def _steer(self, may_send: bool) -> None:
         """Take the goal back while the way is not seen to be clear; else keep it up to date."""
-        perception = self._senses.perception
+        perception = self._sensors.perception
         pose, correction = perception.odometry.pose, perception.correction
         assert pose
         if perception.pressed and not self._backing_off_from:
@@ -192,7 +194,7 @@ class Nav2Driver:
             self._heard_at = self._sent_at
         if self._report[0] is not Drive.WAITING:
             self._report = (Drive.DRIVING, None)
-        path = to_path(poses, self._node.header(self._senses.odom_frame))
+        path = to_path(poses, self._node.header(self._sensors.odom_frame))
         self._goal = FollowPath.Goal(path=path, **self._ids)
         sent = self._client.send_goal_async(self._goal, self._on_feedback)
         sent.add_done_callback(partial(self._on_answer, self._goal))

@@ -162,7 +162,7 @@ class WaypointsAction(JobAction):
         if not asked.poses:
             raise InvalidInput("the goal has no waypoint")
         details = {
-            "places": [list(self._frames.bring_pose(pose, frame)) for pose in asked.poses],
+            "places": [list(self._frames.transform_pose(pose, frame)) for pose in asked.poses],
             "laps": getattr(asked, "number_of_loops", 0) + 1,
             "first": getattr(asked, "goal_index", 0),
         }
@@ -206,7 +206,7 @@ class CoverageAction(JobAction):
         polygons: list[Polygon] = []
         for polygon in asked.polygons:
             corners = np.reshape([(point.x, point.y) for point in polygon.points], (-1, 2))
-            polygons += as_polygons(self._frames.bring_points(corners, asked.frame_id, frame))
+            polygons += as_polygons(self._frames.transform_points(corners, asked.frame_id, frame))
         field, *voids = polygons
         return {"zones": (field,), "voids": tuple(voids)}
 

@@ -26,7 +26,7 @@ from ..parameters import Parameters
 from ..runtime import LATCHED, ManagedNode, run
 from ..topics.frames import Frames
 from ..topics.map_input import GridInput
-from ..topics.robot_io import RATE, Senses, VelocityOutput
+from ..topics.robot_io import RATE, SensorInputs, VelocityOutput
 from ..watchdog import Watchdog
 
 
@@ -37,8 +37,8 @@ class FollowerNode(ManagedNode):
         self._options = Parameters(self, FollowerOptions)
         self._own_robot = Parameters(self, RobotSettings, self._on_own_robot)
         self._frames = Frames(self)
-        self._senses = Senses(self, self._frames, wiring)
-        self._follower = Follower(self._options.value, self._senses.perception)
+        self._sensors = SensorInputs(self, self._frames, wiring)
+        self._follower = Follower(self._options.value, self._sensors.perception)
         self._server = FollowerServer(self._follower)
         self._use(self._own_robot.value)
         self._path_frame = "map"
@@ -65,7 +65,7 @@ class FollowerNode(ManagedNode):
             poses = np.empty((0, 3))
         self._path_frame = frame_of(message) or self._path_frame
         if not self._map.latest:
-            self._senses.map_frame = self._path_frame
+            self._sensors.map_frame = self._path_frame
         self._server.hear_path(Time.from_msg(message.header.stamp).nanoseconds, poses)
         if not len(poses):
             self._tick()
@@ -76,7 +76,7 @@ class FollowerNode(ManagedNode):
     def _tick(self) -> None:
         server, now = self._server, self.seconds()
         self._follower.options = self._options.value
-        self._senses.update()
+        self._sensors.update()
         forbidden = None if self.is_activated else Hindrance.FOLLOWER_NOT_ACTIVE
         was_sending = server.is_sending
         velocity = server.command(now, forbidden, held=self._place_path())
@@ -89,10 +89,10 @@ class FollowerNode(ManagedNode):
 
     def _place_path(self) -> Hindrance | None:
         """Tell the follower where a path in another frame than the map's lies, or say why not."""
-        senses, placement = self._senses, None
-        if self._path_frame != senses.map_frame:
+        sensors, placement = self._sensors, None
+        if self._path_frame != sensors.map_frame:
             try:
-                placement = self._frames.locate(senses.odom_frame, self._path_frame)
+                placement = self._frames.locate(sensors.odom_frame, self._path_frame)
             except TFError:
                 return Hindrance.STALE_POSE
         self._follower.odom_in_path_frame = placement
@@ -122,7 +122,7 @@ class FollowerNode(ManagedNode):
 
     def _on_map(self) -> None:
         if world := self._map.latest:
-            self._senses.set_map(world.grid_map, world.frame)
+            self._sensors.set_map(world.grid_map, world.frame)
 
     def _match_base(self) -> None:
         """Never while a base is being driven, which would then keep to its last command."""

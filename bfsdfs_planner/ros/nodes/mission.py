@@ -30,7 +30,7 @@ from ..topics.docking import Docking
 from ..topics.frames import Frames
 from ..topics.links import FollowerLink
 from ..topics.map_input import MASK_TOPIC, GridInput, world_of
-from ..topics.robot_io import RATE, Senses
+from ..topics.robot_io import RATE, SensorInputs
 from ..watchdog import Watchdog
 from .mission_commands import MissionCommands
 from .mission_outputs import MissionOutputs
@@ -72,16 +72,16 @@ class MissionNode(ManagedNode):
         self.every(1.0, self._each_second)
         if wiring.autostart:
             self.at_rate(RATE / 2, self._commands.take_over, MutuallyExclusiveCallbackGroup())
-        self._outputs.tell_changes()
+        self._outputs.publish_changes()
 
     def _nav2(self, wiring: WiringOptions) -> "Nav2Driver":
         if not find_spec("nav2_msgs"):
             raise InvalidSetting("driver nav2 needs the package nav2_msgs; install it")
         from ..nav2.driver import Nav2Driver
 
-        senses = Senses(self, self._frames, wiring)
-        senses.perception.use_scan = wiring.use_scan
-        return Nav2Driver(self, senses, wiring.controller_id, wiring.goal_checker_id)
+        sensors = SensorInputs(self, self._frames, wiring)
+        sensors.perception.use_scan = wiring.use_scan
+        return Nav2Driver(self, sensors, wiring.controller_id, wiring.goal_checker_id)
 
     def _files(self, wiring: WiringOptions) -> ProgressFiles | None:
         name = wiring.progress_file
@@ -100,7 +100,7 @@ class MissionNode(ManagedNode):
             return
         try:
             point = checked_point((message.point.x, message.point.y, message.point.z), "detection")
-            x, y = self._frames.bring_points(np.array([point]), frame, world.frame)[0].tolist()
+            x, y = self._frames.transform_points(np.array([point]), frame, world.frame)[0].tolist()
         except PlanningError as error:
             self.get_logger().error(f"cannot place a detection: {error}", throttle_duration_sec=1)
             return
@@ -119,7 +119,7 @@ class MissionNode(ManagedNode):
 
     def _on_command(self) -> None:
         self._watchdog.beat()
-        self._outputs.tell_changes()
+        self._outputs.publish_changes()
 
     # Timers
 
@@ -130,7 +130,7 @@ class MissionNode(ManagedNode):
             self._take_world()
         mission.context.maps_heard = self._map.heard
         mission.tick(self.seconds())
-        self._outputs.tell_changes()
+        self._outputs.publish_changes()
 
     def _take_world(self) -> None:
         try:
@@ -157,7 +157,7 @@ class MissionNode(ManagedNode):
         self._commands.call_off_starts()
         if self._mission.state in (State.RUNNING, State.CHARGING):
             self._mission.pause()
-        self._outputs.tell_changes()
+        self._outputs.publish_changes()
 
     def close(self) -> None:
         self.stop_work()

@@ -37,12 +37,12 @@ class MissionOutputs:
         self._frontiers = node.create_publisher(OccupancyGrid, "~/frontiers", LATCHED)
         self._drawer = ThreadPoolExecutor(1)
         self._drawing = self._drawer.submit(lambda: None)
-        self._told: dict[str, object] = {}
+        self._published: dict[str, object] = {}
 
     def close(self) -> None:
         self._drawer.shutdown()
 
-    def tell_changes(self) -> None:
+    def publish_changes(self) -> None:
         mission = self._mission
         course = mission.executor.course if mission.executor else None
         if self._is_new("course", course):
@@ -54,25 +54,25 @@ class MissionOutputs:
             self._report.publish(String(data=mission.report.to_json()))
         has_news = self._is_new("message", (mission.state, mission.message, mission.job))
         if self._is_new("tool", mission.tool_on) or has_news:
-            self._tell_status()
+            self._publish_status()
         if has_news:
             self._node.get_logger().info(mission.message)
         if self._is_new("state", (mission.state, mission.job)):
             self._draw()
 
     def repeat(self) -> None:
-        self._tell_status()
+        self._publish_status()
         if problem := self._mission.problem:
             self._node.get_logger().error(problem, throttle_duration_sec=10)
         if self._mission.state is State.RUNNING and self._drawing.done():
             self._draw()
 
     def _is_new(self, subject: str, value: object) -> bool:
-        is_new = subject not in self._told or self._told[subject] != value
-        self._told[subject] = value
+        is_new = subject not in self._published or self._published[subject] != value
+        self._published[subject] = value
         return is_new
 
-    def _tell_status(self) -> None:
+    def _publish_status(self) -> None:
         mission = self._mission
         level = LEVELS.get(mission.state, DiagnosticStatus.OK)
         if mission.problem:

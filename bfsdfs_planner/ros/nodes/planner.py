@@ -143,11 +143,11 @@ class PlannerNode(ManagedNode):
         """This runs on the service thread."""
         inputs, settings = self._inputs, self._inputs.settings
         world = inputs.world()
-        start = inputs.frames.bring_pose(asked.start, world.frame)
+        start = inputs.frames.transform_pose(asked.start, world.frame)
         if not frame_of(asked.start) and not any(start):
             with suppress(Waiting):
                 start = tuple(inputs.start(world.frame))
-        goal = inputs.frames.bring_pose(asked.goal, world.frame)
+        goal = inputs.frames.transform_pose(asked.goal, world.frame)
         if asked.tolerance:
             settings = replace(settings, goal_tolerance=asked.tolerance)
         request = Request(settings, goal, inputs.zone(world.frame))

@@ -39,9 +39,9 @@ class PlannerInputs:
         self._options = Parameters(
             node, PlannerOptions, self._on_parameters, fixed=["navigation_map", "rewind"]
         )
-        self._start = Start(node, self.frames, lambda: self.options, self._changed)
-        self._goal = placed_point(self.options.goal)
-        self._zone: Placed | None = None
+        self._start = StartPose(node, self.frames, lambda: self.options, self._changed)
+        self._goal = point_on_map(self.options.goal)
+        self._zone: FramedPoints | None = None
         self._clicks: list[tuple[float, ...]] = []
         self.map = map_input
         self.mask = GridInput(node, MASK_TOPIC, self._changed)
@@ -115,22 +115,22 @@ class PlannerInputs:
 
     def _on_parameters(self, names: set[str]) -> None:
         if "start" in names:
-            self._start.given = placed_point(self.options.start)
+            self._start.given = point_on_map(self.options.start)
         if "goal" in names:
-            self._goal = placed_point(self.options.goal)
+            self._goal = point_on_map(self.options.goal)
             self._start.begin_trip()
         elif self.options.rewind:
             self._start.rewind()
         self._changed()
 
     def _on_goal(self, message: PoseStamped) -> None:
-        self._goal = Placed([from_pose(message.pose)], frame_of(message))
+        self._goal = FramedPoints([from_pose(message.pose)], frame_of(message))
         self._start.begin_trip()
         self._changed()
 
     def _on_zone(self, message: PolygonStamped) -> None:
         self._clicks = []
-        self._zone = Placed(
+        self._zone = FramedPoints(
             [(point.x, point.y) for point in message.polygon.points], frame_of(message)
         )
         self._changed()
@@ -142,11 +142,11 @@ class PlannerInputs:
             self._clicks = []
             return
         self._clicks = [*self._clicks, click]
-        self._zone = Placed(self._clicks, frame_of(message))
+        self._zone = FramedPoints(self._clicks, frame_of(message))
         self._changed()
 
 
-class Placed:
+class FramedPoints:
     """Points in some frame. They are pinned to the map once, so they don't move with the robot."""
 
     def __init__(self, points: list[tuple[float, ...]], frame: str = "") -> None:
@@ -154,12 +154,12 @@ class Placed:
 
     def within(self, frame: str, frames: Frames) -> list[tuple[float, ...]]:
         points, given = self._where
-        self._where = [frames.bring(point, given, frame) for point in points], frame
+        self._where = [frames.transform(point, given, frame) for point in points], frame
         return self._where[0]
 
 
-def placed_point(point: tuple[float, ...]) -> Placed | None:
-    return Placed([point]) if point else None
+def point_on_map(point: tuple[float, ...]) -> FramedPoints | None:
+    return FramedPoints([point]) if point else None
 
 
 class Relocation:
@@ -185,7 +185,7 @@ class Relocation:
             return 0.0
 
 
-class Start:
+class StartPose:
     """The robot's pose in TF; without that, the last of `initialpose` and the parameter."""
 
     def __init__(
@@ -196,7 +196,7 @@ class Start:
         on_change: Callable[[], object],
     ) -> None:
         self._node, self._frames, self._options, self._on_change = node, frames, options, on_change
-        self.given = placed_point(options().start)
+        self.given = point_on_map(options().start)
         self._relocation: Relocation | None = None
         self._closing = threading.Event()
         self._trip_start: tuple[Point, str] | None = None  # a pose and its frame
@@ -249,7 +249,7 @@ class Start:
         if self._sent and message.header == self._sent.header and message.pose == self._sent.pose:
             return  # our own, from rewind
         pose = from_pose(message.pose.pose)
-        self.given = Placed([pose], frame_of(message))
+        self.given = FramedPoints([pose], frame_of(message))
         self._relocation = Relocation(pose, partial(self._robot, frame_of(message) or "map"))
         self.begin_trip()
         self._on_change()

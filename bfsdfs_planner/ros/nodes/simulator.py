@@ -66,9 +66,9 @@ class SimulatorNode(BaseNode):
         if Parameters(self, MappingOptions, fixed=["slam"]).value.slam:
             self._built_map = self.create_publisher(OccupancyGrid, "map", LATCHED)
         self._map = GridInput(self, "true_map" if self._built_map else "map", self._rebuild)
-        self._steps, self._last_step, self._collisions_told = 0, time.monotonic(), -1
-        self._scan_told: object = None
-        self._correction_told = -math.inf
+        self._steps, self._last_step, self._published_collisions = 0, time.monotonic(), -1
+        self._published_scan: object = None
+        self._published_correction = -math.inf
 
         self._tf = TransformBroadcaster(self)
         self._odom = self.create_publisher(Odometry, "odom", 10)
@@ -134,15 +134,15 @@ class SimulatorNode(BaseNode):
             self._sim_clock.publish(Clock(clock=stamp))
         if robot := self._robot:
             robot.advance(STEP if self._sim_clock else min(now - before, 0.2))
-            self._tell_motion(robot, stamp)
-            self._tell_senses(robot, stamp)
+            self._publish_motion(robot, stamp)
+            self._publish_sensors(robot, stamp)
 
-    def _tell_motion(self, robot: Simulator, stamp: Time) -> None:
+    def _publish_motion(self, robot: Simulator, stamp: Time) -> None:
         localisation, header = robot.localisation, Header(stamp=stamp, frame_id=self._io.odom_frame)
         pose = localisation.odom_pose
         transforms = [to_transform(header, self._io.base_frame, pose)]
-        if localisation.corrected_at != self._correction_told:
-            self._correction_told = localisation.corrected_at
+        if localisation.corrected_at != self._published_correction:
+            self._published_correction = localisation.corrected_at
             ahead = DATED_AHEAD if robot.faults.correction_period < DATED_AHEAD else 0.0
             dated = Header(stamp=later(stamp, ahead), frame_id=self._frame)
             transforms.append(to_transform(dated, self._io.odom_frame, localisation.correction))
@@ -155,16 +155,16 @@ class SimulatorNode(BaseNode):
             header=Header(stamp=stamp, frame_id=self._frame), pose=to_pose(*robot.pose)
         )
         self._true_pose.publish(truth)
-        if robot.collisions != self._collisions_told:
-            self._collisions_told = robot.collisions
+        if robot.collisions != self._published_collisions:
+            self._published_collisions = robot.collisions
             self._collisions.publish(UInt32(data=robot.collisions))
             if robot.collisions:
                 self.get_logger().warning(f"collision {robot.collisions}")
 
-    def _tell_senses(self, robot: Simulator, stamp: Time) -> None:
+    def _publish_sensors(self, robot: Simulator, stamp: Time) -> None:
         scan, sensors = robot.scanner.message, self._sensors
-        if scan and scan is not self._scan_told:
-            self._scan_told = scan
+        if scan and scan is not self._published_scan:
+            self._published_scan = scan
             header = Header(stamp=later(stamp, scan.stamp - robot.time), frame_id=self._scan_frame)
             self._scan.publish(to_scan(scan, header))
         if self._built_map and self._mapper:

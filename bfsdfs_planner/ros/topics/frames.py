@@ -47,7 +47,7 @@ class Frames:
         """
         namespace = self._node.get_namespace().strip("/")
         prefixed = f"{namespace}/{names.base_frame}", f"{namespace}/{names.odom_frame}"
-        if namespace and self.knows(*prefixed):
+        if namespace and self.can_transform(*prefixed):
             return prefixed
         return names.base_frame, names.odom_frame
 
@@ -58,31 +58,31 @@ class Frames:
         a second ahead, so a new pose estimate would take that long to show. With `odom_frame`,
         the newest link on each side of that frame is used instead.
         """
-        if self.knows(frame, odom_frame) and self.knows(odom_frame, within):
+        if self.can_transform(frame, odom_frame) and self.can_transform(odom_frame, within):
             return compose(self.locate(odom_frame, within), self.locate(frame, odom_frame))
-        return self.stamped(frame, within)[0]
+        return self.lookup_stamped(frame, within)[0]
 
-    def stamped(self, frame: str, within: str) -> tuple[Pose, float]:
+    def lookup_stamped(self, frame: str, within: str) -> tuple[Pose, float]:
         """The pose of one frame in another, and its time in seconds: 0 for a static transform."""
         stamped = self._lookup(frame, within)
         shift = stamped.transform.translation
         pose = shift.x, shift.y, yaw_of(stamped.transform.rotation)
         return pose, seconds_of(stamped.header.stamp)
 
-    def knows(self, frame: str, within: str) -> bool:
+    def can_transform(self, frame: str, within: str) -> bool:
         return bool(within and self._buffer.can_transform(within, frame, Time()))
 
-    def bring(self, point: Point, frame: str, into: str) -> tuple[float, ...]:
+    def transform(self, point: Point, frame: str, into: str) -> tuple[float, ...]:
         """A point x, y or a pose x, y, yaw, in another frame."""
         if frame in ("", into):
             return tuple(point)
         there = self.locate(frame, into)
         return (*placed(there, point[:2]).tolist(), *(wrap(there[2] + yaw) for yaw in point[2:]))
 
-    def bring_pose(self, stamped: PoseStamped, into: str) -> tuple[float, ...]:
-        return self.bring(from_pose(stamped.pose), frame_of(stamped), into)
+    def transform_pose(self, stamped: PoseStamped, into: str) -> tuple[float, ...]:
+        return self.transform(from_pose(stamped.pose), frame_of(stamped), into)
 
-    def bring_points(self, points: np.ndarray, frame: str, into: str) -> np.ndarray:
+    def transform_points(self, points: np.ndarray, frame: str, into: str) -> np.ndarray:
         """Points x, y or x, y, z, as seen from above. A sensor may be tilted or upside down."""
         if frame in ("", into):
             return points[:, :2]

@@ -192,7 +192,9 @@ def world_of(grid: GridInput, mask: GridInput, frames: Frames) -> World:
     cells = keepout.grid_map
     if keepout.frame != world.frame:
         cells = GridMap(
-            cells.cells, cells.resolution, frames.bring(cells.origin, keepout.frame, world.frame)
+            cells.cells,
+            cells.resolution,
+            frames.transform(cells.origin, keepout.frame, world.frame),
         )
     return World(world.grid_map, world.frame, cells)
 

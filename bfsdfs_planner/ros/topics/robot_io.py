@@ -59,7 +59,7 @@ class VelocityOutput:
         self.publisher = self._node.create_publisher(kind, "cmd_vel", 1)
 
 
-class Senses:
+class SensorInputs:
     """Feeds a `Perception`. Give it each map, and call `update` at each tick."""
 
     def __init__(self, node: BaseNode, frames: Frames, names: BaseFrame) -> None:
@@ -91,13 +91,15 @@ class Senses:
         """What TF lacks is left to go stale."""
         frames, now = self._frames, self._node.seconds()
         base_frame, odom_frame = frames.of_robot(self._names)
-        self.odom_frame = odom_frame if frames.knows(base_frame, odom_frame) else self.map_frame
+        self.odom_frame = (
+            odom_frame if frames.can_transform(base_frame, odom_frame) else self.map_frame
+        )
         try:
-            pose, time = frames.stamped(base_frame, self.odom_frame)
+            pose, time = frames.lookup_stamped(base_frame, self.odom_frame)
             self.perception.add_odometry(pose, time or now, now)
             correction, time = IDENTITY, now
             if self.odom_frame != self.map_frame:
-                correction, time = frames.stamped(self.odom_frame, self.map_frame)
+                correction, time = frames.lookup_stamped(self.odom_frame, self.map_frame)
             self.perception.add_correction(correction, min(time or now, self._fixed_at))
         except TFError:
             pass
@@ -105,7 +107,7 @@ class Senses:
     def _on_scan(self, message: LaserScan) -> None:
         now, (base_frame, _) = self._node.seconds(), self._frames.of_robot(self._names)
         try:
-            mounting = self._frames.bring_points(AXES, frame_of(message), base_frame)
+            mounting = self._frames.transform_points(AXES, frame_of(message), base_frame)
             scan = from_scan(message, mounting, now)
         except PlanningError as error:
             log = self._node.get_logger()
