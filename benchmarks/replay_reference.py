@@ -88,10 +88,15 @@ def _turned(vectors: np.ndarray, angles: np.ndarray) -> np.ndarray:
 def _improvement(poses, steps, points, weights, walls: _Walls, tolerance: float) -> np.ndarray:
     """One Gauss-Newton step for all the poses."""
     rays = _turned(points, poses[:, 2:])
-    misses, slopes = walls.distances(rays + poses[:, None, :2]), walls.slopes(rays + poses[:, None, :2])
+    misses, slopes = (
+        walls.distances(rays + poses[:, None, :2]),
+        walls.slopes(rays + poses[:, None, :2]),
+    )
     levers = slopes[..., 1] * rays[..., 0] - slopes[..., 0] * rays[..., 1]
     terms = np.dstack([slopes, levers])
-    weighted = terms * (weights[:, None] / WALL_ERROR**2 / (1 + (misses / tolerance) ** 2) ** 2)[..., None]
+    weighted = (
+        terms * (weights[:, None] / WALL_ERROR**2 / (1 + (misses / tolerance) ** 2) ** 2)[..., None]
+    )
     blocks = np.einsum("npi,npj->nij", weighted, terms) + 1e-2 * np.eye(3)
     count = len(poses)
     stiffness = sparse.bsr_matrix((blocks, np.arange(count), np.arange(count + 1)))

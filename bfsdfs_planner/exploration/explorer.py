@@ -9,7 +9,7 @@ from .._kernels import nearest_within
 from ..model.geometry import XY, Point, nearest_cell, wrap
 from ..model.gridmap import UNKNOWN, GridMap
 from ..model.robot import Robot
-from ..support.copying import Mutable
+from ..support.threads import Mutable
 from .choice import best_rate, first_of_tour
 from .known_space import KnownSpace, known_area
 from .look import whole_cell_pairs

@@ -10,7 +10,7 @@ from .._kernels import nearest_within
 from ..coverage.left_out import LARGEST_THING, Cause, Patch, mask_of, patches_in
 from ..cspace.masks import cells_in, grown, interior
 from ..model.geometry import XY, Pose, nearest_cell
-from ..support.copying import Mutable
+from ..support.threads import Mutable
 from .known_space import KnownSpace
 from .look import Look
 

@@ -10,8 +10,8 @@ from .._kernels import nearest_within
 from ..cspace.endpoints import place_robot
 from ..model.geometry import XY, Point, describe, nearest_cell
 from ..planning.planner import Planner
-from ..support.copying import Mutable
 from ..support.reasons import Reason
+from ..support.threads import Mutable
 from .course import Course
 from .detours import NO_WAY, travel, with_tolerance
 from .snapshot import PlanningSnapshot, Wait

@@ -13,8 +13,8 @@ from ..exploration.known_space import without_guesses
 from ..model.geometry import Pose
 from ..planning.request import World
 from ..settings import Settings
-from ..support.copying import working_copy
 from ..support.reasons import Quoted, Reason
+from ..support.threads import working_copy
 from .context import MissionContext
 from .course import Course
 from .detours import ON_PATH_TOLERANCE, is_blocked

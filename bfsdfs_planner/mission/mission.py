@@ -26,8 +26,8 @@ from ..planning.request import Request, World
 from ..rooms.figures import ReportView
 from ..rooms.file import load_floor_plan
 from ..settings import Settings
-from ..support.copying import working_copy
 from ..support.reasons import Quoted, Reason
+from ..support.threads import working_copy
 from .context import FloorPlanWatch, MissionContext
 from .course import Course
 from .executor import Executor

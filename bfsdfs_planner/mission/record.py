@@ -19,7 +19,7 @@ from ..exploration.known_space import sure_floor
 from ..model.geometry import XY, Pose, nearest_cell, placed, runs
 from ..model.gridmap import OCCUPIED, GridMap, project
 from ..model.robot import Robot
-from ..support.copying import Mutable, working_copy
+from ..support.threads import Mutable, working_copy
 from .course import Course
 from .map_motion import WALL_SLACK, motions_of
 

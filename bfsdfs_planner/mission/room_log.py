@@ -20,8 +20,8 @@ from ..model.room import Room, picked
 from ..planning.planner import Planner
 from ..rooms.division import Division
 from ..rooms.figures import MIN_PART_AREA, left_out_by_room, room_numbers, sum_by_room
-from ..rooms.source import uses_rooms
-from ..support.copying import Mutable
+from ..rooms.finding import uses_rooms
+from ..support.threads import Mutable
 from .job import Job
 from .record import AREA, MIN_PATCH_AREA, MISSING, CoverageRecord
 

@@ -26,7 +26,7 @@ from ..model.zones import Zone, checked_zones
 from ..rooms.by_room import RoomJob
 from ..rooms.figures import measure_rooms
 from ..rooms.file import load_floor_plan
-from ..rooms.source import RoomSource, uses_rooms
+from ..rooms.finding import RoomSource, uses_rooms
 from ..settings import Settings
 from .disc_space import DiscSpace
 from .footprint_space import FootprintSpace

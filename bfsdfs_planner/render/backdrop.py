@@ -18,7 +18,7 @@ from shapely.geometry import Polygon
 from ..coverage.grid import MISSED, OUT_OF_REACH
 from ..coverage.metrics import describe_coverage
 from ..cspace.obstacles import forbidden, wall_value
-from ..model.extent import cells_to_show
+from ..maps.scene import cells_to_show
 from ..model.floor_plan import FloorPlan
 from ..model.geometry import Point
 from ..model.gridmap import INSCRIBED, UNKNOWN, GridMap, project

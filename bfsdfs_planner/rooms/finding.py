@@ -8,12 +8,14 @@ import numpy as np
 from scipy import ndimage
 
 from ..cspace.obstacles import wall_value
+from ..maps.bundled import bundled_rooms
 from ..model.geometry import Frame
 from ..model.gridmap import UNKNOWN, GridMap
 from ..model.room import Room
 from ..settings import Settings
 from .division import grow_labels, touching_cells
 from .doors import cells_across, find_doors
+from .file import load_floor_plan
 from .outlines import INTO_WALLS, room_outlines
 
 CELL = 0.05  # metres; a finer map is searched on cells of about this size
@@ -185,3 +187,26 @@ def _measured(labels: np.ndarray, count: int, floor: np.ndarray, resolution: flo
         a, b = parts[first - 1], parts[second - 1]
         a.borders[b] = b.borders[a] = _Border(length, widths.take(pairs).max())
     return parts
+
+
+def uses_rooms(settings: Settings) -> bool:
+    """Whether a coverage job has anything to do with rooms, if only to report on them."""
+    return bool(settings.by_room or settings.rooms or settings.rooms_file)
+
+
+class RoomSource:
+    """It searches its map once. A file is read each time, so that an edit counts at once."""
+
+    def __init__(self, grid_map: GridMap) -> None:
+        self._grid_map = grid_map
+        self._found: dict[tuple[str, int], tuple[Room, ...]] = {}
+
+    def rooms(self, settings: Settings) -> tuple[Room, ...]:
+        return load_floor_plan(settings.rooms_file).rooms or self.found(settings)
+
+    def found(self, settings: Settings) -> tuple[Room, ...]:
+        walls = (settings.map_type, settings.occupied_threshold)
+        if walls not in self._found:
+            grid_map = self._grid_map
+            self._found[walls] = bundled_rooms(grid_map) or find_rooms(grid_map, settings)
+        return self._found[walls]

@@ -1,12 +1,16 @@
-"""Work on two cores."""
+"""Work on two cores, and copies of objects for another thread to work on in private."""
 
+import copy
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+
 Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 @cache
@@ -40,3 +44,26 @@ def in_turns(work: Callable[[int, Any], Result], items: Sequence[Any]) -> list[R
         lambda thread: [work(thread, item) for item in items[thread::2]], (0, 1)
     )
     return results
+
+
+class Mutable:
+    """Marks a class whose attributes change after it is made."""
+
+
+def working_copy(value: T, copies: dict[int, Any] | None = None) -> T:
+    """A copy that can be changed while the original is in use.
+
+    Containers, arrays and `Mutable` objects are copied. All else is taken to be constant, and is
+    shared, as are the items of a container. So this is much quicker than `copy.deepcopy`.
+    """
+    copies = {} if copies is None else copies
+    if isinstance(value, list | dict | set | np.ndarray):
+        return copy.copy(value)
+    if not isinstance(value, Mutable):
+        return value
+    if id(value) not in copies:
+        twin = copies[id(value)] = copy.copy(value)
+        for name, attribute in vars(value).items():
+            setattr(twin, name, working_copy(attribute, copies))
+    result: T = copies[id(value)]
+    return result

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bfsdfs_planner import GridMap, load_map
-from bfsdfs_planner.model.extent import cells_to_show
+from bfsdfs_planner.maps.scene import cells_to_show
 from bfsdfs_planner.render.backdrop import known_bounds
 
 HOUSE = load_map("house").cells

@@ -13,7 +13,7 @@ from bfsdfs_planner.mission.outcome import Activity, Outcome, State
 from bfsdfs_planner.mission.tasks import JOB_TASKS
 from bfsdfs_planner.mission.tasks.task import JobTask
 from bfsdfs_planner.planning.request import Request
-from bfsdfs_planner.support.copying import Mutable, working_copy
+from bfsdfs_planner.support.threads import Mutable, working_copy
 
 
 class SlowWorker(Executor):

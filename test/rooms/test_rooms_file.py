@@ -26,7 +26,7 @@ from bfsdfs_planner.cli import main
 from bfsdfs_planner.model.geometry import placed
 from bfsdfs_planner.rooms.editing import rewritten
 from bfsdfs_planner.rooms.file import parse_rooms_file
-from bfsdfs_planner.rooms.naming import name_zone
+from bfsdfs_planner.rooms.updating import name_zone
 
 CORNERS = "[[0, 0], [2.5, 0], [2.5, 1]]"
 DEN = Room.of("den", [[(0, 0), (2.5, 0), (2.5, 1)]])

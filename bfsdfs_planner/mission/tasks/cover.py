@@ -16,7 +16,7 @@ from ...cspace.obstacles import wall_value
 from ...errors import NoValidPath
 from ...model.geometry import Pose
 from ...planning.request import World
-from ...support.copying import working_copy
+from ...support.threads import working_copy
 from ..course import Course
 from ..job import Job
 from ..obstacles import MARK

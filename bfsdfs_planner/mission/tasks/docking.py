@@ -10,8 +10,8 @@ from enum import Enum, auto
 from ...control.drive import Drive
 from ...errors import InvalidInput
 from ...model.geometry import Point, placed
-from ...support.copying import Mutable
 from ...support.reasons import Because, Reason
+from ...support.threads import Mutable
 from ..context import CHARGER_DISTANCE, MissionContext
 from ..detours import NO_WAY, travel
 from ..job import Job

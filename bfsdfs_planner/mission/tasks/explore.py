@@ -16,7 +16,7 @@ from ...model.geometry import Point, placed
 from ...model.zones import checked_zones
 from ...planning.planner import Planner
 from ...planning.request import Request
-from ...support.copying import Mutable
+from ...support.threads import Mutable
 from ..blockages import Blockage, blockage_before
 from ..course import Course
 from ..detours import NO_WAY, travel

@@ -7,8 +7,8 @@ import numpy as np
 from ...errors import InvalidInput
 from ...model.geometry import XY, Point, wrap
 from ...planning.planner import Planner
-from ...support.copying import Mutable
 from ...support.reasons import Because, Quoted, Reason
+from ...support.threads import Mutable
 from ..blockages import Blockage, blockage_before
 from ..course import Course
 from ..detours import NO_WAY, ON_PATH_TOLERANCE, travel, with_tolerance

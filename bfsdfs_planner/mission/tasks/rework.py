@@ -14,7 +14,7 @@ from ...model.geometry import XY
 from ...model.gridmap import project
 from ...planning.planner import Planner
 from ...planning.request import Request
-from ...support.copying import Mutable
+from ...support.threads import Mutable
 from ..blockages import Blockage, Retries, blockage_before
 from ..course import Course
 from ..detours import NO_WAY, with_errand

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ...model.geometry import Pose
 from ...planning.request import Request
-from ...support.copying import Mutable
 from ...support.reasons import Reason
+from ...support.threads import Mutable
 from ..blockages import Retries
 from ..context import MissionContext
 from ..course import Course

@@ -12,7 +12,7 @@ from ...mission.mission import Mission
 from ...mission.obstacles import grid_of_points
 from ...mission.outcome import State
 from ...model.gridmap import GridMap
-from ...support.copying import working_copy
+from ...support.threads import working_copy
 from ..json_messages import corner_indices
 from ..messages import path_bytes, to_grid, to_status
 from ..runtime import LATCHED, BaseNode

@@ -18,8 +18,8 @@ from ...model.gridmap import GridMap
 from ...model.room import Room
 from ...rooms.editing import edit_floor_plan
 from ...rooms.file import load_floor_plan
-from ...rooms.naming import name_zone
-from ...rooms.source import RoomSource
+from ...rooms.finding import RoomSource
+from ...rooms.updating import name_zone
 from ..runtime import BaseNode, own_folder
 from .planner_inputs import PlannerInputs
 

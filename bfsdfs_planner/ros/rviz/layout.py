@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...model.extent import cells_to_show
+from ...maps.scene import cells_to_show
 from ...model.geometry import XY
 from ...model.gridmap import GridMap
 
