@@ -15,10 +15,11 @@ from ..planning.request import World
 from ..settings import Settings
 from ..support.reasons import Quoted, Reason
 from ..support.threads import working_copy
+from .blockages import Blockage
 from .context import MissionContext
 from .course import Course
 from .detours import ON_PATH_TOLERANCE, is_blocked
-from .outcome import Activity, Outcome, Why
+from .outcome import Activity, Outcome, State, Why
 from .recovery import Recovery
 from .rounding import rounded
 from .snapshot import Event, PlanningSnapshot, Review, Step, Wait
@@ -237,6 +238,9 @@ class Executor:
         assert work
         if not work.answer.done():
             return
+        if _finds_no_way(work) and self.recovery.reopen_way_in(work.snapshot.pose):
+            self._halt(self._question)  # the task is asked again, as if for the first time
+            return
         self._adopt_task()
         self._work = None
         if error := work.answer.exception():  # even a bug must end in a stopped robot and a report
@@ -427,6 +431,13 @@ class Executor:
 
     def _do(self, activity: Activity, waiting_for: Reason | None = None) -> None:
         self.activity, self.waiting_for = activity, waiting_for
+
+
+def _finds_no_way(work: _Work) -> bool:
+    step = None if work.answer.exception() else work.answer.result().step
+    if isinstance(step, Outcome):
+        return step.state in (State.INCOMPLETE, State.FAILED)
+    return isinstance(step, Wait) and isinstance(step.reason, Blockage)
 
 
 def _first_step(task: Task, snapshot: PlanningSnapshot) -> Step:

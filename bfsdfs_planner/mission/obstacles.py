@@ -1,13 +1,14 @@
 """What stands on the floor but not on the map, for planning round it."""
 
 import math
+from collections import deque
 
 import numpy as np
 
 from .._kernels import nearest_within
 from ..control.poses import inverse
 from ..control.robot_state import RobotState
-from ..model.geometry import Point, nearest_cell, placed
+from ..model.geometry import Point, Pose, nearest_cell, placed
 from ..model.gridmap import OCCUPIED, GridMap
 
 SAME_SPOT = 0.05  # metres between an echo and the mark that it confirms
@@ -18,6 +19,9 @@ TRANSIENT_MARK_LIFETIME = 5.0  # seconds after which a mark that was only glimps
 BLOCKING_RADIUS = 1.5  # metres round a blocked robot in which standing things are in the way
 FELT_THING_SIZE = 1.0  # metres round a bump, within which earlier ones were of the same thing
 MIDDLE = 0.3  # the share of the leading edge that a first bump marks
+TRAIL_STEP, TRAIL_LENGTH = 0.05, 20_000  # metres between the poses of the trail, and their number
+APPROACH = 0.3  # metres before and after a bump, that prove no way to be free
+TRAIL_SLACK = 0.035  # metres by which a robot strays from its course, or a mark from its cell
 
 MARK = np.dtype(
     [
@@ -42,6 +46,9 @@ class Obstacles:
         self.cleared = 0
         self._marks = np.empty(0, dtype=MARK)
         self._scanned_at: float | None = None
+        self._trail: deque[Pose] = deque(maxlen=TRAIL_LENGTH)  # where the robot has got through
+        self._last_pose: Pose = (math.inf, math.inf, 0.0)
+        self._next_step = TRAIL_STEP  # metres from that pose, at which the trail goes on
 
     @property
     def in_the_way(self) -> np.ndarray:
@@ -58,7 +65,10 @@ class Obstacles:
         return marks[marks["is_in_the_way"] | _is_standing(marks)]
 
     def watch(self, robot: RobotState, now: float) -> None:
-        """Take in the newest scan, if there is one."""
+        """Take in the robot's pose, and the newest scan if there is one."""
+        if robot.pose and math.dist(robot.pose[:2], self._last_pose[:2]) >= self._next_step:
+            self._trail.append(robot.pose)
+            self._last_pose, self._next_step = robot.pose, TRAIL_STEP
         view, echoes = robot.view, robot.newly_unmapped
         if view is None or view.time == self._scanned_at:
             return
@@ -116,6 +126,9 @@ class Obstacles:
         felt = self._marks["at"][self._marks["is_felt"]]
         is_repeat = (nearest_within(middle, felt, SAME_SPOT) >= 0).all()
         self.add_felt(edge if is_repeat else middle, now, sure_for)
+        while self._trail and math.dist(self._trail[-1][:2], self._last_pose[:2]) < APPROACH:
+            self._trail.pop()
+        self._next_step = APPROACH
 
     def add_felt(self, points: np.ndarray, now: float, sure_for: float) -> None:
         """One touch confirms the whole thing, so that it need not be felt all round again."""
@@ -133,6 +146,27 @@ class Obstacles:
         new["seen"] = math.inf
         new["is_in_the_way"] = new["is_felt"] = new["is_drop"] = True
         self._marks = np.concatenate([self._marks, new])
+
+    def clear_trail(self, clearance: float) -> bool:
+        """Move bumps sideways off the robot's trail. Returns whether any were on it.
+
+        A bump's marks are a guess. They may close the very gap through which the robot has come.
+        """
+        marks, trail = self._marks, np.reshape(self._trail, (-1, 3))
+        bumps = np.flatnonzero(marks["is_felt"] & ~marks["is_drop"])
+        points, width = marks["at"][bumps], clearance + TRAIL_SLACK
+        if (nearest_within(points, trail[:, :2], clearance - TRAIL_SLACK) < 0).all():
+            return False
+        nearest = nearest_within(points, trail[:, :2], width)
+        bumps, points, poses = (
+            bumps[nearest >= 0],
+            points[nearest >= 0],
+            trail[nearest[nearest >= 0]],
+        )
+        left = np.column_stack([-np.sin(poses[:, 2]), np.cos(poses[:, 2])])
+        offsets = ((points - poses[:, :2]) * left).sum(axis=1)
+        marks["at"][bumps] += (np.copysign(width, offsets) - offsets)[:, None] * left
+        return True
 
     def forget_what_was_seen(self) -> None:
         self._marks = self._marks[self._marks["is_felt"]]

@@ -22,6 +22,7 @@ STRIDE, TURN = 0.1, 0.3  # metres and radians that count as motion
 LONGEST_TICK = 0.25  # seconds
 MAX_SETBACKS = 8  # in one place
 MAX_STALLS = 3  # with no motion at all in between
+MAX_SQUEEZES, SAME_TRAP = 4, 3.0  # tries at the way that the robot came, within so many metres
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Recovery:
         self._stood_for = self._asked_at = 0.0  # seconds of driving since it last moved
         self._stalls = 0
         self._setbacks: list[tuple[float, Pose]] = []  # those in the last place
+        self._squeezed_from: list[Pose] = []
 
     def has_stalled(self, now: float, pose: Pose, is_driving: bool) -> bool:
         """Whether the robot is told to drive but stays put, and its driver has not noticed."""
@@ -81,6 +83,16 @@ class Recovery:
             self.obstacles.add(self._barrier(pose, course), now)
         else:
             self.obstacles.add_felt(self._barrier(pose, course), now, context.options.felt_time)
+
+    def reopen_way_in(self, pose: Pose) -> bool:
+        """For a robot that has no way on. Returns whether it is worth planning again."""
+        tries = sum(math.dist(pose[:2], place[:2]) < SAME_TRAP for place in self._squeezed_from)
+        if not self._robot.is_round or tries >= MAX_SQUEEZES:
+            return False
+        if not self.obstacles.clear_trail(self._robot.clearance):
+            return False
+        self._squeezed_from.append(pose)
+        return True
 
     def dead_end(self, now: float, timeout: float, why: Reason) -> Stuck | None:
         """Why there is no use in going on; None while there is."""

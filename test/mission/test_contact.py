@@ -18,12 +18,13 @@ from trials import (
     walled,
 )
 
-from bfsdfs_planner import InvalidInput, Planner
+from bfsdfs_planner import InvalidInput, Planner, Settings
 from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.model.path import directions
+from bfsdfs_planner.planning.request import Request
 
 CORRIDOR, START, END = walled(5, 2), (0.5, 1, 0), (4.5, 1)
 LOW_BOX, HOLE = "low 2.3 0.7 2.7 1.3", "drop 2.3 0.9 2.7 1.1"
@@ -54,6 +55,18 @@ def test_a_sweep_with_a_low_box_and_moved_furniture_is_complete(robot):
     assert (trial.run(1200), trial.robot.collisions) == (State.COMPLETE, 0)
     assert swept([trial], (0.15, 0.15, 1.7, 2.0)) > 0.98
     assert swept([trial], (2.7, 1.3, 4.35, 2.85)) > 0.98
+
+
+@pytest.mark.parametrize("gap", [0.52, 0.56, 0.6])
+def test_its_own_marks_do_not_shut_the_robot_in(gap):
+    things = f"low 1.4 {gap} 1.7 1"
+    trial = new_trial(walled(3, 1), start=(0.5, 0.275, 0), things=things, **BY_BUMPER)
+    request = Request(
+        Settings(), task="patrol", details={"places": [[2.5, 0.275], [2.5, 0.7], [0.5, 0.7]]}
+    )
+    trial.mission.start(request)
+    assert (trial.run(110), trial.robot.collisions) == (State.COMPLETE, 0)
+    assert trial.robot.bumps
 
 
 def test_something_low_that_has_left_a_door_is_felt_for_once_more():
