@@ -1,7 +1,8 @@
 """Replays recordings of real robots through the perception and the guard that robots get.
 
 Messages come in the order and at the times that they were recorded. The localiser is made up: it
-is the reference track of replay_reference.py, with an error that wanders.
+is the reference track of replay_reference.py, with an error that wanders. Time for which a
+recording has no odometry is left out, as a robot has to stop then.
 """
 
 import argparse
@@ -16,14 +17,16 @@ import numpy as np
 
 from bfsdfs_planner import Settings
 from bfsdfs_planner.control.guard import obstruction
-from bfsdfs_planner.control.perception import Perception
+from bfsdfs_planner.control.perception import SENSOR_TIMEOUT, Perception
 from bfsdfs_planner.control.poses import compose, inverse
+from bfsdfs_planner.model.geometry import Point
+from bfsdfs_planner.support.reasons import Reason
 
 from .common import heading, print_machine, row
 from .recordings import Recording, read_bag, read_carmen
 from .replay_reference import reference_track
 
-TICK = 0.05  # seconds
+TICK, START_UP = 0.05, 0.5  # seconds; the latter for the first message of each kind to come
 LOCALISER_ERRORS = (0.0, 0.05, 0.15)  # metres; the standard deviation along each axis
 WANDER_TIME, WANDER_YAW = 15.0, 0.3  # seconds; radians for each metre of error
 TURNING, DRIVING = 0.3, 0.02  # rad/s and m/s
@@ -60,7 +63,9 @@ def wandering(times: np.ndarray, error: float, seed: int) -> np.ndarray:
     return error * fresh * (1, 1, WANDER_YAW)
 
 
-def replay(recording: Recording, track: np.ndarray, radius: float, error: float, seed=0) -> Result:
+def replay(
+    recording: Recording, track: np.ndarray, radius: float, error: float, seed: int = 0
+) -> Result:
     settings, perception = Settings(robot_radius=radius), Perception()
     perception.use(settings)
     perception.set_map(recording.grid_map)
@@ -68,7 +73,13 @@ def replay(recording: Recording, track: np.ndarray, radius: float, error: float,
     odometry, told = recording.odometry_at(stamps), track + wandering(stamps, error, seed)
 
     # At one time, odometry comes before a scan, and a scan before a tick.
-    ticks = np.arange(recording.scans[1][0], recording.scans[-1][0], TICK)
+    ticks = np.arange(
+        max(recording.scans[0][0], recording.odometry[0, 0]) + START_UP,
+        recording.scans[-1][0],
+        TICK,
+    )
+    arrivals = np.append(-np.inf, recording.odometry[:, 0])
+    ticks = ticks[ticks - arrivals[np.searchsorted(arrivals, ticks) - 1] <= SENSOR_TIMEOUT]
     events = [(each[0], 0, index) for index, each in enumerate(recording.odometry)]
     events += [(each[0], 1, index) for index, each in enumerate(recording.scans)]
     events += [(now, 2, 0) for now in ticks]
@@ -91,11 +102,13 @@ def replay(recording: Recording, track: np.ndarray, radius: float, error: float,
     return Result(stops, np.array(errors), is_turning, cpu / len(stamps))
 
 
-def _error(pose, truth) -> tuple[float, float]:
+def _error(pose: Point, truth: Point) -> tuple[float, float]:
     return math.dist(pose[:2], truth[:2]), abs(math.remainder(pose[2] - truth[2], math.tau))
 
 
-def _why_stopped(perception: Perception, recording: Recording, settings: Settings, now: float):
+def _why_stopped(
+    perception: Perception, recording: Recording, settings: Settings, now: float
+) -> Reason | None:
     """Any stop is false, as the robot did drive on, and touched nothing."""
     state = perception.state(now)
     if state.trouble:

@@ -1,4 +1,4 @@
-"""The reference track of a recording, which stands in for the truth. It uses none of control/.
+"""The reference track of a recording, which stands in for the truth. It shares no matching code.
 
 All poses are fitted at once, with hindsight: consecutive ones keep odometry's step, and their scans
 lie on the map's walls. Scans that were taken in a turn are left out, so the timing of their rays
@@ -8,6 +8,8 @@ plays no part, and the heading in a turn is odometry's, pinned before and after 
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import spsolve
+
+from bfsdfs_planner.control.scan import Scan
 
 from .recordings import Recording
 
@@ -73,7 +75,7 @@ class _Walls:
         return np.stack(rises, axis=-1) / self._size
 
 
-def _points(scan) -> np.ndarray:
+def _points(scan: Scan) -> np.ndarray:
     """Evenly chosen rays. One with no echo ends far off the map."""
     chosen = np.linspace(0, len(scan.ranges) - 1, POINTS).astype(int)
     ranges = np.where(scan.ranges[chosen] < REACH, scan.ranges[chosen], 1e4)
@@ -85,7 +87,14 @@ def _turned(vectors: np.ndarray, angles: np.ndarray) -> np.ndarray:
     return np.stack([turned.real, turned.imag], axis=-1)
 
 
-def _improvement(poses, steps, points, weights, walls: _Walls, tolerance: float) -> np.ndarray:
+def _improvement(
+    poses: np.ndarray,
+    steps: np.ndarray,
+    points: np.ndarray,
+    weights: np.ndarray,
+    walls: _Walls,
+    tolerance: float,
+) -> np.ndarray:
     """One Gauss-Newton step for all the poses."""
     rays = _turned(points, poses[:, 2:])
     misses, slopes = (

@@ -15,7 +15,6 @@ from ..support.reasons import Reason
 from .body import body_of
 from .contact import CONTACTS, Contact, Retreat
 from .drive import Drive, DriveReport, Hindrance, Velocity, toward
-from .estimate import PoseEstimate
 from .guard import (
     Passage,
     blindness,
@@ -24,6 +23,7 @@ from .guard import (
     guarded_radius,
     room_to_turn,
 )
+from .odometry import PosePredictor
 from .perception import SENSOR_TIMEOUT, Perception
 from .poses import compose, inverse, with_spot_turns
 from .robot_state import RobotState
@@ -36,6 +36,7 @@ SQUEEZING = 0.07  # m/s, of the part of a body that moves most, through a tight 
 GENTLY = 0.6  # the share of turn_acceleration with which a body plans to end a turn
 REJOINED = 0.4  # metres within which a robot that is beside its path gets back onto it
 BRAKING_DISTANCE = 0.5  # metres; a robot that has stopped for a contact is nearer to it
+RETEST_DISTANCE = 0.5  # metres between two turns that test the scanner
 ASKEW = 0.8  # radians off the path's heading, beyond which a car can't steer back onto it
 
 
@@ -82,7 +83,8 @@ class Follower:
         self._backed_off_from: Contact | None = None
         self._retreat: tuple[Contact, Retreat] | None = None
         self.odom_in_path_frame: Pose | None = None  # for a path that is not in the map's frame
-        self._estimate = PoseEstimate()
+        self._tested_at = (-math.inf, 0.0)  # odometry's distance and rotation then
+        self._predictor = PosePredictor()
         self._measured_at = self._commanded_at = self._set_off_at = -math.inf
         self._velocity: Velocity = (0.0, 0.0)
         self._state: DriveReport = (Drive.IDLE, Hindrance.NO_PATH)
@@ -145,7 +147,7 @@ class Follower:
         odometry = self.perception.odometry
         if odometry.pose and odometry.time != self._measured_at:
             self._measured_at = odometry.time
-            self._estimate.measure(odometry.pose, odometry.time)
+            self._predictor.measure(odometry.pose, odometry.time)
         wanted, fastest = None, abs(self._velocity[0]) + self._acceleration() * elapsed
         if self._robot.turning_radius and abs(now - self._set_off_at) < STEERING_TIME:
             fastest = CREEP
@@ -157,7 +159,7 @@ class Follower:
             elif pressed := self.perception.pressed:
                 self._state = (Drive.WAITING, pressed)
             else:
-                wanted = self._steer(self._estimate.at(now + options.latency), fastest)
+                wanted = self._steer(self._predictor.at(now + options.latency), fastest)
         speed = turn = 0.0
         if wanted:
             speed = wanted[0]
@@ -166,7 +168,7 @@ class Follower:
             self._set_off_at = now
         self._velocity = (speed, turn)
         self._commanded_at = now
-        self._estimate.expect(self._velocity, now + options.latency)
+        self._predictor.expect(self._velocity, now + options.latency)
         return self._velocity
 
     def _acceleration(self) -> float:
@@ -263,6 +265,8 @@ class Follower:
         if tracker.is_done:
             return 0.0, tracker.turn_rate_for(self._last_turn(pose))
         if tracker.direction:
+            if not surroundings.sees_toward(odom_pose[2]):
+                return self._test_scanner()
             # Obstacles are in the odom frame. This is the robot there, facing along the path.
             facing = (odom_pose[0], odom_pose[1], tracker.place[2] + to_odom[2])
             distance = min(tracker.to_stop, self.options.stop_distance)
@@ -270,8 +274,6 @@ class Follower:
             if unseen is not None:
                 return self._look(wrap(unseen - odom_pose[2]))
         if speed := tracker.speed():
-            if not surroundings.sees_toward(odom_pose[2]):
-                return self._blocked(Hindrance.BLIND_AHEAD)
             room = self._room(pose, to_odom)
             straight_on = surroundings.free_run(odom_pose, guarded_radius(self._robot)) - TOUCHING
             # While the robot is still turning, it may face a wall that it is about to run along.
@@ -280,6 +282,16 @@ class Follower:
             braking = min(tracker.slowing_to(CREEP, room), tracker.slowing_to(0, straight_on))
             speed = min(speed, fastest, braking, self._wary_speed(odom_pose))
         return tracker.velocity(speed)
+
+    def _test_scanner(self) -> Velocity | None:
+        """Turn on the spot, at most once round. If glass was to blame, echoes come back."""
+        odometry = self.perception.odometry
+        if odometry.distance - self._tested_at[0] > RETEST_DISTANCE:
+            self._tested_at = odometry.distance, odometry.rotation
+        if odometry.rotation - self._tested_at[1] > math.tau:
+            return self._blocked(Hindrance.BLIND_AHEAD)
+        self._state = (Drive.WAITING, Hindrance.BLIND_AHEAD)
+        return 0.0, self._robot.max_turn_rate
 
     def _look(self, bearing: float) -> Velocity | None:
         """Turn on the spot toward a place that the robot has to see before it goes on."""

@@ -86,8 +86,10 @@ def blindness(
     surroundings: Surroundings, way: np.ndarray, robot: Robot, direction: int
 ) -> Hindrance | None:
     """Why a robot that is not round can't tell whether its way is clear; None if it can."""
-    yaw = way[0, 2]
-    if direction > 0 and not surroundings.sees_toward(yaw):
+    yaw, view = way[0, 2], surroundings.view
+    # Turning on the spot is what shows a pane of glass from a dead part of the scanner.
+    needs_front = direction > 0 or (direction == 0 and view and view.is_half_dead)
+    if needs_front and not surroundings.sees_toward(yaw):
         return Hindrance.BLIND_AHEAD
     if direction >= 0 or surroundings.sees_toward(yaw + math.pi, 90):
         return None

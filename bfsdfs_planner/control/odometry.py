@@ -1,4 +1,4 @@
-"""Where the wheels say that the robot has been."""
+"""Where the wheels say that the robot has been, and where it is about to be."""
 
 import math
 from collections import deque
@@ -6,12 +6,15 @@ from collections import deque
 import numpy as np
 
 from ..model.geometry import Pose, wrap
+from .drive import Velocity, moved
 from .poses import differ
 
 MEMORY = 3.0  # seconds of poses that are kept
 MAX_EXTRAPOLATED = 0.2  # seconds past the newest pose
 JUMP = 0.3  # metres or radians beyond what the fastest driving explains
 FASTEST = 3.0  # m/s or rad/s
+SMOOTHING = 0.25  # seconds over which noise in the measured pose is averaged out
+RELOCATION = 0.15  # metres or radians; a larger surprise is a relocation, and is believed at once
 TRAIL_STEP, TRAIL_POSES = 0.02, 200  # metres or radians between the poses of the trail; how many
 
 
@@ -72,3 +75,43 @@ class Odometry:
         share = (min(time, self.time + MAX_EXTRAPOLATED) - before[0]) / (after[0] - before[0])
         x, y, yaw = (before[i] + share * (after[i] - before[i]) for i in (1, 2, 3))
         return x, y, yaw
+
+
+class PosePredictor:
+    """Where the robot will be when a command that is sent now takes effect.
+
+    This is dead reckoning from the commands sent, pulled toward each measured pose.
+    """
+
+    def __init__(self) -> None:
+        self.pose: Pose | None = None
+        self._time = -math.inf
+        self._commands: deque[tuple[float, Velocity]] = deque()  # by when they take effect
+
+    def measure(self, measured: Pose, now: float) -> None:
+        elapsed = now - self._time
+        if self.pose is None or not 0 <= elapsed < 1:
+            self._commands.clear()
+            self.pose, self._time = measured, now
+            return
+        x, y, yaw = self.at(now)
+        dx, dy, turn = measured[0] - x, measured[1] - y, wrap(measured[2] - yaw)
+        gain = (
+            1
+            if max(math.hypot(dx, dy), abs(turn)) > RELOCATION
+            else 1 - math.exp(-elapsed / SMOOTHING)
+        )
+        self.pose, self._time = (x + gain * dx, y + gain * dy, wrap(yaw + gain * turn)), now
+        while len(self._commands) > 1 and self._commands[1][0] <= now:
+            self._commands.popleft()
+
+    def expect(self, velocity: Velocity, since: float) -> None:
+        if since - self._time < 10:
+            self._commands.append((since, velocity))
+
+    def at(self, time: float) -> Pose:
+        assert self.pose is not None
+        pose, ends = self.pose, [since for since, _ in self._commands][1:] + [time]
+        for (since, velocity), until in zip(self._commands, ends, strict=False):
+            pose = moved(pose, velocity, max(min(until, time) - max(since, self._time), 0))
+        return pose

@@ -15,56 +15,52 @@ from .contact import Contact, StallDetector, Switch
 from .drive import ClockMismatch, Hindrance, Velocity
 from .localiser import Localiser
 from .odometry import Odometry
-from .poses import compose, differ, step_between
+from .poses import compose, step_between
 from .robot_state import RobotState
 from .scan import FAR, Rays, Scan, rays_of
-from .scan_matcher import Agreement
-from .surroundings import RANGE, Surroundings, View
-from .walls import Walls
+from .scan_motion import SlipDetector, TimingFit
+from .scanner_health import ScannerHealth
+from .surroundings import RANGE, Surroundings
 
 SENSOR_TIMEOUT = 0.5  # seconds
 CORRECTION_TIMEOUT = 10.0  # seconds for which the robot drives on odometry alone
 SLOWEST_SCANS = 1.0  # seconds between scans, beyond which they are stale rather than slow
-ON_WALL = 0.08  # metres; an echo this near a mapped wall is that wall
 ODOMETRY_DRIFT = 0.05  # metres by which the body may stray for each metre that it moves
 LATELY = 0.5  # seconds
 STILL = 0.003  # metres or radians in that time, that are no motion
-
-SURE_RANGE = 0.8  # the share of the scanner's range within which a wall must give an echo
-ENOUGH_RAYS = 10  # to judge a scan by
-BLIND = 0.9  # the share of the expected echoes that a blind scanner misses
-FROZEN = 0.04  # metres or radians of motion that no scan of the real world sits out unchanged
 
 
 class Perception:
     """Give it odometry, the localiser's corrections and scans as they come."""
 
     def __init__(self) -> None:
-        self._body = body_of(Settings(robot_radius=0).robot)
         self.sensor_timeout, self.use_scan = SENSOR_TIMEOUT, True
+        self._settings, self._body = Settings(), body_of(Settings(robot_radius=0).robot)
+        self._map: GridMap | None = None
+        self._lags: dict[str, tuple[float, float]] = {}  # of each source's newest stamp, and when
+
+        self.odometry, self.localiser = Odometry(), Localiser()
+        self._corrected_at, self._moved_at_fix = -math.inf, 0.0
+
+        self.surroundings = Surroundings(self.odometry)
+        self._timing, self._health = TimingFit(), ScannerHealth()
+        self.scan_period, self._scan_arrived_at = 0.0, -math.inf
+        self._last_scan: Scan | None = None
+        self._scan_trouble: Hindrance | None = Hindrance.STALE_SCAN
+
         self.contact: Contact | None = None  # the latest
         self.way_to_contact: list[Pose] = []  # in the odom frame
-        self._bumper, self._cliff, self._stall = Switch(), Switch(), StallDetector()
+        self._bumper, self._cliff = Switch(), Switch()
+        self._stall, self._slip = StallDetector(), SlipDetector()
         self._command: Velocity = (0.0, 0.0)  # the latest that was to move the robot
         self._commanded_at = -math.inf
-        self._moved_at_fix = 0.0
-        self._lags: dict[str, tuple[float, float]] = {}  # of each source's newest stamp, and when
-        self.odometry, self.localiser, self.surroundings = Odometry(), Localiser(), Surroundings()
-        self.scan_period = 0.0
-        self._settings = Settings()
-        self._map: tuple[GridMap, int] | None = None
-        self._walls: Walls | None = None
-        self._corrected_at = self._scan_arrived_at = -math.inf
-        self._last_scan: Scan | None = None
-        self._last_change: Pose | None = None  # where the robot was when the scan last changed
-        self._scan_trouble: Hindrance | None = Hindrance.STALE_SCAN
 
     def use(self, settings: Settings) -> None:
         """The settings give the robot's body, and say which cells of the map are walls."""
         self._settings = settings
         self.set_robot(settings.robot)
         if self._map:
-            self.set_map(self._map[0])
+            self.set_map(self._map)
 
     def set_robot(self, robot: Robot) -> None:
         """Echoes from inside the robot are ignored. Those already marked would seem to block it."""
@@ -73,10 +69,8 @@ class Perception:
             self.surroundings.forget_within(self.odometry.pose, self._body)
 
     def set_map(self, grid_map: GridMap) -> None:
-        occupied_threshold = wall_value(grid_map, self._settings)
-        if not self._map or self._map[0] is not grid_map or self._map[1] != occupied_threshold:
-            self._map, self._walls = (grid_map, occupied_threshold), None
-            self.localiser.note_new_map()
+        self._map = grid_map
+        self.localiser.set_map(grid_map, wall_value(grid_map, self._settings))
 
     def add_odometry(self, pose: Pose, time: float, now: float | None = None) -> None:
         """`time` is the pose's stamp, and `now` when it arrived, if that is known."""
@@ -84,17 +78,22 @@ class Perception:
             self._lags["odometry"] = (now - time, now)
         if not self.odometry.add(pose, time):
             self.localiser.reset()
-            self.surroundings = Surroundings()
+            self._health.forget_places()
+            self.surroundings, self._slip = Surroundings(self.odometry), SlipDetector()
             self._scan_trouble = Hindrance.STALE_SCAN
 
     def add_correction(self, odom_on_map: Pose, time: float) -> None:
         """The transform from the map to the odom frame, and its stamp."""
         if not self.odometry.pose:
             return
-        self.localiser.tell(odom_on_map, self.odometry.pose, self.odometry.time)
+        self.localiser.add_correction(odom_on_map, self.odometry.pose, self.odometry.time)
         if time != self._corrected_at:
             self._lags["localiser's pose"] = (self.odometry.time - time, self.odometry.time)
             self._corrected_at, self._moved_at_fix = time, self._moved()
+            fix = compose(odom_on_map, self.odometry.pose)
+            if not self.use_scan and self._slip.is_slipping_by_fix(fix, self.odometry.pose):
+                self.localiser.reset()  # to the fix, as odometry has run on
+                self._feel(Hindrance.STALLED, self.odometry.time)
 
     def add_command(self, velocity: Velocity, seconds: float, now: float, latency: float) -> None:
         """The velocity that the robot has been told to keep for the last so many seconds."""
@@ -125,11 +124,14 @@ class Perception:
         if is_late or self.pose(now) is None:
             self._scan_trouble = Hindrance.STALE_SCAN
             return
-        rays = rays_of(scan, self.odometry, self._body)
-        if self._is_frozen(scan, last, rays):
+        self._timing.add(scan, last, self.odometry, now)
+        rays = rays_of(scan, self._timing.timing, self.odometry, self._body)
+        if self._health.is_frozen(scan, last, rays):
             self._scan_trouble = Hindrance.FROZEN_SCAN
-        else:
-            self._scan_trouble = self._take_in(scan, rays, now)
+            return
+        self._scan_trouble = self._take_in(scan, rays, now)
+        if self._slip.is_slipping(rays):
+            self._feel(Hindrance.STALLED, now)
 
     @property
     def correction(self) -> Pose:
@@ -185,6 +187,8 @@ class Perception:
             sideways_error=localiser.sideways_error(pose[2]) if pose else 0.0,
             localiser_error=localiser.wander.error,
             scan_range=self.scan_range,
+            field_of_view=self._health.field_of_view,
+            sees_behind=self._health.sees_behind,
             contact=self.contact,
             pressed=self.pressed,
             view=surroundings.view,
@@ -221,54 +225,16 @@ class Perception:
         self.contact = Contact(kind, now, pose, placed(pose, self._body.leading_edge(*motion)))
         self.way_to_contact, self._stall = odometry.trail(), StallDetector()
 
-    def _is_frozen(self, scan: Scan, last: Scan | None, rays: Rays) -> bool:
-        """A driver that has lost its scanner may go on sending the last scan, newly stamped."""
-        if not (last and self._last_change and np.array_equal(scan.ranges, last.ranges)):
-            self._last_change = rays.pose
-            return False
-        return bool(rays.has_echo.any()) and differ(self._last_change, rays.pose, FROZEN, FROZEN)
-
     def _take_in(self, scan: Scan, rays: Rays, now: float) -> Hindrance | None:
         """Refine the pose and the surroundings by a scan, or say why it can't be trusted."""
-        before = self.correction
-        distances, expected, fit = self._compare_with_map(rays, now)
-        should_echo = expected < SURE_RANGE * scan.range_max
-        is_lacking = should_echo & ~rays.has_echo
-        lacking = np.count_nonzero(is_lacking)
-        if lacking >= max(BLIND * (lacking + fit.hits), ENOUGH_RAYS):
-            self.localiser.correction = before  # such a scan says nothing of the pose
+        surroundings, driven = self.surroundings, self.odometry.distance
+        on_map = self.localiser.add_scan(rays, now, driven)
+        view = self._health.check(scan, rays, on_map, surroundings.obstacles, driven)
+        if self._health.is_blind:
             return Hindrance.BLIND_SCANNER
-        if fit.through > max(2 * fit.hits, len(rays.ends) / 2, ENOUGH_RAYS):
+        if self.localiser.is_lost:
             return Hindrance.WRONG_SCAN
-
-        # A ray with no echo has seen clear space only where the map has no wall for it to hit.
-        ends = placed(rays.pose, rays.ends)
-        eye = compose(rays.pose, (*rays.eye, 0.0))[:2]
-        view = View.along(ends[~is_lacking] if lacking else ends, eye, now, scan.range_min)
         near = np.flatnonzero(rays.has_echo & (rays.lengths < RANGE))
-        self.surroundings.update(view, ends[near], rays.on_surface[near], distances[near] < ON_WALL)
-        self.surroundings.extend_trail(rays.pose, now)
+        echoes = placed(rays.pose, rays.ends[near])
+        surroundings.update(view, echoes, rays.on_surface[near], on_map.is_on_wall[near])
         return None
-
-    def _compare_with_map(self, rays: Rays, now: float) -> tuple[np.ndarray, np.ndarray, Agreement]:
-        """Each ray's distance from a wall and its expected range, from the refined pose."""
-        if self._map is None:
-            nothing = np.full(len(rays.ends), np.inf)
-            return nothing, nothing, Agreement(0, 0)
-        localiser = self.localiser
-        walls = self._walls = self._walls_round(compose(self.correction, rays.pose))
-        pose = localiser.match(walls, rays)
-        while True:
-            distances = walls.distances(pose, rays.ends)
-            expected = walls.expected_ranges(pose, rays.eye, rays.ends, rays.lengths)
-            fit = localiser.matcher.agreement_of(rays, distances, expected)
-            if not localiser.wants_search(now):
-                return distances, expected, fit
-            walls_there = self._walls_round(compose(localiser.external_map_to_odom, rays.pose))
-            if not localiser.search(walls_there, rays, fit, now):
-                return distances, expected, fit
-            walls, pose = walls_there, compose(self.correction, rays.pose)
-
-    def _walls_round(self, pose: Pose) -> Walls:
-        assert self._map is not None
-        return self._walls if self._walls and self._walls.serves(pose) else Walls(*self._map, pose)

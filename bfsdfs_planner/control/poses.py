@@ -29,6 +29,12 @@ def differ(a: Pose, b: Pose, metres: float, radians: float) -> bool:
     return math.hypot(a[0] - b[0], a[1] - b[1]) >= metres or abs(wrap(a[2] - b[2])) >= radians
 
 
+def between(start: Pose, end: Pose, share: float) -> Pose:
+    """The pose that lies a share of the way from one to another."""
+    x, y = (start[axis] + share * (end[axis] - start[axis]) for axis in (0, 1))
+    return x, y, start[2] + share * wrap(end[2] - start[2])
+
+
 def step_between(start: Pose, end: Pose) -> tuple[float, float]:
     """The metres forward and the radians to the left that lead from one pose to a near one."""
     ahead, left, turn = compose(inverse(start), end)

@@ -1,13 +1,15 @@
 """One turn of a laser scanner, and the rays that it gives in the robot's frame."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InvalidInput
-from ..model.geometry import XY, Pose
+from ..model.geometry import XY, Pose, distances_along
 from .body import Body
 from .odometry import Odometry
 from .poses import compose, inverse
@@ -15,7 +17,10 @@ from .poses import compose, inverse
 FAR = 30.0  # metres; no ray is followed farther
 SAME_SURFACE = 0.04  # metres between the ranges of neighbouring rays, at close quarters
 SURFACE_SLANT = 0.05  # the share of the range that is allowed on top of that
-DESKEW_KNOTS = 5  # the robot's poses in one turn of the scanner, with straight lines between
+DESKEW_PHASES = (-0.5, -0.25, 0.0, 0.25, 0.5)  # of a scan, at which the robot's pose is looked up
+SPACING = 0.06  # metres between the echoes that are matched
+INSTANT = 0.005  # seconds; a quicker sweep needs no deskewing
+DEGREES = 360
 AXES = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])  # the mounting of a scanner at the centre
 
 
@@ -76,6 +81,18 @@ class Scan:
             eye=(float(mounting[0, 0]), float(mounting[0, 1])),
         )
 
+    @cached_property
+    def phases(self) -> np.ndarray:
+        """How far each ray is through the scan, from -0.5 to 0.5."""
+        return np.linspace(-0.5, 0.5, len(self.ranges))
+
+
+class Timing(NamedTuple):
+    """When a scanner really takes its rays, in seconds."""
+
+    offset: float = 0.0  # from the stamp to the middle ray
+    sweep: float = 0.0  # from the first ray to the last; negative if it takes the last one first
+
 
 @dataclass(frozen=True, eq=False)
 class Rays:
@@ -87,40 +104,72 @@ class Rays:
     lengths: np.ndarray
     has_echo: np.ndarray
     on_surface: np.ndarray  # both neighbours hit the same thing, which a stray point's do not
+    degrees: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # in which each left
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        """The indices of evenly spaced echoes, so that what is near does not outweigh the rest."""
+        return evenly_spaced(self.ends, self.has_echo)
+
+    def ends_at(self, lengths: np.ndarray) -> np.ndarray:
+        """Where the rays would end if they were so long."""
+        return self.eye + (self.ends - self.eye) * (lengths / (self.lengths + 1e-9))[:, None]
 
 
-def rays_of(scan: Scan, odometry: Odometry, body: Body) -> Rays:
+def rays_of(scan: Scan, timing: Timing, odometry: Odometry, body: Body) -> Rays:
     """Rays that end inside the robot's own body, on a post or a cable, are left out."""
     has_echo = np.isfinite(scan.ranges)
     lengths = np.minimum(scan.ranges, min(scan.range_max, FAR))
-    on_surface = _smooth_surfaces(lengths) & has_echo
+    on_surface = _smooth_surfaces(lengths, has_echo)
     ends = scan.directions * lengths[:, None] + scan.eye
     outside = body.gaps(ends) >= 0
-    pose = odometry.at(scan.time + scan.duration)
-    if scan.duration:
-        ends = _deskewed(ends, scan, odometry, inverse(pose))
-    if outside.all():
-        return Rays(pose, scan.eye, ends, lengths, has_echo, on_surface)
-    kept = np.flatnonzero(outside)
-    return Rays(pose, scan.eye, ends[kept], lengths[kept], has_echo[kept], on_surface[kept])
+    middle = scan.time + timing.offset
+    pose = odometry.at(middle)
+    if abs(timing.sweep) > INSTANT:
+        ends = deskewed(ends, scan.phases, middle, timing.sweep, odometry, pose)
+    columns = ends, lengths, has_echo, on_surface, degrees_of(scan.directions)
+    return Rays(
+        pose, scan.eye, *(columns if outside.all() else (each[outside] for each in columns))
+    )
 
 
-def _smooth_surfaces(lengths: np.ndarray) -> np.ndarray:
+def evenly_spaced(ends: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
+    """The indices of those wanted points that are SPACING apart along the scan."""
+    wanted = np.flatnonzero(is_wanted)
+    if not len(wanted):
+        return wanted
+    steps = distances_along(ends[wanted]) // SPACING
+    return wanted[np.append(True, steps[1:] > steps[:-1])]
+
+
+def degrees_of(directions: np.ndarray) -> np.ndarray:
+    """The nearest whole degree to each direction, from 0 to 359."""
+    return np.degrees(np.arctan2(directions[:, 1], directions[:, 0])).round().astype(int) % DEGREES
+
+
+def deskewed(
+    ends: np.ndarray,
+    phases: np.ndarray,
+    middle: float,
+    sweep: float,
+    odometry: Odometry,
+    seen_from: Pose,
+) -> np.ndarray:
+    """Undo the robot's motion while the scanner turned. `middle` is the middle ray's time."""
+    to_pose = inverse(seen_from)
+    poses = [compose(to_pose, odometry.at(middle + phase * sweep)) for phase in DESKEW_PHASES]
+    x, y, yaw = (np.interp(phases, DESKEW_PHASES, values) for values in zip(*poses, strict=True))
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    ahead, left = ends[:, 0], ends[:, 1]
+    return np.column_stack([x + cos * ahead - sin * left, y + sin * ahead + cos * left])
+
+
+def _smooth_surfaces(lengths: np.ndarray, has_echo: np.ndarray) -> np.ndarray:
     """Which rays agree with both neighbours. Their lengths become the mean of the three."""
     steps = lengths[1:] - lengths[:-1]
     is_small = np.abs(steps) < SAME_SURFACE + SURFACE_SLANT * lengths[1:]
+    is_small &= has_echo[1:] & has_echo[:-1]
     on_surface = np.zeros(len(lengths), dtype=bool)
     on_surface[1:-1] = is_small[:-1] & is_small[1:]
     lengths[1:-1] += on_surface[1:-1] * (steps[1:] - steps[:-1]) / 3
     return on_surface
-
-
-def _deskewed(ends: np.ndarray, scan: Scan, odometry: Odometry, to_last: Pose) -> np.ndarray:
-    """Undo the robot's motion while the scanner turned."""
-    knots = np.linspace(0, 1, DESKEW_KNOTS)
-    poses = [compose(to_last, odometry.at(scan.time + share * scan.duration)) for share in knots]
-    shares = np.linspace(0, 1, len(ends))
-    x, y, yaw = (np.interp(shares, knots, values) for values in zip(*poses, strict=True))
-    cos, sin = np.cos(yaw), np.sin(yaw)
-    ahead, left = ends[:, 0], ends[:, 1]
-    return np.column_stack([x + cos * ahead - sin * left, y + sin * ahead + cos * left])

@@ -31,9 +31,10 @@ DEPTH_RATE = 0.02  # of the mean miss that is learnt from each scan
 
 @dataclass(frozen=True)
 class Agreement:
-    """How many of a scan's echoes lie on a wall, and how many lie behind one."""
+    """How many of a scan's samples lie on a wall, just beside one, and behind one."""
 
     hits: int
+    near_misses: int
     through: int
 
     @property
@@ -85,6 +86,10 @@ class ScanMatcher:
                 best, best_score = pose, score
         return best
 
+    def misses(self, walls: Walls, pose: Pose, points: np.ndarray) -> np.ndarray:
+        """How far points in the robot's frame are from the face of a wall, up to THROUGH."""
+        return np.abs(walls.distances(pose, points) + self.depth).clip(max=THROUGH)
+
     def agreement(self, walls: Walls, rays: Rays, pose: Pose) -> Agreement:
         return self.agreement_of(
             rays,
@@ -93,10 +98,12 @@ class ScanMatcher:
         )
 
     def agreement_of(self, rays: Rays, distances: np.ndarray, expected: np.ndarray) -> Agreement:
-        on_wall = np.abs(distances + self.depth) < TOLERANCE
-        is_through = (rays.lengths > expected + THROUGH) & ~on_wall
-        hits = np.count_nonzero(on_wall & rays.has_echo)
-        return Agreement(int(hits), int(np.count_nonzero(is_through & rays.has_echo)))
+        samples = rays.samples
+        misses = np.abs(distances[samples] + self.depth)
+        on_wall = misses < TOLERANCE
+        is_through = (rays.lengths > expected + THROUGH)[samples] & ~on_wall
+        is_near = (misses < THROUGH) & ~on_wall & ~is_through
+        return Agreement(*(int(np.count_nonzero(each)) for each in (on_wall, is_near, is_through)))
 
     def _step(
         self, walls: Walls, points: np.ndarray, pose: Pose, told: Pose, tolerance: float
@@ -113,5 +120,5 @@ class ScanMatcher:
 
 
 def _points(rays: Rays) -> np.ndarray:
-    points = rays.ends[rays.has_echo & (rays.lengths < REACH)]
+    points = rays.ends[rays.samples[rays.lengths[rays.samples] < REACH]]
     return points[:: len(points) // MAX_POINTS + 1]

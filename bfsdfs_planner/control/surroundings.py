@@ -10,14 +10,16 @@ import numpy as np
 from .._kernels import free_run, nearest_within, ranges_by_bearing, seen_beyond
 from ..model.geometry import XY, Pose, placed
 from .body import Body
-from .poses import differ
+from .odometry import Odometry
+from .poses import compose
+from .scan import DEGREES, Rays, degrees_of
 
 RANGE = 2.5  # metres from the scanner within which things are marked
 SAME_SPOT = 0.03  # metres between two scans' points on the same thing
 HIDDEN = 0.04  # metres; a ray that ends this much short of a mark says nothing about it
 LIFETIME = 5.0  # seconds for which a hidden mark is kept
-LIFETIME_TOO_NEAR = 60.0  # the same, for one that is nearer than the scanner can measure
-TRAIL_STEP, TRAIL_TIME = 0.04, 10.0  # metres or radians between the poses kept, and for how long
+LIFETIME_UNSEEN = 60.0  # the same, for one that the scanner would not see if it were there
+CLEAR_TIME = 10.0  # seconds for which a place that the robot has seen, or been in, counts as clear
 
 # A mark's evidence rises with each scan that hits it, and falls with each that misses it.
 # Sunlight gives stray points in ever new places, so they never count as obstacles.
@@ -25,6 +27,7 @@ HIT, MISS, OBSTACLE, MAX_EVIDENCE = 1, 2, 3, 5
 
 AHEAD = 45  # degrees to each side of straight on, which the robot has to see
 WIDEST_GAP = 30  # degrees of that which may be missing: a post's shadow, or failed rays
+HALF_DEAD = 120  # degrees; more than a pane of glass fills, beyond the near limit
 FLANKS = np.radians([30, -30, 50, -50, 70, -70])  # the bearings of its sides that need watching
 
 MARK = np.dtype([("at", float, 2), ("evidence", int), ("seen", float), ("is_mapped", bool)])
@@ -37,57 +40,67 @@ class View:
     time: float
     eye: XY
     ranges: np.ndarray
-    range_min: float
+    blind_within: np.ndarray  # for each degree, the range within which it would have missed things
 
     @staticmethod
-    def along(ends: np.ndarray, eye: XY, time: float, range_min: float) -> "View":
-        return View(time, eye, ranges_by_bearing(ends, eye), range_min)
+    def along(
+        rays: Rays, time: float, lengths: np.ndarray, blind_within: np.ndarray, range_min: float
+    ) -> "View":
+        """The arrays have a number for each ray. One of no length has seen nothing."""
+        eye = compose(rays.pose, (*rays.eye, 0.0))[:2]
+        ends = placed(rays.pose, rays.ends_at(lengths)[lengths > 0])
+        limits, is_limited = np.full(DEGREES, float(range_min)), blind_within > range_min
+        if is_limited.any():
+            degrees = degrees_of(placed(rays.pose, rays.ends[is_limited]) - eye)
+            limits[degrees] = blind_within[is_limited]
+        return View(time, eye, ranges_by_bearing(ends, eye), limits)
 
     def beyond(self, points: np.ndarray) -> np.ndarray:
         """How far the scanner saw past each point; negative where it could not see the point."""
         beyond = seen_beyond(self.ranges, self.eye, points)
-        beyond[self.is_too_near(points)] = -np.inf
+        beyond[self.is_blind_to(points)] = -np.inf
         return beyond
 
-    def is_too_near(self, points: np.ndarray) -> np.ndarray:
-        return np.hypot(points[:, 0] - self.eye[0], points[:, 1] - self.eye[1]) < self.range_min
+    def is_blind_to(self, points: np.ndarray) -> np.ndarray:
+        offsets = points - self.eye
+        return np.hypot(offsets[:, 0], offsets[:, 1]) < self.blind_within[degrees_of(offsets)]
+
+    @property
+    def is_half_dead(self) -> bool:
+        return bool(np.count_nonzero((self.ranges == 0) & np.isinf(self.blind_within)) >= HALF_DEAD)
 
     @cached_property
     def _sees_all_round(self) -> bool:
         return bool(np.count_nonzero(self.ranges == 0) < WIDEST_GAP)
 
     def sees_toward(self, heading: float, degrees: int = AHEAD) -> bool:
-        if self._sees_all_round:
-            return True
-        middle = round(math.degrees(heading))
-        seen = self.ranges.take(np.arange(middle - degrees, middle + degrees + 1), mode="wrap") > 0
-        if np.count_nonzero(~seen) < WIDEST_GAP:
-            return True
-        gaps = np.diff(np.flatnonzero(seen), prepend=-1, append=len(seen)) - 1
-        return bool(gaps.max() < WIDEST_GAP)
+        return self._sees_all_round or not has_gap(self.ranges > 0, heading, degrees)
+
+
+def has_gap(sees: np.ndarray, heading: float, degrees: int) -> bool:
+    """Whether a wide part is missing within so many degrees of a heading."""
+    middle = round(math.degrees(heading))
+    seen = sees.take(np.arange(middle - degrees, middle + degrees + 1), mode="wrap")
+    if np.count_nonzero(~seen) < WIDEST_GAP:
+        return False
+    gaps = np.diff(np.flatnonzero(seen), prepend=-1, append=len(seen)) - 1
+    return bool(gaps.max() >= WIDEST_GAP)
 
 
 class Surroundings:
     """`obstacles` are the points that the robot must not touch; `unmapped` those on no wall."""
 
-    def __init__(self) -> None:
+    def __init__(self, odometry: Odometry) -> None:
+        self._odometry = odometry
         self.view: View | None = None
         self.obstacles = self.unmapped = self.newly_unmapped = np.empty((0, 2))
         self._marks = np.empty(0, dtype=MARK)
         self._views: deque[View] = deque()
-        self._trail: deque[tuple[float, Pose]] = deque()
 
     @property
     def trail(self) -> list[Pose]:
         """Where the robot has just been."""
-        return [pose for _, pose in self._trail]
-
-    def extend_trail(self, pose: Pose, now: float) -> None:
-        trail = self._trail
-        if not trail or differ(trail[-1][1], pose, TRAIL_STEP, TRAIL_STEP):
-            trail.append((now, pose))
-        while trail and abs(now - trail[0][0]) > TRAIL_TIME:
-            trail.popleft()
+        return self._odometry.trail(since=self._odometry.time - CLEAR_TIME)
 
     def update(
         self, view: View, echoes: np.ndarray, on_surface: np.ndarray, is_mapped: np.ndarray
@@ -101,17 +114,18 @@ class Surroundings:
         new["evidence"] = np.maximum(evidence, OBSTACLE * on_surface)
 
         old = old[nearest_within(old["at"], echoes, SAME_SPOT) < 0]
-        is_missed = view.beyond(old["at"]) > -HIDDEN
+        is_unseen = view.is_blind_to(old["at"])
+        is_missed = (seen_beyond(view.ranges, view.eye, old["at"]) > -HIDDEN) & ~is_unseen
         # A thin leg can slip between two rays, but a wall can't.
         old["evidence"] -= is_missed * np.where(old["is_mapped"], MAX_EVIDENCE, MISS)
-        lifetime = np.where(view.is_too_near(old["at"]), LIFETIME_TOO_NEAR, LIFETIME)
+        lifetime = np.where(is_unseen, LIFETIME_UNSEEN, LIFETIME)
         old = old[(old["evidence"] > 0) & (np.abs(view.time - old["seen"]) < lifetime)]
 
         marks = np.empty(len(new) + len(old), dtype=MARK)
         marks[: len(new)], marks[len(new) :] = new, old
         self.view = view
         self._views.append(view)
-        while abs(view.time - self._views[0].time) > LIFETIME:
+        while abs(view.time - self._views[0].time) > CLEAR_TIME:
             self._views.popleft()
         self.newly_unmapped = echoes[(new["evidence"] >= OBSTACLE) & ~is_mapped]
         self._keep(marks)

@@ -1,8 +1,10 @@
 """The map's walls round the robot, prepared for comparing scans with them."""
 
 import math
+from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from .._kernels import CollisionChecker, clearance_field, normal_equations, wall_distances
 from ..model.geometry import XY, Pose, placed
@@ -11,6 +13,7 @@ from .poses import compose, inverse
 
 REACH = 6.0  # metres from the robot within which walls are compared
 SPARE = 3.0  # metres that the robot may move before the window has to follow
+FURNITURE = 2.5  # metres; what stands free and is no longer than this may well be moved
 PULL_RANGE = 0.6  # metres from a wall within which the distance to it is known
 
 
@@ -35,6 +38,18 @@ class Walls:
         halves = np.where(free, np.float32(0.5), np.float32(-0.5))
         self._field = np.sqrt(squared.astype(np.float32)) * halves
         self._checker = CollisionChecker(_squared_distances(~occupied, 1), 0)
+        self._occupied, self._free, self.has_any = occupied, free, bool(occupied.any())
+
+    @cached_property
+    def _structure_checker(self) -> CollisionChecker:
+        """For the building itself, without furniture, specks, or the lettering of a drawing."""
+        things, _ = ndimage.label(~self._free, np.ones((3, 3)))
+        sides = [
+            max(rows.stop - rows.start, columns.stop - columns.start)
+            for rows, columns in ndimage.find_objects(things)
+        ]
+        is_large = np.array([0, *sides]) * self.resolution > FURNITURE
+        return CollisionChecker(_squared_distances(~(self._occupied & is_large[things]), 1), 0)
 
     def serves(self, pose: Pose) -> bool:
         return math.dist(pose[:2], self._centre[:2]) <= SPARE
@@ -45,12 +60,13 @@ class Walls:
         return wall_distances(self._field, cells) * self.resolution
 
     def expected_ranges(
-        self, pose: Pose, eye: XY, ends: np.ndarray, lengths: np.ndarray
+        self, pose: Pose, eye: XY, ends: np.ndarray, lengths: np.ndarray, furnished: bool = True
     ) -> np.ndarray:
         """Where rays in the robot's frame meet a wall before their ends; else infinity."""
         there, scale = self._in_cells(pose), 1 / self.resolution
         start = compose(there, (eye[0] * scale, eye[1] * scale, 0.0))[:2]
-        shares = self._checker.cast_rays(start, placed(there, ends * scale))
+        checker = self._checker if furnished else self._structure_checker
+        shares = checker.cast_rays(start, placed(there, ends * scale))
         ranges = shares * lengths
         ranges[(shares >= 1) | (ranges > REACH)] = np.inf
         return ranges

@@ -34,7 +34,7 @@ def trip(shape, goal):
 
 def follow(trial, shape, poses, seconds):
     trial.follower.use(Settings(**shape))
-    trial.follower.drive(np.array(poses, dtype=float))
+    trial.driver.drive(np.array(poses, dtype=float))
     stand(trial, seconds)
     return trial.follower.report()
 
@@ -174,7 +174,7 @@ def test_a_paused_job_goes_on_with_todays_footprint():
 
 def test_settings_hold_that_come_after_the_path_or_on_the_way():
     trial = trial_for(CAR, start=(3, 1.5, 0))
-    trial.follower.drive(np.array([(3, 1.5, 0), (1, 1.5, 0)]))
+    trial.driver.drive(np.array([(3, 1.5, 0), (1, 1.5, 0)]))
     trial.follower.use(Settings(**CAR))
     stand(trial, 3)
     assert trial.robot.velocity[0] == pytest.approx(-0.3)
