@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..model.geometry import Pose, wrap
+from ..model.geometry import Pose
 from .body import Body
 from .drive import Hindrance, Velocity, moved
 from .poses import step_between
@@ -18,6 +18,7 @@ BOUNCE = 0.3  # seconds; a switch that closes again so soon has felt the same th
 STALL_TIME = 0.8  # seconds that a base may take to set off, on top of its latency
 STALL_DISTANCE, STALL_TURN = 0.1, 0.4  # metres and radians asked for, before it is a stall
 STALL_SHARE = 0.2  # of those, that wheels which are not blocked have turned by then
+MAX_COMMANDS = 200  # that wait for odometry
 
 RETREAT_SPEED = 0.1  # m/s, of the part of the body that moves most
 SLIP = 0.005  # metres forward or back that a turn on the spot may bring
@@ -50,26 +51,60 @@ class Switch:
 
 
 class StallDetector:
-    """Notices wheels that do not turn as they are told to."""
+    """Notices wheels that do not turn as they are told to.
+
+    Odometry may come late, so each command is judged only by odometry that is stamped after it.
+    """
 
     def __init__(self) -> None:
-        self._since: Pose | None = None  # where the robot was when it last got on
-        self._seconds = self._distance = self._turn = 0.0  # asked for since then
+        self._commands: deque[tuple[float, Velocity, float]] = deque(maxlen=MAX_COMMANDS)
+        self._driving, self._turning = _Shortfall(STALL_DISTANCE), _Shortfall(STALL_TURN)
+        self._last_pose: Pose | None = None
 
-    def has_stalled(self, command: Velocity, seconds: float, pose: Pose, latency: float) -> bool:
-        """`command` has held for so many seconds, and `pose` is odometry's."""
-        since, (speed, turn_rate) = self._since or pose, command
-        has_driven = math.dist(since[:2], pose[:2]) > STALL_SHARE * STALL_DISTANCE
-        has_turned = abs(wrap(pose[2] - since[2])) > STALL_SHARE * STALL_TURN
-        # A round body that is held at its front may still swivel, which gets it nowhere.
-        if has_driven or (has_turned and not speed) or not any(command):
-            since, self._seconds, self._distance, self._turn = pose, 0.0, 0.0, 0.0
-        self._since = since
-        self._seconds += seconds
-        self._distance += speed * seconds
-        self._turn = 0.0 if has_turned else self._turn + turn_rate * seconds
-        is_overdue = abs(self._distance) > STALL_DISTANCE or abs(self._turn) > STALL_TURN
-        return is_overdue and self._seconds > STALL_TIME + latency
+    def add_command(self, velocity: Velocity, seconds: float, shows_at: float) -> None:
+        self._commands.append((shows_at, velocity, seconds))
+
+    def has_stalled(self, pose: Pose, stamp: float) -> bool:
+        length, turn = step_between(self._last_pose or pose, pose)
+        self._last_pose = pose
+        self._driving.add_motion(length)
+        self._turning.add_motion(turn)
+        while self._commands and self._commands[0][0] <= stamp:
+            _, (speed, turn_rate), seconds = self._commands.popleft()
+            self._driving.add_command(speed, seconds)
+            self._turning.add_command(turn_rate, seconds)
+        # A base that rolls is not blocked, even if it does not steer as it should.
+        if self._driving.has_just_moved:
+            self._turning.reset()
+        return self._driving.is_stalled or self._turning.is_stalled
+
+
+class _Shortfall:
+    """What has been asked of driving, or of turning, since that last got anywhere."""
+
+    def __init__(self, limit: float) -> None:
+        self._limit, self.has_just_moved = limit, False
+        self.reset()
+
+    def reset(self) -> None:
+        self._asked = self._done = self._overdue_for = 0.0
+
+    def add_motion(self, amount: float) -> None:
+        self._done += amount
+        self.has_just_moved = abs(self._done) > STALL_SHARE * self._limit
+        if self.has_just_moved:
+            self.reset()
+
+    def add_command(self, rate: float, seconds: float) -> None:
+        if not rate:
+            return self.reset()
+        self._asked += rate * seconds
+        if abs(self._asked) > STALL_SHARE * self._limit:
+            self._overdue_for += seconds
+
+    @property
+    def is_stalled(self) -> bool:
+        return abs(self._asked) > self._limit and self._overdue_for > STALL_TIME
 
 
 class Retreat:

@@ -28,6 +28,7 @@ CLEARLY = 0.1  # of the echoes, by which one fit must beat another
 ON_WALL = 0.08  # metres; an echo this near a mapped wall is that wall
 
 USUAL_ERROR, LEAST_ERROR = 0.08, 0.04  # metres, of a localiser: until it is measured; at best
+LEAST_MATCH_ERROR = 0.015  # metres
 ERROR_OVER_MISFIT = 0.3  # metres by which a match is out, if all its echoes just miss the walls
 MISFIT_SCANS = 100  # over which that share is averaged
 SETTLING_SCANS = 10  # that a match takes to settle on a wall that has come into view
@@ -73,7 +74,7 @@ class Localiser:
         self.external_map_to_odom: Pose = IDENTITY
         self._map: tuple[GridMap, int] | None = None
         self._walls: Walls | None = None
-        self._match_error = MatchError()
+        self._match_error, self._is_view_narrow = MatchError(), False
         self.reset()
 
     def reset(self) -> None:
@@ -151,6 +152,7 @@ class Localiser:
         if rays.on_surface.any() and not 0 <= now - self._searched_at < period:
             found = self._search(told, found, now)
         self._matched = compose(found.pose, inverse(rays.pose))
+        self._is_view_narrow = rays.is_narrow
         self._match_error.add_fit(found, self._count_witnesses(found))
         self._blend(rays.pose)
         self._check_if_lost(found, driven)
@@ -191,14 +193,20 @@ class Localiser:
         if not self._has_searched:
             self.correction = self._matched = self._smoothed
             return
-        error = self.wander.error
-        error = max(error, LEAST_ERROR) if math.isfinite(error) else USUAL_ERROR
+        error = self._error_of_localiser()
         apart = math.dist(
             *(compose(each, odom_pose)[:2] for each in (self._smoothed, self._matched))
         )
-        match_error = self._match_error.metres(apart)
+        match_error = max(self._match_error.metres(apart), LEAST_MATCH_ERROR)
         self._weight_of_match = weight = min(max(2 * (1 - match_error / error), 0.0), 1.0)
         self.correction = _between(self._smoothed, self._matched, weight, odom_pose)
+
+    def _error_of_localiser(self) -> float:
+        """A steady error does not show as wander, but a wide view of the walls can prove one."""
+        wander = self.wander.error
+        if self._is_view_narrow:
+            return max(wander, LEAST_MATCH_ERROR) if math.isfinite(wander) else LEAST_MATCH_ERROR
+        return max(wander, LEAST_ERROR) if math.isfinite(wander) else USUAL_ERROR
 
     def _check_if_lost(self, found: MapComparison, driven: float) -> None:
         """Most rays pass through walls. Beside glass that comes about by degrees, and ends."""

@@ -3,8 +3,6 @@
 import math
 from collections import deque
 
-import numpy as np
-
 from ..model.geometry import Pose, wrap
 from .drive import Velocity, moved
 from .poses import differ
@@ -23,7 +21,7 @@ class Odometry:
 
     def __init__(self) -> None:
         self.pose: Pose | None = None  # the newest
-        self.time = -np.inf
+        self.time = self.began_at = -math.inf  # of the newest pose; of the first since a jump
         self.distance = self.rotation = 0.0  # all that the robot has driven and turned
         self._trail: deque[tuple[float, Pose]] = deque(maxlen=TRAIL_POSES)
         self._rows: deque[tuple[float, float, float, float]] = deque()  # yaw is unwrapped
@@ -38,6 +36,7 @@ class Odometry:
             self.pose is not None and elapsed > 0 and not differ(self.pose, pose, allowed, allowed)
         )
         if not follows_on:
+            self.began_at = time
             self._rows.clear()
             self._trail.clear()
         self._extend_trail(pose, time)

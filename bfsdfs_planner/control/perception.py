@@ -79,6 +79,7 @@ class Perception:
         if not self.odometry.add(pose, time):
             self.localiser.reset()
             self._health.forget_places()
+            self._stall = StallDetector()
             self.surroundings, self._slip = Surroundings(self.odometry), SlipDetector()
             self._scan_trouble = Hindrance.STALE_SCAN
 
@@ -99,8 +100,9 @@ class Perception:
         """The velocity that the robot has been told to keep for the last so many seconds."""
         if any(velocity):
             self._command, self._commanded_at = velocity, now
-        pose = self.odometry.pose
-        if pose and self._stall.has_stalled(velocity, seconds, pose, latency):
+        self._stall.add_command(velocity, seconds, now + latency)
+        if self.odometry.pose and self._stall.has_stalled(self.odometry.pose, self.odometry.time):
+            self._stall = StallDetector()
             self._feel(Hindrance.STALLED, now)
 
     def set_bumper(self, is_pressed: bool, now: float) -> None:
@@ -121,7 +123,7 @@ class Perception:
             self.scan_period += (scan.time - last.time - self.scan_period) / 2
         self._scan_arrived_at = now
         is_late = abs(now - scan.time) > self.sensor_timeout + max(self.scan_period, scan.duration)
-        if is_late or self.pose(now) is None:
+        if is_late or self.pose(now) is None or scan.time < self.odometry.began_at:
             self._scan_trouble = Hindrance.STALE_SCAN
             return
         self._timing.add(scan, last, self.odometry, now)

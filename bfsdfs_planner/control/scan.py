@@ -20,7 +20,7 @@ SURFACE_SLANT = 0.05  # the share of the range that is allowed on top of that
 DESKEW_PHASES = (-0.5, -0.25, 0.0, 0.25, 0.5)  # of a scan, at which the robot's pose is looked up
 SPACING = 0.06  # metres between the echoes that are matched
 INSTANT = 0.005  # seconds; a quicker sweep needs no deskewing
-DEGREES = 360
+DEGREES, WIDE, SMALL_GAP = 360, 170, 10
 AXES = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])  # the mounting of a scanner at the centre
 
 
@@ -110,6 +110,18 @@ class Rays:
     def samples(self) -> np.ndarray:
         """The indices of evenly spaced echoes, so that what is near does not outweigh the rest."""
         return evenly_spaced(self.ends, self.has_echo)
+
+    @cached_property
+    def is_narrow(self) -> bool:
+        """Whether one thing, such as a pane of glass, can fill the scanner's whole view."""
+        return self.field_of_view < WIDE
+
+    @cached_property
+    def field_of_view(self) -> int:
+        """The degrees that have rays, or that lie in a small gap between two."""
+        degrees = np.flatnonzero(np.bincount(self.degrees))
+        gaps = np.diff(degrees, append=degrees[:1] + DEGREES)
+        return int(gaps[gaps < SMALL_GAP].sum())
 
     def ends_at(self, lengths: np.ndarray) -> np.ndarray:
         """Where the rays would end if they were so long."""

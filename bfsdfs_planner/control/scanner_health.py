@@ -31,12 +31,12 @@ NEAR_LIMIT = 0.5  # metres; until it shows otherwise, a scanner may be blind to 
 NEAR_SLACK = 0.06  # metres
 MOVED = 0.3  # metres; an echo with another this near to it has moved or flickered, not vanished
 WALL_SCANS, WALL_PERIOD = 5, 0.5  # scans whose echoes from walls are kept; seconds between them
-WIDE = 170  # degrees; a narrower scanner may have its whole view filled by one pane of glass
 
 
 class ScannerHealth:
     def __init__(self) -> None:
         self.field_of_view, self.sees_behind = math.tau, True
+        self.is_blind = False  # a narrow scanner never is, as it must turn to be tested
         self._is_silent = False  # every degree is dead
         self._trusted_until = np.full(DEGREES, -math.inf)  # by the distance driven
         self._is_doubted, self._is_dead = np.zeros((2, DEGREES), dtype=bool)
@@ -45,10 +45,6 @@ class ScannerHealth:
         self._wall_echoes: deque[np.ndarray] = deque(maxlen=WALL_SCANS)
         self._walls_kept_at = -math.inf
         self._last_change: Pose | None = None  # where the robot was when the scan last changed
-
-    @property
-    def is_blind(self) -> bool:
-        return self._is_silent and self.field_of_view >= math.radians(WIDE)
 
     def forget_places(self) -> None:
         """For when odometry has jumped."""
@@ -89,7 +85,8 @@ class ScannerHealth:
 
         is_working = ~self._is_dead[degrees]
         self._is_silent = not len(echoing) and not is_working.any()
-        self._note_field_of_view(degrees, is_working)
+        self.is_blind = self._is_silent and not rays.is_narrow
+        self._note_field_of_view(rays, is_working)
         self._remember_echoes(scan, rays, on_map)
         blind_within = np.where(rays.has_echo, scan.range_min, near_limit)
         blind_within[self._is_doubted[degrees] | ~is_working] = np.inf
@@ -115,21 +112,18 @@ class ScannerHealth:
             self._wall_echoes.append(self._last_echoes[on_map.is_on_wall[rays.on_surface]])
             self._walls_kept_at = scan.time
 
-    def _note_field_of_view(self, degrees: np.ndarray, is_working: np.ndarray) -> None:
-        has_ray, sees = np.zeros((2, DEGREES), dtype=bool)
-        has_ray[degrees], sees[degrees[is_working]] = True, True
-        gaps = np.diff(np.flatnonzero(np.tile(has_ray, 2)))[: np.count_nonzero(has_ray)]
-        self.field_of_view = math.radians(np.where(gaps < ENOUGH_DEGREES, gaps, 0).sum())
+    def _note_field_of_view(self, rays: Rays, is_working: np.ndarray) -> None:
+        self.field_of_view = math.radians(rays.field_of_view)
         if not self._is_silent:
+            sees = np.zeros(DEGREES, dtype=bool)
+            sees[rays.degrees[is_working]] = True
             self.sees_behind = not has_gap(sees, math.pi, 90)
 
 
 def _gaps_with(rays: Rays, is_amiss: np.ndarray) -> np.ndarray:
     """The rays of each gap between two surfaces in which enough degrees are amiss."""
     gaps = np.cumsum(rays.on_surface)
-    if (
-        rays.degrees[0] in (rays.degrees[-1] + np.arange(-2, 3)) % DEGREES
-    ):  # the scan goes all round
+    if rays.field_of_view == DEGREES:
         gaps[gaps == gaps[-1]] = 0
     amiss = np.unique(gaps[is_amiss] * DEGREES + rays.degrees[is_amiss]) // DEGREES
     counts = np.bincount(amiss, minlength=len(gaps) + 1)

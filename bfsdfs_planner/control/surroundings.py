@@ -150,6 +150,7 @@ class Surroundings:
         """
         if self.sees_toward(pose[2], 90):
             return None
+        radius += HIDDEN  # or what stands at the very edge of the way would pass for seen
         flanks = np.column_stack([radius * np.cos(FLANKS) + distance, radius * np.sin(FLANKS)])
         unseen = self.unseen(placed(pose, flanks))
         return math.atan2(unseen[0, 1] - pose[1], unseen[0, 0] - pose[0]) if len(unseen) else None

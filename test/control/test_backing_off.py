@@ -1,6 +1,7 @@
 """Bumps, drops and stalls: what the robot feels, and how it backs off."""
 
 import math
+from collections import deque
 
 import numpy as np
 import pytest
@@ -118,3 +119,19 @@ def test_a_bump_while_something_else_steers_is_forgotten_once_the_robot_has_left
     trial.driver.drive(np.array([trial.robot.pose, (2, 1.5, 0)]))
     stand(trial, 3)
     assert trial.follower.report()[0] is Drive.ARRIVED
+
+
+@pytest.mark.parametrize("lag", [0.2, 0.45])
+def test_odometry_that_comes_late_is_no_stall(lag):
+    trial = driving(
+        np.array([(1, 1, 0), (1.6, 1, 0), (1.6, 1.6, 0), (2.2, 1.2, 0)]), scanner="none"
+    )
+    add_odometry, late = trial.perception.add_odometry, deque(maxlen=round(lag / 0.05) + 1)
+
+    def add_late(pose, stamp, now):
+        late.append((pose, stamp))
+        add_odometry(*late[0], now)
+
+    trial.perception.add_odometry = add_late
+    stand_until(trial, lambda: trial.follower.report()[0] is Drive.ARRIVED, 30)
+    assert trial.perception.contact is None
