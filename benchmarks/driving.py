@@ -1,5 +1,7 @@
 """How long a sweep takes to drive on the simulated robot, and how well that is foreseen."""
 
+import time
+
 from bfsdfs_planner import Planner
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.options import SimulatorOptions
@@ -17,10 +19,10 @@ SETTINGS = robot_settings(algorithm="sweep")
 
 def measure(case: Case) -> None:
     grid_map = case.load()
-    robot = Simulator(grid_map, case.start, SimulatorOptions())
+    robot = Simulator(grid_map, case.start, SimulatorOptions.of(SETTINGS))
     trial = Trial(World(grid_map), robot, None)
     trial.mission.start(Request(SETTINGS))
-    trial.step()
+    trial.until_planned()
     time_left = trial.mission.executor.course.seconds_left(SETTINGS.robot)
     assert trial.run().value == "complete" and not robot.collisions
     estimate = Planner(grid_map, SETTINGS).cover(case.start).metrics.estimated_time
@@ -33,6 +35,17 @@ def measure(case: Case) -> None:
         f"{estimate / robot.time - 1:+.1%}",
         f"{time_left / robot.time - 1:+.1%}",
     )
+
+
+def measure_planning(case: Case, robot_name: str) -> None:
+    """The simulated time that a sweep's first plan is charged, and the time that it takes."""
+    settings = robot_settings(f"robots/{robot_name}.yaml", algorithm="sweep")
+    robot = Simulator(case.load(), case.start, SimulatorOptions.of(settings))
+    trial = Trial(World(robot.environment.grid_map), robot)
+    began = time.process_time()
+    trial.mission.start(Request(settings))
+    measured = time.process_time() - began
+    row(case.name, robot_name, f"{trial.worker.seconds:.2f} s", f"{measured:.2f} s")
 
 
 def main() -> None:
@@ -50,6 +63,10 @@ def main() -> None:
     )
     for case in few_cases(given.data, given.maps, PUBLIC_MAPS):
         measure(case)
+    heading("Map", "Robot", "Planning, as simulated", "As measured, CPU time")
+    for case in few_cases(given.data, given.maps, PUBLIC_MAPS):
+        for robot_name in ("turtlebot4", "mower", "car"):
+            measure_planning(case, robot_name)
 
 
 if __name__ == "__main__":

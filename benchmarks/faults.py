@@ -35,7 +35,7 @@ REPORT_TOLERANCE = 2.0  # points
 ROOM_AREA, SMALLEST_ROOM = 2.0, 0.5  # between the two, either outcome is true
 LEAST_CUT_OFF = 0.25  # behind a box
 CLOSE = 0.35  # metres from the robot's body within which a person is in its way
-WATCHDOG_DELAY = 0.1  # seconds from a kill until the watchdog has sent its stop
+RESTART_DELAY = 2.0  # seconds
 SAVE_PERIOD = 3.0  # seconds of work that a kill may cost
 
 
@@ -137,18 +137,17 @@ class Run:
     """One mission, which goes on after a kill with all but the robot and the file thrown away."""
 
     def __init__(self, job: Job, script: Script, folder: str) -> None:
-        self.job, self.script, self.path = job, script, Path(folder, "progress.npz")
-        shared = SimulatorOptions.declared().keys() & Settings.declared().keys()
-        robot = {name: getattr(job.request.settings, name) for name in shared}
-        self.options = SimulatorOptions(
-            **robot, faults=script.faults, seed=script.seed, obstacles=script.box
+        self.job, self.script = job, script
+        self.options = SimulatorOptions.of(
+            job.request.settings, faults=script.faults, seed=script.seed, obstacles=script.box
         )
         self.robot = Simulator(job.grid_map, job.start, self.options)
-        self.track: list = []
-        self.tool: list[bool] = []
+        store = ProgressFiles(Path(folder, "progress.npz")) if script.kill_at < math.inf else None
+        self.trial = Trial(World(job.grid_map), self.robot, store)
+        self.track, self.tool = self.trial.track, self.trial.tool
         self.stood = 0.0
         self.lost_progress = False
-        self.trial = self._started()
+        self.trial.mission.start(job.request)
         self._drive(min(script.kill_at, TIME_LIMIT))
         if script.kill_at < math.inf and self.trial.mission.state is State.RUNNING:
             self._kill()
@@ -160,24 +159,13 @@ class Run:
         waits = min(MissionOptions().blocked_timeout, self.robot.time)
         return bool(self.script.box) and self.script.box_leaves >= waits
 
-    def _started(self) -> Trial:
-        self.store = ProgressFiles(self.path) if self.script.kill_at < math.inf else None
-        trial = Trial(World(self.job.grid_map), self.robot, self.store, MissionOptions())
-        trial.track, trial.tool = self.track, self.tool
-        trial.mission.start(self.job.request)
-        return trial
-
     def _kill(self) -> None:
         before = self.trial.mission.task.coverage
-        self.store.release()
-        for tick in range(40):
-            if tick * TICK >= WATCHDOG_DELAY:
-                self.robot.command((0.0, 0.0))
-            self.track.append(self.robot.pose)
-            self.tool.append(False)
-            self.robot.advance(TICK)
-        self.stood += 40 * TICK
-        self.trial = self._started()
+        self.trial.kill()
+        self.trial.stand(RESTART_DELAY)
+        self.trial.restart()
+        self.trial.mission.start(self.job.request)
+        self.stood += RESTART_DELAY
         robot = self.job.request.settings.robot
         may_lose = (SAVE_PERIOD + 1) * robot.max_speed * robot.tool_width
         saved = self.trial.mission.job.record

@@ -25,21 +25,21 @@ PUBLIC_MAPS = ["aws_small_house", "urjc_lab", "nav2_tb3_sandbox"]
 
 
 def drive(case: Case, settings: Settings, kill_after: float | None) -> tuple[Trial, Course]:
-    """The last trial, and its first course. A kill throws away all but the robot and the file."""
+    """The trial, and its first course. A kill throws away all but the robot and the file."""
     world = World(case.load())
-    options = SimulatorOptions(robot_radius=settings.robot_radius)
+    options = SimulatorOptions.of(settings)
     robot = Simulator(world.grid_map, case.start, options)
     with tempfile.TemporaryDirectory() as folder:
         store = ProgressFiles(Path(folder) / "progress.npz") if kill_after else None
         trial = Trial(world, robot, store)
         trial.mission.start(Request(settings))
-        trial.step()
+        trial.until_planned()
         course = trial.mission.executor.course
         if kill_after:
             trial.run(kill_after)
-            robot.advance(2.0)
-            before, trial = trial, Trial(world, robot, store)
-            trial.track[:0], trial.tool[:0] = before.track, before.tool
+            trial.kill()
+            trial.stand(2.0)
+            trial.restart()
             trial.mission.start(Request(settings))
         trial.run()
     return trial, course

@@ -13,20 +13,17 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from bfsdfs_planner import GridMap
 from bfsdfs_planner.planning.request import Request, World
-from bfsdfs_planner.sim.building import with_boxes
-from bfsdfs_planner.sim.environment import things_in
 from bfsdfs_planner.sim.trial import Trial
 
 from .cases import Case, cases
-from .common import ROOT, heading, print_machine, robot_settings, row
+from .common import heading, print_machine, robot_settings, row
 from .harness.mujoco_robot import MujocoRobot
 from .harness.outside_robot import OutsideRobot
-from .truth import Truth, draw_track
+from .truth import Truth, draw_track, furnished
 
-ROBOT = "robots/turtlebot4.yaml"
-SETTINGS = robot_settings(ROBOT, algorithm="sweep")
+ROBOT = "turtlebot4"
+SETTINGS = robot_settings(f"robots/{ROBOT}.yaml", algorithm="sweep")
 TIME_LIMIT = 5000  # seconds
 
 # The coffee table and a chair have been moved, and the shoe rack has gone.
@@ -46,11 +43,6 @@ class Result:
     track: np.ndarray  # rows of x, y, yaw and whether the tool was on
     bumps: int
     collisions: int
-
-
-def furnished(grid_map: GridMap, things: str) -> GridMap:
-    """The map with all that stands on it. Floor under a thing that has gone is not asked for."""
-    return with_boxes(grid_map, [thing.box for thing in things_in(things) if thing.kind != "gone"])
 
 
 def things_for(case: Case, seed: int) -> str:
@@ -108,7 +100,7 @@ def launch(map_file: str, x: str, y: str, things: str, seed: str) -> None:
     actions = [
         bridged_robot("mujoco", map_file, start, things, seed),
         *localisation(map_file, start, STOCK_AMCL),
-        included("robot.launch.py", use_sim_time="true", params_file=str(ROOT / "config" / ROBOT)),
+        included("robot.launch.py", use_sim_time="true", robot=ROBOT),
     ]
     service = LaunchService(noninteractive=True)
     service.include_launch_description(LaunchDescription(actions))

@@ -9,6 +9,8 @@ from matplotlib.path import Path as Polygon
 from scipy import ndimage
 
 from bfsdfs_planner import GridMap, Settings
+from bfsdfs_planner.sim.building import with_boxes
+from bfsdfs_planner.sim.environment import things_in
 
 from .judges import judge
 from .scores import judge_map
@@ -41,7 +43,7 @@ class Truth:
 
     def gaps_to(self, box: Any) -> np.ndarray:
         """The metres from each sample of the floor to a box: left, bottom, right, top."""
-        return _gaps(self._map.to_metres(self.floor), box)
+        return gaps_to_box(self._map.to_metres(self.floor), box)
 
     def cut_off(self, clearance: float, box: Any = ()) -> tuple[float, float, np.ndarray]:
         """Where the centre of a disc of that radius fits, but can't get to.
@@ -58,7 +60,7 @@ class Truth:
 
         room, near = room.copy(), self._map.free
         centres = self._map.to_metres(np.argwhere(near)[:, ::-1])
-        room[near] = np.minimum(room[near], _gaps(centres, box))
+        room[near] = np.minimum(room[near], gaps_to_box(centres, box))
         reached = self._connected(room, clearance)
         added = len(self._in_zone(on_map & (room >= clearance) & ~reached)) * cell
         places = self._in_zone(reached).astype(float).reshape(-1, 2)
@@ -110,6 +112,11 @@ class Truth:
         return judge.in_reach(self._map.free, self.floor, worked, self._reach)
 
 
+def furnished(grid_map: GridMap, things: str) -> GridMap:
+    """The map with all that stands on it. Floor under a thing that has gone is not asked for."""
+    return with_boxes(grid_map, [thing.box for thing in things_in(things) if thing.kind != "gone"])
+
+
 def draw_track(file: Path, grid_map: GridMap, track: Any, missed: np.ndarray) -> None:
     """A picture of a true track, with the floor that it missed in red."""
     figure = Figure(figsize=(12, 10), layout="tight")
@@ -122,5 +129,5 @@ def draw_track(file: Path, grid_map: GridMap, track: Any, missed: np.ndarray) ->
     figure.savefig(file)
 
 
-def _gaps(points: np.ndarray, box: Any) -> np.ndarray:
+def gaps_to_box(points: np.ndarray, box: Any) -> np.ndarray:
     return np.linalg.norm(points - points.clip(box[:2], box[2:]), axis=-1)

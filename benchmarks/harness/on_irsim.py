@@ -1,4 +1,4 @@
-"""Launch actions for ir-sim's robot, with Nav2's map_server and AMCL or with slam_toolbox."""
+"""Launch actions for an outside robot, with Nav2's map_server and AMCL or with slam_toolbox."""
 
 import sys
 from pathlib import Path
@@ -24,8 +24,20 @@ TUNED_AMCL = STOCK_AMCL | {
 
 
 def irsim_robot(map_name, start, *more):
+    return bridged_robot("irsim", map_name, start, *more)
+
+
+def bridged_robot(simulator, map_name, start, *more):
     """The bridge starts in the folder in which this process found the `benchmarks` package."""
-    command = [sys.executable, "-m", "benchmarks.harness.irsim_bridge", map_name, *start, *more]
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks.harness.bridge",
+        simulator,
+        map_name,
+        *start,
+        *more,
+    ]
     return ExecuteProcess(cmd=list(map(str, command)), cwd=str(Path(__file__).parents[2]))
 
 

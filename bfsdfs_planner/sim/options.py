@@ -1,11 +1,12 @@
 """What the simulated robot and its world are like."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..errors import InvalidSetting
-from ..settings import shared
+from ..settings import Settings, shared
 from ..support.options import Options, check_point, option
 from .dock import DOCK_DEPTH
 from .environment import KINDS, Thing, things_in
@@ -59,6 +60,12 @@ class SimulatorOptions(Options):
         things_in(self.things)
         if len(self.obstacles) % 4:
             raise InvalidSetting("obstacles must hold four numbers for each box: x0, y0, x1, y1")
+
+    @classmethod
+    def of(cls, settings: Settings, **others: Any) -> "SimulatorOptions":
+        """For the robot that the planner's settings describe."""
+        names = cls.declared().keys() & Settings.declared().keys()
+        return cls(**{name: getattr(settings, name) for name in names} | others)
 
     @property
     def boxes(self) -> np.ndarray:

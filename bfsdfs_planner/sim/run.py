@@ -10,13 +10,12 @@ from ..coverage.metrics import measure_coverage
 from ..cspace.paths import Route
 from ..mission.options import MissionOptions
 from ..mission.report import Report
-from ..mission.report_picture import view_of
 from ..model.geometry import Point
 from ..model.path import Purpose
 from ..planning.plan import Plan
 from ..planning.planner import Planner
 from ..planning.request import Request, World
-from ..rooms.report_view import ReportView
+from ..rooms.figures import ReportView
 from .options import SimulatorOptions
 from .simulator import Simulator
 from .trial import UNDER_WAY, Trial
@@ -66,7 +65,9 @@ def simulate(
             progress(mission.progress or 0.0, mission.message)
     assert mission.report
     track = _as_plan(trial, world, request)
-    return Run(track, mission.report, robot.collisions, robot.bumps, robot.falls, view_of(mission))
+    return Run(
+        track, mission.report, robot.collisions, robot.bumps, robot.falls, mission.report_view()
+    )
 
 
 def _as_plan(trial: Trial, world: World, request: Request) -> Plan:

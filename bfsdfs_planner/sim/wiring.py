@@ -13,7 +13,7 @@ from ..control.drive import Drive, DriveReport
 from ..control.follower import RobotSettings
 from ..control.link import FollowerClient, FollowerServer
 from ..mission.course import Course
-from ..model.geometry import Point, step_lengths
+from ..model.geometry import Point, wrap
 from ..settings import Settings
 from ..support.reasons import Quoted
 from .dock import Dock, Manoeuvre
@@ -22,11 +22,11 @@ from .simulator import Simulator
 Clock = Callable[[], float]
 
 MESSAGE_DELAY = 0.05  # seconds
-# Planning is charged by the path that it makes, and not by the computer's clock, so that a seed
-# gives the same run everywhere. benchmarks/driving.py compares that with the time measured.
+# Planning is charged by the turns of the path that it makes, and not by the computer's clock, so
+# that a seed gives the same run everywhere. benchmarks/driving.py compares the two.
 SECONDS_A_QUESTION = 0.02
-SECONDS_A_METRE = 0.001  # of new path, for a round robot
-SECONDS_A_SHAPED_METRE = 0.015  # for any other
+SECONDS_A_RADIAN = 0.001  # in new path, for a round robot
+SECONDS_A_SHAPED_RADIAN = 0.008  # for any other
 
 
 class AtOnce(Executor):
@@ -60,15 +60,15 @@ class PlanningWorker(AtOnce):
         self.slowdown = 1.0  # for a slower computer
         self.seconds = 0.0  # that all its work has taken
         self._clock, self._busy_until = clock, -math.inf
-        self._seconds_a_metre = SECONDS_A_METRE if is_round else SECONDS_A_SHAPED_METRE
+        self._seconds_a_radian = SECONDS_A_RADIAN if is_round else SECONDS_A_SHAPED_RADIAN
         self._last_places = np.empty(0, dtype=complex)  # of the last course
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> "Future[Any]":
         future = super().submit(fn, *args, **kwargs)
         assert isinstance(future, _TimedFuture)
         step = None if future.exception() else getattr(future.result(), "step", None)
-        metres = self._new_metres(step) if isinstance(step, Course) else 0.0
-        seconds = self.slowdown * (SECONDS_A_QUESTION + self._seconds_a_metre * metres)
+        radians = self._new_turns(step) if isinstance(step, Course) else 0.0
+        seconds = self.slowdown * (SECONDS_A_QUESTION + self._seconds_a_radian * radians)
         self.seconds += seconds
         future.done_at = self._busy_until = max(self._clock(), self._busy_until) + seconds
         return future
@@ -76,11 +76,12 @@ class PlanningWorker(AtOnce):
     def _new_future(self) -> "Future[Any]":
         return _TimedFuture(self._clock)
 
-    def _new_metres(self, course: Course) -> float:
+    def _new_turns(self, course: Course) -> float:
         """A detour keeps most of the last course, which costs next to nothing."""
         places = course.poses[:, 0] + 1j * course.poses[:, 1]
         is_new, self._last_places = ~np.isin(places, self._last_places), places
-        return float(step_lengths(course.poses)[is_new[1:] | is_new[:-1]].sum())
+        turns = np.abs(wrap(np.diff(course.poses[:, 2])))
+        return float(turns[is_new[1:]].sum())
 
 
 class Topics:

@@ -36,7 +36,8 @@ def test_people_walk_on_while_the_worker_plans():
     began, places = trial.robot.time, [person.place for person in trial.robot.people]
     trial.mission.start(SWEEP)
     trial.until_planned()
-    assert 5 < trial.robot.time - began < 8
+    assert trial.robot.time - began == pytest.approx(trial.worker.seconds, abs=0.11)
+    assert trial.worker.seconds > 2
     assert trial.robot.pose == (0.5, 0.5, 0)
     assert [person.place for person in trial.robot.people] != places
 
