@@ -175,6 +175,8 @@ class Localiser:
         """The echoes that lie on a wall from the matched pose only; from the localiser's only."""
         assert found.walls
         points, told = found.rays.ends[found.rays.samples], compose(self._smoothed, found.rays.pose)
+        if not differ(found.pose, told, TOLERANCE / 2, TOLERANCE / 2):
+            return 0, 0
         matched, other = (
             self.matcher.misses(found.walls, each, points) for each in (found.pose, told)
         )

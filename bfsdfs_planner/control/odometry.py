@@ -21,7 +21,7 @@ class Odometry:
 
     def __init__(self) -> None:
         self.pose: Pose | None = None  # the newest
-        self.time = self.began_at = -math.inf  # of the newest pose; of the first since a jump
+        self.time = self.jumped_at = -math.inf
         self.distance = self.rotation = 0.0  # all that the robot has driven and turned
         self._trail: deque[tuple[float, Pose]] = deque(maxlen=TRAIL_POSES)
         self._rows: deque[tuple[float, float, float, float]] = deque()  # yaw is unwrapped
@@ -36,7 +36,7 @@ class Odometry:
             self.pose is not None and elapsed > 0 and not differ(self.pose, pose, allowed, allowed)
         )
         if not follows_on:
-            self.began_at = time
+            self.jumped_at = time if self.pose else -math.inf
             self._rows.clear()
             self._trail.clear()
         self._extend_trail(pose, time)

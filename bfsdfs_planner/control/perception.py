@@ -123,7 +123,7 @@ class Perception:
             self.scan_period += (scan.time - last.time - self.scan_period) / 2
         self._scan_arrived_at = now
         is_late = abs(now - scan.time) > self.sensor_timeout + max(self.scan_period, scan.duration)
-        if is_late or self.pose(now) is None or scan.time < self.odometry.began_at:
+        if is_late or self.pose(now) is None or scan.time <= self.odometry.jumped_at:
             self._scan_trouble = Hindrance.STALE_SCAN
             return
         self._timing.add(scan, last, self.odometry, now)

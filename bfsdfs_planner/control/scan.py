@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InvalidInput
-from ..model.geometry import XY, Pose, distances_along
+from ..model.geometry import XY, Pose
 from .body import Body
 from .odometry import Odometry
 from .poses import compose, inverse
@@ -148,10 +148,11 @@ def rays_of(scan: Scan, timing: Timing, odometry: Odometry, body: Body) -> Rays:
 def evenly_spaced(ends: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
     """The indices of those wanted points that are SPACING apart along the scan."""
     wanted = np.flatnonzero(is_wanted)
-    if not len(wanted):
-        return wanted
-    steps = distances_along(ends[wanted]) // SPACING
-    return wanted[np.append(True, steps[1:] > steps[:-1])]
+    points = ends[wanted, 0] + 1j * ends[wanted, 1]
+    steps = (np.abs(points[1:] - points[:-1]).cumsum() / SPACING).astype(int)
+    is_next = np.ones(len(wanted), dtype=bool)
+    is_next[2:] = steps[1:] > steps[:-1]
+    return wanted[is_next]
 
 
 def degrees_of(directions: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ LEVER = 1.5  # metres; a radian weighs as much as this length
 AXES = np.array([1.0, 1.0, LEVER**2])
 
 MIN_FIX = 3.0  # points on walls that face a direction, for a scan to fix the position along it
+NO_INFORMATION = 1e-3  # as such a number of points
 
 SEARCH_STEP, SEARCH_TURN = 0.25, 0.2  # metres and radians between the starts of a wide search
 DEPTH_RATE = 0.02  # of the mean miss that is learnt from each scan
@@ -48,13 +49,14 @@ class ScanMatcher:
     def __init__(self) -> None:
         # A real wall's face lies somewhere inside its cells. How deep is learnt on the way.
         self.depth = 0.0
-        self._information = np.zeros((3, 3))  # what the last scan said of x, y and yaw
+        self._variances = (1 / NO_INFORMATION, 0.0, 1 / NO_INFORMATION)  # xx, xy and yy
 
     def track(self, walls: Walls, rays: Rays, predicted: Pose, told: Pose) -> Pose:
         """Mend the small error that odometry has made since the last scan."""
         points = _points(rays)
         pose, sums = self._step(walls, points, predicted, told, TOLERANCE)
-        self._information = sums[:3, :3]
+        covariance = np.linalg.inv(sums[:3, :3] + np.diag(NO_INFORMATION * AXES)).tolist()
+        self._variances = covariance[0][0], covariance[0][1], covariance[1][1]
         if sums[4, 4]:
             depth = self.depth - DEPTH_RATE * sums[3, 4] / sums[4, 4]
             self.depth = min(max(depth, 0.0), walls.resolution)
@@ -62,9 +64,8 @@ class ScanMatcher:
 
     def fixes(self, direction: float) -> bool:
         """Whether the last scan that was tracked fixed the position along a direction."""
-        along = np.array([math.cos(direction), math.sin(direction), 0.0])
-        variance = along @ np.linalg.solve(self._information + np.diag(1e-3 * AXES), along)
-        return bool(variance < 1 / MIN_FIX)
+        (xx, xy, yy), cos, sin = self._variances, math.cos(direction), math.sin(direction)
+        return xx * cos**2 + 2 * xy * cos * sin + yy * sin**2 < 1 / MIN_FIX
 
     def search(self, walls: Walls, rays: Rays, told: Pose, wide: bool) -> Pose:
         """The best fit near the pose that the robot's localiser gives."""

@@ -24,6 +24,7 @@ EARLY = 0.02  # seconds by which the last ray may seem to lie in the future
 
 SLIP_DISTANCE, SLIP_TURN = 0.08, 0.16  # metres or radians of odometry between two comparisons
 FIX_SLIP_DISTANCE = 0.2  # the same for a fix, which has more noise
+SWIVEL = 0.02  # radians; less than this changes no range to speak of
 CLEAR_CHANGE = 0.045  # metres by which a range should have changed, for it to have a say
 MIN_WITNESSES, UNCHANGED = 20, 0.8  # degrees of such ranges; the share that has not changed
 
@@ -146,7 +147,7 @@ class SlipDetector:
         self._earlier = rays
         expected = placed(inverse(motion), earlier.ends[earlier.on_surface])
         # A round body that is held at its front may still swivel.
-        turns = (0.0, motion[2]) if has_driven else (0.0,)
+        turns = (0.0, motion[2]) if has_driven and abs(motion[2]) > SWIVEL else (0.0,)
         return self._confirms(any(_has_stayed(earlier, rays, expected, turn) for turn in turns))
 
     def is_slipping_by_fix(self, fix: Pose, odom_pose: Pose) -> bool:
