@@ -363,7 +363,7 @@ def _size(heard: Heard) -> Iterator[Finding]:
         yield from _fit_on_map(heard.world, heard.pose, heard.settings, setting)
     yield (
         Level.OK,
-        f"it is taken to reach {robot.radius:.2f} m from {heard.base_frame}; measure that",
+        f"the body is taken to reach {robot.radius:.2f} m from {heard.base_frame}",
     )
 
 

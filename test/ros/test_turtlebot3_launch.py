@@ -53,6 +53,13 @@ class TestTurtleBot3(ProbeCase):
         status, text = self.ending(command("planner", *arguments))
         assert status == 2 and "put them under /**/bfsdfs_planner" in text, text
 
+    def test_a_start_on_simulated_time_with_no_clock_names_that(self):
+        mission = command("mission", "--ros-args", "-r", "__ns:=/r3", "-p", "use_sim_time:=true")
+        self.addCleanup(mission.kill)
+        assert "no time has come on /clock" in self.probe.call("/r3/mission/start").message
+        mission.terminate()
+        assert self.ending(mission)[0] == 0
+
     def test_the_robot_drives_with_its_own_type_and_stops_at_ctrl_c(self, proc_info):
         probe = self.probe
         asked = probe.call("bfsdfs_planner/get_parameters", GetParameters, names=["robot_radius"])
