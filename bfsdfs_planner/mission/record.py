@@ -33,7 +33,9 @@ JUMP = 0.3  # metres between two poses that mean a relocation, not driving
 # How much narrower than the tool a stroke counts, in standard deviations of the pose.
 MEAN_GAP = 0.6  # what is left on average between two lanes that should just touch
 LIKELY_GAP = 2.0  # what is seldom exceeded
+HARMLESS_GAP = 0.05  # of the tool's width; a gap that is seldom wider costs about 1% of the floor
 WIDEST_GAP = 0.55  # of the tool's width, however poor the pose is
+ACCURATE = 0.03  # metres of error, as of an RTK fix, up to which only the mean gap is worth a pass
 
 SURROUNDINGS = 5.0  # metres of the map that are kept round the job's floor, to know it again
 CLOSED_ROOM = 1.0  # m² of a zone where the robot fits but can't get to; less is a gap in furniture
@@ -46,7 +48,8 @@ AREA, MISSING = 2, 3  # the columns of a row of floor that follow its x and y
 
 def likely_gap(error: np.ndarray | float, tool_width: np.ndarray | float) -> np.ndarray:
     """The overlap that lanes need, for an error of the pose to leave next to no floor between."""
-    return np.minimum(LIKELY_GAP * error, WIDEST_GAP * tool_width)
+    gap = np.maximum(LIKELY_GAP * error - HARMLESS_GAP * tool_width, MEAN_GAP * error)
+    return np.minimum(gap, WIDEST_GAP * tool_width)
 
 
 def strokes_over(covered: GridMap) -> np.ndarray:
@@ -225,8 +228,7 @@ class CoverageRecord(Mutable):
         self._strokes.append(strokes)
         self._has_unmeasured |= bool(np.isinf(strokes["error"]).any())
         if self._to_do is not None:
-            gaps = np.minimum(MEAN_GAP * strokes["error"], WIDEST_GAP * strokes["width"])
-            for box in self._clear(self._to_do, strokes, gaps):
+            for box in self._clear(self._to_do, strokes, _mean_gaps(strokes)):
                 self.missing[box] = count_samples(self._to_do[box])
 
     def fill_in_errors(self, error: float) -> None:
@@ -287,10 +289,12 @@ class CoverageRecord(Mutable):
         return count_samples(to_do)
 
     def maybe_missing(self, *more_strokes: np.ndarray) -> np.ndarray:
-        """`missing`, with the floor that errors of the pose may have left between strokes."""
+        """`missing`, with the floor that a poor pose may have left between strokes."""
         strokes = np.concatenate([self.strokes, *more_strokes])
         to_do = self.grid.coverable[self.window].copy()
-        self._clear(to_do, strokes, gaps=likely_gap(strokes["error"], strokes["width"]))
+        likely_gaps = likely_gap(strokes["error"], strokes["width"])
+        is_accurate = strokes["error"] <= ACCURATE
+        self._clear(to_do, strokes, np.where(is_accurate, _mean_gaps(strokes), likely_gaps))
         return count_samples(to_do)
 
     def waive_all_but(self, plan: Course, robot: Robot) -> None:
@@ -356,6 +360,10 @@ class CoverageRecord(Mutable):
             alike = reaches == reach
             boxes.append(self.grid.clear_along(samples, starts[alike], ends[alike], reach, corner))
         return boxes
+
+
+def _mean_gaps(strokes: np.ndarray) -> np.ndarray:
+    return np.minimum(MEAN_GAP * strokes["error"], WIDEST_GAP * strokes["width"])
 
 
 def _whole_centimetres(error: float) -> float:

@@ -123,7 +123,7 @@ def report_on(
     outcome: Outcome,
     target: XY | None,
     has_detector: bool,
-    ended: str = "",
+    ended: str,
 ) -> Report:
     """Here the outcome, its reasons and the causes of what is left are put into words."""
     may_give_all_clear = has_detector and not target and not job.targets

@@ -1,9 +1,11 @@
 """The record of coverage agrees with the true track, whatever the map and the pose do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from checks import rooms
-from trials import covering, started, swept, walled
+from trials import covering, new_trial, started, swept, walled
 
 from bfsdfs_planner import GridMap, Planner, Settings, load_map
 from bfsdfs_planner.control.poses import compose
@@ -114,3 +116,21 @@ def test_a_steady_pose_on_a_lawn_costs_no_second_pass():
     seconds = trial.mission.executor.first_answer.result().step.seconds_left(Settings().robot)
     assert trial.run() is State.COMPLETE
     assert trial.robot.time < 1.2 * seconds
+
+
+@pytest.mark.parametrize("wander", [0.01, 0.02])
+def test_a_pose_that_is_good_to_centimetres_costs_no_second_pass(wander):
+    lawn = GridMap(np.pad(np.zeros((80, 100)), 10, constant_values=-1), 0.05, (-0.5, -0.5, 0))
+    request = Request(Settings(algorithm="sweep", safety_margin=0.1))
+    trial = new_trial(lawn, start=(1, 1, 0), scanner="none")
+    trial.robot.faults = replace(trial.robot.faults, wander=wander)
+    trial.mission.start(request)
+    assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
+    assert (
+        trial.robot.time
+        < 1.5 * Planner(lawn, request.settings).cover((1, 1)).metrics.estimated_time
+    )
+    really = swept([trial], (0.2, 0.2, 4.8, 3.8))
+    assert really > 0.97
+    assert trial.mission.report.coverage == pytest.approx(really, abs=0.02)
+    assert trial.mission.report.unexplored == []

@@ -147,7 +147,7 @@ def test_the_searched_floor_and_its_shadows_move_with_a_loop_closure():
     searched, shift = trial.mission.task.searched, np.array([0.3, 0.3])
     points = points_in(0.2, 0.2, 2.8, 1.8)
     before = searched.holds(points)
-    snapshot = trial.mission.executor._snapshot()
+    snapshot = trial.mission.executor.snapshot()
     origin = (*(ROOM.origin[:2] + shift), 0)
     closed = World(GridMap(ROOM.cells, ROOM.resolution, origin))
     pose = (*(snapshot.pose[:2] + shift), 0)

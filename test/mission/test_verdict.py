@@ -13,7 +13,6 @@ from bfsdfs_planner import GridMap, Planner, Settings
 from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
-from bfsdfs_planner.mission.report_picture import view_of
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.options import SimulatorOptions
 
@@ -113,7 +112,7 @@ def test_streaks_of_unknown_cells_do_not_make_a_room_small():
     room = report.rooms[0]
     share_of_room = report.covered_area / room.area
     assert f"{room.area:.1f} m²    {share_of_room:.1%}" in report.room_lines()[1]
-    assert view_of(trial.mission).notes[room.name].startswith(f"{share_of_room:.0%}")
+    assert trial.mission.report_view().notes[room.name].startswith(f"{share_of_room:.0%}")
 
 
 def test_a_fan_of_rays_through_a_door_is_no_room():

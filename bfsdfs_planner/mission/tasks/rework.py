@@ -35,9 +35,11 @@ SAME_PATCH_DISTANCE = 1.0  # metres; each patch gets only one errand
 
 # Lanes overlap more where no wall fixes the robot's pose.
 SPARE = 1.2  # times the likely gap, so that a small rise in the error needs no further pass
-MIN_STROKES = 80  # about 8 m, by when the error has been measured
-LATEST_STROKES = 20
-WORTH_REPLANNING = 0.1  # of the tool's width, by which the overlap must fall short
+MEASURED_AFTER = 8.0  # metres of strokes, by when the error has been measured
+TRIAL_SHARE = 0.03  # of a job's floor; a large job measures for that long, and so more exactly
+LATEST_STROKES = 1000  # so many that a short spell of poor poses does not count
+MOST_STROKES = 0.75  # the share of those for which the overlap must be enough
+WORTH_REPLANNING = MAY_MISS / 2  # of the tool's width, by which the overlap must fall short
 
 
 class Rework(Mutable):
@@ -64,18 +66,20 @@ class Rework(Mutable):
 
         Indoors only some places are unsure, and it is quicker to go back to those at the end.
         """
-        errors, width = record.strokes["error"], snapshot.settings.tool_width
-        if len(errors) < MIN_STROKES:
+        strokes, width = record.strokes, snapshot.settings.tool_width
+        driven = np.hypot(*(strokes["end"] - strokes["start"]).T).sum()
+        if driven < max(MEASURED_AFTER, TRIAL_SHARE * record.asked_area / width):
             return None
-        needed = SPARE * float(likely_gap(float(np.median(errors[-LATEST_STROKES:])), width))
-        if needed < SPARE * self._overlap + WORTH_REPLANNING * width:
+        gaps = likely_gap(strokes["error"][-LATEST_STROKES:], width)
+        gap = float(np.quantile(gaps, MOST_STROKES))
+        if gap < self._overlap + WORTH_REPLANNING * width:
             return None
         site, missing = record.site, record.missing
         is_wall = site.cells >= wall_value(snapshot.world.grid_map, snapshot.settings)
         side = 2 * round(min(snapshot.scan_range, SURROUNDINGS) / site.resolution) + 1
         has_wall_in_range = ndimage.maximum_filter(is_wall, side)
         is_open_ground = missing[has_wall_in_range].sum() < missing.sum() / 2
-        return needed if is_open_ground else None
+        return SPARE * gap if is_open_ground else None
 
     # While the plan is driven
 
