@@ -17,6 +17,7 @@ from .grid import CoverageGrid, count_samples
 MOST_PARTS = 5
 ROOM_AREA = 2.0  # m² in which the robot would fit, which a complete job may not leave
 LARGEST_THING = 4.5  # m², a double bed; echoes round more floor than this are a barrier
+LARGEST_CORNER = 0.25  # m² beside the robot that count as a corner, and not as floor cut off
 WELL_INSIDE = 10  # cells from the edge of a patch
 
 
@@ -223,10 +224,13 @@ def unreachable_patches(grid: CoverageGrid, is_beside: np.ndarray) -> list[Patch
     """The floor that is kept out or cut off. `with_causes` can tell what cuts it off."""
     frame, floor, kept_out = grid.cspace.frame, grid.floor() & ~grid.earlier, _kept_out(grid)
     cut_off = floor & ~kept_out & (grid.coverable == 0) & ~is_beside
-    return [
-        *patches_in(floor & kept_out, frame, Cause.KEEP_OUT),
-        *patches_in(cut_off, frame, Cause.CLOSED_OFF, _min_patch_area(grid)),
-    ]
+    patches = patches_in(floor & kept_out, frame, Cause.KEEP_OUT)
+    next_to_robot = grown(is_beside, 1, floor)
+    for patch in patches_in(cut_off, frame, Cause.CLOSED_OFF, _min_patch_area(grid)):
+        is_corner = patch.area < LARGEST_CORNER and patch.under(next_to_robot).any()
+        if not is_corner:
+            patches.append(patch)
+    return patches
 
 
 def beside_robot(grid: CoverageGrid) -> np.ndarray:

@@ -3,6 +3,7 @@
 import json
 import math
 
+import numpy as np
 import pytest
 from checks import COVERAGE, along, points_in, rooms, share_swept
 
@@ -88,3 +89,19 @@ def test_a_strip_of_a_zone_is_covered_where_the_robot_only_just_fits_into_it(alg
     plan = Planner(grid_map, Settings(algorithm=algorithm)).cover((1, 1), zone=zone)
     assert share_swept(plan, points_in(2.24, 0.45, border, 1.55)) > 0.95
     assert along(plan.poses, 0.01, plan.working)[:, 0].max() <= border
+
+
+def test_the_corners_of_a_lawn_are_not_named_as_cut_off():
+    lawn = GridMap(np.pad(np.zeros((60, 80)), 4, constant_values=-1), 0.05)
+    mower = {"footprint": "[[-0.12, -0.2], [0.48, -0.2], [0.48, 0.2], [-0.12, 0.2]]"}
+    settings = Settings(algorithm="sweep", tool_width=0.18, tool_offset_x=0.18, **mower)
+    lawn.cells[4:40, 4:40][np.tri(36, dtype=bool).T[:, ::-1] & np.tri(36, dtype=bool).T] = -1
+    grid = Planner(lawn, settings).coverage_grid((3, 2, 0))
+    assert {part.cause for part in parts_left_out(grid)} == {Cause.MISSED, Cause.WALL_STRIP}
+
+
+def test_floor_outside_the_fence_is_no_part_of_the_job(tmp_path):
+    (tmp_path / "place.yaml").write_text("fence: [[0, 0], [3, 0], [3, 3], [0, 3]]")
+    metrics = cover(rooms(9, 3), rooms_file=tmp_path / "place.yaml").metrics
+    assert metrics.free_area == pytest.approx(9)
+    assert [part.cause for part in metrics.left_out] == [Cause.WALL_STRIP]

@@ -183,3 +183,17 @@ def test_the_planner_shows_the_way_to_the_first_look():
     plan = exploring().answer(planner, (0.5, 0.5), None)
     assert (plan.settings.algorithm, plan.poses[-1, 1] > 1.5) == ("explore", True)
     assert len(exploring().answer(Planner(ZIGZAG), (0.5, 0.5), None).poses) == 1
+
+
+@pytest.mark.parametrize("scanner", ["lds01", "front"])
+def test_it_maps_a_flat_with_any_scanner(scanner):
+    trial = started(exploring(), ZIGZAG, scanner=scanner, **SHORT_SIGHT)
+    assert (trial.run(600), trial.robot.collisions) == (State.COMPLETE, 0), trial.mission.message
+    assert known_share(trial, ZIGZAG) > 0.99
+
+
+@pytest.mark.parametrize("sensing_range", [0, 3])
+def test_with_no_scanner_it_is_refused(sensing_range):
+    trial = started(exploring(sensing_range=sensing_range), ZIGZAG, scanner="none")
+    assert trial.run(5) is State.FAILED
+    assert "need a scanner, but use_scan is false" in trial.mission.message

@@ -154,3 +154,21 @@ def test_the_searched_floor_and_its_shadows_move_with_a_loop_closure():
     trial.mission.task.next_step(replace(snapshot, world=closed, pose=pose, view=None))
     assert 0.5 < before.mean() < 0.8
     assert (searched.holds(points + shift) == before).mean() > 0.98
+
+
+def test_floor_that_only_a_no_go_area_cuts_off_is_named_and_not_owed(tmp_path):
+    doorway = "no_go: [{name: door, polygon: [[1.8, 0], [2.3, 0], [2.3, 3], [1.8, 3]]}]"
+    (tmp_path / "place.yaml").write_text(doorway)
+    two_rooms = walled(6, 3, (2, 0, 2.1, 2.1))
+    trial = started(search(rooms_file=tmp_path / "place.yaml"), two_rooms, sensing_range=3)
+    assert trial.run(400) is State.COMPLETE
+    assert "never in view" in trial.mission.message
+
+
+@pytest.mark.parametrize("scanner", ["rplidar", "front"])
+def test_all_the_floor_is_searched_with_any_scanner(scanner):
+    trial = started(
+        search(), ROOM, start=(1, 0.8, math.pi), obstacles=BOX, sensing_range=3, scanner=scanner
+    )
+    assert (trial.run(400), trial.robot.collisions) == (State.COMPLETE, 0), trial.mission.message
+    assert 5.6 < trial.mission.report.searched_area < 6 - 0.19

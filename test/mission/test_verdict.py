@@ -161,3 +161,55 @@ def test_a_job_with_no_fault_is_complete_for_each_robot_that_we_ship(robot):
     corner_with_a_cupboard = walled(3, 2.2, (2.4, 0, 3, 0.9))
     trial = started(Request(Settings(**settings)), corner_with_a_cupboard, start=(1, 1, 0), **body)
     assert (trial.run(), trial.robot.collisions) == (State.COMPLETE, 0)
+
+
+@pytest.mark.parametrize("has_bumper", [True, False], ids=["bumper", "stall"])
+def test_floor_under_a_low_thing_is_listed_but_not_owed(has_bumper):
+    low = {"things": "low 1.7 1.1 2.7 1.9", "contact_sensors": has_bumper}
+    trial = started(WIDE, HALL, None, IMPATIENT, tool_width=0.6, **low)
+    assert trial.run(1500) is State.COMPLETE, trial.mission.message
+    part = trial.mission.report.left[0]
+    assert part.cause == UNDER_A_THING and math.dist(part.place, (2.2, 1.5)) < 0.3
+    assert 0.6 < part.area < 1.6
+
+
+def test_a_low_barrier_leaves_the_job_incomplete():
+    low = {"things": "low 3 0 3.1 3", "contact_sensors": True}
+    trial = started(WIDE, HALL, None, IMPATIENT, tool_width=0.6, **low)
+    assert trial.run(1500) is State.INCOMPLETE
+    assert "the way is blocked" in trial.mission.report.left[0].cause
+
+
+@pytest.mark.parametrize(
+    ("drop", "state"),
+    [
+        ("3.3 1.6 4.5 3", State.COMPLETE),
+        ("3.3 0 4.5 3", State.COMPLETE),
+        ("2 0 2.3 3", State.INCOMPLETE),
+    ],
+    ids=["stairs in a corner", "stairs at the end", "half of the hall beyond a trench"],
+)
+def test_a_stairwell_is_listed_but_not_owed(drop, state):
+    robot = {"things": f"drop {drop}", "contact_sensors": True}
+    trial = started(WIDE, HALL, None, IMPATIENT, tool_width=0.6, **robot)
+    assert trial.run(1500) is state, trial.mission.message
+    assert trial.mission.report.left[0].cause == "at or beyond a drop"
+    assert "at or beyond a drop" in trial.mission.message
+
+
+@pytest.mark.parametrize("shift", [0.15, 0.6, 1.6])
+def test_furniture_that_has_been_moved_leaves_the_job_complete(shift):
+    things = f"gone 1.2 1.1 2.2 1.9, box {1.2 + shift} 1.1 {2.2 + shift} 1.9"
+    grid_map = walled(4.8, 3, (1.2, 1.1, 2.2, 1.9))
+    trial = started(WIDE, grid_map, None, IMPATIENT, tool_width=0.6, things=things)
+    assert (trial.run(1500), trial.robot.collisions) == (State.COMPLETE, 0), trial.mission.message
+    gaps = (np.abs(np.array(trial.track)[:, :2] - (1.7, 1.5)) - (0.5, 0.4)).clip(0)
+    assert np.hypot(*gaps.T).min() > 0.22, "it keeps clear of where the map has the thing"
+
+
+def test_floor_in_or_behind_a_no_go_area_is_not_owed(tmp_path):
+    doorway = "no_go: [{name: door, polygon: [[1.5, 0], [1.8, 0], [1.8, 2], [1.5, 2]]}]"
+    (tmp_path / "place.yaml").write_text(doorway)
+    trial = started(covering(rooms_file=tmp_path / "place.yaml"), with_a_door(0.9))
+    assert trial.run() is State.COMPLETE
+    assert "keep-out area" in trial.mission.report.out_of_reach[0]

@@ -58,7 +58,9 @@ class Rework(Mutable):
     def plan_all(self, record: CoverageRecord, snapshot: PlanningSnapshot) -> Course | None:
         """A new plan, by the job's own algorithm, for all the floor that is still to do."""
         self._overlap = self.wider_overlap(record, snapshot) or self._overlap
-        wanted = record.maybe_missing() > 0
+        missing = record.maybe_missing()
+        # Slivers between earlier lanes would have it all done again. They are left to a touch-up.
+        wanted = ndimage.maximum_filter(2 * missing > record.asked, 3) & (missing > 0)
         return self._plan(record, wanted, snapshot.map_planner, snapshot, self._overlap)
 
     def wider_overlap(self, record: CoverageRecord, snapshot: PlanningSnapshot) -> float | None:
