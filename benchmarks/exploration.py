@@ -17,7 +17,7 @@ from bfsdfs_planner import GridMap, Planner, PlanningError, Settings
 from bfsdfs_planner.exploration.explorer import Explorer
 from bfsdfs_planner.exploration.known_space import KnownSpace
 from bfsdfs_planner.model.geometry import XY, Point, distances_along
-from bfsdfs_planner.sim.mapper import Mapper
+from bfsdfs_planner.sim.localisation import Mapper
 
 from .cases import cases
 from .common import geometric_mean, heading, load_image_map, parser, print_machine, row

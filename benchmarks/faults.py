@@ -15,7 +15,7 @@ from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.planning.request import Request, World
-from bfsdfs_planner.sim import people
+from bfsdfs_planner.sim.building import PERSON_RADIUS
 from bfsdfs_planner.sim.faults import NAMED, is_due
 from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.simulator import Simulator
@@ -181,7 +181,7 @@ class Run:
 
     def _is_held_up(self) -> bool:
         robot = self.robot
-        reach = robot.shape.radius + CLOSE + people.RADIUS
+        reach = robot.shape.radius + CLOSE + PERSON_RADIUS
         return (
             bool(robot.options.obstacles)
             or any(math.dist(person.place, robot.pose[:2]) < reach for person in robot.people)

@@ -9,8 +9,7 @@ import numpy as np
 from ..errors import InvalidSetting
 from ..model.geometry import XY, Pose, placed
 from ..model.gridmap import GridMap
-from . import people
-from .building import Building
+from .building import PERSON_RADIUS, Building, Person, person_near
 
 if TYPE_CHECKING:
     from .simulator import Simulator
@@ -67,7 +66,7 @@ class Environment:
     def __init__(self, random: np.random.Generator) -> None:
         self.time = 0.0
         self.robots: list[Simulator] = []
-        self.people: list[people.Person] = []
+        self.people: list[Person] = []
         self._random = random
 
     def furnish(self, grid_map: GridMap, things: list[Thing]) -> None:
@@ -140,8 +139,8 @@ class Environment:
             return bool(after < min(radius, before))
 
         for person in self.people:
-            is_near = math.dist(there[:2], person.place) < body.radius + people.RADIUS
-            if is_near and presses_on(np.array([person.place]), people.RADIUS):
+            is_near = math.dist(there[:2], person.place) < body.radius + PERSON_RADIUS
+            if is_near and presses_on(np.array([person.place]), PERSON_RADIUS):
                 return True
         for other in self.robots:
             is_near = math.dist(there[:2], other.pose[:2]) < body.radius + other.body.radius
@@ -154,7 +153,7 @@ class Environment:
         circles = [(robot.pose[:2], robot.shape.radius) for robot in self.robots]
         del self.people[wanted:]
         if len(self.people) < wanted:
-            newcomer = people.person_near(circles, self._walkable, self._random)
+            newcomer = person_near(circles, self._walkable, self._random)
             self.people += [newcomer] if newcomer else []
         for person in self.people:
             person.walk(seconds, self._walkable, circles)

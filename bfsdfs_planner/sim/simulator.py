@@ -13,12 +13,12 @@ from ..errors import StartOutsideMap
 from ..model.geometry import XY, Point, Pose, checked_point, describe
 from ..model.gridmap import GridMap
 from ..settings import robot_of
+from .building import Person
 from .dock import Battery, Dock, Manoeuvre
 from .environment import Environment, Touch
 from .faults import Faults
 from .localisation import Localisation
 from .options import SimulatorOptions
-from .people import Person
 from .scanner import SCANNERS, Scanner
 
 COMMAND_TIMEOUT = 0.5  # seconds after which a real base stops by itself

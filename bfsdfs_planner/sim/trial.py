@@ -18,7 +18,7 @@ from ..mission.progress.job_store import JobStore
 from ..model.geometry import Pose
 from ..model.gridmap import GridMap
 from ..planning.request import World
-from .mapper import Mapper
+from .localisation import Mapper
 from .simulator import Simulator
 from .wiring import AtOnce, DockingActions, PlanningWorker, Topics
 
@@ -34,6 +34,8 @@ class Trial:
 
     The mission and the follower stand for two processes, which can be killed and restarted.
     """
+
+    mission: Mission
 
     def __init__(
         self,
@@ -60,6 +62,7 @@ class Trial:
         self._scan: Scan | None = None  # the scanner's last
         self._topics = Topics(self._now, self._clock)
         self._tool_on_for = self._killed_at = 0.0
+        self._battery_read_at = -math.inf
         self._needs_stop = False  # the follower was killed while it drove
         self.restart()
 
@@ -180,8 +183,8 @@ class Trial:
         context = MissionContext(self.driver, self.worker, self._options, date=lambda: self.date())
         if (dock := self.robot.dock) and dock.docks_itself:
             context.docker = DockingActions(self.robot, dock)
-        self._battery_read_at = -math.inf
         self.mission = Mission(context, JobStore(self._store, AtOnce()))
+        self._battery_read_at = -math.inf
         self.mission.has_detector = self.robot.options.has_detector
 
     def _record(self, is_tool_on: bool) -> None:

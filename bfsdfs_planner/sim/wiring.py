@@ -93,7 +93,7 @@ class Topics:
         self.server: FollowerServer | None = None
         self.robot: RobotSettings | None = None  # the last that the follower was sent
         self._clock, self._robot_clock = clock, robot_clock
-        self._on_the_way: deque[tuple[float, Callable[[], object]]] = deque()
+        self._on_the_way: deque[tuple[float, Callable[[], None]]] = deque()
 
     def deliver(self) -> None:
         while self._on_the_way and self._on_the_way[0][0] <= self._clock() + 1e-9:
@@ -121,9 +121,13 @@ class Topics:
         self._send(hear)
 
     def _to_server(self, hear: Callable[[FollowerServer], None]) -> None:
-        self._send(lambda: self.server and hear(self.server))
+        def arrive() -> None:
+            if self.server:
+                hear(self.server)
 
-    def _send(self, arrive: Callable[[], object]) -> None:
+        self._send(arrive)
+
+    def _send(self, arrive: Callable[[], None]) -> None:
         self._on_the_way.append((self._clock() + MESSAGE_DELAY, arrive))
 
 

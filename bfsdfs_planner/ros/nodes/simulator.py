@@ -30,8 +30,9 @@ from ...errors import PlanningError
 from ...maps import Scene
 from ...model.geometry import Pose
 from ...model.robot import Robot
-from ...sim import people, scanner
-from ...sim.mapper import Mapper
+from ...sim import scanner
+from ...sim.building import PERSON_RADIUS
+from ...sim.localisation import Mapper
 from ...sim.options import SimulatorOptions
 from ...sim.simulator import Simulator
 from ...support import colours
@@ -240,7 +241,7 @@ def scenery(robot: Simulator, map_frame: str) -> MarkerArray:
         box.pose.position.z = HEIGHT / 2
         shapes.append(box)
     for index, person in enumerate(robot.people):
-        figure = marker(on_map, "people", Marker.CYLINDER, colours.PERSON, 2 * people.RADIUS)
+        figure = marker(on_map, "people", Marker.CYLINDER, colours.PERSON, 2 * PERSON_RADIUS)
         figure.id, figure.pose = index, to_pose(*person.place, 0)
         figure.scale.z, figure.pose.position.z = HEIGHT, HEIGHT / 2
         shapes.append(figure)
