@@ -1,5 +1,0 @@
-"""The former home of `ReportView`."""
-
-from .figures import ReportView
-
-__all__ = ["ReportView"]
