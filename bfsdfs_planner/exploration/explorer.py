@@ -82,6 +82,7 @@ class Explorer(Mutable):
         self, robot: Robot, zones: list[np.ndarray], searched: Searched | None = None
     ) -> None:
         self._robot, self._zones, self.searched = robot, zones, searched
+        self.near_limit = 0.0  # metres from the robot's centre, within which it can't see a target
         self._missed_once, self._missed_twice = np.empty((0, 2)), np.empty((0, 2))
 
     def next_goal(
@@ -135,7 +136,7 @@ class Explorer(Mutable):
             [viewpoints(space, LAST_SPACING), outermost_viewpoints(space, LAST_SPACING)]
         )
         visibility = floor_visibility(space, places, floor, self.searched.sure_range, spacing=0)
-        visibility = self._after_misses(space, visibility)
+        visibility = self._usable(space, visibility)
         costs = self._costs(space, places, pose)
         choice = first_of_tour(space, visibility, costs, least_gain=space.resolution**2 / 2)
         return None if choice is None else _goal(space, visibility, choice)
@@ -154,10 +155,11 @@ class Explorer(Mutable):
             visibility = visibility.with_more(
                 floor_visibility(space, places, floor, reach, FLOOR_SPACING)
             )
-        return self._after_misses(space, visibility)
+        return self._usable(space, visibility)
 
-    def _after_misses(self, space: KnownSpace, visibility: Visibility) -> Visibility:
+    def _usable(self, space: KnownSpace, visibility: Visibility) -> Visibility:
         misses = self._misses(space.frame.to_metres(visibility.targets), visibility.is_frontier)
+        visibility = visibility.beyond(self.near_limit, space.resolution)
         return visibility.after_misses(misses, space.resolution)
 
     def _misses(self, targets: np.ndarray, is_frontier: np.ndarray) -> np.ndarray:

@@ -60,17 +60,25 @@ class Visibility:
             self.seen[kept],
         )
 
+    def beyond(self, near_limit: float, resolution: float) -> "Visibility":
+        """Without the views of targets that are nearer than so many metres."""
+        return self.with_pairs(self._gaps(resolution) >= near_limit) if near_limit else self
+
     def after_misses(self, misses: np.ndarray, resolution: float) -> "Visibility":
         """A target that one look has not shown is looked at from close by; after two, no more."""
         if not misses.any():
             return self
-        gaps = np.hypot(*(self.places[self.viewers] - self.targets[self.seen]).T) * resolution
+        gaps = self._gaps(resolution)
         nearest = np.full(len(self.targets), np.inf)
         tried = misses[self.seen] == 1
         np.minimum.at(nearest, self.seen[tried], gaps[tried])
         return self.with_pairs(
             (misses[self.seen] == 0) | (tried & (gaps <= nearest[self.seen] + CLOSE_LOOK))
         )
+
+    def _gaps(self, resolution: float) -> np.ndarray:
+        """The metres from the place to the target of each view."""
+        return np.hypot(*(self.places[self.viewers] - self.targets[self.seen]).T) * resolution
 
 
 def viewpoints(space: KnownSpace, spacing: float) -> np.ndarray:

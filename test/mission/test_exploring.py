@@ -185,7 +185,7 @@ def test_the_planner_shows_the_way_to_the_first_look():
     assert len(exploring().answer(Planner(ZIGZAG), (0.5, 0.5), None).poses) == 1
 
 
-@pytest.mark.parametrize("scanner", ["lds01", "front"])
+@pytest.mark.parametrize("scanner", ["lds01", "front", "depth_camera"])
 def test_it_maps_a_flat_with_any_scanner(scanner):
     trial = started(exploring(), ZIGZAG, scanner=scanner, **SHORT_SIGHT)
     assert (trial.run(600), trial.robot.collisions) == (State.COMPLETE, 0), trial.mission.message

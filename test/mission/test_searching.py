@@ -165,7 +165,7 @@ def test_floor_that_only_a_no_go_area_cuts_off_is_named_and_not_owed(tmp_path):
     assert "never in view" in trial.mission.message
 
 
-@pytest.mark.parametrize("scanner", ["rplidar", "front"])
+@pytest.mark.parametrize("scanner", ["rplidar", "front", "depth_camera"])
 def test_all_the_floor_is_searched_with_any_scanner(scanner):
     trial = started(
         search(), ROOM, start=(1, 0.8, math.pi), obstacles=BOX, sensing_range=3, scanner=scanner

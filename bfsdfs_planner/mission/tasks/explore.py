@@ -32,6 +32,7 @@ WORTH_WAITING = 0.5  # m² that a look must promise, for the robot to wait for t
 FIXED_AFTER = 1.5  # metres from the start; SLAM would have had news by then
 FIRST_STEP, MAX_FIRST_STEPS = 0.6, 4  # metres; slam_toolbox takes a scan every half metre
 HEADINGS = np.linspace(0, math.tau, 24, endpoint=False)
+NEAR_LIMIT_MARGIN = 0.2  # metres, so that a thing just in front of a target is seen too
 MAX_REFUSALS = 10  # goals in a row to which the robot has no way, before it stops trying
 
 
@@ -117,6 +118,11 @@ class Explore(JobTask):
 
     def watch(self, snapshot: PlanningSnapshot) -> None:
         self._slam.watch(snapshot)
+        if view := snapshot.view:
+            blind_range = float(view.blind_within.min())
+            offset = math.dist(placed(snapshot.correction, view.eye), snapshot.pose[:2])
+            if blind_range > snapshot.settings.robot.clearance:  # else no thing comes that near
+                self._explorer.near_limit = offset + blind_range + NEAR_LIMIT_MARGIN
 
     def first_step(self, snapshot: PlanningSnapshot) -> Step:
         if snapshot.scan_range == 0:

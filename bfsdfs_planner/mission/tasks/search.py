@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...control.poses import IDENTITY
+from ...control.poses import IDENTITY, inverse
+from ...control.surroundings import View
 from ...coverage.left_out import ROOM_AREA, Cause, LeftOut, middle_of
 from ...cspace.obstacles import wall_value
 from ...exploration.explorer import Explorer, Goal
@@ -31,6 +32,7 @@ from .explore import Explore
 SECOND_LOOK = 1.5  # seconds in which a passer-by moves on, or is found to be standing
 SETTLED = 10.0  # seconds in one place, after which a thing is not taken for a passer-by
 ON_WALL = 0.08  # metres from the edge of the map's floor, within which an echo is a wall's
+FULL_RANGE = 0.99  # of the scanner's; a shorter ray with no echo has missed a wall of the map
 WORTH_NAMING = 0.005  # m²
 
 
@@ -94,7 +96,8 @@ class Search(Explore):
         if view := snapshot.view:
             x, y = robot.tool_at(np.array([snapshot.pose]))[0, :2].tolist()
             eye_x, eye_y = placed(snapshot.correction, view.eye).tolist()
-            searched.add(Look((x, y), (eye_x, eye_y), snapshot.correction[2], view.ranges))
+            ranges = _sure_ranges(view, snapshot)
+            searched.add(Look((x, y), (eye_x, eye_y), snapshot.correction[2], ranges))
             offset = min(math.hypot(*robot.tool_offset), searched.range / 2)
             searched.sure_range = min(searched.range - offset, snapshot.scan_range)
         searched.update(space)
@@ -178,6 +181,19 @@ class Search(Explore):
             return []
         floor = space.floor_in(self._zones) & ~self.searched.cells_of(space)
         return unseen_floor(space, floor, snapshot.marks["at"])
+
+
+def _sure_ranges(view: View, snapshot: PlanningSnapshot) -> np.ndarray:
+    """The view's ranges, with 0 for the rays that a thing inside the near limit may have stopped.
+
+    Such a thing gives no echo. So a ray without one counts only if it should have had none.
+    """
+    has_no_echo = view.blind_within > view.blind_within.min()
+    is_unsure = np.isinf(view.blind_within) | (view.ranges < FULL_RANGE * snapshot.scan_range)
+    things = placed(inverse(snapshot.correction), snapshot.standing["at"])
+    if view.is_blind_to(things).any():
+        is_unsure[:] = True
+    return np.where(has_no_echo & is_unsure, 0.0, view.ranges)
 
 
 def _blockage(marks: np.ndarray) -> Blockage:
