@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from bfsdfs_planner import Cancel, GridMap, Planner, Settings
-from bfsdfs_planner.mission.coverage_map import CoverageMap
 from bfsdfs_planner.mission.job import Job
 from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.mission.progress.job_store import JobStore
+from bfsdfs_planner.mission.record import CoverageRecord
 from bfsdfs_planner.planning.request import PlannerCache, Request, World
 
 from .cases import cases, large_crossing
@@ -70,7 +70,7 @@ def load_progress() -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "progress.npz"
         grid = planner.coverage_grid(NEAR_ZONE, zone=ZONE)
-        record = CoverageMap(grid.cspace, grid.coverable, SWEEP.tool_width).record()
+        record = CoverageRecord.new(grid)
         ProgressFiles(path).save(Job(request, NEAR_ZONE, record=record))
         store = JobStore(ProgressFiles(path), ThreadPoolExecutor(1))
         return timed(lambda: store.take_latest(World(grid_map)))[0]

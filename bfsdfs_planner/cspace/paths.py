@@ -14,7 +14,7 @@ from .endpoints import Endpoint
 
 # An exact end that lies within the first number of cells of its cell's centre skips that centre,
 # and joins the route the second number of cells farther on.
-HOOK, REJOIN = 0.99, 2
+MAX_END_GAP, REJOIN = 0.99, 2
 
 Route = Path
 
@@ -46,20 +46,20 @@ def with_ends(
     if last:
         purposes += bytes([_purpose_of(last)] * len(way_out))
     whole = Path(*corners(points, purposes))
-    return _without_hook(cspace, _without_hook(cspace, whole, 0), -1)
+    return _skipping_end_cell(cspace, _skipping_end_cell(cspace, whole, 0), -1)
 
 
 def _purpose_of(end: Endpoint) -> Purpose:
     return Purpose.LEAD_OUT if end.cramped else Purpose.TRAVEL
 
 
-def _without_hook(cspace: ConfigurationSpace, route: Path, end: int) -> Path:
+def _skipping_end_cell(cspace: ConfigurationSpace, route: Path, end: int) -> Path:
     """Skip the centre of the first or last cell: going by it would only make the robot spin."""
     inward = -1 if end else 1
     if len(route.poses) < 3 or int(route.purposes[end]) != Purpose.TRAVEL:
         return route
     tip, centre, beyond = route.poses[end::inward][:3].tolist()
-    if math.dist(tip, centre) > HOOK or centre[0] % 1 or centre[1] % 1:
+    if math.dist(tip, centre) > MAX_END_GAP or centre[0] % 1 or centre[1] % 1:
         return route
     share = min(REJOIN / math.dist(beyond, centre), 1)
     rejoin = [near + (far - near) * share for near, far in zip(centre, beyond, strict=True)]

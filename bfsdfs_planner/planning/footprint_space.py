@@ -18,10 +18,9 @@ from ..model.geometry import Point, describe, wrap
 from ..model.path import Path, Purpose, arc_lengths, chained, heading_changes
 from ..rooms.by_room import RoomJob
 from ..settings import Settings
-from ..shaped.creep import creep_toward
-from ..shaped.ends import Ends, goal_choices, leave, place_body, way_out_margin
+from ..shaped.ends import Ends, leave, place_body, tool_region, way_out_margin
+from ..shaped.goals import creep_toward, goal_choices
 from ..shaped.query import PoseCoverageJob, PoseQuery
-from ..shaped.reach import tool_region
 from ..shaped.space import BodySpace
 from ..support.registry import Algorithm, find_algorithm
 from .passes import CoveragePasses
@@ -93,34 +92,34 @@ class FootprintSearch(SearchProblem):
         self.query = PoseQuery(self._body, request.cancel, weighted, request.trace)
 
     def connect(self) -> Path:
-        lead_out, trail = self._search_or_creep()
+        lead_out, poses = self._search_or_creep()
         # Where no heading was asked for, a turn on the spot at that end serves nothing.
-        moving = np.flatnonzero(arc_lengths(trail))
+        moving = np.flatnonzero(arc_lengths(poses))
         if len(self._request.goal) == 2:
-            trail = trail[: moving.max(initial=-1) + 2]
+            poses = poses[: moving.max(initial=-1) + 2]
         if len(self._request.start) == 2 and len(lead_out) == 1 and len(moving):
-            lead_out, trail = trail[moving[:1]], trail[moving[0] :]
-        return Path.chain([Path.through(lead_out, Purpose.LEAD_OUT), Path.through(trail)])
+            lead_out, poses = poses[moving[:1]], poses[moving[0] :]
+        return Path.chain([Path.through(lead_out, Purpose.LEAD_OUT), Path.through(poses)])
 
     def to_path(self, route: Path) -> Path:
         return self._space.checked_path(route, self._request.start, self._request.goal)
 
     def _search_or_creep(self) -> tuple[np.ndarray, np.ndarray]:
-        """The way out and the trail. Any creep is taken unless the goal itself needs no loop."""
+        """The way out, and the poses from there. A car creeps if the goal itself needs a loop."""
         start, goal, starts = self._request.start, self._request.goal, self._starts
         choices = goal_choices(self._body, goal, start, self._tolerance)
         creep = creep_toward(self._body, start, goal, self._tolerance)
         try:
-            trail, _ = _to_first_reachable(self._run, starts, choices, goal)
+            poses, _ = _to_first_reachable(self._run, starts, choices, goal)
         except (NoValidPath, GoalOccupied, TimedOut):
             if creep is None:
                 raise
             return creep[:1], creep
-        lead_out = starts.way_to(trail[0])
-        turned = np.abs(heading_changes(chained([lead_out, trail]))).sum()
+        lead_out = starts.way_to(poses[0])
+        turned = np.abs(heading_changes(chained([lead_out, poses]))).sum()
         if creep is not None and turned > math.pi:
             return creep[:1], creep
-        return lead_out, trail
+        return lead_out, poses
 
     def _run(self, starts: Ends, goals: Ends) -> np.ndarray:
         algorithm = self._request.algorithm
@@ -196,9 +195,9 @@ class FootprintCoverage(CoverageProblem):
 
     def _to_goal(self, starts: Ends, goal: Point) -> Path:
         choices = self._goal_choices(goal)
-        trail, goals = _to_first_reachable(self._travel.search, starts, choices, goal)
-        way_in = Path.through(goals.way_to(trail[-1]), Purpose.LEAD_OUT).reversed()
-        return Path.chain([Path.through(trail), way_in])
+        poses, goals = _to_first_reachable(self._travel.search, starts, choices, goal)
+        way_in = Path.through(goals.way_to(poses[-1]), Purpose.LEAD_OUT).reversed()
+        return Path.chain([Path.through(poses), way_in])
 
     def _goal_choices(self, goal: Point) -> Iterator[Ends]:
         """A return is to the start's very pose if that can be driven into, else to its place."""
@@ -223,7 +222,7 @@ class FootprintCoverage(CoverageProblem):
 def _to_first_reachable(
     search: Callable[[Ends, Ends], np.ndarray], starts: Ends, choices: Iterable[Ends], goal: Point
 ) -> tuple[np.ndarray, Ends]:
-    """The trail to the first choice of goals that can be reached, and that choice."""
+    """The poses to the first choice of goals that can be reached, and that choice."""
     for goals in choices:
         try:
             return search(starts, goals), goals

@@ -21,6 +21,7 @@ from .results import check_pose_route, run_coverage
 
 LARGE_GAP = 1.2  # m² in one piece, for which a pass of its own is planned
 MIN_GAIN = 0.4  # m² that such a pass must cover; a dead end may let the robot do only its mouth
+GAP_NODES = 100_000  # for the search to such a gap, which is often out of reach
 
 
 class CoveragePasses:
@@ -50,7 +51,8 @@ class CoveragePasses:
         for cells in self._large_gaps():
             gap = self._remaining(cells, borders_of(cells, self._grid.region))
             missed = gap.missed_area
-            if missed >= LARGE_GAP and (routes := self._next_pass(self._job_for(gap))):
+            job = replace(self._job_for(gap), most_nodes=GAP_NODES)
+            if missed >= LARGE_GAP and (routes := self._next_pass(job)):
                 self._count(routes, gap)
                 if missed - gap.missed_area >= MIN_GAIN:
                     self._routes += routes

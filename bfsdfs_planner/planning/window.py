@@ -1,6 +1,10 @@
-"""Where a round robot plans coverage: a window round the zones, and the ways there and back."""
+"""Where a round robot plans coverage: a window round the zones, and the ways there and back.
+
+So a small job on a large map costs only what its own surroundings do.
+"""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +12,8 @@ import numpy as np
 from ..coverage.resolution import fine_enough
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import Endpoint, find_goal, place_robot, way_back
-from ..cspace.masks import cells_in, grown
+from ..cspace.masks import cells_in, grown, widened
 from ..cspace.paths import with_ends
-from ..cspace.windows import settles_reach, windows_round
 from ..errors import GoalOccupied, GoalOutsideMap, NoValidPath, StartOccupied, StartOutsideMap
 from ..model.geometry import Point, fill_polygons, nearest_cell, step_lengths
 from ..model.path import Path
@@ -18,6 +21,8 @@ from ..settings import Settings
 
 MARGIN = 5.0  # metres round the zones that a window holds at the least
 NEARBY = 3.0  # metres from the zones' bounding box; an end that is farther has a way of its own
+GROWTH = 3  # the factor by which the margin grows from one window to the next
+LARGEST_SHARE = 0.5  # of the map's cells; a larger window saves too little
 
 _RETRY_IN_LARGER_WINDOW = (
     StartOccupied,
@@ -68,7 +73,7 @@ class WindowFinder:
         if not self.zones:
             return self._on(fine_enough(self.whole, self.settings, self.zones), start, goal)
         fills_map = (
-            next(windows_round(self.whole, np.vstack(self.zones), self._margin)) is self.whole
+            next(_windows_round(self.whole, np.vstack(self.zones), self._margin)) is self.whole
         )
         if fills_map or self._is_nearby(np.array(_ends(start, goal))).all():
             return self._smallest(start, goal)
@@ -95,7 +100,7 @@ class WindowFinder:
         With `way_margin` it is only for the ways there and back, so its cells are never split.
         """
         places = np.vstack([*self.zones, *_ends(start, goal)])
-        for part in windows_round(self.whole, places, way_margin or self._margin):
+        for part in _windows_round(self.whole, places, way_margin or self._margin):
             cspace = part if way_margin else fine_enough(part, self.settings, self.zones)
             if part is self.whole:
                 break
@@ -104,7 +109,7 @@ class WindowFinder:
             except _RETRY_IN_LARGER_WINDOW:
                 continue
             region = window.cspace.region_at(window.first.cell)
-            if settles_reach(window.cspace, region, self._cells_near_zones(window.cspace)):
+            if _settles_reach(window.cspace, region, self._cells_near_zones(window.cspace)):
                 return window
         return self._on(cspace, start, goal)
 
@@ -170,3 +175,31 @@ def _margin_for_shorter_way(way: Path) -> float:
     """How far a shorter way could stray from the straight line: it lies within an ellipse."""
     length, direct = step_lengths(way.poses).sum(), math.dist(way.poses[0], way.poses[-1])
     return math.sqrt(max(length**2 - direct**2, 0)) / 2
+
+
+def _windows_round(
+    cspace: ConfigurationSpace, places: np.ndarray, margin: float
+) -> Iterator[ConfigurationSpace]:
+    """Ever larger windows that hold the places and a margin, in metres. The last is the map."""
+    cells = cspace.grid_map.cells
+    points = cspace.grid_map.frame.to_cells(places).clip(0, np.array(cells.shape[::-1]) - 1)
+    (left, low), (right, high) = points.min(axis=0), points.max(axis=0)
+    box = np.s_[int(low) : int(high) + 2, int(left) : int(right) + 2]
+    spare = math.ceil(margin / cspace.resolution) + cspace.rim_width
+    while cells[window := widened(box, spare, cells.shape)].size <= LARGEST_SHARE * cells.size:
+        yield cspace.window(window)
+        spare *= GROWTH
+    yield cspace
+
+
+def _settles_reach(window: ConfigurationSpace, region: int, cells: tuple[np.ndarray, ...]) -> bool:
+    """Whether the window alone tells which of some cells can be reached from one of its regions.
+
+    The cells are given as rows and columns. Two of the window's regions may be joined farther
+    out, but only if both run into its rim.
+    """
+    leaving = np.unique(window.regions[window.rim()])
+    if region not in leaving:
+        return True
+    others = np.setdiff1d(window.regions[cells], [0, region])
+    return not np.isin(others, leaving).any()

@@ -1,14 +1,14 @@
-"""The poses at which a search may begin and end, for the start and the goal asked for."""
+"""The poses at which a search may begin for the start that was asked for, and what they reach."""
 
+import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._kernels import BodyChecker, Cancel, Vehicle, ways_to_room
-from ..cspace.endpoints import extent, locate, refuse_if_kept_out
-from ..errors import GoalOccupied, GoalOutsideMap, StartOccupied, StartOutsideMap
+from .._kernels import BodyChecker, Cancel, Vehicle, tool_places, ways_to_room
+from ..cspace.endpoints import extent, locate
+from ..errors import StartOccupied, StartOutsideMap
 from ..model.geometry import Point, describe, wrap
 from ..search.query import stop_if_cancelled
 from .space import BodySpace
@@ -20,11 +20,10 @@ SPARE_CLEARANCE = 0.3  # cells over the margin, at which a way out ends if it ca
 TURNING_CLEARANCE = 0.5  # cells over the margin, from which a search's own turns have room
 MARGIN_SLACK = 0.05  # cells; plus half the planning stride, it is within the safety check's slack
 LEAD_OUT_RANGE = 2.0  # metres, beyond a whole turn, in which to look for a way out
-MOST_WAYS, MOST_NODES = 64, 100_000
+MOST_WAYS, MOST_WAY_OUT_NODES = 64, 100_000
 KEEPOUT_WAYS = 1000  # that are looked at, as the cheapest may all cross the area
 NEARLY_SHORTEST = 1.25  # times the cost of the cheapest way out of a keep-out area
-MOVED_GOAL_COST = 10  # of each cell by which a goal is moved
-MOST_GOALS = 2000
+HEADING_STEP = math.tau / 32  # between the headings that `tool_places` has
 SAME_POSE = 1e-3  # cells plus radians by which two poses may differ and count as one
 
 
@@ -44,12 +43,19 @@ class Ends:
         poses = np.atleast_2d(poses)
         return Ends(poses, np.zeros(len(poses)))
 
+    @staticmethod
+    def nearest_first(poses: np.ndarray, to: np.ndarray) -> "Ends":
+        return Ends.at(poses[np.argsort(np.hypot(*(poses[:, :2] - to[:2]).T))])
+
     def way(self, index: int) -> np.ndarray:
         return self.ways[index] if self.ways else self.poses[index : index + 1]
 
     def way_to(self, pose: np.ndarray) -> np.ndarray:
         """The way to the one of these poses that an algorithm has chosen."""
-        return self.way(int(self._gaps(pose).argmin()))
+        return self.way(self.index_of(pose))
+
+    def index_of(self, pose: np.ndarray) -> int:
+        return int(self._gaps(pose).argmin())
 
     def includes(self, pose: np.ndarray) -> bool:
         return bool(self._gaps(pose).min() <= SAME_POSE)
@@ -128,7 +134,7 @@ def _ways_out_of_keepout(
     cancel: Cancel,
 ) -> list[np.ndarray]:
     """Only the shortest, so that no goal can draw the robot across the area. It may be large."""
-    limits = math.inf, KEEPOUT_WAYS, MOST_NODES
+    limits = math.inf, KEEPOUT_WAYS, MOST_WAY_OUT_NODES
     found = ways_to_room(vehicle, roomy, poses, way, space.bin_size, fineness, *limits, cancel)
     stop_if_cancelled(cancel)
     ways: list[np.ndarray] = []
@@ -140,7 +146,9 @@ def _ways_out_of_keepout(
     return ways[:MOST_WAYS]
 
 
-def ways_off_walls(space: BodySpace, poses: np.ndarray, cancel: Cancel) -> Ends | None:
+def ways_off_walls(
+    space: BodySpace, poses: np.ndarray, most_nodes: int, cancel: Cancel
+) -> Ends | None:
     """Ways to room for turning, from poses that only just keep the margin; None if not needed.
 
     Along a wall, any turn swings one end of the body into the margin. So these ways turn in very
@@ -151,7 +159,7 @@ def ways_off_walls(space: BodySpace, poses: np.ndarray, cancel: Cancel) -> Ends 
         return None
     vehicle = space.vehicle(space.margin - MARGIN_SLACK)
     for fineness in (2, 8):
-        ways = _ways(space, vehicle, roomy, poses, 1, fineness, cancel)
+        ways = _ways(space, vehicle, roomy, poses, 1, fineness, cancel, most_nodes)
         if ways:
             return _ends_of(ways, vehicle, 1)
     return None
@@ -165,11 +173,12 @@ def _ways(
     way: int,
     fineness: int,
     cancel: Cancel,
+    most_nodes: int = MOST_WAY_OUT_NODES,
 ) -> list[np.ndarray]:
     """The cheapest short ways from the poses to where `roomy` fits."""
     whole_turn = math.tau * (space.turning + space.turning_radius)
     farthest = whole_turn + 2 * space.radius + LEAD_OUT_RANGE / space.resolution
-    limits = farthest, MOST_WAYS, MOST_NODES
+    limits = farthest, MOST_WAYS, most_nodes
     ways = ways_to_room(vehicle, roomy, poses, way, space.bin_size, fineness, *limits, cancel)
     stop_if_cancelled(cancel)
     return ways
@@ -177,8 +186,8 @@ def _ways(
 
 def _ends_of(ways: list[np.ndarray], vehicle: Vehicle, way: int) -> Ends:
     """A way costs double, so that a plan gets its margin back soon."""
-    costs = np.array([2 * vehicle.cost(trail[::way]) for trail in ways])
-    return Ends(np.array([trail[-1] for trail in ways]), costs, tuple(ways))
+    costs = np.array([2 * vehicle.cost(each[::way]) for each in ways])
+    return Ends(np.array([each[-1] for each in ways]), costs, tuple(ways))
 
 
 def way_out_margin(
@@ -215,41 +224,33 @@ def _gap(space: BodySpace, poses: np.ndarray) -> float:
     return margins[kept]
 
 
-def goal_choices(space: BodySpace, goal: Point, start: Point, tolerance: float) -> Iterator[Ends]:
-    """The goal itself, if the robot fits there; then the places round it where it does."""
-    if locate(space.cspace, goal)[1] is None:
-        raise GoalOutsideMap(
-            f"the goal {describe(goal)} is outside the map; {extent(space.cspace)}"
+def tool_region(space: BodySpace, starts: Ends, cancel: Cancel) -> np.ndarray:
+    """The cells that the tool's centre can be over, if the body is slid and turned from a start.
+
+    No robot slides, so this is an upper bound. One that may reverse can come as near to it as it
+    likes, given time. One that may not has to stay out of dead ends.
+    """
+    body = space.checker(space.margin)
+    seeds = _on_lattice(starts.poses)
+    if not body.fitting(seeds).any():  # the start is too tight for a pose on a cell's centre
+        roomy = space.checker(space.margin + 1)
+        vehicle, bins = space.vehicle(space.margin), space.bin_size
+        ways = ways_to_room(
+            vehicle, roomy, starts.poses, 1, bins, 1, math.inf, 8, MOST_WAY_OUT_NODES, cancel
         )
-    poses = poses_at(space, goal, start, away=True)
-    fitting = space.checker(space.margin).fitting(poses)
-    if fitting.any():
-        yield Ends.at(poses[fitting])
-    if moved := _fitting_poses_near(space, poses, tolerance / space.resolution):
-        yield moved
-    elif not fitting.any():
-        refuse_if_kept_out(space.cspace, goal)
-        facing = f", facing {goal[2]:.3g} rad" if len(goal) == 3 else ""
-        raise GoalOccupied(
-            f"the robot does not fit within {tolerance:g} m of the goal {describe(goal)}{facing}; "
-            "move it to free floor, or raise goal_tolerance"
+        seeds = _on_lattice(np.array([starts.poses[0], *(way[-1] for way in ways)]))
+    region = tool_places(body, seeds, space.tool, cancel) & (space.cspace.field > 0)
+    stop_if_cancelled(cancel)
+    if not region.any():
+        raise StartOccupied(
+            "the robot can't bring its tool over any floor from the start; move it, or check "
+            "footprint, tool_offset_x and tool_offset_y"
         )
+    return region
 
 
-def _fitting_poses_near(space: BodySpace, poses: np.ndarray, reach: float) -> Ends | None:
-    point, sight = poses[0, :2], space.cspace.body_checker
-    steps = np.linspace(-reach, reach, 2 * min(math.ceil(reach / space.bin_size), 20) + 1)
-    offsets = np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
-    gaps = np.hypot(*offsets.T)
-    is_near = (gaps > 0) & (gaps <= reach + 1e-9)
-    if sight.is_clear(point, point, 0):  # a goal is never moved through a wall
-        is_near &= sight.cast_rays(point, point + offsets) >= 1
-    order = np.flatnonzero(is_near)[np.argsort(gaps[is_near], kind="stable")]
-    moved = (np.pad(offsets[order], ((0, 0), (0, 1)))[:, None] + poses).reshape(-1, 3)
-    if not len(moved):
-        return None
-    fitting = np.flatnonzero(space.checker(space.margin).fitting(moved))
-    if not len(fitting):
-        return None
-    costs = MOVED_GOAL_COST * gaps[order].repeat(len(poses))
-    return Ends(moved[fitting[:MOST_GOALS]], costs[fitting[:MOST_GOALS]])
+def _on_lattice(poses: np.ndarray) -> np.ndarray:
+    """The eight poses round each one that are on a cell's centre, and at one of the headings."""
+    steps = np.array([1, 1, HEADING_STEP])
+    corners = np.array(list(itertools.product((0, 1), repeat=3)))
+    return ((np.floor(poses / steps)[:, None] + corners) * steps).reshape(-1, 3)

@@ -18,7 +18,7 @@ from ..model.path import Path
 from ..model.search_tree import SearchTree
 from ..search.query import stop_if_cancelled
 from .ends import Ends
-from .hybrid_astar import HybridAStar
+from .hybrid_astar import MOST_NODES, HybridAStar
 from .space import BodySpace
 
 
@@ -54,7 +54,7 @@ class PoseQuery:
         found = self._finder.route(starts, goals)
         if found is None:
             raise NoValidPath("no way that the robot can drive leads to the goal")
-        return found.trail
+        return found.poses
 
     @property
     def expanded(self) -> int:
@@ -82,6 +82,7 @@ class PoseCoverageJob(CoverageJob):
 
     space: BodySpace
     starts: Ends
+    most_nodes: int = MOST_NODES  # that a search for the way to the work may expand
 
     def join(self, pieces: Iterable[Path]) -> Path:
         """One route from a start over the pieces in turn, less any that no way leads to."""
@@ -89,7 +90,7 @@ class PoseCoverageJob(CoverageJob):
         starts, parts = self.starts, []
         for piece in pieces:
             if found := finder.route(starts, Ends.at(piece.poses[0])):
-                parts += [Path.through(found.trail), piece]
+                parts += [Path.through(found.poses), piece]
                 starts = Ends.at(piece.poses[-1])
         self.expanded_off_graph += finder.expanded
         return Path.chain(parts or [Path.through(self.starts.poses[:1])])

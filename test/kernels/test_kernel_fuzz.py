@@ -107,7 +107,7 @@ def tour(n):
     )
     tour = k.Tour(links, *links.cheapest(np.arange(size, dtype=np.int32), near))
     tour.begin(n.whole(1) > 0)
-    tour.try_shakes(range(20))
+    tour.try_kicks(range(20))
     order = tour.nodes()
     assert sorted(order) == list(range(size))
 

@@ -35,7 +35,7 @@ def routes(n):
     made, guide = vehicle(n), k.Guide(n.grid(np.float32, 1), n.whole(2) % 2 + 1)
     guide.distances(n.points(1)[0], n.points(3), k.Cancel())
     ends = poses(n, 2), np.zeros(2), poses(n, 2), np.zeros(2)
-    search = k.HybridSearch(made, guide, (0, 0), n.number(1), 1, *ends, 0, k.Cancel())
+    search = k.HybridSearch(made, guide, (0, 0), n.number(1), 1, *ends, 0, n.number(1), k.Cancel())
     search.run(n.whole(60))
     search.forward.explored()
     k.ways_to_room(made, made.body, poses(n, 1), -1, 0.5, 2, n.number(), 3, 30, k.Cancel())

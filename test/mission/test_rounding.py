@@ -74,7 +74,7 @@ def test_a_sweep_takes_the_time_that_was_estimated_and_covers_what_was_planned()
 def test_the_scan_is_checked_along_the_curve_and_not_along_the_corner():
     trial = new_trial(HALL, start=(0.5, 1, 0), obstacles=(1.4, 1.25, 1.75, 1.5))
     request = trip((2, 2.5), tool_width=4, robot_radius=0.22)
-    trial.mission.start(request, lambda _: elbow())
+    trial.mission.start(request, elbow())
     trial.step()
     curve = trial.mission.executor.course.poses[:, :2]
     assert np.hypot(*(curve - (1.75, 1.25)).T).min() < 0.2
@@ -87,12 +87,13 @@ def test_a_long_course_is_handed_over_in_pieces_without_slowing():
     trial.driver.drive = lambda poses: (pieces.append(poses), drive(poses))
     assert trial.run() is State.COMPLETE
     assert len(pieces) == 2
-    assert np.diff(np.array(trial.track)[30:-40, 0]).min() > 0.2 * 0.05
+    x = np.array(trial.track)[:, 0]
+    assert np.diff(x[(x > 0.7) & (x < 14.3)]).min() > 0.2 * 0.05
 
 
 def test_a_new_keepout_area_is_checked_against_the_curves():
     trial = new_trial(HALL, start=(0.5, 1, 0))
-    trial.mission.start(trip((2, 2.5), tool_width=4, robot_radius=0.2), lambda _: elbow())
+    trial.mission.start(trip((2, 2.5), tool_width=4, robot_radius=0.2), elbow())
     trial.run(1)
     trial.set_world(World(HALL, keepout=walled(4.5, 3, (1.0, 1.25, 1.75, 2.0))))
     assert trial.run(60) is State.COMPLETE

@@ -19,6 +19,8 @@ from bfsdfs_planner import (
     load_map,
 )
 from bfsdfs_planner.shaped.sweep.context import ShapedContext
+from bfsdfs_planner.shaped.sweep.pieces import Piece
+from bfsdfs_planner.shaped.sweep.tour import _Linker, drive_in_order
 
 ROOM = rooms(4, 3)
 START = (1, 1, 0.5)
@@ -203,3 +205,42 @@ def test_a_sweep_backs_out_of_a_place_that_no_search_gets_out_of(monkeypatch):
     assert_drivable(plan, grid_map, START)
     assert share(plan, 4.6, 1.45, 5.6, 1.55) > 0.98
     assert plan.poses[-1, 0] < 4 and not plan.working[-1]
+
+
+def tour_of_lanes(lanes, grid_map):
+    """The x of the lanes that a tour drives. They run up the map, and are given in cells."""
+    pieces = [Piece(np.array([(x, 20, math.pi / 2), (x, 42, math.pi / 2)])) for x in lanes]
+    tours = []
+
+    def only_a_tour(job):
+        tours.append(drive_in_order(ShapedContext(job), job.starts, pieces, lambda _: None))
+        raise Cancelled
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Cancelled):
+        patch.setattr(
+            "bfsdfs_planner.shaped.sweep.FootprintSweep.run", lambda s: only_a_tour(s.job)
+        )
+        planner(MOWER, grid_map).cover(START)
+    ends = set(map(tuple, tours[0][:, :2].round(6).tolist()))
+    return [x for x in lanes if {(x, 20), (x, 42)} <= ends]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_failed_link_does_not_cost_the_pieces_beside_it(monkeypatch, seed):
+    find, lanes = _Linker._find, list(range(20, 100, 4))
+    fails = np.random.default_rng(seed).random((50, 50)) < 0.5
+    monkeypatch.setattr(
+        _Linker, "_find", lambda self, a, b, cost: None if fails[a, b] else find(self, a, b, cost)
+    )
+    assert tour_of_lanes(lanes, rooms(6, 3)) == lanes
+
+
+def test_only_the_pieces_that_no_link_leads_to_are_dropped(monkeypatch):
+    """There are more of them in a row than the tour drops for their cost alone."""
+    find, lanes = _Linker._find, list(range(20, 300, 4))
+
+    def find_outside(self, a, b, cost):
+        return None if 60 <= self.entries[b, 0] < 260 else find(self, a, b, cost)
+
+    monkeypatch.setattr(_Linker, "_find", find_outside)
+    assert tour_of_lanes(lanes, rooms(16, 3)) == [x for x in lanes if not 60 <= x < 260]

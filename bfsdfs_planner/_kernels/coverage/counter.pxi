@@ -327,6 +327,9 @@ cdef class CoverageCounter:
     cdef Stroke stroke(self, Point a, Point b) nogil:
         """To add and remove a segment again and again, with no geometry to do each time."""
         self.mark_segment(a, b, LIST)
+        return self.take_listed()
+
+    cdef Stroke take_listed(self) nogil:
         cdef Stroke stroke = Stroke(new Touches(self.tried))
         self.tried.clear()
         return stroke

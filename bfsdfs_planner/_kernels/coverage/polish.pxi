@@ -477,10 +477,10 @@ cdef class Polisher:
         steps = [self.route[i].step for i in range(<int>self.route.size() - 1)]
         return from_line(self.line), np.array(steps, dtype=np.uint8)
 
-    def result(self, double longest, int64_t crumb, int64_t spare):
+    def result(self, double longest, int64_t negligible, int64_t spare):
         """The route in steps of at most `longest` but for lanes, and whether each has work to do.
 
-        A step that finds only `crumb` new samples is travel, while `spare` samples may be lost.
+        A step with only `negligible` new samples is travel, while `spare` samples may be lost.
         """
         if not longest >= 0.1:
             raise ValueError("a step must be allowed at least a tenth of a cell")
@@ -501,7 +501,7 @@ cdef class Polisher:
                 for j in range(1, parts + 1):
                     self.line.push_back(between(a, b, <double>j / parts))
                     gain = self.counter.gain(&self.line.back() - 1, 2)
-                    working.push_back(gain > max(min(crumb, spare), 0))
+                    working.push_back(gain > max(min(negligible, spare), 0))
                     if working.back():
                         self.counter.mark_line(&self.line.back() - 1, 2, ADD)
                     else:

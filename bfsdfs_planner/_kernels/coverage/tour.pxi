@@ -2,8 +2,8 @@
 #
 # Node 0 is the start, node 1 the finish, and nodes 2p and 2p + 1 are the ends of piece p. A tour
 # lists the nodes; its links join places 0-1, 2-3 and so on. It is improved by exchanges of up to
-# DEPTH links, which include 2-opt and Or-opt, and shaken by double bridges among close links.
-# Each shake is made from a seed, so two threads can try different ones and pool those that paid.
+# DEPTH links, which include 2-opt and Or-opt, and perturbed by double bridges among close links.
+# Each kick is made from a seed, so two threads can try different ones and pool those that gained.
 #
 # Needs common.pxi and Router.
 
@@ -11,7 +11,7 @@ cdef enum:
     DEPTH = 5
     NEAR = 6  # the links that are tried from each node
     WIDE_DEPTH = 3  # from this many links cut, only half as many are tried
-    SHAKE_STEPS = 24  # of the random walk that looks for four close links
+    KICK_STEPS = 24  # of the random walk that looks for four close links
 
 cdef double NO_WAY = 1e9
 cdef double LANDMARK_STRETCH = 1.1  # a long way round is taken to be this much over its lower bound
@@ -204,8 +204,8 @@ cdef class Tour:
             self.best, self.best_cost = self.order, self.link_cost
             self.low, self.high = self.size, -1
 
-    def try_shakes(self, vector[int32_t] seeds):
-        """Shake and improve for each seed, and keep what is no worse. Returns those that paid."""
+    def try_kicks(self, vector[int32_t] seeds):
+        """Kick and improve for each seed, and keep what is no worse. Returns those that gained."""
         cdef vector[int32_t] paid
         cdef double saved
         cdef int32_t seed
@@ -216,7 +216,7 @@ cdef class Tour:
                 if self.links.router.cancel.flag:
                     break
                 self.seed = seed * 0x9E3779B97F4A7C15ULL  # it spreads the seeds over all bits
-                saved = -self.shake()
+                saved = -self.kick()
                 saved += self.improve()
                 self.settle(saved >= -1e-6)
                 if saved > LEAST_GAIN:
@@ -351,13 +351,13 @@ cdef class Tour:
             saved += self.extend(2, self.link_cost[node])
         return saved
 
-    cdef double shake(self) nogil:
+    cdef double kick(self) nogil:
         """A double bridge on four links that lie close together; return what it adds."""
         cdef int by_place[2 * DEPTH]
         cdef int rank[2 * DEPTH]
         cdef int count = 0, node = self.pick(self.size), i, step, other
         cdef double added = 0
-        for step in range(SHAKE_STEPS):
+        for step in range(KICK_STEPS):
             other = self.near[node * NEAR + self.pick(NEAR)]
             if other >= 0 and step % 3 != 0:
                 node = other

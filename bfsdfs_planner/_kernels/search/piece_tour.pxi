@@ -12,14 +12,14 @@ cdef extern from "<algorithm>" namespace "std" nogil:
 cdef enum:
     FINISH_VERSION = 2
     LONGEST_TURNED = 60  # pieces that are turned round together
-    LONGEST_DROPPED = 40
+    LONGEST_DROPPED = 40  # pieces in a row, unless only dropping more avoids an impossible link
     KICK_SPAN = 8  # pieces in each of the two runs that a kick swaps
 
 cdef double IMPOSSIBLE = 1e7  # the cost of a link that does not exist
 
 cdef struct PieceLink:
     float cost
-    bint is_sure  # a curve or a search has shown it
+    bint is_exact  # a curve or a search has shown it
 
 # The runs after `first` and after `middle`, up to `last`, swap. With no middle, one run turns.
 cdef struct Reordering:
@@ -31,7 +31,7 @@ cdef struct Reordering:
 cdef class TourLinks:
     """The cost from the exit of one version to the entry of another.
 
-    `manoeuvre` is by how much a cost that is not sure may be off.
+    `manoeuvre` is by how much a cost that is not exact may be off.
     """
 
     cdef vector[uint8_t] exists  # for each version
@@ -39,7 +39,7 @@ cdef class TourLinks:
 
     cdef PieceLink link(self, int a, int b) nogil:
         cdef PieceLink link
-        link.cost, link.is_sure = IMPOSSIBLE, True
+        link.cost, link.is_exact = IMPOSSIBLE, True
         return link
 
     cdef inline double cost(self, int a, int b) nogil:
@@ -68,7 +68,7 @@ cdef class MatrixLinks(TourLinks):
 
     cdef PieceLink link(self, int a, int b) nogil:
         cdef PieceLink link
-        link.cost, link.is_sure = min(self.costs[a // 2, b // 2], IMPOSSIBLE), True
+        link.cost, link.is_exact = min(self.costs[a // 2, b // 2], IMPOSSIBLE), True
         return link
 
 
@@ -87,7 +87,7 @@ cdef class PieceTour:
     cdef vector[int] waiting  # pieces near which a move may now gain
     cdef vector[uint8_t] is_waiting
     cdef vector[Reordering] done  # since the last kick
-    cdef uint64_t chance
+    cdef uint64_t random_state
 
     def __cinit__(
         self, TourLinks links not None, const int32_t[:, ::1] nearby not None, profits,
@@ -98,7 +98,8 @@ cdef class PieceTour:
             raise ValueError("each version needs its neighbours, and each piece a profit")
         if not (np.min(nearby) >= 0 and np.max(nearby) < count):
             raise ValueError("a neighbour is no version")
-        self.links, self.profits, self.cancel, self.chance = links, list(profits), cancel, 1
+        self.links, self.profits, self.cancel = links, list(profits), cancel
+        self.random_state = 1
         self.position.assign(count // 2, -1)
         self.is_waiting.resize(count // 2)
         with nogil:
@@ -106,16 +107,24 @@ cdef class PieceTour:
             self.take_nearest_first()
 
     cdef void find_choices(self, const int32_t[:, ::1] nearby, int count) nogil:
-        cdef vector[pair[double, int]] ranked
+        """The links are costed from the least lower bound on, until no other can be cheaper."""
+        cdef vector[pair[double, int]] bounds, ranked
         cdef int a, b, i
         self.choices.resize(nearby.shape[0])
-        for a in range(nearby.shape[0]):
+        for a in range(nearby.shape[0] if count > 0 else 0):
+            bounds.clear()
             ranked.clear()
             for i in range(nearby.shape[1] if self.links.exists[a] and not self.cancel.flag else 0):
                 b = nearby[a, i]
                 if b // 2 >= 2 and b // 2 != a // 2 and self.links.exists[b]:
-                    ranked.push_back(pair[double, int](self.links.cost(a, b), b))
-            sort(ranked.begin(), ranked.end())
+                    bounds.push_back(pair[double, int](self.links.least(a, b), b))
+            sort(bounds.begin(), bounds.end())
+            for i in range(<int>bounds.size()):
+                if i >= count and bounds[i].first > ranked[count - 1].first:
+                    break
+                b = bounds[i].second
+                ranked.push_back(pair[double, int](self.links.cost(a, b), b))
+                sort(ranked.begin(), ranked.end())
             for i in range(min(<int>ranked.size(), count)):
                 self.choices[a].push_back(ranked[i].second)
 
@@ -153,9 +162,10 @@ cdef class PieceTour:
         """The pieces that, in their present order, give the most profit for the least cost."""
         cdef int at, count = self.order.size()
         cdef vector[double] least = vector[double](count)  # the net cost up to each piece
-        cdef vector[int] before = vector[int](count, -1)  # and the piece that is then before it
+        cdef vector[int] before = vector[int](count)  # and the piece that is then before it
         cdef vector[int32_t] kept
         with nogil:
+            before[0] = -1
             for at in range(1, count):
                 least[at] = self.cheapest_way_to(at, least, &before[at])
                 least[at] -= self.profits[self.order[at] // 2]
@@ -171,16 +181,21 @@ cdef class PieceTour:
         return from_ints(kept.data(), kept.size())
 
     cdef double cheapest_way_to(self, int at, vector[double]& least, int* before) nogil:
-        """A link that is only an estimate has to gain by a margin."""
-        cdef double best = least[at - 1] + self.cost_after(at - 1), cost
+        """Infinite if no link leads there. One that skips pieces and is only an estimate has to
+        gain by a margin.
+        """
+        cdef double best = INFINITY, cost
         cdef PieceLink link
         cdef int other
-        before[0] = at - 1
-        for other in range(at - 2, max(at - LONGEST_DROPPED, -1), -1):
+        for other in range(at - 1, -1, -1):
+            if other <= at - LONGEST_DROPPED and best < INFINITY:
+                break
             if least[other] + self.links.least(self.order[other], self.order[at]) < best:
                 link = self.links.link(self.order[other], self.order[at])
-                cost = least[other] + link.cost + (1e-3 if link.is_sure else self.links.manoeuvre)
-                if cost < best:
+                cost = least[other] + link.cost
+                if other < at - 1:
+                    cost += 1e-3 if link.is_exact else self.links.manoeuvre
+                if cost < best and link.cost < IMPOSSIBLE:
                     best, before[0] = cost, other
         return best
 
@@ -306,8 +321,8 @@ cdef class PieceTour:
             self.apply(step)
 
     cdef inline int random_under(self, int stop) nogil:
-        self.chance = self.chance * 6364136223846793005ULL + 1442695040888963407ULL
-        return (self.chance >> 33) % stop
+        self.random_state = self.random_state * 6364136223846793005ULL + 1442695040888963407ULL
+        return (self.random_state >> 33) % stop
 
     cdef void reorder(self, int first, int middle, int last) nogil:
         cdef Reordering step

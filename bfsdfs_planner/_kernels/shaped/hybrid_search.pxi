@@ -1,7 +1,7 @@
 # Hybrid A*: a search over exact poses, of which it keeps the cheapest in each bin of x, y and yaw.
 #
 # One tree grows from the start, led by the guide. A smaller one grows backward from the goal, so
-# that a goal in a tight place is worked out from the inside, and one that is shut in is soon known
+# that a goal in a tight place is worked out from the inside, and one that is enclosed is soon known
 # to be so. Where the trees come close, a curve joins them exactly.
 #
 # Needs vehicle.pxi and guide.pxi.
@@ -20,7 +20,6 @@ cdef enum:
     SHOT_EVERY = 8  # and later, near it, one in so many does
     MOST_FOR_PENALTIES = 20000  # nodes, in all, in search of a way round cells with penalties
 
-cdef double HEURISTIC_WEIGHT = 1.3  # the weight of the estimate
 cdef double STEP_BINS = 1.6  # a step's length; over the diagonal, so that it leaves its bin
 cdef double SHOT_RANGE = 60  # bins
 cdef double EASING = 0.3  # a turn that collides is tried again at this share
@@ -186,7 +185,8 @@ cdef class HybridSearch:
     """One search, from any of `starts` to any of `goals`. Each has a cost, and the best is first.
 
     `core` is the point of the body that the guide's cells are about. `gear` is the one that the
-    robot arrives at the start in, and must leave the goal in; 0 if that does not matter.
+    robot arrives at the start in, and must leave the goal in; 0 if that does not matter. The
+    estimate counts `weight` times: more is quicker, and finds a worse path.
     """
 
     cdef Vehicle vehicle
@@ -200,14 +200,16 @@ cdef class HybridSearch:
     def __cinit__(
         self, Vehicle vehicle not None, Guide guide not None, core, double bin_size, int fineness,
         starts, const double[::1] start_costs not None, goals,
-        const double[::1] goal_costs not None, int gear, Cancel cancel not None,
+        const double[::1] goal_costs not None, int gear, double weight, Cancel cancel not None,
     ):
         cdef Poses first = to_poses(starts), last = to_poses(goals)
         cdef int i
         if start_costs.shape[0] != len(starts) or goal_costs.shape[0] != len(goals):
             raise ValueError("each start and each goal needs a cost")
+        if not 0 <= weight < 1e6:
+            raise ValueError("the weight must be from 0 up")
         self.vehicle, self.cancel, self.cost = vehicle, cancel, INFINITY
-        self.forward = new_tree(vehicle, 1, bin_size, fineness, HEURISTIC_WEIGHT, cancel)
+        self.forward = new_tree(vehicle, 1, bin_size, fineness, weight, cancel)
         self.backward = new_tree(vehicle, -1, bin_size, fineness, 1, cancel)
         self.forward.guide = guide
         self.forward.core = self.backward.core = to_line([core])[0]
@@ -240,7 +242,7 @@ cdef class HybridSearch:
         return JOINED if self.cost < INFINITY else status
 
     cdef bint may_avoid_penalties(self) nogil:
-        """Whether the guide still promises less than the best path, which may cross dear cells."""
+        """Whether the guide still promises less than the best path, which may cross penalties."""
         if not self.vehicle.per_point or self.forward.frontier.empty():
             return False
         return -self.forward.frontier.top().first < self.cost

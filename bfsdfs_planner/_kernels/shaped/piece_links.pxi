@@ -57,7 +57,7 @@ cdef class PieceLinks(TourLinks):
         cdef Curves curves
         cdef Curve curve
         cdef int i
-        link.is_sure = b == FINISH_VERSION
+        link.is_exact = b == FINISH_VERSION
         if b == FINISH_VERSION:
             link.cost = 0 if self.open_ended else way
         elif way > self.near:
@@ -68,19 +68,19 @@ cdef class PieceLinks(TourLinks):
                 cheapest = min(cheapest, curves.each[i].cost)
             link.cost = cheapest + DETOUR_FACTOR * way - line + self.manoeuvre
             if self.vehicle.take_clear_curve(start, &curves, link.cost, &curve):
-                link.cost, link.is_sure = curve.cost, True
+                link.cost, link.is_exact = curve.cost, True
         return link
 
     cdef PieceLink link(self, int a, int b) nogil:
         cdef int64_t key = <int64_t>a * self.exits.size() + b
         cdef PieceLink link
-        link.cost, link.is_sure = IMPOSSIBLE, True
+        link.cost, link.is_exact = IMPOSSIBLE, True
         if not self.exists[b]:
             return link
         if not self.known.count(key):
             self.known[key] = self.estimate(a, b)
         link = self.known[key]
-        if (self.no_way_out[a] or self.no_way_in[b]) and not link.is_sure:
+        if (self.no_way_out[a] or self.no_way_in[b]) and not link.is_exact:
             link.cost = IMPOSSIBLE
         return link
 
@@ -98,11 +98,11 @@ cdef class PieceLinks(TourLinks):
         if not cost >= 0:
             raise ValueError("a cost must be from 0 up")
         cdef PieceLink link
-        link.cost, link.is_sure = min(cost, IMPOSSIBLE), True
+        link.cost, link.is_exact = min(cost, IMPOSSIBLE), True
         self.known[<int64_t>a * self.exits.size() + b] = link
 
     def shut(self, int version, bint at_entry):
-        """No link leads to this entry, or from this exit, but those that are sure."""
+        """No link leads to this entry, or from this exit, but those that are exact."""
         self.check(version)
         if at_entry:
             self.no_way_in[version] = True

@@ -114,6 +114,7 @@ cdef class WorkShortcutter(Shortcutter):
     cdef CoverageCounter counter
     cdef Point tool
     cdef double price
+    cdef vector[Stroke] strokes  # what each old move covers
     cdef int lifted_to  # the counter lacks the old moves from the shortcut's start to this pose
     cdef int64_t lifted  # the samples that only they cover
 
@@ -139,7 +140,7 @@ cdef class WorkShortcutter(Shortcutter):
         cdef int64_t changed = 0
         cdef int i
         for i in range(first, last):
-            changed += self.mark_move(self.old[i], move_between(self.old[i], self.old[i + 1]), mode)
+            changed += self.counter.mark_stroke(self.strokes[i], mode)
         return changed
 
     cdef int64_t mark_curve(self, BodyPose start, Curve* curve, Marking mode) nogil:
@@ -151,6 +152,11 @@ cdef class WorkShortcutter(Shortcutter):
         return changed
 
     cdef void take_shortcuts(self, int gear) nogil:
+        cdef int i
+        self.strokes.clear()
+        for i in range(<int>self.old.size() - 1):
+            self.mark_move(self.old[i], move_between(self.old[i], self.old[i + 1]), LIST)
+            self.strokes.push_back(self.counter.take_listed())
         self.mark_old(0, self.old.size() - 1, ADD)
         Shortcutter.take_shortcuts(self, gear)
 
@@ -166,6 +172,6 @@ cdef class WorkShortcutter(Shortcutter):
         """Each shortcut tried from a pose is longer than the last, so the old moves stay lifted."""
         self.lifted += self.mark_old(self.lifted_to, to, REMOVE)
         self.lifted_to = to
-        cdef int64_t regained = self.mark_curve(self.old[at], curve, ADD)
-        self.mark_curve(self.old[at], curve, REMOVE)
+        cdef int64_t regained = self.mark_curve(self.old[at], curve, TRY)
+        self.counter.undo_tries()
         return self.price * (self.lifted - regained)

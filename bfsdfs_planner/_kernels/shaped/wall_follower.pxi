@@ -21,6 +21,7 @@ cdef double[5] JOINING_GAPS = [0.1, 0.4, 1, 2, 3]  # steps from the edge, at whi
 cdef struct EdgePoint:
     Point place
     double direction  # of the wall
+    Point along  # the same, as a unit vector
     double slack  # the tool covers all the floor here from this far away
     double depth  # of the bare floor here, which is the most that passing farther away can lose
 
@@ -33,6 +34,12 @@ cdef struct Follower:
     int parent  # for the first pose of a pass, the last one of the pass before, or -1
     int gear
     bint is_first
+
+
+cdef inline Point offset_from(const EdgePoint* near, Point p) nogil:
+    """How far p is along the wall from a point of the edge, and how far to the left."""
+    cdef double dx = p.x - near.place.x, dy = p.y - near.place.y
+    return point(dx * near.along.x + dy * near.along.y, dy * near.along.x - dx * near.along.y)
 
 
 cdef class WallFollower:
@@ -80,6 +87,7 @@ cdef class WallFollower:
         self.edge.resize(count)
         for i in range(count):
             self.edge[i].place, self.edge[i].direction = place_of(given[i]), given[i].yaw
+            self.edge[i].along = point(cos(given[i].yaw), sin(given[i].yaw))
             self.edge[i].slack, self.edge[i].depth = slacks[i], depths[i]
         with nogil:
             self.offered.assign(count // STAGE_POINTS + 1, vector[Follower]())
@@ -143,12 +151,9 @@ cdef class WallFollower:
                 self.off_cost[i], self.off_from[i] = cost, self.off_from[i - 1]
 
     cdef inline int gap_class(self, Follower node) nogil:
-        cdef EdgePoint* near = &self.edge[node.at]
-        cdef BodyPose tool
-        tool.x, tool.y, tool.yaw = near.place.x, near.place.y, near.direction
-        node.pose.x, node.pose.y = node.tool.x, node.tool.y
-        tool = seen_from(tool, node.pose, self.step)
-        cdef double gap = max(self.side * tool.y + 0.1, 0.0) + max(fabs(tool.x) - 0.3, 0.0)
+        cdef Point offset = offset_from(&self.edge[node.at], node.tool)
+        cdef double along = offset.x / self.step, across = self.side * offset.y / self.step
+        cdef double gap = max(across + 0.1, 0.0) + max(fabs(along) - 0.3, 0.0)
         return clamp(4 * sqrt(gap), GAP_CLASSES - 1)
 
     cdef inline int heading_class(self, Follower node) nogil:
@@ -230,13 +235,14 @@ cdef class WallFollower:
         cdef Point before = node.tool, nearest
         cdef EdgePoint* passed
         cdef int i, last = node.at
-        cdef double gap, least = INFINITY
+        cdef double dx, dy, gap, least = INFINITY
         node.cost += self.vehicle.move_cost(move, node.gear)
         node.pose, node.move = after_move(node.pose, move, 1), move
         node.tool, node.gear = on_body(node.pose, self.tool), gear_of(move) or node.gear
         node.parent, node.is_first = self.kept.size() - 1, False
         for i in range(last, min(last + EDGE_WINDOW, <int>self.edge.size())):
-            gap = distance(self.edge[i].place, node.tool)
+            dx, dy = self.edge[i].place.x - node.tool.x, self.edge[i].place.y - node.tool.y
+            gap = dx * dx + dy * dy
             if gap < least:
                 least, node.at = gap, i
         for i in range(last + 1, node.at + 1):
@@ -257,7 +263,6 @@ cdef class WallFollower:
         cdef Follower* node = &self.offered[self.stage][index]
         cdef EdgePoint* near = &self.edge[node.at]
         cdef double spacing = self.step / STAGE_POINTS
-        cdef double past = (node.tool.x - near.place.x) * cos(near.direction)
-        past += (node.tool.y - near.place.y) * sin(near.direction)
+        cdef double past = offset_from(near, node.tool).x
         past = node.at * spacing + min(max(past, -spacing), spacing)
         self.queue.push(pair[double, int](past - node.cost, index))

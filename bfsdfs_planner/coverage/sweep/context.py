@@ -1,27 +1,71 @@
 """What the stages of a sweep share. Lengths and costs are in cells."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..._kernels import CoverageCounter, Marking, Router, Strokes
-from ...cspace.masks import edge_cells
+from ..._kernels import SAMPLES_PER_CELL, CoverageCounter, Marking, Router, Strokes, coarsened
+from ...cspace.configuration_space import ConfigurationSpace
+from ...cspace.masks import bounding_box, edge_cells, widened
 from ...model.geometry import nearest_cell
 from ...support.threads import side_by_side
 from ..grid import check_tool_squares
 from ..job import CoverageJob
-from .samples import SampleGrid
 
-# A square as wide as the tool is worth driving across it, and turning a radian, this many times.
-PRICE = 7
-LEAST_PRICE = 2  # to which it may fall, where little floor is missed
+LEAST_PRICE = 2  # to which `SweepContext.PRICE` may fall, where little floor is missed
 MAY_MISS = 0.0085  # of the floor that is still to do
 # In a job of fewer squares, missing more saves only seconds, and the floor is measured less well.
 SMALL_JOB, SMALL_MAY_MISS = 100, 0.007
 LEAST_TO_SPARE = 0.25  # of a square as wide as the tool, when little is left of a large job
 # A tool of few cells is measured less finely, so it gets only a part of what may be missed.
 WIDTHS, PARTS = (0, 3, 6), (0, 0.75, 1)
+
+CELLS_ACROSS_TOOL = 6  # more would add time, but nothing to the plan
+LEAST_CELLS = 1500  # of floor; fewer would measure a small job too roughly
+LEAST_SCALE = 1.25  # under this, the map's own cells are as quick
+SURROUNDINGS = 2  # tool widths round the floor to cover in which walls still matter
+
+
+class SampleGrid:
+    """The grid on which a sweep counts floor: only where there is work, and at the tool's scale.
+
+    It lies on the `box` of the map's cells, and its own cells are `scale` of those wide.
+    Only the counting is coarse. Whether the robot fits is always asked of the map itself.
+    """
+
+    def __init__(self, cspace: ConfigurationSpace, floor: np.ndarray, tool_width: float) -> None:
+        margin = math.ceil(SURROUNDINGS * tool_width) + 2
+        self.box = widened(bounding_box(floor), margin, floor.shape)
+        self.origin = np.array([self.box[1].start, self.box[0].start])
+        cells = np.count_nonzero(floor[self.box])
+        scale = min(tool_width / CELLS_ACROSS_TOOL, math.sqrt(cells / LEAST_CELLS))
+        self.scale = scale if scale >= LEAST_SCALE else 1.0
+        self.sample_area = self.scale**2 / SAMPLES_PER_CELL
+        self._reach = tool_width / 2
+        self._checker = cspace.sight_checker(self._reach)
+
+    def sampled(self, samples: np.ndarray) -> np.ndarray:
+        """The samples of the map's cells in the box, as samples of this grid."""
+        samples = np.array(samples, order="C")
+        return samples if self.scale == 1 else coarsened(samples, self.scale)
+
+    def counter(self, wanted: np.ndarray) -> CoverageCounter:
+        return CoverageCounter(self._checker, wanted, self._reach, self.origin, self.scale)
+
+    def exact_counter(self, wanted: np.ndarray) -> CoverageCounter:
+        """One on the map's own cells in the box."""
+        return CoverageCounter(self._checker, wanted, self._reach, self.origin)
+
+    def samples_in(self, area: float) -> int:
+        return int(area / self.sample_area)
+
+    def to_map(self, cells: np.ndarray) -> np.ndarray:
+        return cells * self.scale + self.origin
+
+    def from_map(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.origin) / self.scale
 
 
 class SweepContext:
@@ -32,6 +76,9 @@ class SweepContext:
     price so as to meet that. There is one of `routers` for each of two threads.
     """
 
+    # A square as wide as the tool is worth driving across it, and turning a radian, so many times.
+    PRICE = 7
+
     def __init__(self, job: CoverageJob) -> None:
         settings, coverage_grid, cspace = job.settings, job.coverage_grid, job.coverage_grid.cspace
         self.job, self.coverage_grid = job, coverage_grid
@@ -40,7 +87,7 @@ class SweepContext:
         check_tool_squares(coverage_grid.traversable, self.width)
         self.turning = settings.robot.turn_cost / cspace.resolution
         price_of_one = (self.width + self.turning) / self.width**2
-        self.price = self.first_price = PRICE * price_of_one
+        self.price = self.first_price = self.PRICE * price_of_one
         self.is_small = coverage_grid.missed_area < SMALL_JOB * settings.tool_width**2
         self.least_price = self.price if self.is_small else LEAST_PRICE * price_of_one
         self.routers = [
@@ -53,8 +100,8 @@ class SweepContext:
         if settings.overlap:
             floor = coverage_grid.wanted(self.reach, job.cancel)
         self.grid = SampleGrid(cspace, floor, self.width)
-        self._floor = floor[self.grid.box].copy()
-        self.wanted = self.grid.sampled(self._floor)
+        self.floor_samples = floor[self.grid.box].copy()
+        self.wanted = self.grid.sampled(self.floor_samples)
         self.may_miss = self.samples_to_spare(SMALL_MAY_MISS if self.is_small else MAY_MISS)
 
     def samples_to_spare(self, share: float) -> int:
@@ -67,9 +114,13 @@ class SweepContext:
     def new_counter(self) -> CoverageCounter:
         return self._within_zones(self.grid.counter(self.wanted))
 
+    def exact_counter(self) -> CoverageCounter:
+        """One on the map's own cells, in the box of `grid`."""
+        return self._within_zones(self.grid.exact_counter(self.floor_samples))
+
     def missed_by(self, steps: np.ndarray) -> int:
         """What steps [n, 2, 2] leave, in samples of `grid`, but measured on the map's own cells."""
-        exact = self._within_zones(self.grid.exact_counter(self._floor))
+        exact = self.exact_counter()
         self.mark(exact, Marking.COVER, steps)
         return int(exact.remaining / self.grid.scale**2)
 

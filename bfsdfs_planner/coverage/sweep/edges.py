@@ -17,20 +17,19 @@ ROUNDS = 5  # of straightening, at most
 PRICE_RISE = 1.5  # the factor by which the price of missed floor rises each round
 
 
-def edge_pieces(context: SweepContext) -> tuple[list[np.ndarray], Pieces]:
-    """The straightened outlines of the floor, and the pieces of them that are worth driving.
+def edge_pieces(context: SweepContext, outlines: list[np.ndarray]) -> Pieces:
+    """The pieces of the floor's outlines that are worth driving.
 
     The tour may leave an edge between any two pieces: to do a room's lanes while it passes,
     or to slip round one side of a pillar on each of two lanes.
     """
-    outlines = straightened_outlines(context)
     if not context.job.settings.edge_pass:
-        return outlines, NO_PIECES
+        return NO_PIECES
     pieces = [NO_PIECES]
     for outline in outlines:
         edge = Path.through(outline, Purpose.WORK).subdivided(LONGEST_STEP * context.width)
         pieces.append(cut(context, edge, SHORTEST_PIECE * context.width))
-    return outlines, worth_driving(context, Pieces.together(pieces))
+    return worth_driving(context, Pieces.together(pieces))
 
 
 def straightened_outlines(context: SweepContext) -> list[np.ndarray]:
@@ -39,7 +38,7 @@ def straightened_outlines(context: SweepContext) -> list[np.ndarray]:
     Following such a wall more closely now costs far less than coming back to patch it.
     """
     grid, traversable = context.grid, _edge_cells(context)
-    chains = [chain + grid.origin - 1 for chain in trace_edges(padded(traversable, False))]
+    chains = _traced(context, traversable)
     if context.coverage_grid.is_partial:
         chains = _near_work(context, chains)
     chains = [chain for chain in chains if len(chain) > 1]
@@ -58,6 +57,15 @@ def straightened_outlines(context: SweepContext) -> list[np.ndarray]:
             break
         context.price *= PRICE_RISE
     return outlines
+
+
+def edge_chains(context: SweepContext) -> list[np.ndarray]:
+    """The closed chains of cells round where the edge pass may run."""
+    return _traced(context, _edge_cells(context))
+
+
+def _traced(context: SweepContext, cells: np.ndarray) -> list[np.ndarray]:
+    return [chain + context.grid.origin - 1 for chain in trace_edges(padded(cells, False))]
 
 
 def _near_work(context: SweepContext, chains: list[np.ndarray]) -> list[np.ndarray]:

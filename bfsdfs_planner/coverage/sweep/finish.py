@@ -44,8 +44,8 @@ def finish(context: SweepContext, tour: Path) -> Path:
     """The polished and patched tour, with the tool off wherever it has too little to do."""
     counter, polisher = polish_until_covered(context, tour)
     spare = 0 if _has_several_zones(context) else context.may_miss - counter.remaining
-    crumb = context.grid.samples_in(MIN_NEW_AREA * context.reach**2)
-    points, working = polisher.result(TOOL_STEP * context.width, crumb, spare)
+    least_gain = context.grid.samples_in(MIN_NEW_AREA * context.reach**2)
+    points, working = polisher.result(TOOL_STEP * context.width, least_gain, spare)
     return with_tool(context, counter, points, working)
 
 
@@ -150,7 +150,7 @@ def _gaps(
 def with_tool(
     context: SweepContext, counter: CoverageCounter, points: np.ndarray, working: np.ndarray
 ) -> Path:
-    """The finished route. The tool stays on over short trips between two stretches of work."""
+    """The finished path of the tool. It stays on over short trips between two stretches of work."""
     along = distances_along(points)
     for first, last in runs(~working):
         is_between_work = first > 0 and last < len(working)

@@ -9,6 +9,7 @@ from scipy import ndimage
 from ..._kernels import SAMPLES_PER_CELL, LaneLayer, Marking, label_regions
 from ...cspace.masks import Box, grown, padded, widened
 from ...model.geometry import headings, nearest_cell
+from ...search.query import stop_if_cancelled
 from ...support.threads import in_turns
 from ..grid import count_samples
 from .context import SweepContext, lengths, steps_of
@@ -16,9 +17,7 @@ from .context import SweepContext, lengths, steps_of
 # Lanes under each of these lengths, in tool widths, are lifted in turn and laid again.
 RELAY_UNDER = (48, 24, 12, 6)
 TURNAROUND = 0.7 * math.pi  # radians for a lane, as some run on from an edge with no U-turn
-NEGLIGIBLE_SAMPLES = (
-    SAMPLES_PER_CELL // 3
-)  # a cell that misses no more samples than this is not bare
+NEGLIGIBLE_SAMPLES = SAMPLES_PER_CELL // 3  # a cell that misses no more counts as covered
 
 # Finding the main directions of the walls.
 MOST_DIRECTIONS = 3
@@ -38,8 +37,8 @@ def lay_lanes(context: SweepContext, outlines: list[np.ndarray], edges: np.ndarr
     """
     planner = _LanePlanner(context, steps_of(outlines), edges)
     lanes = planner.relay(np.empty((0, 2, 2)), takes_new_work=True)
-    for done, widths in enumerate(RELAY_UNDER):
-        context.job.report(0.15 + 0.15 * done / len(RELAY_UNDER), "laying the lanes")
+    for widths in RELAY_UNDER:
+        stop_if_cancelled(context.job.cancel)
         short = lengths(lanes) < widths * context.width
         # Without an edge pass, new lanes for what is left would run along the walls after all.
         relaid = planner.relay(lanes[short], takes_new_work=context.job.settings.edge_pass)
@@ -91,8 +90,8 @@ class _LanePlanner:
     ) -> tuple[list[_Patch], np.ndarray]:
         """The patches that are worth a try, and the lifted lanes that belong to none of them."""
         context, missing = self.context, self.counter.missing
-        crumb = NEGLIGIBLE_SAMPLES if context.reach > 1 else 0
-        labels = label_regions(padded(count_samples(missing) > crumb, False))[1:-1, 1:-1]
+        negligible = NEGLIGIBLE_SAMPLES if context.reach > 1 else 0
+        labels = label_regions(padded(count_samples(missing) > negligible, False))[1:-1, 1:-1]
         owners = _patch_under(context.grid.from_map(lifted), labels)
         sizes = np.bincount(labels[labels > 0], minlength=1)
         is_worthwhile = sizes * context.grid.scale**2 * context.first_price > self.turnaround

@@ -67,7 +67,7 @@ def worth_driving(context: SweepContext, pieces: Pieces) -> Pieces:
     """The pieces whose own floor pays for their length and a radian's turn onto them.
 
     The shortest are judged first, so of two that cover the same floor the longer stays. A price
-    that has fallen holds only while there is floor to spare, as a lane is dear to make up for.
+    that has fallen holds only while there is floor to spare, as a lane is costly to make up for.
     """
     sizes = pieces.lengths()
     order = np.argsort(sizes, kind="stable")

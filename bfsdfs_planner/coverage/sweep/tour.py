@@ -66,21 +66,21 @@ def _best_order(context: SweepContext, pieces: Pieces, is_ordered: bool) -> np.n
     halves = side_by_side(cheapest, links, np.split(np.arange(len(places), dtype=np.int32), 2))
     others, costs = (np.vstack(parts) for parts in zip(*halves, strict=True))
 
-    def shaken(own_links: LinkCosts, seeds: range) -> tuple[Tour, list[int]]:
+    def improved(own_links: LinkCosts, seeds: range) -> tuple[Tour, list[int]]:
         tour = Tour(own_links, others, costs)
         tour.begin(is_ordered)
-        return tour, tour.try_shakes(seeds)
+        return tour, tour.try_kicks(seeds)
 
-    shakes = KICKS * len(places)
-    seeds = range(0, shakes, 2), range(1, shakes, 2)
-    (tour, _), (_, paid_there) = side_by_side(shaken, links, seeds)
-    tour.try_shakes(paid_there)
+    kicks = KICKS * len(places)
+    seeds = range(0, kicks, 2), range(1, kicks, 2)
+    (tour, _), (_, gainful_seeds) = side_by_side(improved, links, seeds)
+    tour.try_kicks(gainful_seeds)
     stop_if_cancelled(job.cancel)
     return tour.nodes()
 
 
 def _to_landmarks(context: SweepContext, ends: np.ndarray, pieces: Pieces) -> np.ndarray:
-    """The distance from each end to some far-flung ends, along pieces and clear straight links."""
+    """The distance from each end to some ends far apart, along pieces and clear straight links."""
     # Where a route was cut, two ends share a place.
     numbers, place_of_end = np.unique(ends[:, 0] + 1j * ends[:, 1], return_inverse=True)
     places = np.column_stack([numbers.real, numbers.imag])
@@ -89,14 +89,19 @@ def _to_landmarks(context: SweepContext, ends: np.ndarray, pieces: Pieces) -> np
     links = np.vstack([links, np.sort(place_of_end[2:].reshape(-1, 2))])
     lengths = np.concatenate([lengths, pieces.lengths()])
     _, kept = np.unique(links[:, 0] * len(places) + links[:, 1], return_index=True)
-    roads = csr_matrix((lengths[kept], links[kept].T), shape=(len(places), len(places)))
+    roadmap = csr_matrix((lengths[kept], links[kept].T), shape=(len(places), len(places)))
 
-    landmarks, gaps = [], np.full(len(places), np.inf)
-    for _ in range(LANDMARKS):
-        landmarks.append(gaps.argmax())
-        gaps = np.minimum(gaps, np.hypot(*(places - places[landmarks[-1]]).T))
-    distances = csgraph.dijkstra(roads, directed=False, indices=landmarks)
+    distances = csgraph.dijkstra(roadmap, directed=False, indices=far_apart(places, LANDMARKS))
     return np.ascontiguousarray(distances.T[place_of_end])
+
+
+def far_apart(places: np.ndarray, count: int) -> list[int]:
+    """Farthest-point sampling: the first place, then each time the farthest from all so far."""
+    chosen, gaps = [], np.full(len(places), np.inf)
+    for _ in range(count):
+        chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.hypot(*(places - places[chosen[-1]]).T))
+    return chosen
 
 
 def _clear_links(context: SweepContext, places: np.ndarray) -> np.ndarray:

@@ -4,69 +4,60 @@ import math
 
 import numpy as np
 
-from ..._kernels import SAMPLES_PER_CELL, CoverageCounter, Marking
-from ...coverage.grid import check_tool_squares
-from ...coverage.job import CoverageJob
+from ..._kernels import CoverageCounter, Marking
+from ...coverage.sweep.context import SweepContext
 from ...model.path import subdivided
 from ..ends import Ends
-from ..hybrid_astar import MOST_NODES, HybridAStar
-from ..space import BodySpace
+from ..hybrid_astar import HybridAStar
+from ..query import PoseCoverageJob
 
-# A square as wide as the tool is worth driving across it, and turning a radian, this many times.
-PRICE = 5
 STROKE_TURN = 0.2  # radians; along a curve, the tool's way is a line for each so much
+WAY_OUT_NODES = 25_000  # for a search that shows whether the robot can get away from a pose
+LINK_WEIGHT = 2.0  # of the heuristic; a sweep has many links, and polishes them afterwards
 
 
-class ShapedContext:
-    """`price` is that of a cell² left uncovered, and `turnaround` the cost of one more lane."""
+class ShapedContext(SweepContext):
+    """A sweep's context, with the body. `turnaround` is the cost of one more lane."""
 
-    def __init__(self, job: CoverageJob, space: BodySpace) -> None:
-        settings, grid = job.settings, job.coverage_grid
-        self.job, self.grid, self.space = job, grid, space
-        self.finder = HybridAStar(space, job.cancel)
+    PRICE = 5
+    job: PoseCoverageJob
+
+    def __init__(self, job: PoseCoverageJob) -> None:
+        super().__init__(job)
+        self.space = space = job.space
+        self.finder = HybridAStar(space, job.cancel, heuristic_weight=LINK_WEIGHT)
         self.vehicle = self.finder.vehicle
-        self.width = (settings.tool_width - settings.overlap) / space.resolution
-        self.reach = self.width / 2
-        check_tool_squares(grid.traversable, self.width)
-        self.price = PRICE * (self.width + space.turning) / self.width**2
         self.turnaround = math.pi * (space.turning + space.turning_radius) + space.radius
-        self.wanted = (
-            grid.wanted(self.reach, job.cancel) if settings.overlap else grid.missing.copy()
-        )
 
     @property
     def sample_price(self) -> float:
-        return self.price / SAMPLES_PER_CELL
+        return self.price * self.grid.sample_area
 
-    def cost(self, trail: np.ndarray) -> float:
-        """Driving a trail, plus the price of the floor that it leaves."""
-        counter = self.new_counter()
-        self.cover(counter, self.tool_line(trail))
-        return self.vehicle.cost(trail) + self.sample_price * counter.remaining
+    def raise_price(self, factor: float) -> None:
+        """For the lanes too, as each revision lays new ones."""
+        self.price = self.first_price = factor * self.price
 
-    def missed_share(self, trail: np.ndarray) -> float:
+    def cost(self, poses: np.ndarray) -> float:
+        """Driving through the poses, plus the price of the floor that is left."""
         counter = self.new_counter()
-        covered = self.cover(counter, self.tool_line(trail)).sum()
+        self.cover(counter, self.tool_line(poses))
+        return self.vehicle.cost(poses) + self.sample_price * counter.remaining
+
+    def missed_share(self, poses: np.ndarray) -> float:
+        counter = self.new_counter()
+        covered = self.cover(counter, self.tool_line(poses)).sum()
         return counter.remaining / max(counter.remaining + covered, 1)
 
     def can_get_to(self, targets: np.ndarray, pose: np.ndarray) -> bool:
         """Whether a short search finds a way from a pose to any of the target poses."""
-        nearest_first = targets[np.argsort(np.hypot(*(targets[:, :2] - pose[:2]).T))]
-        found = self.finder.search_from_robot(
-            Ends.at(pose), Ends.at(nearest_first), MOST_NODES // 10
-        )
-        return found is not None
+        goals = Ends.nearest_first(targets, pose)
+        return self.finder.search_round_gaps(Ends.at(pose), goals, WAY_OUT_NODES) is not None
 
-    def new_counter(self) -> CoverageCounter:
-        counter = CoverageCounter(self.grid.cspace.checker, self.wanted, self.reach)
-        for border in self.grid.borders:
-            counter.add_zone(border)
-        return counter
-
-    def tool_line(self, trail: np.ndarray) -> np.ndarray:
+    def tool_line(self, poses: np.ndarray) -> np.ndarray:
         """The way of the tool's centre, as a polyline."""
-        longest = 2 * self.width if self.grid.borders else math.inf  # the tool is off at a border
-        return self.space.tool_at(subdivided(trail, longest, STROKE_TURN)[0])
+        # The tool is off along a whole segment that crosses a zone's border.
+        longest = 2 * self.width if self.coverage_grid.borders else math.inf
+        return self.space.tool_at(subdivided(poses, longest, STROKE_TURN)[0])
 
     def cover(self, counter: CoverageCounter, line: np.ndarray) -> np.ndarray:
         """Take the tool along a polyline; return the samples that each step is first to cover."""

@@ -8,12 +8,14 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 from shapely.geometry import LineString
 
-from ..._kernels import WallFollower, trace_edges
+from ..._kernels import WallFollower
 from ...coverage.grid import count_samples
+from ...coverage.sweep.edges import edge_chains
 from ...cspace.masks import grown
 from ...model.geometry import distances_along, headings, nearest_cell
 from ...model.path import subdivided
 from ...search.query import stop_if_cancelled
+from ...support.threads import in_turns
 from .context import STROKE_TURN, ShapedContext
 
 STEP = 2.5  # search bins that the body moves in one step along an edge
@@ -31,16 +33,7 @@ class Wall:
 
 
 def walls_of(context: ShapedContext) -> list[Wall]:
-    """At a zone's border, the tool's edge follows that border."""
-    grid = context.grid
-    places = grid.traversable
-    if grid.zone is not None:
-        box = ndimage.find_objects(grown(grid.zone, 1, np.ones_like(places)).view(np.uint8))[0]
-        depth = np.zeros(places.shape, dtype=np.float32)
-        depth[box] = ndimage.distance_transform_edt((grid.zone | ~grid.cspace.floor())[box]) - 0.5
-        places = places & (depth > min(context.reach - 1, depth[places].max(initial=0) - 0.5))
-    chains = [chain for chain in trace_edges(places) if len(chain) > 2]
-    return [Wall(chain, _corners(chain)) for chain in chains]
+    return [Wall(chain, _corners(chain)) for chain in edge_chains(context) if len(chain) > 2]
 
 
 def edge_passes(
@@ -49,7 +42,7 @@ def edge_passes(
     draft: np.ndarray | None = None,
     closely: bool = False,
 ) -> list[np.ndarray]:
-    """Trails along the walls, with each on the side of the tool or, if that is central, the right.
+    """Paths along the walls, with each on the side of the tool or, if that is central, the right.
 
     After a `draft`, they go only where it leaves floor bare. A body meets a corner otherwise than
     it leaves one, so a central tool then has the walls on its left. `closely` takes shorter
@@ -57,26 +50,25 @@ def edge_passes(
     """
     space = context.space
     side = -1 if space.tool[1] > 0 or (space.tool[1] == 0 and draft is not None) else 1
-    follower = WallFollower(
-        context.vehicle,
-        space.tool,
-        side,
-        (CLOSE_STEP if closely else STEP) * space.bin_size,
-        context.price,
-        context.turnaround,
-        CLOSE_BEAM if closely else BEAM,
-        context.job.cancel,
-    )
-    counter, track = context.new_counter(), None
+    step = (CLOSE_STEP if closely else STEP) * space.bin_size
+    costs, beam = (context.price, context.turnaround), CLOSE_BEAM if closely else BEAM
+    followers = [
+        WallFollower(context.vehicle, space.tool, side, step, *costs, beam, context.job.cancel)
+        for _ in range(2)
+    ]
+    counter, track = context.exact_counter(), None
     if draft is not None:
         context.cover(counter, context.tool_line(draft))
         track = cKDTree(space.tool_at(subdivided(draft, 1, STROKE_TURN)[0]))
-    is_bare = 2 * count_samples(counter.missing) > count_samples(context.wanted)
-    to_do = grown(is_bare, math.ceil(context.reach), context.grid.cspace.field > 0)
-    passes = []
-    for wall in walls:
+    is_bare = np.zeros(space.cspace.shape, dtype=bool)
+    is_bare[context.grid.box] = 2 * count_samples(counter.missing) > count_samples(
+        context.floor_samples
+    )
+    to_do = grown(is_bare, math.ceil(context.reach), space.cspace.field > 0)
+
+    def passes_along(thread: int, wall: Wall) -> list[np.ndarray]:
         stop_if_cancelled(context.job.cancel)
-        points = _evenly(wall, follower.spacing)
+        points = _evenly(wall, followers[thread].spacing)
         if side < 0:
             points = points[::-1] + (0, 0, np.pi)
         columns, rows = nearest_cell(points[:, :2]).T
@@ -84,8 +76,9 @@ def edge_passes(
         depths = context.width * to_do[rows, columns]
         if track is not None:
             depths = np.minimum(depths, track.query(points[:, :2])[0] - slacks).clip(0)
-        passes += follower.follow(points, slacks.astype(float), depths)
-    return passes
+        return followers[thread].follow(points, slacks.astype(float), depths)
+
+    return [poses for passes in in_turns(passes_along, walls) for poses in passes]
 
 
 def _evenly(wall: Wall, spacing: float) -> np.ndarray:
