@@ -59,6 +59,13 @@ def frontier_grid(grid_map: GridMap) -> GridMap:
     return GridMap(frontier[1:-1, 1:-1] * np.int8(OCCUPIED), grid_map.resolution, grid_map.origin)
 
 
+def with_border(grid_map: GridMap) -> GridMap:
+    """The map with unknown cells round it."""
+    border = math.ceil(BORDER / grid_map.resolution)
+    cells = np.pad(grid_map.cells, border, constant_values=UNKNOWN)
+    return GridMap(cells, grid_map.resolution, grid_map.frame.shifted(-border, -border).origin)
+
+
 def at_edge_of(grid_map: GridMap, echoes: np.ndarray) -> np.ndarray:
     """The echoes in the map's outermost cells or in the next ones outside, thinned out.
 

@@ -10,9 +10,12 @@ from scipy.spatial import cKDTree
 from trials import DOOR, FLAT, covering, new_trial, stand, started, swept, walled
 
 from bfsdfs_planner import GridMap, Planner, Settings, load_scene
+from bfsdfs_planner._kernels import mark_sight
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
+from bfsdfs_planner.model.geometry import placed
 from bfsdfs_planner.planning.request import Request, World
+from bfsdfs_planner.sim.scanner import SCANNERS
 
 # Three rooms in a row, with their doors at opposite ends.
 ZIGZAG = walled(6, 3, (2, 0, 2.1, 2.1), (4, 0.9, 4.1, 3))
@@ -185,9 +188,29 @@ def test_the_planner_shows_the_way_to_the_first_look():
     assert len(exploring().answer(Planner(ZIGZAG), (0.5, 0.5), None).poses) == 1
 
 
-@pytest.mark.parametrize("scanner", ["lds01", "front", "depth_camera"])
-def test_it_maps_a_flat_with_any_scanner(scanner):
-    trial = started(exploring(), ZIGZAG, scanner=scanner, **SHORT_SIGHT)
+@pytest.mark.parametrize(
+    ("scanner", "changes", "algorithm"),
+    [
+        ("lds01", {}, "explore"),
+        ("front", {}, "explore"),
+        ("front", {"mounting": (0.0, 0.1, 0.7)}, "explore"),
+        ("depth_camera", {}, "explore"),
+        ("front", {}, "sweep"),
+    ],
+    ids=["all round", "front half", "mounted askew", "depth camera", "before a sweep"],
+)
+def test_it_maps_a_flat_with_any_scanner(scanner, changes, algorithm, monkeypatch):
+    def look_along_the_rays(mapper, pose):
+        eye = mapper._frame.to_cells(placed(pose, model.mounting[:2]))
+        bearings = pose[2] + np.linspace(model.bearings[0], model.bearings[-1], 300)
+        rays = np.column_stack([np.cos(bearings), np.sin(bearings)]) * 2.0 / 0.05
+        mark_sight(mapper._cells, mapper.seen, eye, eye + rays)
+
+    model = replace(SCANNERS[scanner], **changes)
+    monkeypatch.setitem(SCANNERS, scanner, model)
+    monkeypatch.setattr("bfsdfs_planner.sim.trial.Mapper.look", look_along_the_rays)
+    request = Request(Settings(algorithm=algorithm, tool_width=0.6))
+    trial = started(request, ZIGZAG, scanner=scanner, **SHORT_SIGHT)
     assert (trial.run(600), trial.robot.collisions) == (State.COMPLETE, 0), trial.mission.message
     assert known_share(trial, ZIGZAG) > 0.99
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...exploration.known_space import KnownSpace, Opening, is_initial_slam_map, known_area
+from ...exploration.known_space import KnownSpace, Opening, known_area
 from ..course import Course
 from ..detours import NO_WAY
 from ..job import Job
@@ -10,7 +10,7 @@ from ..outcome import Outcome, State, Why
 from ..report import Findings
 from ..snapshot import PlanningSnapshot, Review, Step
 from .cover import Cover
-from .explore import Explore
+from .explore import Explore, is_map_too_small
 
 GROWTH = 2.0  # m² of new map that show that SLAM is at work
 
@@ -33,10 +33,9 @@ class CoverGrowing(Cover):
         self._explore.watch(snapshot)
 
     def first_step(self, snapshot: PlanningSnapshot) -> Step:
-        grid_map = snapshot.world.grid_map
-        self._known_area = known_area(grid_map)
+        self._known_area = known_area(snapshot.world.grid_map)
         may_explore = snapshot.scan_range > 0 and not snapshot.settings.allow_unknown
-        if may_explore and is_initial_slam_map(grid_map):
+        if may_explore and is_map_too_small(snapshot):
             self.is_map_redrawn = True
             return self.next_step(snapshot)
         return super().first_step(snapshot)
@@ -75,7 +74,7 @@ class CoverGrowing(Cover):
         if step := self._explore.next_look(snapshot):
             self._is_exploring = True
             return step
-        if is_initial_slam_map(snapshot.world.grid_map):
+        if is_map_too_small(snapshot):
             return Outcome.failed(Why.NO_SLAM)
         self._known_area = known_area(snapshot.world.grid_map)
         if self.coverage and not self._is_exploring:

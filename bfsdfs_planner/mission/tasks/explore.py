@@ -8,11 +8,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...errors import InvalidInput
+from ...cspace.endpoints import place_robot
+from ...errors import InvalidInput, StartOccupied, StartOutsideMap
 from ...exploration.explorer import Explorer, Goal
-from ...exploration.known_space import KnownSpace, Opening, at_edge_of, is_initial_slam_map
+from ...exploration.known_space import (
+    KnownSpace,
+    Opening,
+    at_edge_of,
+    is_initial_slam_map,
+    with_border,
+)
 from ...exploration.look import field_of_view
 from ...model.geometry import Point, placed
+from ...model.gridmap import UNKNOWN
 from ...model.zones import checked_zones
 from ...planning.planner import Planner
 from ...planning.request import Request
@@ -32,6 +40,7 @@ WORTH_WAITING = 0.5  # m² that a look must promise, for the robot to wait for t
 FIXED_AFTER = 1.5  # metres from the start; SLAM would have had news by then
 FIRST_STEP, MAX_FIRST_STEPS = 0.6, 4  # metres; slam_toolbox takes a scan every half metre
 HEADINGS = np.linspace(0, math.tau, 24, endpoint=False)
+IN_FRONT = 25  # degrees to each side of a heading, by which to tell whether the scanner looks there
 NEAR_LIMIT_MARGIN = 0.2  # metres, so that a thing just in front of a target is seen too
 MAX_REFUSALS = 10  # goals in a row to which the robot has no way, before it stops trying
 
@@ -130,7 +139,7 @@ class Explore(JobTask):
                 "exploring and searching need a scanner, but use_scan is false; "
                 "on a saved map, sweep needs none"
             )
-        if not is_initial_slam_map(snapshot.world.grid_map):  # a bad start is an error
+        if not is_map_too_small(snapshot):  # a bad start is an error
             self._space = KnownSpace(snapshot.map_planner.cspace, snapshot.pose)
         return self.next_step(snapshot)
 
@@ -157,7 +166,7 @@ class Explore(JobTask):
         """None when there is nothing more to see."""
         if wait := self._finish_look(snapshot):
             return wait
-        if is_initial_slam_map(snapshot.world.grid_map):
+        if is_map_too_small(snapshot):
             step = self._slam.wait_for_map(snapshot) or self._take_first_step(snapshot)
             if step:
                 return step
@@ -203,9 +212,15 @@ class Explore(JobTask):
             return None
         self._first_steps += 1
         settings, (x, y, _) = snapshot.settings, snapshot.pose
-        planner = snapshot.map_planner.with_settings(replace(settings, allow_unknown=True))
+        world, view = snapshot.world, snapshot.view
+        planner = snapshot.map_planner.with_map(with_border(world.grid_map), keepout=world.keepout)
+        planner = planner.with_settings(replace(settings, allow_unknown=True))
         runs = np.array([snapshot.free_run(heading) for heading in HEADINGS])
-        for index in np.argsort(-runs):
+        is_unseen = [
+            view is None or not view.sees_toward(heading - snapshot.correction[2], IN_FRONT)
+            for heading in HEADINGS
+        ]
+        for index in np.lexsort((-runs, is_unseen)):
             heading = float(HEADINGS[index])
             ends = placed((x, y, heading), [(0, 0), (FIRST_STEP, 0)])
             course = Course.along(np.column_stack([ends, [heading] * 2]), np.zeros(1, dtype=bool))
@@ -258,7 +273,7 @@ class Explore(JobTask):
         if blockage := self._blockage_before_goal(snapshot):
             return Outcome.incomplete(blockage)
         findings = self.findings()
-        if findings.known_area is None or is_initial_slam_map(snapshot.world.grid_map):
+        if findings.known_area is None or is_map_too_small(snapshot):
             return Outcome.incomplete(Why.NO_SLAM)
         if self._zones and not findings.known_area:
             return Outcome.incomplete(Why.ZONE_NOT_FOUND)
@@ -269,6 +284,25 @@ class Explore(JobTask):
     @property
     def _must_map_everything(self) -> bool:
         return True
+
+
+def is_map_too_small(snapshot: PlanningSnapshot) -> bool:
+    """Whether this is one of SLAM's first maps, on which the robot can't move yet."""
+    grid_map, view = snapshot.world.grid_map, snapshot.view
+    if is_initial_slam_map(grid_map):
+        return True
+    # A scanner that looks only ahead has mapped a sector, and the robot is behind its tip.
+    sector = field_of_view(view.ranges) if view else None
+    if not (view and sector):
+        return False
+    ahead = placed(snapshot.correction, placed((*view.eye, sector[0]), (FIRST_STEP / 2, 0)))
+    try:
+        place_robot(snapshot.map_planner.cspace, snapshot.pose)
+    except (StartOccupied, StartOutsideMap):
+        unmapped = (None, UNKNOWN)
+        behind = 2 * np.array(snapshot.pose[:2]) - ahead
+        return grid_map.value_at(behind) in unmapped and grid_map.value_at(ahead) not in unmapped
+    return False
 
 
 def _aimed_at(goal: Goal, snapshot: PlanningSnapshot) -> tuple[Goal, Point]:
