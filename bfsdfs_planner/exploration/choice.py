@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .._kernels import Cancel
+from ..search.ordering import cheapest_order
 from .known_space import KnownSpace
 from .viewpoints import Visibility
 
@@ -63,40 +65,7 @@ def _stops(
 
 
 def shortest_order(from_start: np.ndarray, between: np.ndarray) -> list[int]:
-    """An open tour from the start: nearest neighbour, then 2-opt and moves of single stops."""
-    count = len(from_start)
-    start, end = count, count + 1  # the end may be anywhere, so getting to it is free
-    lengths = np.zeros((count + 2, count + 2))
-    lengths[:count, :count] = between
-    lengths[start, :count] = lengths[:count, start] = from_start
-
-    tour, left = [start], set(range(count))
-    while left:
-        tour.append(min(left, key=lengths[tour[-1]].__getitem__))
-        left.remove(tour[-1])
-    tour.append(end)
-    while better := _improved(tour, lengths):
-        tour = better
-    return tour[1:-1]
-
-
-def _improved(tour: list[int], lengths: np.ndarray) -> list[int] | None:
-    """The tour after the one change that shortens it most."""
-    a, b = np.array(tour[:-1]), np.array(tour[1:])  # the ends of each leg
-    legs = lengths[a, b]
-    reversing = np.triu(legs[:, None] + legs - lengths[np.ix_(a, a)] - lengths[np.ix_(b, b)], 2)
-
-    stops = b[:-1]
-    taking_out = legs[:-1] + legs[1:] - lengths[a[:-1], b[1:]]
-    moving = taking_out[:, None] + legs - lengths[np.ix_(stops, a)] - lengths[np.ix_(stops, b)]
-    moving[(stops[:, None] == a) | (stops[:, None] == b)] = 0
-
-    if max(reversing.max(), moving.max()) < 1e-6:
-        return None
-    if reversing.max() >= moving.max():
-        first, last = np.unravel_index(reversing.argmax(), reversing.shape)
-        return tour[: first + 1] + tour[last:first:-1] + tour[last + 1 :]
-    stop, leg = np.unravel_index(moving.argmax(), moving.shape)
-    rest = [each for each in tour if each != stops[stop]]
-    rest.insert(rest.index(a[leg]) + 1, int(stops[stop]))
-    return rest
+    """The order of the stops in a tour from the start, which may end anywhere."""
+    lengths = np.pad(between, 1)  # the start comes first, and last an end that costs nothing
+    lengths[0, 1:-1] = lengths[1:-1, 0] = from_start
+    return [stop - 1 for stop in cheapest_order(lengths, Cancel())[1:-1]]

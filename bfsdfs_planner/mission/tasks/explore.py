@@ -220,7 +220,7 @@ class Explore(JobTask):
             view is None or not view.sees_toward(heading - snapshot.correction[2], IN_FRONT)
             for heading in HEADINGS
         ]
-        for index in np.lexsort((-runs, is_unseen)):
+        for index in np.lexsort((-runs, np.array(is_unseen))):
             heading = float(HEADINGS[index])
             ends = placed((x, y, heading), [(0, 0), (FIRST_STEP, 0)])
             course = Course.along(np.column_stack([ends, [heading] * 2]), np.zeros(1, dtype=bool))
