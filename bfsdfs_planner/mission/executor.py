@@ -124,7 +124,7 @@ class Executor:
         self.seconds[self.activity] += clock.step
         trouble = robot.trouble
         if not trouble:
-            self.recovery.obstacles.watch(robot, clock.now)
+            self.recovery.watch()
         self._observe(clock.step, self._tool_works())
 
         if self.phase is Phase.PLANNING:

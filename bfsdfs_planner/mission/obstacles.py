@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 
 from .._kernels import nearest_within
+from ..control.body import Body
 from ..control.poses import inverse
 from ..control.robot_state import RobotState
 from ..model.geometry import Point, Pose, nearest_cell, placed
@@ -64,11 +65,19 @@ class Obstacles:
         marks = self._marks
         return marks[marks["is_in_the_way"] | _is_standing(marks)]
 
+    def follow(self, pose: Pose, body: Body, now: float) -> None:
+        """Note where the robot gets through. An old bump that it drives onto is out of the way."""
+        if math.dist(pose[:2], self._last_pose[:2]) < self._next_step:
+            return
+        self._trail.append(pose)
+        self._last_pose, self._next_step = pose, TRAIL_STEP
+        marks = self._marks
+        old = np.flatnonzero(marks["is_felt"] & marks["is_in_the_way"] & (marks["seen"] < now))
+        if len(old):
+            marks["is_in_the_way"][old] = body.gaps_from(pose, marks["at"][old]) > TRAIL_SLACK
+
     def watch(self, robot: RobotState, now: float) -> None:
-        """Take in the robot's pose, and the newest scan if there is one."""
-        if robot.pose and math.dist(robot.pose[:2], self._last_pose[:2]) >= self._next_step:
-            self._trail.append(robot.pose)
-            self._last_pose, self._next_step = robot.pose, TRAIL_STEP
+        """Take in the newest scan, if there is one."""
         view, echoes = robot.view, robot.newly_unmapped
         if view is None or view.time == self._scanned_at:
             return
@@ -106,7 +115,7 @@ class Obstacles:
         marks = self._marks
         is_near = np.hypot(*(marks["at"] - pose[:2]).T) < BLOCKING_RADIUS
         is_on_path = nearest_within(marks["at"], path, radius) >= 0
-        marks["is_in_the_way"] |= is_on_path | (is_near & _is_standing(marks))
+        marks["is_in_the_way"] |= (is_on_path | (is_near & _is_standing(marks))) & ~marks["is_felt"]
 
     def add(self, points: np.ndarray, now: float) -> None:
         """Put marks in the way that `watch` would not."""
@@ -123,7 +132,7 @@ class Obstacles:
         """
         by_distance = np.argsort(np.hypot(*(edge - edge.mean(axis=0)).T))
         middle = edge[by_distance[: math.ceil(MIDDLE * len(edge))]]
-        felt = self._marks["at"][self._marks["is_felt"]]
+        felt = self._marks["at"][self._marks["is_felt"] & (self._marks["seen"] >= now)]
         is_repeat = (nearest_within(middle, felt, SAME_SPOT) >= 0).all()
         self.add_felt(edge if is_repeat else middle, now, sure_for)
         while self._trail and math.dist(self._trail[-1][:2], self._last_pose[:2]) < APPROACH:
@@ -153,7 +162,7 @@ class Obstacles:
         A bump's marks are a guess. They may close the very gap through which the robot has come.
         """
         marks, trail = self._marks, np.reshape(self._trail, (-1, 3))
-        bumps = np.flatnonzero(marks["is_felt"] & ~marks["is_drop"])
+        bumps = np.flatnonzero(marks["is_felt"] & marks["is_in_the_way"] & ~marks["is_drop"])
         points, width = marks["at"][bumps], clearance + TRAIL_SLACK
         if (nearest_within(points, trail[:, :2], clearance - TRAIL_SLACK) < 0).all():
             return False
@@ -166,6 +175,8 @@ class Obstacles:
         left = np.column_stack([-np.sin(poses[:, 2]), np.cos(poses[:, 2])])
         offsets = ((points - poses[:, :2]) * left).sum(axis=1)
         marks["at"][bumps] += (np.copysign(width, offsets) - offsets)[:, None] * left
+        is_on_other_pass = nearest_within(marks["at"][bumps], trail[:, :2], clearance) >= 0
+        marks["is_in_the_way"][bumps[is_on_other_pass]] = False
         return True
 
     def forget_what_was_seen(self) -> None:

@@ -49,6 +49,13 @@ class Recovery:
         self._setbacks: list[tuple[float, Pose]] = []  # those in the last place
         self._squeezed_from: list[Pose] = []
 
+    def watch(self) -> None:
+        """Call at every tick at which the robot's pose and scan can be trusted."""
+        robot, now = self._context.robot, self._context.clock.now
+        self.obstacles.watch(robot, now)
+        if robot.pose:
+            self.obstacles.follow(robot.pose, body_of(self._robot), now)
+
     def has_stalled(self, now: float, pose: Pose, is_driving: bool) -> bool:
         """Whether the robot is told to drive but stays put, and its driver has not noticed."""
         # It is not asked while the robot is halted, and that time does not count.
