@@ -6,18 +6,20 @@ import numpy as np
 
 from .._kernels import Sight, mark_sight
 from ..control.drive import Velocity, moved
-from ..control.poses import IDENTITY, compose, inverse
+from ..control.poses import IDENTITY, compose, differ, inverse
 from ..cspace.masks import bounding_box
-from ..model.geometry import Point, Pose
+from ..model.geometry import Point, Pose, placed
 from ..model.gridmap import FREE, OCCUPIED, UNKNOWN, GridMap
 from ..settings import Settings
 from .faults import Faults, is_due
+from .scanner import ScannerModel
 
 WANDER_TIME = 15.0  # seconds over which the localiser's error changes
 WANDER_YAW = 0.3  # radians of error in the heading for each metre of error in the place
 JUMP = 0.85  # metres
 
 MAPPING_STRIDE = 0.1  # metres that the robot moves between the scans that are drawn
+MAPPING_TURN = 0.2  # or radians that it turns, if its scanner does not see all round
 MAP_PERIOD = 1.0  # seconds between maps
 
 
@@ -65,15 +67,22 @@ class Mapper:
     Like slam_toolbox's, its maps end where the scans do, and so they grow and their origin moves.
     """
 
-    def __init__(self, truth: GridMap, scan_range: float) -> None:
+    def __init__(
+        self, truth: GridMap, scan_range: float, scanner: ScannerModel | None = None
+    ) -> None:
+        """It draws what that model of scanner has in view; with none, all that is in range."""
+        self._scanner = scanner = scanner or ScannerModel()
         self._frame = truth.frame.shifted(-1, -1)
         is_free = (truth.cells >= FREE) & (truth.cells < Settings().occupied_threshold)
         self._cells = np.pad(is_free * np.uint8(Sight.FREE_CELL), 1)
         self.seen = np.zeros(self._cells.shape, dtype=bool)
-        reach = scan_range / truth.resolution
-        bearings = np.linspace(0, math.tau, math.ceil(math.tau * reach), endpoint=False)
+        reach, view = min(scan_range, scanner.range_max) / truth.resolution, scanner.field_of_view
+        bearings = np.linspace(0, view, math.ceil(view * reach), endpoint=False)
+        self._sees_all_round = view >= math.tau
+        if not self._sees_all_round:
+            bearings += scanner.bearings.min()
         self._fan = reach * np.column_stack([np.cos(bearings), np.sin(bearings)])
-        self._looked_from = (math.inf, math.inf)
+        self._looked_from: Pose = (math.inf, math.inf, 0.0)
         self._drawn_at = -math.inf
         self._last: tuple[int, GridMap] | None = None  # with the count of cells that it shows
 
@@ -88,10 +97,14 @@ class Mapper:
         return self._last[1]
 
     def look(self, pose: Point) -> None:
-        if math.dist(pose[:2], self._looked_from) >= MAPPING_STRIDE:
-            self._looked_from = (pose[0], pose[1])
-            eye = self._frame.to_cells(pose[:2])
-            mark_sight(self._cells, self.seen, eye, eye + self._fan)
+        x, y, yaw, *_ = (*pose, 0.0)
+        turn = math.inf if self._sees_all_round else MAPPING_TURN
+        if not differ((x, y, yaw), self._looked_from, MAPPING_STRIDE, turn):
+            return
+        self._looked_from = (x, y, yaw)
+        eye = self._frame.to_cells(compose((x, y, yaw), self._scanner.mounting)[:2])
+        heading = 0.0 if self._sees_all_round else yaw - self._frame.origin[2]
+        mark_sight(self._cells, self.seen, eye, placed((*eye, heading), self._fan))
 
     def grid_map(self) -> GridMap:
         box = bounding_box(self.seen)

@@ -49,7 +49,9 @@ class Trial:
     ) -> None:
         """With `is_unknown`, the mission is given only what the scanner has seen of the map."""
         self.world, self.robot = world, robot
-        self.mapper = Mapper(world.grid_map, robot.options.scan_range) if is_unknown else None
+        self.mapper: Mapper | None = None
+        if is_unknown:
+            self.mapper = Mapper(world.grid_map, robot.options.scan_range, robot.scanner.model)
         self.track: list[Pose] = []
         self.tool: list[bool] = []
         self.tool_works: list[bool] = []  # it was on, and had been for its delay

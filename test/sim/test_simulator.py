@@ -9,6 +9,7 @@ from checks import rooms
 from bfsdfs_planner import InvalidSetting
 from bfsdfs_planner.model.geometry import placed
 from bfsdfs_planner.sim.dock import Manoeuvre
+from bfsdfs_planner.sim.localisation import Mapper
 from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.scanner import SCANNERS
 from bfsdfs_planner.sim.simulator import Simulator
@@ -179,3 +180,15 @@ def test_robots_see_each_other_collide_and_share_the_people():
     third = robot_at((4, 3, 0), environment=disc.environment, faults="people")
     third.advance(0.1)
     assert disc.people == third.people != []
+
+
+def test_the_mapper_draws_only_what_the_scanner_has_in_view():
+    mapper = Mapper(FLOOR, 8.0, SCANNERS["depth_camera"])
+
+    def knows(*points):
+        return [mapper.grid_map().value_at(point) == 0 for point in points]
+
+    mapper.look((3, 2, math.pi / 2))
+    assert knows((3, 3), (4, 2), (3, 1)) == [True, False, False]
+    mapper.look((3, 2, 0))
+    assert knows((3, 3), (4, 2), (3, 1)) == [True, True, False]
