@@ -5,7 +5,9 @@ They run through the real nodes, with Nav2's map_server and AMCL, and are judged
 
 import argparse
 import json
+import math
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,7 +26,7 @@ from .truth import Truth, draw_track, furnished
 
 ROBOT = "turtlebot4"
 SETTINGS = robot_settings(f"robots/{ROBOT}.yaml", algorithm="sweep")
-TIME_LIMIT = 5000  # seconds
+TIME_LIMIT = 5000  # simulated seconds
 
 # The coffee table and a chair have been moved, and the shoe rack has gone.
 MOVED = {
@@ -71,7 +73,7 @@ def without_ros(case: Case, things: str, seed: int) -> Result:
     return Result(trial.mission.report.as_dict(), track, robot.bumps, robot.collisions)
 
 
-def on_ros(case: Case, things: str, seed: int) -> Result:
+def on_ros(case: Case, things: str, seed: int, minutes: float) -> Result:
     from std_msgs.msg import String, UInt32
 
     from .harness.probe import RobotProbe
@@ -83,7 +85,11 @@ def on_ros(case: Case, things: str, seed: int) -> Result:
         reports = probe.listen(String, "mission/report")
         bumps = probe.listen(UInt32, "robot_simulator/bumps")
         probe.start(algorithm="sweep")
-        probe.outcome(TIME_LIMIT)
+        end = time.monotonic() + 60 * minutes
+        probe.wait(lambda: probe.status["state"] != "running" or time.monotonic() > end, math.inf)
+        if probe.status["state"] == "running":
+            probe.call("mission/cancel")
+        probe.outcome()
         report = json.loads(probe.wait(lambda: reports)[-1].data)
         probe.close()
     return Result(report, np.array(probe.track), bumps[-1].data, probe.collisions[-1].data)
@@ -109,7 +115,10 @@ def launch(map_file: str, x: str, y: str, things: str, seed: str) -> None:
 
 def measure(case: Case, seed: int, given: argparse.Namespace) -> None:
     things = things_for(case, seed)
-    result = (without_ros if given.without_ros else on_ros)(case, things, seed)
+    if given.without_ros:
+        result = without_ros(case, things, seed)
+    else:
+        result = on_ros(case, things, seed, given.minutes)
     report, track, real_map = result.report, result.track, furnished(case.load(), things)
     if report["outcome"] != "complete":
         print(f"{report['message']}\nwith {things}", file=sys.stderr)
@@ -133,6 +142,7 @@ def main() -> None:
     arguments.add_argument("--maps", nargs="+", choices=list(MOVED), default=["house"])
     arguments.add_argument("--seeds", nargs="+", type=int, default=[0])
     arguments.add_argument("--without-ros", action="store_true", help=without_ros.__doc__)
+    arguments.add_argument("--minutes", type=float, default=90, help="of real time, for a ROS job")
     arguments.add_argument("--pictures", type=Path, metavar="FOLDER")
     given = arguments.parse_args()
     print_machine()
