@@ -12,7 +12,7 @@ from ..search.bfs import bfs
 from ..search.dfs import dfs, dfs_recursive
 from ..search.dijkstra import dijkstra
 from ..search.jps import check_jps, jps
-from ..search.twins import Twins
+from ..search.query import Twins
 from ..shaped.query import ByShape, PoseQuery
 from ..shaped.sweep import sweep as footprint_sweep
 from ..support.registry import Algorithm, register

@@ -1,5 +1,8 @@
 """One request's view of the graph: what an algorithm calls, and the record of what it did."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from .._kernels import Cancel, Method, Searcher
@@ -8,6 +11,7 @@ from ..errors import Cancelled, NoValidPath
 from ..model.search_tree import SearchTree
 
 FARTHEST = -1  # as a goal: whichever node lies the most steps away
+MOST_NODES_IN_PYTHON = 2_000
 NO_WAY = "no way over the available nodes leads to the goal"
 
 CameFrom = dict[int, int | None]  # each node found, and the node that it was found from
@@ -113,3 +117,28 @@ class Query:
         if not len(path):
             raise NoValidPath(NO_WAY)
         return path
+
+
+@dataclass(frozen=True)
+class Twins:
+    """A plain search and its compiled twin, which expands the same nodes in the same order.
+
+    The Python one runs when it is watched on a small grid.
+
+    Where moves have many different costs, the twins may pick different paths among the cheapest.
+    A plan must not depend on whether it is watched, so those graphs always go to the kernel.
+    """
+
+    in_python: Callable[[Query, int, int], list[int]]
+    compiled: Method
+
+    def __call__(self, query: Query, start: int, goal: int) -> list[int] | np.ndarray:
+        if query.trace and _is_small_plain_grid(query.graph):
+            return self.in_python(query, start, goal)
+        return query.search(self.compiled, start, goal)
+
+
+def _is_small_plain_grid(graph: Graph) -> bool:
+    if not isinstance(graph, CellGraph) or graph.penalty is not None:
+        return False
+    return graph.node_count <= MOST_NODES_IN_PYTHON
