@@ -50,6 +50,11 @@ class Odometry:
         self.pose, self.time = pose, time
         return follows_on
 
+    @property
+    def period(self) -> float:
+        """The mean seconds between poses."""
+        return (self.time - self._rows[0][0]) / max(len(self._rows) - 1, 1)
+
     def trail(self, since: float = -math.inf) -> list[Pose]:
         """Where the robot has been, up to its newest pose."""
         assert self.pose

@@ -17,6 +17,7 @@ MIN_POINTS = 20  # that two scans must share
 POINT_ERROR = 0.04  # metres
 ODOMETRY_ERROR, ODOMETRY_NOISE = 0.1, 0.003  # the share of a step; metres or radians on top
 TIMING_ERROR, MAX_TIMING = 0.15, 0.6  # seconds: of the first guess; the most that is believed
+SLOWEST_ODOMETRY = 0.15  # seconds between poses; slower ones say nothing of motion within a scan
 RATE_SPAN = 0.05  # seconds over which a velocity is measured
 MEMORY = 50  # fits; older ones fade, as two computers' clocks drift apart
 SETTLED_PERIOD = 2.0  # seconds between fits, once there have been so many
@@ -45,7 +46,7 @@ class TimingFit:
     def add(self, scan: Scan, last: Scan | None, odometry: Odometry, now: float) -> None:
         if not self._fits:
             self.timing = _claimed_timing(scan, now)
-        if last is None or not 0 < scan.time - last.time < 1:
+        if last is None or not 0 < scan.time - last.time < 1 or odometry.period > SLOWEST_ODOMETRY:
             return
         if self._fits > MEMORY and abs(now - self._fitted_at) < SETTLED_PERIOD:
             return
