@@ -122,7 +122,7 @@ class TestNav2(ProbeCase):
 
     def test_a_mission_backs_off_from_a_bump_and_goes_round(self):
         probe, commands = self.probe, self.probe.listen(Twist, "cmd_vel", 1000)
-        probe.set("robot_simulator", things="low 1.3 0.35 1.45 0.55", contact_sensors=True)
+        probe.set("robot_simulator", things="low 1.3 0.3 1.45 0.95", contact_sensors=True)
         probe.wait(lambda: probe.node.count_publishers("bumper"))
         probe.start(goal=[2.5, 0.5])
         probe.call("bfsdfs_planner/clear_goal")
