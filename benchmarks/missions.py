@@ -8,10 +8,10 @@ from scipy.spatial import cKDTree
 
 from bfsdfs_planner import Settings
 from bfsdfs_planner.control.poses import corners_of
-from bfsdfs_planner.cspace.paths import Route
 from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.model.geometry import step_lengths
+from bfsdfs_planner.model.path import Route
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.simulator import Simulator

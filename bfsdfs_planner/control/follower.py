@@ -7,8 +7,7 @@ import numpy as np
 
 from ..model.cornering import ACCELERATION, TURN_ACCELERATION
 from ..model.geometry import Pose, placed, wrap
-from ..model.steering import FOR_THE_PATH, STEERING_TIME
-from ..model.trajectory import TURN_SPACING, is_drivable, subdivided
+from ..model.trajectory import FOR_THE_PATH, STEERING_TIME, TURN_SPACING, close_poses, is_drivable
 from ..settings import Settings, shared
 from ..support.options import Options, option
 from ..support.reasons import Reason
@@ -125,7 +124,7 @@ class Follower:
             turn_acceleration=self._turn_braking(),
         )
         turn_spacing = TURN_SPACING if robot.is_round else checked_turn(robot)
-        self._tracker = Tracker(subdivided(poses, turn_spacing)[0], robot, limits)
+        self._tracker = Tracker(close_poses(poses, turn_spacing)[0], robot, limits)
         self._state = (Drive.DRIVING, None)
 
     def stop(self) -> None:
@@ -350,4 +349,4 @@ class Follower:
 
     def _spot_turn(self, pose: Pose, angle: float) -> np.ndarray:
         ends = np.array([pose, (pose[0], pose[1], pose[2] + angle)])
-        return subdivided(ends, checked_turn(self._robot))[0]
+        return close_poses(ends, checked_turn(self._robot))[0]

@@ -12,7 +12,7 @@ import numpy as np
 from ..model.geometry import Pose, placed
 from ..model.path import directions
 from ..model.robot import Robot
-from ..model.trajectory import STILL, subdivided
+from ..model.trajectory import STILL, close_poses
 from .body import body_of
 from .drive import Hindrance
 from .surroundings import Surroundings
@@ -129,7 +129,7 @@ def _obstruction_of_body(
     """The path begins at the pose that is nearest to the robot's."""
     reach = LOOK_AHEAD + room_to_turn(robot)
     path = path[: np.searchsorted(body_of(robot).sweep(path), reach) + 2]
-    way = subdivided(np.vstack([pose, path[1:]]), checked_turn(robot))[0]
+    way = close_poses(np.vstack([pose, path[1:]]), checked_turn(robot))[0]
     if why := blindness(surroundings, way, robot, int(directions(path)[:1].sum())):
         return why
     return Hindrance.IN_THE_WAY if Passage(surroundings, way, robot).free_length() < reach else None

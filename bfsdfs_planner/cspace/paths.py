@@ -16,8 +16,6 @@ from .endpoints import Endpoint
 # and joins the route the second number of cells farther on.
 MAX_END_GAP, REJOIN = 0.99, 2
 
-Route = Path
-
 
 def made_safe(cspace: ConfigurationSpace, route: Path) -> Path:
     """Replace each step that passes too near an obstacle with the short way round."""

@@ -9,12 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from . import path
 from .cornering import Limits
 from .geometry import Point, step_lengths, wrap
-from .path import directions, heading_changes, slip_angles
+from .path import directions, heading_changes, slip_angles, subdivided
 from .robot import Robot
-from .steering import STEERING_TIME, Steering
 
 ARM = 0.2  # metres
 SPACING, TURN_SPACING = 0.05, 0.2  # the most metres and radians between two poses
@@ -22,6 +20,11 @@ STILL = 1e-6  # metres or radians that are no motion
 SLIDE = 0.12  # radians between a segment and the heading, beyond which wheels can't drive it
 HAND_OVER_TIME = 0.3  # seconds that a robot stands at a change of direction
 TIGHTER = 1.1  # than its turning radius, a curve is still tried
+
+STEERING_TIME = 0.6  # seconds in which the wheels swing from full lock to full lock
+STRAY = 0.003  # metres by which spreading that largest jump takes the car off its path
+FOR_THE_PATH = 0.8  # the share of the steering's speed that a path may use; the rest is feedback
+WINDOW = np.linspace(-0.5, 0.5, 7)  # the places on the stretch at which the heading is sampled
 
 
 class Trajectory:
@@ -58,6 +61,52 @@ class Trajectory:
         )[::-1]
 
 
+class Steering:
+    """How a car's steering follows a path, and how fast the car may go for that.
+
+    A path's curvature jumps where a line meets an arc, or an arc another. Wheels need time to swing
+    round, so the car spreads each jump evenly over a short stretch, half before it and half after.
+    It slows down until the steering can keep up on that stretch.
+
+    `lengths` and `turns` are those of the path's segments. Lengths are negative in reverse.
+    """
+
+    def __init__(self, lengths: np.ndarray, turns: np.ndarray, limits: Limits) -> None:
+        self._lengths, self._turns, self._limits = lengths, turns, limits
+        self._along = np.r_[0, np.abs(lengths).cumsum()]
+        self._turned = np.r_[0, turns.cumsum()]
+        self._largest_jump = 2 / limits.turning_radius
+        # A jump j in curvature that is spread over a length l shifts the car by j l² / 24.
+        self._stretch = math.sqrt(24 * STRAY / self._largest_jump)
+        self._moving = moving = np.flatnonzero(lengths)
+        self._is_reversal = np.diff(np.sign(lengths[moving])) != 0
+        self._stops = np.r_[0, self._along[moving[1:][self._is_reversal]], self._along[-1]]
+
+    def top_speeds(self) -> np.ndarray:
+        """For each segment, the speed at which the steering keeps up with the jumps near it."""
+        moving, half = self._moving, self._stretch / 2
+        curvatures = self._turns[moving] / np.abs(self._lengths[moving])
+        jumps = np.abs(np.diff(curvatures)) * ~self._is_reversal  # there it steers as it sets off
+        places, total = self._along[moving[1:]], np.r_[0, jumps.cumsum()]
+        first = np.searchsorted(places, self._along[:-1] - half)
+        last = np.searchsorted(places, self._along[1:] + half)
+        change_per_metre = (total[last] - total[first]) / self._stretch + 1e-9
+        for_wheels = FOR_THE_PATH * self._largest_jump / STEERING_TIME / change_per_metre
+        for_body = np.sqrt(FOR_THE_PATH * self._limits.turn_acceleration / change_per_metre)
+        return np.minimum(for_wheels, for_body)
+
+    def at(self, segment: int, share: float) -> tuple[float, float]:
+        """The curvature to steer so far along a segment, and the turn that it is ahead by there."""
+        along = self._along[segment] + share * abs(self._lengths[segment])
+        to_stop = np.abs(self._stops - along).min()
+        stretch = min(self._stretch, 2 * to_stop)  # it never reaches past a change of direction
+        if stretch < 1e-6:
+            return float(self._turns[segment] / (abs(self._lengths[segment]) + 1e-9)), 0.0
+        turned = np.interp(along + stretch * WINDOW, self._along, self._turned)
+        mean = (turned[:-1] + turned[1:]).mean() / 2
+        return float((turned[-1] - turned[0]) / stretch), float(mean - turned[len(WINDOW) // 2])
+
+
 def seconds_along(poses: np.ndarray, robot: Robot) -> np.ndarray:
     """How long each segment takes, for poses whose yaw is the body's."""
     close, segments = close_poses(poses, TURN_SPACING)
@@ -89,10 +138,7 @@ def is_drivable(poses: np.ndarray, robot: Robot) -> bool:
 
 def close_poses(poses: np.ndarray, turn_spacing: float) -> tuple[np.ndarray, np.ndarray]:
     """Poses as a driver needs them, and for each new segment the old one that it is part of."""
-    return path.subdivided(poses, SPACING, turn_spacing, along_arcs=False)
-
-
-subdivided = close_poses
+    return subdivided(poses, SPACING, turn_spacing, along_arcs=False)
 
 
 def left_of_segment(pose: Point, start: Sequence[float], end: Sequence[float]) -> float:

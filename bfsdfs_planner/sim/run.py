@@ -7,11 +7,10 @@ import numpy as np
 
 from ..control.follower import FollowerOptions
 from ..coverage.metrics import measure_coverage
-from ..cspace.paths import Route
 from ..mission.options import MissionOptions
 from ..mission.report import Report
 from ..model.geometry import Point
-from ..model.path import Purpose
+from ..model.path import Purpose, Route
 from ..planning.plan import Plan
 from ..planning.planner import Planner
 from ..planning.request import Request, World

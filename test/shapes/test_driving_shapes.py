@@ -16,7 +16,7 @@ from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.model.path import directions
-from bfsdfs_planner.model.trajectory import subdivided
+from bfsdfs_planner.model.trajectory import close_poses
 from bfsdfs_planner.planning.request import Request
 from bfsdfs_planner.sim.options import SimulatorOptions
 
@@ -68,7 +68,7 @@ def test_a_plan_is_driven_as_it_is_through_a_door_and_round(name):
     trial = trial_for(ROBOTS[name], DOORWAY, start)
     trial.mission.start(request)
     trial.step()
-    planned = subdivided(trial.mission.executor.course.poses, 0.02)[0]
+    planned = close_poses(trial.mission.executor.course.poses, 0.02)[0]
     assert (trial.run(60), trial.robot.collisions) == (State.COMPLETE, 0)
     track, robot = np.array(trial.track), request.settings.robot
     assert cKDTree(planned[:, :2]).query(track[:, :2])[0].max() < 0.04
