@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 
 from bfsdfs_planner import Settings, algorithm_names
-from bfsdfs_planner.control.follower import FollowerOptions, RobotSettings
-from bfsdfs_planner.mission.options import MissionOptions
+from bfsdfs_planner.mission.tasks.patrol import MAX_LAPS, MAX_PLACES
 from bfsdfs_planner.ros import declared
-from bfsdfs_planner.sim.options import SimulatorOptions
+from bfsdfs_planner.sim.environment import KINDS
 from bfsdfs_planner.support import limits
 from bfsdfs_planner.support.options import Options
 from bfsdfs_planner.support.registry import find_algorithm
@@ -44,6 +43,12 @@ def options(*classes: type[Options]) -> str:
     return table(["Name", "Default", "Values", "Meaning"], rows) + also
 
 
+def node_options(node: str) -> str:
+    """The settings and the lifecycle's options have tables of their own."""
+    listed_above = (Settings, declared.LifecycleOptions)
+    return options(*(each for each in declared.NODES[node] if each not in listed_above))
+
+
 def tables() -> dict[str, str]:
     algorithms = map(find_algorithm, algorithm_names())
     sizes = {
@@ -54,8 +59,10 @@ def tables() -> dict[str, str]:
         "Floor to cover, in squares as wide as the tool": limits.MAX_TOOL_SQUARES,
         "Poses in a plan": limits.MAX_POSES,
         "Corners of a zone": limits.MAX_ZONE_CORNERS,
-        "Rooms in a rooms file": limits.MAX_ROOMS,
+        "Rooms in a rooms file; likewise no-go areas, and places": limits.MAX_ROOMS,
         "Bytes in a rooms file": limits.MAX_ROOMS_FILE,
+        "Places in a patrol": MAX_PLACES,
+        "Laps of a patrol": MAX_LAPS,
     }
     return {
         "algorithms": table(
@@ -63,13 +70,12 @@ def tables() -> dict[str, str]:
         ),
         "settings": options(Settings),
         "lifecycle": options(declared.LifecycleOptions),
-        "planner": options(declared.PlannerOptions),
-        "mission": options(MissionOptions, declared.WiringOptions),
-        "path_follower": options(FollowerOptions, RobotSettings, declared.RobotOptions),
-        "robot_simulator": options(
-            SimulatorOptions, declared.ClockOptions, declared.MappingOptions, declared.RobotOptions
-        ),
-        "mock_map_publisher": options(declared.MockMapOptions),
+        "planner": node_options(declared.PLANNER_NODE),
+        "mission": node_options("mission"),
+        "path_follower": node_options("path_follower"),
+        "robot_simulator": node_options("robot_simulator"),
+        "things": table(["Thing", "What it is"], [[f"`{k}`", text] for k, text in KINDS.items()]),
+        "mock_map_publisher": node_options("mock_map_publisher"),
         "limits": table(["What", "At most"], [[name, f"{size:,}"] for name, size in sizes.items()]),
     }
 
