@@ -97,7 +97,7 @@ class Mapper:
         return self._last[1]
 
     def look(self, pose: Point) -> None:
-        x, y, yaw, *_ = (*pose, 0.0)
+        x, y, yaw = pose[0], pose[1], pose[2] if len(pose) > 2 else 0.0
         turn = math.inf if self._sees_all_round else MAPPING_TURN
         if not differ((x, y, yaw), self._looked_from, MAPPING_STRIDE, turn):
             return
