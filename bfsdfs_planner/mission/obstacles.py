@@ -140,14 +140,17 @@ class Obstacles:
         self._next_step = APPROACH
 
     def add_felt(self, points: np.ndarray, now: float, sure_for: float) -> None:
-        """One touch confirms the whole thing, so that it need not be felt all round again."""
+        """One touch confirms the whole thing, so that it need not be felt all round again.
+
+        The longer that it has stood there, the longer it is until the next try.
+        """
         new = _marks_at(points, now)
         new["is_in_the_way"] = new["is_felt"] = True
         self._marks = marks = np.concatenate([self._marks, new])
         is_near = nearest_within(marks["at"], points, FELT_THING_SIZE) >= 0
         same = is_near & marks["is_felt"] & ~marks["is_drop"]
-        marks["since"][same] = marks["since"][same].min(initial=now)
-        marks["seen"][same] = now + sure_for
+        since = marks["since"][same].min(initial=now)
+        marks["since"][same], marks["seen"][same] = since, now + max(sure_for, 2 * (now - since))
 
     def add_drop(self, points: np.ndarray) -> None:
         """A drop has always been there and always will be, so nothing waits for it to leave."""
