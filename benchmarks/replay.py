@@ -99,7 +99,8 @@ def replay(
             stops[getattr(why, "name", str(why))] += 1 / len(ticks)
     turns = recording.odometry_at(stamps) - recording.odometry_at(stamps - 0.25)
     is_turning = np.abs(turns[:, 2]) > TURNING * 0.25
-    return Result(stops, np.array(errors), is_turning, cpu / len(stamps))
+    has_begun = np.array([arrival >= ticks[0] for arrival, _ in recording.scans])
+    return Result(stops, np.array(errors)[has_begun], is_turning[has_begun], cpu / len(stamps))
 
 
 def _error(pose: Point, truth: Point) -> tuple[float, float]:

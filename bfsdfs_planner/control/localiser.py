@@ -12,11 +12,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.geometry import Pose
+from ..model.geometry import Pose, wrap
 from ..model.gridmap import GridMap
 from .poses import IDENTITY, between, compose, differ, inverse
 from .scan import Rays
-from .scan_matcher import MIN_HITS, THROUGH, TOLERANCE, Agreement, ScanMatcher
+from .scan_matcher import LEVER, MIN_HITS, THROUGH, TOLERANCE, Agreement, ScanMatcher
 from .walls import Walls
 
 FAR = 0.5  # metres or radians; two poses this far apart are different places
@@ -28,7 +28,7 @@ CLEARLY = 0.1  # of the echoes, by which one fit must beat another
 ON_WALL = 0.08  # metres; an echo this near a mapped wall is that wall
 
 USUAL_ERROR, LEAST_ERROR = 0.08, 0.04  # metres, of a localiser: until it is measured; at best
-LEAST_MATCH_ERROR = 0.015  # metres
+UNCONFIRMED = 1 / 3  # the share of its correction by which a match to one side is taken to be out
 ERROR_OVER_MISFIT = 0.3  # metres by which a match is out, if all its echoes just miss the walls
 MISFIT_SCANS = 100  # over which that share is averaged
 SETTLING_SCANS = 10  # that a match takes to settle on a wall that has come into view
@@ -74,13 +74,13 @@ class Localiser:
         self.external_map_to_odom: Pose = IDENTITY
         self._map: tuple[GridMap, int] | None = None
         self._walls: Walls | None = None
-        self._match_error, self._is_view_narrow = MatchError(), False
+        self._match = MatchQuality()
         self.reset()
 
     def reset(self) -> None:
         """Forget the refinement, for when odometry has jumped."""
         self.correction = self._smoothed = self._matched = self.external_map_to_odom
-        self._has_searched, self._searched_at, self._weight_of_match = False, -math.inf, 0.0
+        self._has_searched, self._searched_at = False, -math.inf
         self._last_told: tuple[Pose, float] | None = None  # odometry's pose then, and the time
         self._jumped_at: float | None = None
         self._far_since: float | None = None  # the match has been far from the localiser's pose
@@ -100,7 +100,7 @@ class Localiser:
 
     def sideways_error(self, heading: float) -> float:
         """The standard deviation of the position across a heading; 0 where walls fix it."""
-        is_fixed = self._weight_of_match > 0.5 and self.matcher.fixes(heading + math.pi / 2)
+        is_fixed = self._match.weight > 0.5 and self.matcher.fixes(heading + math.pi / 2)
         return 0.0 if is_fixed else self.wander.error
 
     def add_correction(self, correction: Pose, odom_pose: Pose, now: float) -> None:
@@ -146,14 +146,15 @@ class Localiser:
         anchor = told if self._far_since is None else predicted
         found = self._compare(walls, rays, self.matcher.track(walls, rays, predicted, anchor))
         is_fixed = self._has_searched and self.matcher.fixes(predicted[2] + math.pi / 2)
-        self._match_error.add_step(predicted, found.pose, driven, is_fixed)
+        self._match.add_step(predicted, found.pose, driven, is_fixed)
         # Tracking can lose its hold on the walls without a sign, so it is checked now and then.
         period = SEARCH_PERIOD / (4 if self.is_in_doubt else 1)
         if rays.on_surface.any() and not 0 <= now - self._searched_at < period:
             found = self._search(told, found, now)
         self._matched = compose(found.pose, inverse(rays.pose))
-        self._is_view_narrow = rays.is_narrow
-        self._match_error.add_fit(found, self._count_witnesses(found))
+        self._match.weigh(
+            found, compose(self._smoothed, rays.pose), self.matcher, self.wander.error
+        )
         self._blend(rays.pose)
         self._check_if_lost(found, driven)
         return found
@@ -171,44 +172,16 @@ class Localiser:
         self._end_doubt()
         return found
 
-    def _count_witnesses(self, found: MapComparison) -> tuple[int, int]:
-        """The echoes that lie on a wall from the matched pose only; from the localiser's only."""
-        assert found.walls
-        points, told = found.rays.ends[found.rays.samples], compose(self._smoothed, found.rays.pose)
-        if not differ(found.pose, told, TOLERANCE / 2, TOLERANCE / 2):
-            return 0, 0
-        matched, other = (
-            self.matcher.misses(found.walls, each, points) for each in (found.pose, told)
-        )
-        differs = np.abs(matched - other) > TOLERANCE
-        return int(np.sum(differs & (matched < TOLERANCE))), int(
-            np.sum(differs & (other < TOLERANCE))
-        )
-
     def _end_doubt(self) -> None:
         if self.is_in_doubt:
             self._jumped_at, self._smoothed = None, self.external_map_to_odom
             self._searched_at = -math.inf
 
     def _blend(self, odom_pose: Pose) -> None:
-        """The match counts fully with half the localiser's error, and not at all with as much."""
-        if not self._has_searched:
+        if self._has_searched:
+            self.correction = _between(self._smoothed, self._matched, self._match.weight, odom_pose)
+        else:
             self.correction = self._matched = self._smoothed
-            return
-        error = self._error_of_localiser()
-        apart = math.dist(
-            *(compose(each, odom_pose)[:2] for each in (self._smoothed, self._matched))
-        )
-        match_error = max(self._match_error.metres(apart), LEAST_MATCH_ERROR)
-        self._weight_of_match = weight = min(max(2 * (1 - match_error / error), 0.0), 1.0)
-        self.correction = _between(self._smoothed, self._matched, weight, odom_pose)
-
-    def _error_of_localiser(self) -> float:
-        """A steady error does not show as wander, but a wide view of the walls can prove one."""
-        wander = self.wander.error
-        if self._is_view_narrow:
-            return max(wander, LEAST_MATCH_ERROR) if math.isfinite(wander) else LEAST_MATCH_ERROR
-        return max(wander, LEAST_ERROR) if math.isfinite(wander) else USUAL_ERROR
 
     def _check_if_lost(self, found: MapComparison, driven: float) -> None:
         """Most rays pass through walls. Beside glass that comes about by degrees, and ends."""
@@ -246,24 +219,23 @@ def _between(first: Pose, second: Pose, share: float, odom_pose: Pose) -> Pose:
     return compose(pose, inverse(odom_pose))
 
 
-class MatchError:
-    """How far out the scan matcher is, by three signs of a map that is not true to the building.
+class MatchQuality:
+    """Gives the match a `weight`: 1 with half the localiser's error, and 0 with as much.
 
-    Many echoes lie just beside its walls. Some walls fit only from the localiser's pose. And the
-    match pushes the robot from side to side, as it holds on to one wall and then to another.
+    Its error is judged by the signs of a map that is not true to the building:
+    - many echoes lie just beside the walls;
+    - some walls fit only from the localiser's pose;
+    - no wall on the other side confirms the one that moves the pose, which may just be misdrawn;
+    - the match pushes the robot from side to side, as it holds on to one wall and then to another.
     """
 
     def __init__(self) -> None:
+        self.weight = 0.0
         self._wander = Wander()
-        self._misfit, self._scans = 0.0, 0
-        self._for_match = self._for_localiser = 0.0  # echoes, as a running mean
         self._driven, self._fixed_for = 0.0, 0
-
-    def metres(self, apart: float) -> float:
-        """`apart` is the distance between the matched pose and the localiser's."""
-        dissent = self._for_localiser / (self._for_match + self._for_localiser + 1)
-        wander = self._wander.error if math.isfinite(self._wander.error) else 0.0
-        return math.hypot(ERROR_OVER_MISFIT * self._misfit, 2 * dissent * apart, wander)
+        self._misfit, self._scans = 0.0, 0
+        self._witnesses = np.zeros(3)  # the running mean of `_count_witnesses`
+        self._proven_error = 0.0  # of the localiser; a steady error does not show as wander
 
     def add_step(self, predicted: Pose, matched: Pose, driven: float, is_fixed: bool) -> None:
         """Where no wall fixes the pose, the match follows the localiser. That does not count."""
@@ -272,20 +244,55 @@ class MatchError:
             self._wander.add(predicted, matched, driven - self._driven)
         self._driven = driven
 
-    def add_fit(self, found: MapComparison, witnesses: tuple[int, int]) -> None:
-        fit = found.fit
-        if fit.hits + fit.near_misses < MIN_HITS:
+    def weigh(self, found: MapComparison, told: Pose, matcher: ScanMatcher, wander: float) -> None:
+        """`told` is the localiser's pose for the scan, and `wander` its measured error."""
+        if found.fit.hits + found.fit.near_misses < MIN_HITS:
             return
-        misfit = fit.near_misses / (fit.hits + fit.near_misses)
-        # A lawn's map has only a border, and a fence need not stand on that.
-        is_enclosed = np.mean(found.is_on_wall & found.rays.has_echo) >= ENCLOSED
-        if not (is_enclosed or (found.walls and found.walls.has_any)):
-            misfit = 1.0
         self._scans = min(self._scans + 1, MISFIT_SCANS)
-        self._misfit += (misfit - self._misfit) / self._scans
-        scans = min(self._scans, SETTLING_SCANS)
-        self._for_match += (witnesses[0] - self._for_match) / scans
-        self._for_localiser += (witnesses[1] - self._for_localiser) / scans
+        self._misfit += (_misfit(found) - self._misfit) / self._scans
+        rate = 1 / min(self._scans, SETTLING_SCANS)
+        self._witnesses += rate * (_count_witnesses(found, told, matcher) - self._witnesses)
+        pushing, pulling, dissenting = self._witnesses.tolist()
+        is_confirmed = min(pushing, pulling) >= MIN_HITS
+
+        turn = wrap(found.pose[2] - told[2])
+        apart = math.hypot(math.dist(found.pose[:2], told[:2]), LEVER * turn)
+        own_error = math.hypot(
+            ERROR_OVER_MISFIT * self._misfit,
+            2 * apart * dissenting / (pushing + pulling + dissenting + 1),
+            0.0 if is_confirmed else UNCONFIRMED * apart,
+            self._wander.error if math.isfinite(self._wander.error) else 0.0,
+        )
+        if math.isinf(wander):
+            wander = USUAL_ERROR if is_confirmed else 0.0
+        other_error = max(wander, self._proven_error, LEAST_ERROR)
+        self.weight = min(max(2 * (1 - own_error / other_error), 0.0), 1.0)
+        if is_confirmed:
+            self._proven_error += rate * (self.weight * apart - self._proven_error)
+
+
+def _misfit(found: MapComparison) -> float:
+    """The share of the echoes near walls that just miss them."""
+    # A lawn's map has only a border, and a fence need not stand on that.
+    has_walls = found.walls is not None and found.walls.has_any
+    if not has_walls and np.mean(found.is_on_wall & found.rays.has_echo) < ENCLOSED:
+        return 1.0
+    return found.fit.near_misses / (found.fit.hits + found.fit.near_misses)
+
+
+def _count_witnesses(found: MapComparison, told: Pose, matcher: ScanMatcher) -> np.ndarray:
+    """Count the echoes that lie on a wall from only one of the two poses.
+
+    Those for the match push the robot away from their walls, or pull it nearer. Those for the
+    localiser dissent.
+    """
+    if not (found.walls and differ(found.pose, told, TOLERANCE / 2, TOLERANCE / 2)):
+        return np.zeros(3)
+    points = found.rays.ends[found.rays.samples]
+    matched, other = (matcher.misses(found.walls, pose, points) for pose in (found.pose, told))
+    differs = np.abs(matched - other) > TOLERANCE
+    is_for, dissents = (differs & (np.abs(each) < TOLERANCE) for each in (matched, other))
+    return np.count_nonzero([is_for & (other < 0), is_for & (other > 0), dissents], axis=1)
 
 
 class Wander:

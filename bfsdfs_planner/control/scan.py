@@ -111,7 +111,7 @@ class Rays:
         """The indices of evenly spaced echoes, so that what is near does not outweigh the rest."""
         return evenly_spaced(self.ends, self.has_echo)
 
-    @cached_property
+    @property
     def is_narrow(self) -> bool:
         """Whether one thing, such as a pane of glass, can fill the scanner's whole view."""
         return self.field_of_view < WIDE

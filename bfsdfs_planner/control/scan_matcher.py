@@ -88,8 +88,8 @@ class ScanMatcher:
         return best
 
     def misses(self, walls: Walls, pose: Pose, points: np.ndarray) -> np.ndarray:
-        """How far points in the robot's frame are from the face of a wall, up to THROUGH."""
-        return np.abs(walls.distances(pose, points) + self.depth).clip(max=THROUGH)
+        """How far points in the robot's frame lie before the face of a wall, within ±THROUGH."""
+        return (walls.distances(pose, points) + self.depth).clip(-THROUGH, THROUGH)
 
     def agreement(self, walls: Walls, rays: Rays, pose: Pose) -> Agreement:
         return self.agreement_of(

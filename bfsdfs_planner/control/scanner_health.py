@@ -26,6 +26,7 @@ from .surroundings import View, has_gap
 
 SURE_RANGE = 0.8  # the share of the scanner's range within which a wall should give an echo
 ENOUGH_DEGREES = 10  # to judge by
+WIDE_FAULT = 60  # degrees that miss a wall at once; more than a door usually fills
 FROZEN = 0.04  # metres or radians of motion that no scan of the real world sits out unchanged
 NEAR_LIMIT = 0.5  # metres; until it shows otherwise, a scanner may be blind to what is nearer
 NEAR_SLACK = 0.06  # metres
@@ -81,7 +82,10 @@ class ScannerHealth:
             is_suspect = is_mute & is_unproven & (on_map.expected < sure_range)
             if np.count_nonzero(is_suspect) >= ENOUGH_DEGREES:
                 is_suspect &= on_map.structure_ranges() < sure_range
-                self._is_dead[degrees[_gaps_with(rays, is_suspect) & is_unproven]] = True
+                # A fault takes a whole sector, also where that faces open space.
+                enough = WIDE_FAULT if len(echoing) else ENOUGH_DEGREES
+                is_suspect |= _gaps_with(rays, is_suspect, enough) & is_unproven
+                self._is_dead[degrees[is_suspect]] = True
 
         is_working = ~self._is_dead[degrees]
         self._is_silent = not len(echoing) and not is_working.any()
@@ -103,7 +107,7 @@ class ScannerHealth:
         if np.count_nonzero(is_lost) >= ENOUGH_DEGREES:
             places = rays.ends_at(ranges.clip(max=FAR))[is_lost]
             is_lost[is_lost] = nearest_within(places, rays.ends[rays.on_surface], MOVED) < 0
-            self._is_doubted[rays.degrees[_gaps_with(rays, is_lost)]] = True
+            self._is_doubted[rays.degrees[_gaps_with(rays, is_lost, ENOUGH_DEGREES)]] = True
 
     def _remember_echoes(self, scan: Scan, rays: Rays, on_map: MapComparison) -> None:
         """Those from walls are kept longer, as a turn takes them into a dead part bit by bit."""
@@ -120,14 +124,14 @@ class ScannerHealth:
             self.sees_behind = not has_gap(sees, math.pi, 90)
 
 
-def _gaps_with(rays: Rays, is_amiss: np.ndarray) -> np.ndarray:
+def _gaps_with(rays: Rays, is_amiss: np.ndarray, enough: int) -> np.ndarray:
     """The rays of each gap between two surfaces in which enough degrees are amiss."""
     gaps = np.cumsum(rays.on_surface)
     if rays.field_of_view == DEGREES:
         gaps[gaps == gaps[-1]] = 0
     amiss = np.unique(gaps[is_amiss] * DEGREES + rays.degrees[is_amiss]) // DEGREES
     counts = np.bincount(amiss, minlength=len(gaps) + 1)
-    return (counts[gaps] >= ENOUGH_DEGREES) & ~rays.on_surface
+    return (counts[gaps] >= enough) & ~rays.on_surface
 
 
 def _nearest_along(rays: Rays, points: np.ndarray, spread: int) -> np.ndarray:

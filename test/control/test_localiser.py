@@ -33,6 +33,12 @@ def test_a_good_localiser_is_not_overruled_on_a_map_whose_walls_are_misdrawn():
     assert trial.mission.state is State.COMPLETE
 
 
+def test_one_wall_that_is_misdrawn_does_not_move_the_robot():
+    hall = walled(12, 12)
+    trial = new_trial(hall, start=(6, 1, 0), scan_range=3.5, obstacles=(0, 0, 12, 0.15))
+    assert pose_errors(trial, 5).max() < 0.03
+
+
 def test_a_drifting_localiser_is_refined_on_a_good_map():
     trial = started(trip((13, 1)), CORRIDOR, start=(1, 1, 0), faults="drift, bias")
     stand(trial, 42)
