@@ -81,7 +81,9 @@ class Localiser:
         """Forget the refinement, for when odometry has jumped."""
         self.correction = self._smoothed = self._matched = self.external_map_to_odom
         self._has_searched, self._searched_at = False, -math.inf
-        self._last_told: tuple[Pose, float] | None = None  # odometry's pose then, and the time
+        self._last_correction: tuple[Pose, float] | None = (
+            None  # odometry's pose then, and the time
+        )
         self._jumped_at: float | None = None
         self._far_since: float | None = None  # the match has been far from the localiser's pose
         self._through_share, self._fits_until = 0.0, -math.inf
@@ -105,20 +107,23 @@ class Localiser:
 
     def add_correction(self, correction: Pose, odom_pose: Pose, now: float) -> None:
         """The localiser's transform, and odometry's newest pose with its time."""
-        told, before = compose(correction, odom_pose), compose(self.external_map_to_odom, odom_pose)
-        last, self._last_told = self._last_told, (odom_pose, now)
+        external, before = (
+            compose(correction, odom_pose),
+            compose(self.external_map_to_odom, odom_pose),
+        )
+        last, self._last_correction = self._last_correction, (odom_pose, now)
         self.external_map_to_odom = correction
         if last is None:
             self.correction = self._smoothed = self._matched = correction
             return
         limit = FAR if self._has_searched else JUMP_WITHOUT_SCANS
-        has_jumped = differ(told, before, limit, FAR)
+        has_jumped = differ(external, before, limit, FAR)
         if has_jumped:
             self._jumped_at, self._searched_at = now, -math.inf
         elif not self.is_in_doubt:
-            self.wander.add(before, told, math.dist(last[0][:2], odom_pose[:2]))
+            self.wander.add(before, external, math.dist(last[0][:2], odom_pose[:2]))
         if self._jumped_at is not None:
-            is_back = not differ(told, compose(self.correction, odom_pose), limit, FAR)
+            is_back = not differ(external, compose(self.correction, odom_pose), limit, FAR)
             if is_back or abs(now - self._jumped_at) >= DOUBT:
                 self._end_doubt()
         if not self.is_in_doubt:
@@ -132,8 +137,8 @@ class Localiser:
         if self._map is None:
             nowhere = np.full(len(rays.ends), np.inf)
             return MapComparison(rays, predicted, None, nowhere < 0, nowhere, Agreement(0, 0, 0))
-        told = compose(self.external_map_to_odom, rays.pose)
-        if not differ(told, predicted, FAR, FAR):
+        external = compose(self.external_map_to_odom, rays.pose)
+        if not differ(external, predicted, FAR, FAR):
             self._far_since = None
         elif self._far_since is None:
             self._far_since = now
@@ -143,14 +148,14 @@ class Localiser:
             unmatched = self._compare(walls, rays, predicted)
             if np.isfinite(unmatched.expected).any():  # walls are near, but give no echo just now
                 return unmatched
-        anchor = told if self._far_since is None else predicted
+        anchor = external if self._far_since is None else predicted
         found = self._compare(walls, rays, self.matcher.track(walls, rays, predicted, anchor))
         is_fixed = self._has_searched and self.matcher.fixes(predicted[2] + math.pi / 2)
         self._match.add_step(predicted, found.pose, driven, is_fixed)
         # Tracking can lose its hold on the walls without a sign, so it is checked now and then.
         period = SEARCH_PERIOD / (4 if self.is_in_doubt else 1)
         if rays.on_surface.any() and not 0 <= now - self._searched_at < period:
-            found = self._search(told, found, now)
+            found = self._search(external, found, now)
         self._matched = compose(found.pose, inverse(rays.pose))
         self._match.weigh(
             found, compose(self._smoothed, rays.pose), self.matcher, self.wander.error
@@ -159,12 +164,12 @@ class Localiser:
         self._check_if_lost(found, driven)
         return found
 
-    def _search(self, told: Pose, tracked: MapComparison, now: float) -> MapComparison:
+    def _search(self, external: Pose, tracked: MapComparison, now: float) -> MapComparison:
         """The fit that is found from the localiser's pose, if it beats the tracked one."""
-        rays, walls, own = tracked.rays, self._walls_round(told), tracked.fit
+        rays, walls, own = tracked.rays, self._walls_round(external), tracked.fit
         is_wide = not self._has_searched or own.through > own.hits / 3 or self.is_in_doubt
         self._has_searched, self._searched_at = True, now
-        found = self._compare(walls, rays, self.matcher.search(walls, rays, told, is_wide))
+        found = self._compare(walls, rays, self.matcher.search(walls, rays, external, is_wide))
         margin = max(CLEARLY * len(rays.samples), MIN_HITS)
         has_stayed_far = self._far_since is not None and now - self._far_since >= DOUBT
         if found.fit.score - own.score <= (-margin if has_stayed_far else margin):
@@ -244,19 +249,21 @@ class MatchQuality:
             self._wander.add(predicted, matched, driven - self._driven)
         self._driven = driven
 
-    def weigh(self, found: MapComparison, told: Pose, matcher: ScanMatcher, wander: float) -> None:
-        """`told` is the localiser's pose for the scan, and `wander` its measured error."""
+    def weigh(
+        self, found: MapComparison, external: Pose, matcher: ScanMatcher, wander: float
+    ) -> None:
+        """`external` is the localiser's pose for the scan, and `wander` its measured error."""
         if found.fit.hits + found.fit.near_misses < MIN_HITS:
             return
         self._scans = min(self._scans + 1, MISFIT_SCANS)
         self._misfit += (_misfit(found) - self._misfit) / self._scans
         rate = 1 / min(self._scans, SETTLING_SCANS)
-        self._witnesses += rate * (_count_witnesses(found, told, matcher) - self._witnesses)
+        self._witnesses += rate * (_count_witnesses(found, external, matcher) - self._witnesses)
         pushing, pulling, dissenting = self._witnesses.tolist()
-        is_confirmed = min(pushing, pulling) >= MIN_HITS
+        is_confirmed = min(pushing, pulling) >= MIN_HITS + dissenting
 
-        turn = wrap(found.pose[2] - told[2])
-        apart = math.hypot(math.dist(found.pose[:2], told[:2]), LEVER * turn)
+        turn = wrap(found.pose[2] - external[2])
+        apart = math.hypot(math.dist(found.pose[:2], external[:2]), LEVER * turn)
         own_error = math.hypot(
             ERROR_OVER_MISFIT * self._misfit,
             2 * apart * dissenting / (pushing + pulling + dissenting + 1),
@@ -268,7 +275,7 @@ class MatchQuality:
         other_error = max(wander, self._proven_error, LEAST_ERROR)
         self.weight = min(max(2 * (1 - own_error / other_error), 0.0), 1.0)
         if is_confirmed:
-            self._proven_error += rate * (self.weight * apart - self._proven_error)
+            self._proven_error += (self.weight * apart - self._proven_error) / SETTLING_SCANS
 
 
 def _misfit(found: MapComparison) -> float:
@@ -280,16 +287,16 @@ def _misfit(found: MapComparison) -> float:
     return found.fit.near_misses / (found.fit.hits + found.fit.near_misses)
 
 
-def _count_witnesses(found: MapComparison, told: Pose, matcher: ScanMatcher) -> np.ndarray:
+def _count_witnesses(found: MapComparison, external: Pose, matcher: ScanMatcher) -> np.ndarray:
     """Count the echoes that lie on a wall from only one of the two poses.
 
     Those for the match push the robot away from their walls, or pull it nearer. Those for the
     localiser dissent.
     """
-    if not (found.walls and differ(found.pose, told, TOLERANCE / 2, TOLERANCE / 2)):
+    if not (found.walls and differ(found.pose, external, TOLERANCE / 2, TOLERANCE / 2)):
         return np.zeros(3)
     points = found.rays.ends[found.rays.samples]
-    matched, other = (matcher.misses(found.walls, pose, points) for pose in (found.pose, told))
+    matched, other = (matcher.misses(found.walls, pose, points) for pose in (found.pose, external))
     differs = np.abs(matched - other) > TOLERANCE
     is_for, dissents = (differs & (np.abs(each) < TOLERANCE) for each in (matched, other))
     return np.count_nonzero([is_for & (other < 0), is_for & (other > 0), dissents], axis=1)

@@ -51,10 +51,10 @@ class ScanMatcher:
         self.depth = 0.0
         self._variances = (1 / NO_INFORMATION, 0.0, 1 / NO_INFORMATION)  # xx, xy and yy
 
-    def track(self, walls: Walls, rays: Rays, predicted: Pose, told: Pose) -> Pose:
+    def track(self, walls: Walls, rays: Rays, predicted: Pose, external: Pose) -> Pose:
         """Mend the small error that odometry has made since the last scan."""
         points = _points(rays)
-        pose, sums = self._step(walls, points, predicted, told, TOLERANCE)
+        pose, sums = self._step(walls, points, predicted, external, TOLERANCE)
         covariance = np.linalg.inv(sums[:3, :3] + np.diag(NO_INFORMATION * AXES)).tolist()
         self._variances = covariance[0][0], covariance[0][1], covariance[1][1]
         if sums[4, 4]:
@@ -67,21 +67,21 @@ class ScanMatcher:
         (xx, xy, yy), cos, sin = self._variances, math.cos(direction), math.sin(direction)
         return xx * cos**2 + 2 * xy * cos * sin + yy * sin**2 < 1 / MIN_FIX
 
-    def search(self, walls: Walls, rays: Rays, told: Pose, wide: bool) -> Pose:
+    def search(self, walls: Walls, rays: Rays, external: Pose, wide: bool) -> Pose:
         """The best fit near the pose that the robot's localiser gives."""
         points = _points(rays)
         sides = (0, -1, 1) if wide else (0,)
-        best, best_score = told, -math.inf
+        best, best_score = external, -math.inf
         for right, up, turn in product(sides, repeat=3):
             pose = (
-                told[0] + right * SEARCH_STEP,
-                told[1] + up * SEARCH_STEP,
-                told[2] + turn * SEARCH_TURN,
+                external[0] + right * SEARCH_STEP,
+                external[1] + up * SEARCH_STEP,
+                external[2] + turn * SEARCH_TURN,
             )
             for tolerance in COARSE_TO_FINE:
-                pose, _ = self._step(walls, points, pose, told, tolerance)
+                pose, _ = self._step(walls, points, pose, external, tolerance)
             # Of two fits that are about as good, the nearer wins.
-            handicap = 0.2 * len(points) * math.dist(pose[:2], told[:2])
+            handicap = 0.2 * len(points) * math.dist(pose[:2], external[:2])
             score = self.agreement(walls, rays, pose).score - handicap
             if score > best_score:
                 best, best_score = pose, score
@@ -107,15 +107,15 @@ class ScanMatcher:
         return Agreement(*(int(np.count_nonzero(each)) for each in (on_wall, is_near, is_through)))
 
     def _step(
-        self, walls: Walls, points: np.ndarray, pose: Pose, told: Pose, tolerance: float
+        self, walls: Walls, points: np.ndarray, pose: Pose, external: Pose, tolerance: float
     ) -> tuple[Pose, np.ndarray]:
         sums = walls.fit(pose, points, self.depth, tolerance)
         weight = LOCALISER_WEIGHT
         if sums[4, 4] < max(MIN_HITS, MIN_HIT_SHARE * len(points)):
             sums[:], weight = 0, LOCALISER_ALONE
-        to_told = (told[0] - pose[0], told[1] - pose[1], wrap(told[2] - pose[2]))
+        to_external = (external[0] - pose[0], external[1] - pose[1], wrap(external[2] - pose[2]))
         stiffness = sums[:3, :3] + np.diag((ODOMETRY_WEIGHT + weight) * AXES)
-        pull = weight * AXES * to_told - sums[:3, 3]
+        pull = weight * AXES * to_external - sums[:3, 3]
         x, y, yaw = (np.linalg.solve(stiffness, pull) + pose).tolist()
         return (x, y, yaw), sums
 
