@@ -36,6 +36,7 @@ GENTLY = 0.6  # the share of turn_acceleration with which a body plans to end a 
 REJOINED = 0.4  # metres within which a robot that is beside its path gets back onto it
 BRAKING_DISTANCE = 0.5  # metres; a robot that has stopped for a contact is nearer to it
 RETEST_DISTANCE = 0.5  # metres between two turns that test the scanner
+SENSING_TIME = 0.1  # seconds from a drop under the cliff sensor to the next command
 ASKEW = 0.8  # radians off the path's heading, beyond which a car can't steer back onto it
 
 
@@ -148,6 +149,8 @@ class Follower:
             self._measured_at = odometry.time
             self._predictor.measure(odometry.pose, odometry.time)
         wanted, fastest = None, abs(self._velocity[0]) + self._acceleration() * elapsed
+        if self.perception.has_cliff_sensor:
+            fastest = min(fastest, self._cliff_speed())
         if self._robot.turning_radius and abs(now - self._set_off_at) < STEERING_TIME:
             fastest = CREEP
         if not is_over and self._state[0] is not Drive.FAILED:
@@ -248,6 +251,12 @@ class Follower:
         """How far along the path an obstacle has any bearing on the speed."""
         options = self.options
         return options.stop_distance + GO_ON + self._robot.max_speed**2 / (2 * self._acceleration())
+
+    def _cliff_speed(self) -> float:
+        """Slow enough to stop before the axle reaches a drop that the nose has found."""
+        nose, braking = float(self._robot.outline[:, 0].max()), self.options.acceleration
+        lag = braking * (self.options.latency + SENSING_TIME)
+        return max(math.sqrt(lag**2 + 2 * braking * max(nose, 0)) - lag, CREEP)
 
     def _wary_speed(self, facing: Pose) -> float:
         """Slow enough to stop for what may step in between two scans."""

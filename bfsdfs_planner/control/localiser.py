@@ -81,9 +81,7 @@ class Localiser:
         """Forget the refinement, for when odometry has jumped."""
         self.correction = self._smoothed = self._matched = self.external_map_to_odom
         self._has_searched, self._searched_at = False, -math.inf
-        self._last_correction: tuple[Pose, float] | None = (
-            None  # odometry's pose then, and the time
-        )
+        self._last_correction: tuple[Pose, float] | None = None  # odometry's pose and time then
         self._jumped_at: float | None = None
         self._far_since: float | None = None  # the match has been far from the localiser's pose
         self._through_share, self._fits_until = 0.0, -math.inf

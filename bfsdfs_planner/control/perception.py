@@ -35,6 +35,7 @@ class Perception:
 
     def __init__(self) -> None:
         self.sensor_timeout, self.use_scan = SENSOR_TIMEOUT, True
+        self.has_cliff_sensor = False  # the follower then drives slowly enough to stop for it
         self._settings, self._body = Settings(), body_of(Settings(robot_radius=0).robot)
         self._map: GridMap | None = None
         self._lags: dict[str, tuple[float, float]] = {}  # of each source's newest stamp, and when

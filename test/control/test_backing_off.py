@@ -62,6 +62,16 @@ def test_it_stops_backs_off_and_says_where(cause, shape, scanner):
     assert 0.05 * sum(x > farthest - 0.005 for x, _, _ in trial.track) < 3  # seconds of pushing
 
 
+def test_a_short_nose_is_driven_slowly_enough_to_stop_at_a_drop():
+    waffle = {"footprint": "[[-0.205,-0.145],[0.077,-0.145],[0.077,0.145],[-0.205,0.145]]"}
+    trial = new_trial(HALL, start=START, **waffle, **CAUSES["cliff"][1])
+    trial.perception.has_cliff_sensor = True
+    trial.driver.use(Settings(**waffle))
+    trial.driver.drive(ACROSS)
+    stand_until(trial, is_blocked(trial))
+    assert (trial.follower.report()[1], trial.robot.falls) == (Hindrance.CLIFF, 0)
+
+
 def test_a_nose_that_swings_into_something_swings_back():
     turn = np.array([(1, 1.5, yaw) for yaw in (0, 1.5)])
     trial = driving(turn, "mower", things="low 1 1.9 1.2 2.1", contact_sensors=True)
