@@ -33,9 +33,9 @@ JUMP = 0.3  # metres between two poses that mean a relocation, not driving
 # How much narrower than the tool a stroke counts, in standard deviations of the pose.
 MEAN_GAP = 0.6  # what is left on average between two lanes that should just touch
 LIKELY_GAP = 2.0  # what is seldom exceeded
-HARMLESS_GAP = 0.05  # of the tool's width; a gap that is seldom wider costs about 1% of the floor
 WIDEST_GAP = 0.55  # of the tool's width, however poor the pose is
 ACCURATE = 0.03  # metres of error, as of an RTK fix, up to which only the mean gap is worth a pass
+HARMLESS_GAP = 0.05  # of the tool's width, which such a pose may seldom leave; it costs about 1%
 
 SURROUNDINGS = 5.0  # metres of the map that are kept round the job's floor, to know it again
 CLOSED_ROOM = 1.0  # m² of a zone where the robot fits but can't get to; less is a gap in furniture
@@ -48,7 +48,8 @@ AREA, MISSING = 2, 3  # the columns of a row of floor that follow its x and y
 
 def likely_gap(error: np.ndarray | float, tool_width: np.ndarray | float) -> np.ndarray:
     """The overlap that lanes need, for an error of the pose to leave next to no floor between."""
-    gap = np.maximum(LIKELY_GAP * error - HARMLESS_GAP * tool_width, MEAN_GAP * error)
+    harmless = np.where(error <= ACCURATE, HARMLESS_GAP * tool_width, 0.0)
+    gap = np.maximum(LIKELY_GAP * error - harmless, MEAN_GAP * error)
     return np.minimum(gap, WIDEST_GAP * tool_width)
 
 

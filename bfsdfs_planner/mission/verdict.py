@@ -34,13 +34,12 @@ from ..support.limits import MAX_CLEARANCE
 from ..support.reasons import Reason
 from .blockages import Blockage
 from .outcome import Outcome, State
-from .record import AREA, MISSING, CoverageRecord
+from .record import AREA, MIN_PATCH_AREA, MISSING, CoverageRecord
 
 MAX_RIM_AREA = 0.5  # m²
 MAX_GLIMPSED_SHARE = 0.1  # of a job's floor, that may be left among streaks of unknown cells
 OUTLINE_GAP = 0.2  # metres between two echoes of the same thing
 MOSTLY = 0.6  # of the floor under the body that must be uncovered, for a place to count
-NEARLY_ALL = 0.9  # of a patch
 MAX_EXPLAINED = 20  # patches whose obstacle is looked for
 
 
@@ -111,14 +110,14 @@ def judge(
 
 
 def skipped_so_far(record: CoverageRecord, marks: np.ndarray, robot: Robot) -> list[Patch]:
-    """The patches that a job which ends early has planned, but not covered."""
+    """The patches that are planned but not covered: NOT_YET, or UNDER_A_THING of these marks."""
     patches = record.skipped_patches()
     if not len(marks):
         return patches
     near_things = _Obstacles.of(marks, record.grid.cspace, robot).near_things[record.window]
     return [
         replace(patch, cause=Cause.UNDER_A_THING)
-        if patch.under(near_things).mean() >= NEARLY_ALL
+        if patch.areas[~patch.under(near_things)].sum() < MIN_PATCH_AREA
         else patch
         for patch in patches
     ]

@@ -10,10 +10,8 @@ from scipy.spatial import cKDTree
 from trials import DOOR, FLAT, covering, new_trial, stand, started, swept, walled
 
 from bfsdfs_planner import GridMap, Planner, Settings, load_scene
-from bfsdfs_planner._kernels import mark_sight
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
-from bfsdfs_planner.model.geometry import placed
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.scanner import SCANNERS
 
@@ -200,15 +198,7 @@ def test_the_planner_shows_the_way_to_the_first_look():
     ids=["all round", "front half", "mounted askew", "depth camera", "before a sweep"],
 )
 def test_it_maps_a_flat_with_any_scanner(scanner, changes, algorithm, monkeypatch):
-    def look_along_the_rays(mapper, pose):
-        eye = mapper._frame.to_cells(placed(pose, model.mounting[:2]))
-        bearings = pose[2] + np.linspace(model.bearings[0], model.bearings[-1], 300)
-        rays = np.column_stack([np.cos(bearings), np.sin(bearings)]) * 2.0 / 0.05
-        mark_sight(mapper._cells, mapper.seen, eye, eye + rays)
-
-    model = replace(SCANNERS[scanner], **changes)
-    monkeypatch.setitem(SCANNERS, scanner, model)
-    monkeypatch.setattr("bfsdfs_planner.sim.trial.Mapper.look", look_along_the_rays)
+    monkeypatch.setitem(SCANNERS, scanner, replace(SCANNERS[scanner], **changes))
     request = Request(Settings(algorithm=algorithm, tool_width=0.6))
     trial = started(request, ZIGZAG, scanner=scanner, **SHORT_SIGHT)
     assert (trial.run(600), trial.robot.collisions) == (State.COMPLETE, 0), trial.mission.message

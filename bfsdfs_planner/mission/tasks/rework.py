@@ -21,7 +21,7 @@ from ..detours import NO_WAY, with_errand
 from ..record import MIN_PATCH_AREA, SURROUNDINGS, CoverageRecord, likely_gap, strokes_along
 from ..room_log import RoomLog
 from ..snapshot import PlanningSnapshot, Wait
-from ..verdict import MAX_EXPLAINED
+from ..verdict import MAX_EXPLAINED, skipped_so_far
 
 # A touch-up is a pass over thin strips and corners.
 MAY_MISS = 0.02  # of the floor asked for, before there is a touch-up
@@ -50,6 +50,7 @@ class Rework(Mutable):
         self._overlap = request.settings.overlap  # of the plan that is being driven
         self._missed_area = math.inf  # when the robot last made progress
         self._last_attempt: tuple[float, object] | None = None  # that area, and the planner's map
+        self._has_gone_back = False
         self._touch_ups_left = MAX_TOUCH_UPS
         self._errands: list[XY] = []  # the places that have had one
 
@@ -122,8 +123,11 @@ class Rework(Mutable):
         if abs(record.missed_area - self._missed_area) >= MIN_PATCH_AREA:
             self._missed_area = record.missed_area
             self._retries.note_progress()
-        patches = record.skipped_patches()
-        skipped = _cells_of(patches, record)
+        # No scan shows whether a low thing has left, so its floor gets only one more try.
+        felt = snapshot.marks[snapshot.marks["is_felt"] & self._has_gone_back]
+        all_patches = skipped_so_far(record, felt, snapshot.settings.robot)
+        patches = [patch for patch in all_patches if patch.cause is Cause.NOT_YET]
+        wanted = _cells_of(patches, record)
 
         def blockages() -> list[Blockage]:
             found = (blockage_of(patch, snapshot) for patch in patches[:MAX_EXPLAINED])
@@ -133,12 +137,13 @@ class Rework(Mutable):
         if patches:
             step = self._retries.next_step(
                 snapshot,
-                lambda planner: self._go_back(record, skipped, planner, snapshot),
+                lambda planner: self._go_back(record, wanted, planner, snapshot),
                 blockages,
             )
         if isinstance(step, Course):
+            self._has_gone_back = True
             return step
-        return self._touch_up(record, skipped, snapshot) or step
+        return self._touch_up(record, _cells_of(all_patches, record), snapshot) or step
 
     def _go_back(
         self,
