@@ -76,6 +76,7 @@ class SensorInputs:
         for qos in (qos_profile_sensor_data, 10):
             node.create_subscription(Bool, "bumper", self._on_bumper, qos)
             node.create_subscription(Bool, "cliff", self._on_cliff, qos)
+        node.every(1.0, self._look_for_cliff_sensor)
         if find_spec("irobot_create_msgs"):
             from irobot_create_msgs.msg import HazardDetectionVector
 
@@ -125,6 +126,12 @@ class SensorInputs:
             self._fixed_at = self._node.seconds()
         elif self._fixed_at == math.inf:
             self._fixed_at = -math.inf  # it has had no fix yet
+
+    def _look_for_cliff_sensor(self) -> None:
+        """One that publishes only changes is silent until the first drop."""
+        node = self._node
+        if self._cliffs or node.count_publishers(node.resolve_topic_name("cliff")):
+            self.perception.has_cliff_sensor = True
 
     def _on_bumper(self, message: Bool) -> None:
         self._bumpers["bumper"] = message.data
