@@ -6,7 +6,9 @@ They run through the real nodes, with Nav2's map_server and AMCL, and are judged
 import argparse
 import json
 import math
+import os
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -110,7 +112,9 @@ def launch(map_file: str, x: str, y: str, things: str, seed: str) -> None:
     ]
     service = LaunchService(noninteractive=True)
     service.include_launch_description(LaunchDescription(actions))
-    service.run()
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["ROS_HOME"] = home  # so that no job of an earlier run is picked up
+        service.run()
 
 
 def measure(case: Case, seed: int, given: argparse.Namespace) -> None:

@@ -175,6 +175,7 @@ class Trial:
         self.perception = Perception()
         self.follower = Follower(options, self.perception)
         self.perception.set_robot(self.robot.shape)
+        self.perception.has_cliff_sensor = self.robot.options.contact_sensors
         self._topics.server = FollowerServer(self.follower)
         if self._topics.client and self._topics.robot:
             self._topics.send_robot(self._topics.robot)  # its topic is latched
