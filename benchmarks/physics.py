@@ -75,14 +75,15 @@ def without_ros(case: Case, things: str, seed: int) -> Result:
     return Result(trial.mission.report.as_dict(), track, robot.bumps, robot.collisions)
 
 
-def on_ros(case: Case, things: str, seed: int, minutes: float) -> Result:
+def on_ros(case: Case, things: str, seed: int, tuning: str, minutes: float) -> Result:
     from std_msgs.msg import String, UInt32
 
     from .harness.probe import RobotProbe
     from .on_ros import running
 
     launcher = (sys.executable, "-m", "benchmarks.physics", "launch")
-    with case.file() as file, running(*launcher, str(file), *map(str, (*case.start, things, seed))):
+    words = map(str, (*case.start, things, seed, tuning))
+    with case.file() as file, running(*launcher, str(file), *words):
         probe = RobotProbe()
         reports = probe.listen(String, "mission/report")
         bumps = probe.listen(UInt32, "robot_simulator/bumps")
@@ -97,17 +98,17 @@ def on_ros(case: Case, things: str, seed: int, minutes: float) -> Result:
     return Result(report, np.array(probe.track), bumps[-1].data, probe.collisions[-1].data)
 
 
-def launch(map_file: str, x: str, y: str, things: str, seed: str) -> None:
+def launch(map_file: str, x: str, y: str, things: str, seed: str, tuning: str) -> None:
     """Everything but the probe, in a process of its own."""
     from launch import LaunchDescription, LaunchService
 
-    from .harness.on_irsim import STOCK_AMCL, bridged_robot, localisation
+    from .harness.on_irsim import STOCK_AMCL, TUNED_AMCL, bridged_robot, localisation
     from .harness.probe import included
 
     start = (float(x), float(y), 0.0)
     actions = [
         bridged_robot("mujoco", map_file, start, things, seed),
-        *localisation(map_file, start, STOCK_AMCL),
+        *localisation(map_file, start, {"stock": STOCK_AMCL, "tuned": TUNED_AMCL}[tuning]),
         included("robot.launch.py", use_sim_time="true", robot=ROBOT),
     ]
     service = LaunchService(noninteractive=True)
@@ -122,7 +123,7 @@ def measure(case: Case, seed: int, given: argparse.Namespace) -> None:
     if given.without_ros:
         result = without_ros(case, things, seed)
     else:
-        result = on_ros(case, things, seed, given.minutes)
+        result = on_ros(case, things, seed, given.amcl, given.minutes)
     report, track, real_map = result.report, result.track, furnished(case.load(), things)
     if report["outcome"] != "complete":
         print(f"{report['message']}\nwith {things}", file=sys.stderr)
@@ -146,6 +147,7 @@ def main() -> None:
     arguments.add_argument("--maps", nargs="+", choices=list(MOVED), default=["house"])
     arguments.add_argument("--seeds", nargs="+", type=int, default=[0])
     arguments.add_argument("--without-ros", action="store_true", help=without_ros.__doc__)
+    arguments.add_argument("--amcl", choices=["stock", "tuned"], default="tuned")
     arguments.add_argument("--minutes", type=float, default=90, help="of real time, for a ROS job")
     arguments.add_argument("--pictures", type=Path, metavar="FOLDER")
     given = arguments.parse_args()
