@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import partial
 
 from .._kernels import Cancel
 from ..control.contact import CONTACTS
@@ -63,6 +64,10 @@ class _Work:
     missed: list[Observation] = field(default_factory=list)  # by the worker's copy of the task
 
 
+class _OffTheFloor(Exception):
+    """The localiser has the robot where it can't be."""
+
+
 class Executor:
     """Call `tick` after each tick of the context's clock, until there is an `outcome`."""
 
@@ -76,6 +81,7 @@ class Executor:
         self.seconds = dict.fromkeys(Activity, 0.0)
         self._phase_began = self._stood_since = self._asked_at = self._now
         self._driving_at = -math.inf
+        self._off_the_floor_since = math.inf
         self._tool_since: float | None = None
         self._work: _Work | None = None
         self._question: Question = _first_step  # to ask once the robot has halted
@@ -231,13 +237,19 @@ class Executor:
             self._enter(Phase.PLANNING)
             if self.activity is not Activity.WAITING:
                 self._do(Activity.PLANNING)
-            self._ask(self._question)
+            self._ask(partial(_from_the_floor, self._question))
 
     def _take_step(self) -> None:
         work = self._work
         assert work
         if not work.answer.done():
             return
+        if isinstance(work.answer.exception(), _OffTheFloor):
+            self._work, self._off_the_floor_since = None, min(self._off_the_floor_since, self._now)
+            self._enter(Phase.HALTED)  # the task is asked the same again
+            self._wait_on(Why.OFF_THE_FLOOR, self._off_the_floor_since)
+            return
+        self._off_the_floor_since = math.inf
         if _finds_no_way(work) and self.recovery.reopen_way_in(work.snapshot.pose):
             self._halt(self._question)  # the task is asked again, as if for the first time
             return
@@ -446,6 +458,16 @@ def _first_step(task: Task, snapshot: PlanningSnapshot) -> Step:
 
 def _next_step(task: Task, snapshot: PlanningSnapshot) -> Step:
     return task.next_step(snapshot)
+
+
+def _from_the_floor(question: Question, task: Task, snapshot: PlanningSnapshot) -> Step | Review:
+    """From a pose inside a wall all floor seems out of reach, so the task is not asked there.
+
+    The exceptions are a first step, whose error names the start, and a map that SLAM is drawing.
+    """
+    if question is not _first_step and not task.is_map_redrawn and snapshot.is_off_the_floor():
+        raise _OffTheFloor
+    return question(task, snapshot)
 
 
 def _answer(question: Question, task: Task, snapshot: PlanningSnapshot, may_round: bool) -> Answer:

@@ -37,6 +37,7 @@ class Why(FixedReason):
     TOOL_SPINNING_UP = "the tool is spinning up"
     NOT_MAPPED_YET = "the map has yet to show what is in view"
     LOOKING_ROUND = "it is looking round"
+    OFF_THE_FLOOR = "the robot's pose is inside a wall or off the map; check its localisation"
     ARRIVED = "it has arrived"
 
     # For an errand

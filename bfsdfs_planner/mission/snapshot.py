@@ -7,7 +7,10 @@ import numpy as np
 
 from .._kernels import Cancel, free_run
 from ..control.surroundings import View
+from ..cspace.endpoints import place_robot
+from ..errors import StartOccupied, StartOutsideMap
 from ..model.geometry import Pose
+from ..model.gridmap import FREE
 from ..model.path import directions
 from ..planning.planner import Planner
 from ..planning.request import PlannerCache, World
@@ -69,6 +72,16 @@ class PlanningSnapshot:
     def map_planner(self) -> Planner:
         """A planner without the sensed obstacles."""
         return self.planners.get(self.world, self.settings)
+
+    def is_off_the_floor(self) -> bool:
+        """Whether the pose lies in a wall or off the map, so that no plan can start there."""
+        if self.world.grid_map.value_at(self.pose) == FREE:
+            return False
+        try:
+            place_robot(self.map_planner.cspace, self.pose)
+        except (StartOccupied, StartOutsideMap):
+            return True
+        return False
 
     def free_run(self, heading: float) -> float:
         """How far the robot could drive that way, by the scanner alone, and keep its clearance."""

@@ -23,6 +23,7 @@ from trials import (
 )
 
 from bfsdfs_planner import GridMap, Settings
+from bfsdfs_planner.control.drive import Hindrance
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.planning.request import Request
 from bfsdfs_planner.sim.faults import Faults
@@ -203,3 +204,22 @@ def test_walls_that_are_nearer_than_the_map_says_do_not_end_the_job():
 def test_a_step_that_no_scan_shows_is_felt_and_driven_round():
     trial = started(trip((4, 1.5)), HALL, start=ACROSS, things="low 2.25 1.45 2.35 1.55")
     assert trial.run(200) is State.COMPLETE
+
+
+@pytest.mark.parametrize(("seconds", "outcome"), [(2, State.COMPLETE), (100, State.FAILED)])
+def test_a_pose_inside_a_wall_is_waited_out_and_never_ends_the_work(seconds, outcome):
+    trial = started(trip((2.5, 1.5)))
+    trial.run(3)
+    true_state, end = trial.driver.robot_state, trial.robot.time + seconds
+
+    def misplaced(now):
+        if now >= end:
+            return true_state(now)
+        trouble = Hindrance.JUMPED_POSE if now < end - seconds + 0.2 else None
+        return replace(true_state(now), pose=(2, -0.05, 0), trouble=trouble)
+
+    trial.driver.robot_state = misplaced
+    trial.run(1.5)
+    assert "inside a wall" in trial.mission.message
+    assert trial.run(80) is outcome
+    assert ("check its localisation" in trial.mission.message) == (outcome is State.FAILED)
