@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from trials import HALL, change, new_trial, stand, started, trip, walled
 
-from bfsdfs_planner import GridMap
+from bfsdfs_planner import GridMap, load_map
 from bfsdfs_planner.control.drive import ClockMismatch, Hindrance
 from bfsdfs_planner.control.perception import Perception
 from bfsdfs_planner.control.scan import Scan
@@ -108,3 +108,16 @@ def test_messages_that_have_stopped_are_stale_and_not_blamed_on_a_clock():
     perception, now = heard_with(0, 0)
     assert perception.trouble(now) is None
     assert perception.trouble(now + 21 * DAY) is Hindrance.STALE_POSE
+
+
+@pytest.mark.parametrize("direction", [math.pi, 1.0, -2.0])
+def test_a_localiser_that_slides_away_beside_moved_furniture_is_not_followed(direction):
+    things = "gone 2 1.6 3 2.2, box 2.7 2 3.7 2.6"
+    trial = new_trial(load_map("house"), start=(2.9, 3, 0), things=things, scanner="lds01")
+    trial.robot.localisation._bias_direction = direction
+    errors = []
+    for bias in np.linspace(0, 1, 15):
+        trial.robot.faults = Faults(bias=bias)
+        errors.extend(pose_errors(trial, 1))
+    assert max(errors) < 0.2
+    assert errors[-1] < 0.03
