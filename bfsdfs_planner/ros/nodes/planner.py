@@ -41,7 +41,6 @@ class PlannerNode(ManagedNode):
 
         self._create_services()
         self.every(0.1, self._retry_while_waiting)
-        self._on_request()
 
     # From a map to a Path
 
@@ -74,6 +73,11 @@ class PlannerNode(ManagedNode):
         self._id_publisher.publish(String(data=plan_id))
 
     # Lifecycle
+
+    def open(self) -> None:
+        super().open()
+        if not self.is_activated:
+            self._on_request()  # so that `diagnostics` says what it waits for
 
     def start_work(self) -> None:
         self._on_request()
