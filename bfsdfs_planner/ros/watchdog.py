@@ -26,6 +26,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 BEAT_PERIOD = 0.1  # seconds
 SILENCE = 2.0  # seconds without a heartbeat after which the node has hung
 REPEATS, REPEAT_PERIOD = 20, 0.05  # so that the stop crosses a lossy link, and comes last
+DISCOVERY_TIME = 3.0  # seconds for which a new publisher may have no listener yet
 ARMED, DISARMED = b"armed", b"disarmed"  # the heartbeats; any other line is orders, in JSON
 
 
@@ -121,18 +122,22 @@ def main() -> None:
         f"_bfsdfs_watchdog_{os.getpid()}", enable_rosout=False, start_parameter_services=False
     )
     pipe, is_armed, has_ended = sys.stdin.fileno(), False, False
+    ordered_at = 0.0
     while not has_ended:
         is_readable = bool(select.select([pipe], [], [], SILENCE)[0])
         lines = os.read(pipe, 2**20).splitlines() if is_readable else []
         has_ended = is_readable and not lines
         if is_armed and not lines:
-            send_stop(list(node.publishers), list(node.clients))
-            is_armed = False
+            is_armed = is_heard = False
+            while not is_heard:
+                is_heard = time.monotonic() > ordered_at + DISCOVERY_TIME
+                send_stop(list(node.publishers), list(node.clients))
         for line in lines:
             if line in (ARMED, DISARMED):
                 is_armed = line == ARMED
             else:
                 _take_orders(node, json.loads(line))
+                ordered_at = time.monotonic()
     node.destroy_node()
     rclpy.try_shutdown()
 
