@@ -98,7 +98,7 @@ class Executor:
             self._enter(Phase.HALTED)
         else:
             self._enter(Phase.PLANNING)
-            self.first_answer = self._ask(_first_step).answer
+            self.first_answer = self._ask(partial(_from_the_floor, _first_step)).answer
             self._adopt_task()
 
     @property
@@ -463,9 +463,10 @@ def _next_step(task: Task, snapshot: PlanningSnapshot) -> Step:
 def _from_the_floor(question: Question, task: Task, snapshot: PlanningSnapshot) -> Step | Review:
     """From a pose inside a wall all floor seems out of reach, so the task is not asked there.
 
-    The exceptions are a first step, whose error names the start, and a map that SLAM is drawing.
+    The exceptions are a new task, whose error names the start, and a map that SLAM is drawing.
     """
-    if question is not _first_step and not task.is_map_redrawn and snapshot.is_off_the_floor():
+    is_new = question is _first_step and not task.has_begun
+    if not (is_new or task.is_map_redrawn) and snapshot.is_off_the_floor():
         raise _OffTheFloor
     return question(task, snapshot)
 

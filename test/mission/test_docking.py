@@ -253,7 +253,9 @@ def test_a_charge_that_never_begins_is_tried_again_and_reported(file):
 
 
 def test_a_battery_that_falls_silent_takes_the_robot_home_and_is_named(file):
-    trial = turtlebot(grid_map=FLAT, options=MissionOptions(charge_timeout=70), battery_life=150)
+    """The floor takes longer than a charge lasts."""
+    options = MissionOptions(charge_timeout=70)
+    trial = turtlebot(grid_map=walled(4.5, 3), options=options, battery_life=170)
     spoil_readings(trial, lambda share: trial.robot.time < 60 and {"percentage": share})
     trial.mission.start(covering(rooms_file=file))
     count_charges(trial, 600)
