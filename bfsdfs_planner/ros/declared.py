@@ -78,7 +78,7 @@ class RobotOptions(BaseFrame):
 @dataclass(frozen=True)
 class ClockOptions(Options):
     speed: float = option(
-        0.0, "Publish /clock at this many times real time; 0 uses real time", (0, 100)
+        0.0, "Publish /clock at up to this many times real time; 0 uses real time", (0, 100)
     )
 
 

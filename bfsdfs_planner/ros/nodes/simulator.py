@@ -45,6 +45,7 @@ from ..topics.map_input import GridInput
 
 STEP = 0.05  # simulated seconds
 DATED_AHEAD = 0.2  # seconds; as AMCL does, so that TF has an answer for the present
+SILENT_STEPS = 5  # without a command, after which nothing is taken to be steering
 BATTERY_STEPS = 20  # between its messages
 DRAW_PERIOD = 0.1  # seconds of real time
 
@@ -68,6 +69,7 @@ class SimulatorNode(BaseNode):
             self._built_map = self.create_publisher(OccupancyGrid, "map", LATCHED)
         self._map = GridInput(self, "true_map" if self._built_map else "map", self._rebuild)
         self._steps, self._last_step, self._published_collisions = 0, time.monotonic(), -1
+        self._commanded_at_step = -SILENT_STEPS
         self._published_scan: object = None
         self._published_correction = -math.inf
 
@@ -116,6 +118,7 @@ class SimulatorNode(BaseNode):
 
     def _on_command(self, message: Twist | TwistStamped) -> None:
         twist = message.twist if isinstance(message, TwistStamped) else message
+        self._commanded_at_step = self._steps
         if self._robot:
             self._robot.command((twist.linear.x, twist.angular.z))
 
@@ -126,7 +129,17 @@ class SimulatorNode(BaseNode):
         except PlanningError as error:
             self.get_logger().error(str(error))
 
+    def _waits_for_command(self) -> bool:
+        """A fast clock would leave a busy controller behind, and so make each command late.
+
+        It waits for the controller's answer to the last step, but never falls below real time.
+        """
+        is_owed = 0 < self._steps - self._commanded_at_step < SILENT_STEPS
+        return self._speed > 1 and is_owed and time.monotonic() - self._last_step < STEP
+
     def _step(self) -> None:
+        if self._waits_for_command():
+            return
         self._steps += 1
         now, before = time.monotonic(), self._last_step
         self._last_step, stamp = now, self.get_clock().now().to_msg()
