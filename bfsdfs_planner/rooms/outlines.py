@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 from scipy import ndimage
-from shapely.geometry import JOIN_STYLE, MultiPoint, Polygon, box
+from shapely.affinity import translate
+from shapely.geometry import MultiPoint, Polygon, box
 from shapely.geometry.base import BaseGeometry
 from shapely.geometry.polygon import orient
 from shapely.ops import unary_union
@@ -16,6 +17,7 @@ INTO_WALLS = 0.5  # metres that a room's outline may reach past its floor
 MIN_FLOOR_SHARE = 0.55  # of a rectangle that stands for a room
 MAX_STRAY_FLOOR = 0.15  # m² of other rooms, at the doors, that a rectangle may take in
 TOLERANCE = 2.0  # cells by which a simplified outline may stray
+SLACK = 4  # the same for a border, off the floor that the robot can reach
 
 
 def room_outlines(rooms: np.ndarray, resolution: float) -> list[np.ndarray]:
@@ -57,15 +59,17 @@ def borders_of(cells: np.ndarray, region: np.ndarray) -> list[np.ndarray]:
     Off the region, they lie loosely round the mask.
     """
     ((rows, columns),) = ndimage.find_objects(cells.view(np.uint8))
-    margin = int(4 * TOLERANCE)
+    margin = 2 * SLACK + 1
     left, low = max(columns.start - margin, 0), max(rows.start - margin, 0)
     window = np.s_[low : rows.stop + margin, left : columns.stop + margin]
     own, region = cells[window], region[window]
 
-    loose = _shape_of(ndimage.binary_fill_holes(own)).simplify(TOLERANCE)
-    loose = loose.buffer(TOLERANCE, join_style=JOIN_STYLE.mitre, mitre_limit=2)
+    # Each corner slows a sweep down, so a border follows the cells only where two rooms meet.
+    others = region & ~own
+    loose = _loosely_round(ndimage.binary_fill_holes(own))
     loose = unary_union([Polygon(piece.exterior) for piece in _pieces(loose)])
-    exact = loose.difference(_shape_of(region & ~own)).simplify(0)
+    at_doors = own & ndimage.maximum_filter(others, size=2 * margin + 1)
+    exact = loose.difference(_loosely_round(others).difference(_shape_of(at_doors))).simplify(0)
 
     borders = []
     for polygon in map(_corners, _cut_through_holes(exact)):
@@ -73,6 +77,12 @@ def borders_of(cells: np.ndarray, region: np.ndarray) -> list[np.ndarray]:
         if region[around][inside].any():
             borders.append(polygon + (left, low))
     return borders
+
+
+def _loosely_round(mask: np.ndarray) -> BaseGeometry:
+    """A shape of few corners that holds the mask, and reaches at most twice SLACK past it."""
+    grown = ndimage.maximum_filter(np.pad(mask, SLACK), size=2 * SLACK + 1)
+    return translate(_shape_of(grown).simplify(SLACK), -SLACK, -SLACK)
 
 
 def _cut_through_holes(shape: BaseGeometry) -> list[Polygon]:
@@ -100,7 +110,16 @@ def cells_of(polygon: np.ndarray, shape: tuple[int, ...]) -> tuple[tuple[slice, 
 
 
 def _shape_of(mask: np.ndarray) -> BaseGeometry:
-    return unary_union([box(*run) for run in _row_runs(mask).tolist()])
+    """Equal runs in neighbouring rows become one box, as each box is slow to make."""
+    runs = _row_runs(mask)
+    runs = runs[np.lexsort((runs[:, 1], runs[:, 2], runs[:, 0]))]
+    boxes: list[list[float]] = []
+    for left, low, right, high in runs.tolist():
+        if boxes and (boxes[-1][0], boxes[-1][2], boxes[-1][3]) == (left, right, low):
+            boxes[-1][3] = high
+        else:
+            boxes.append([left, low, right, high])
+    return unary_union([box(*each) for each in boxes])
 
 
 def _row_runs(mask: np.ndarray) -> np.ndarray:
