@@ -1,6 +1,7 @@
 """Keeps ROS on this machine, and says plainly what could not be run."""
 
 import os
+import shutil
 import tempfile
 
 import pytest
@@ -26,6 +27,11 @@ if os.environ.get("ROS_DISTRO") == "humble":
 def pytest_collection_modifyitems(items):
     """The launch tests take longest, so workers begin with them and finish at about one time."""
     items.sort(key=lambda item: "_launch.py" not in item.nodeid)
+
+
+def pytest_runtest_setup():
+    """A mission remembers its jobs and the drops that it has found. No test inherits another's."""
+    shutil.rmtree(os.path.join(_home.name, "bfsdfs_planner"), ignore_errors=True)
 
 
 def pytest_terminal_summary(terminalreporter):

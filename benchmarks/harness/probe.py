@@ -210,7 +210,8 @@ class RobotProbe(Probe):
         assert self.set("bfsdfs_planner", **body, **own).successful
         assert self.set("robot_simulator", **body).successful
 
-    def outcome(self, seconds=180):
+    def outcome(self, seconds=600):
+        """The limit only ends a hang. Simulated clocks slow down on a busy computer."""
         self.wait(lambda: self.status["state"] != "running", seconds)
         self.idle(0.5)  # for the robot's last poses
         return self.status["state"]
