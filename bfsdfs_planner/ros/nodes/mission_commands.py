@@ -23,6 +23,8 @@ from .mission_outputs import figures_of
 
 Change = Callable[[Request], Request]  # makes a job's request of the planner's
 
+SETTLING_TIME = 2 * BRAKING_TIME  # seconds in which the robot stops, and the planner sees where
+
 
 class MissionCommands:
     """`on_change` is called when a command has changed the mission's state."""
@@ -142,7 +144,7 @@ class MissionCommands:
                 self._halted_at = mission.context.clock.now
             elif not shown:
                 planner.acknowledge(shown)
-            elif mission.is_ready and mission.context.clock.now - self._halted_at >= BRAKING_TIME:
+            elif mission.is_ready and mission.context.clock.now - self._halted_at >= SETTLING_TIME:
                 await self.start()
 
     # Stopping
