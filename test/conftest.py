@@ -7,6 +7,8 @@ import tempfile
 import pytest
 from needs import NOT_RUN
 
+from bfsdfs_planner.mission.progress.files import ProgressFiles
+
 collect_ignore = list(NOT_RUN)
 
 # The workers of one run each have a domain of their own.
@@ -41,6 +43,13 @@ def pytest_terminal_summary(terminalreporter):
 
 def pytest_unconfigure():
     _home.cleanup()
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = ProgressFiles(tmp_path / "progress.npz")
+    yield store
+    store.release()
 
 
 @pytest.fixture

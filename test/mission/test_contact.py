@@ -22,7 +22,6 @@ from bfsdfs_planner import InvalidInput, Planner, Settings
 from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
-from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.model.path import directions
 from bfsdfs_planner.planning.request import Request
 
@@ -30,13 +29,6 @@ CORRIDOR, START, END = walled(5, 2), (0.5, 1, 0), (4.5, 1)
 LOW_BOX, HOLE = "low 2.3 0.7 2.7 1.3", "drop 2.3 0.9 2.7 1.1"
 BY_BUMPER, BY_STALL = {"contact_sensors": True}, {}
 CAR = {"footprint": "[[-0.16,-0.11],[0.16,-0.11],[0.16,0.11],[-0.16,0.11]]", "turning_radius": 0.4}
-
-
-@pytest.fixture
-def store(tmp_path):
-    store = ProgressFiles(tmp_path / "progress.npz")
-    yield store
-    store.release()
 
 
 @pytest.mark.parametrize("robot", [BY_BUMPER, BY_STALL, {"faults": "wheel_spin"}], ids=str)

@@ -13,19 +13,11 @@ from bfsdfs_planner.mission.history import read_history
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.progress.file_format import read_job
-from bfsdfs_planner.mission.progress.files import ProgressFiles
 
 ROOMS = """rooms:
   - {name: near, polygon: [[0, 0], [1.65, 0], [1.65, 1.6], [0, 1.6]]}
   - {name: far, polygon: [[1.65, 0], [3.3, 0], [3.3, 1.6], [1.65, 1.6]]}
 """
-
-
-@pytest.fixture
-def store(tmp_path):
-    store = ProgressFiles(tmp_path / "progress.npz")
-    yield store
-    store.release()
 
 
 def set_date(trial, year, day):

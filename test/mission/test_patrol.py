@@ -12,7 +12,6 @@ from trials import DOOR, FLAT, HALL, change, new_trial, restarted, started
 from bfsdfs_planner import InvalidInput, Settings
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
-from bfsdfs_planner.mission.progress.files import ProgressFiles
 from bfsdfs_planner.planning.request import Request
 
 CORNERS = [[4, 0.5], [4, 2.5], [0.5, 2.5]]
@@ -29,13 +28,6 @@ places:
 def file(tmp_path):
     (tmp_path / "rooms.yaml").write_text(FILE)
     return tmp_path / "rooms.yaml"
-
-
-@pytest.fixture
-def store(tmp_path):
-    store = ProgressFiles(tmp_path / "progress.npz")
-    yield store
-    store.release()
 
 
 def patrol(places=(), file="", **details):

@@ -36,13 +36,6 @@ from bfsdfs_planner.sim.faults import Faults
 LEFT, RIGHT = ((0, 0), (1.5, 0), (1.5, 2), (0, 2)), ((1.5, 0), (3, 0), (3, 1), (1.5, 1))
 
 
-@pytest.fixture
-def store(tmp_path):
-    store = ProgressFiles(tmp_path / "progress.npz")
-    yield store
-    store.release()
-
-
 def paused(request, store, grid_map=ROOM, seconds=20):
     trial = started(request, grid_map, store)
     trial.run(seconds)

@@ -8,17 +8,9 @@ import pytest
 from trials import ROOM, SWEEP, covering, restarted, started, trip
 
 from bfsdfs_planner.mission.outcome import State
-from bfsdfs_planner.mission.progress.files import ProgressFiles
 
 HOUR = 3600
 CORNER = ((0, 0), (1, 0), (1, 1), (0, 1))
-
-
-@pytest.fixture
-def store(tmp_path):
-    store = ProgressFiles(tmp_path / "progress.npz")
-    yield store
-    store.release()
 
 
 def killed(trial, store, hours_ago):
