@@ -142,7 +142,8 @@ class Localiser:
             self._far_since = now
 
         walls = self._walls = self._walls_round(predicted)
-        if not rays.on_surface.any():
+        sees_surfaces = rays.on_surface.any()
+        if not sees_surfaces:
             unmatched = self._compare(walls, rays, predicted)
             if np.isfinite(unmatched.expected).any():  # walls are near, but give no echo just now
                 return unmatched
@@ -152,7 +153,7 @@ class Localiser:
         self._match.add_step(predicted, found.pose, driven, is_fixed)
         # Tracking can lose its hold on the walls without a sign, so it is checked now and then.
         period = SEARCH_PERIOD / (4 if self.is_in_doubt else 1)
-        if rays.on_surface.any() and not 0 <= now - self._searched_at < period:
+        if sees_surfaces and not 0 <= now - self._searched_at < period:
             found = self._search(external, found, now)
         self._matched = compose(found.pose, inverse(rays.pose))
         self._match.weigh(
@@ -190,13 +191,10 @@ class Localiser:
         """Most rays pass through walls. Beside glass that comes about by degrees, and ends."""
         fit, rays = found.fit, found.rays
         is_through = rays.has_echo & (rays.lengths > found.expected + THROUGH)
-        last_share, self._through_share = (
-            self._through_share,
-            is_through.sum() / max(len(is_through), 1),
-        )
+        last_share = self._through_share
+        self._through_share = np.count_nonzero(is_through) / max(len(is_through), 1)
         # One open door can fill the view of a narrow scanner, so it takes half a circle of rays.
-        degrees = len(np.unique(rays.degrees[is_through]))
-        is_poor = fit.through > 2 * fit.hits and degrees > 180
+        is_poor = fit.through > 2 * fit.hits and len(np.unique(rays.degrees[is_through])) > 180
         if self._through_share - last_share > ABRUPT:
             self._fits_until = -math.inf
         elif not is_poor:
@@ -293,11 +291,12 @@ def _count_witnesses(found: MapComparison, external: Pose, matcher: ScanMatcher)
     """
     if not (found.walls and differ(found.pose, external, TOLERANCE / 2, TOLERANCE / 2)):
         return np.zeros(3)
-    points = found.rays.ends[found.rays.samples]
-    matched, other = (matcher.misses(found.walls, pose, points) for pose in (found.pose, external))
+    matched = matcher.misses(found.walls, found.rays, found.pose)
+    other = matcher.misses(found.walls, found.rays, external)
     differs = np.abs(matched - other) > TOLERANCE
     is_for, dissents = (differs & (np.abs(each) < TOLERANCE) for each in (matched, other))
-    return np.count_nonzero([is_for & (other < 0), is_for & (other > 0), dissents], axis=1)
+    witnesses = is_for & (other < 0), is_for & (other > 0), dissents
+    return np.array([np.count_nonzero(each) for each in witnesses])
 
 
 class Wander:

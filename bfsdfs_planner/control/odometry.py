@@ -77,8 +77,12 @@ class Odometry:
             index -= 1
         before, after = rows[index - 1], rows[index]
         share = (min(time, self.time + MAX_EXTRAPOLATED) - before[0]) / (after[0] - before[0])
-        x, y, yaw = (before[i] + share * (after[i] - before[i]) for i in (1, 2, 3))
-        return x, y, yaw
+        _, x, y, yaw = before
+        return (
+            x + share * (after[1] - x),
+            y + share * (after[2] - y),
+            yaw + share * (after[3] - yaw),
+        )
 
 
 class PosePredictor:
@@ -115,7 +119,11 @@ class PosePredictor:
 
     def at(self, time: float) -> Pose:
         assert self.pose is not None
-        pose, ends = self.pose, [since for since, _ in self._commands][1:] + [time]
-        for (since, velocity), until in zip(self._commands, ends, strict=False):
-            pose = moved(pose, velocity, max(min(until, time) - max(since, self._time), 0))
-        return pose
+        pose, velocity, until = self.pose, (0.0, 0.0), self._time
+        for since, next_velocity in self._commands:
+            if since >= time:
+                break
+            if since > until:
+                pose, until = moved(pose, velocity, since - until), since
+            velocity = next_velocity
+        return moved(pose, velocity, max(time - until, 0))

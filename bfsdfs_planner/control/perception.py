@@ -237,7 +237,7 @@ class Perception:
             return Hindrance.BLIND_SCANNER
         if self.localiser.is_lost:
             return Hindrance.WRONG_SCAN
-        near = np.flatnonzero(rays.has_echo & (rays.lengths < RANGE))
-        echoes = placed(rays.pose, rays.ends[near])
+        near = np.nonzero(rays.has_echo & (rays.lengths < RANGE))[0]
+        echoes = placed(rays.pose, rays.ends.take(near, axis=0))
         surroundings.update(view, echoes, rays.on_surface[near], on_map.is_on_wall[near])
         return None

@@ -31,7 +31,7 @@ def differ(a: Pose, b: Pose, metres: float, radians: float) -> bool:
 
 def between(start: Pose, end: Pose, share: float) -> Pose:
     """The pose that lies a share of the way from one to another."""
-    x, y = (start[axis] + share * (end[axis] - start[axis]) for axis in (0, 1))
+    x, y = start[0] + share * (end[0] - start[0]), start[1] + share * (end[1] - start[1])
     return x, y, start[2] + share * wrap(end[2] - start[2])
 
 

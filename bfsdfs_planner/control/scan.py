@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._kernels import bearings_of, placed_along, spaced_indices
 from ..errors import InvalidInput
 from ..model.geometry import XY, Pose
 from .body import Body
@@ -64,17 +65,13 @@ class Scan:
         is_echo = (lengths > 0) & (lengths >= range_min) & (lengths < range_max * (1 - 1e-6))
         lengths[~is_echo] = np.inf
 
-        # Seen from above, the rays of a tilted scanner are shorter, and those of an upturned one
-        # run the other way round.
-        angles = angle_min + angle_increment * np.arange(len(lengths))
-        axes = mounting[1:] - mounting[0]
-        directions = np.column_stack([np.cos(angles), np.sin(angles)]) @ axes
-        shortening = np.hypot(directions[:, 0], directions[:, 1]).clip(1e-9)
+        axes = tuple((mounting[1:] - mounting[0]).ravel().tolist())
+        directions, shortening = _fan(angle_min, angle_increment, len(lengths), axes)
         duration = abs(time_increment) * (len(lengths) - 1)
         return Scan(
             time=stamp,
             ranges=lengths * shortening,
-            directions=directions / shortening[:, None],
+            directions=directions,
             range_max=range_max,
             range_min=range_min,
             duration=duration if math.isfinite(duration) else 0.0,
@@ -84,7 +81,21 @@ class Scan:
     @cached_property
     def phases(self) -> np.ndarray:
         """How far each ray is through the scan, from -0.5 to 0.5."""
-        return np.linspace(-0.5, 0.5, len(self.ranges))
+        return np.arange(len(self.ranges)) / max(len(self.ranges) - 1, 1) - 0.5
+
+
+@lru_cache(maxsize=8)
+def _fan(
+    first: float, step: float, count: int, axes: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rays as seen from above: their directions, and the share of their length that is left.
+
+    Those of a tilted scanner are shorter, and those of an upturned one run the other way round.
+    """
+    angles = first + step * np.arange(count)
+    directions = np.column_stack([np.cos(angles), np.sin(angles)]) @ np.reshape(axes, (2, 2))
+    shortening = np.hypot(directions[:, 0], directions[:, 1]).clip(1e-9)
+    return directions / shortening[:, None], shortening
 
 
 class Timing(NamedTuple):
@@ -109,7 +120,19 @@ class Rays:
     @cached_property
     def samples(self) -> np.ndarray:
         """The indices of evenly spaced echoes, so that what is near does not outweigh the rest."""
-        return evenly_spaced(self.ends, self.has_echo)
+        return spaced_indices(self.ends, self.has_echo, SPACING)
+
+    @cached_property
+    def sample_ends(self) -> np.ndarray:
+        return self.ends.take(self.samples, axis=0)
+
+    @cached_property
+    def profile(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rays' bearings in rising order, and their ranges; NaN for those on no surface."""
+        ahead, left = self.ends[:, 0] - self.eye[0], self.ends[:, 1] - self.eye[1]
+        bearings = np.arctan2(left, ahead)
+        order = bearings.argsort(kind="stable")  # the quickest, as they are nearly in order
+        return bearings[order], np.where(self.on_surface, np.hypot(ahead, left), np.nan)[order]
 
     @property
     def is_narrow(self) -> bool:
@@ -119,8 +142,10 @@ class Rays:
     @cached_property
     def field_of_view(self) -> int:
         """The degrees that have rays, or that lie in a small gap between two."""
-        degrees = np.flatnonzero(np.bincount(self.degrees))
-        gaps = np.diff(degrees, append=degrees[:1] + DEGREES)
+        degrees = np.bincount(self.degrees).nonzero()[0]
+        if len(degrees) == DEGREES:
+            return DEGREES
+        gaps = np.concatenate([degrees[1:], degrees[:1] + DEGREES]) - degrees
         return int(gaps[gaps < SMALL_GAP].sum())
 
     def ends_at(self, lengths: np.ndarray) -> np.ndarray:
@@ -139,25 +164,10 @@ def rays_of(scan: Scan, timing: Timing, odometry: Odometry, body: Body) -> Rays:
     pose = odometry.at(middle)
     if abs(timing.sweep) > INSTANT:
         ends = deskewed(ends, scan.phases, middle, timing.sweep, odometry, pose)
-    columns = ends, lengths, has_echo, on_surface, degrees_of(scan.directions)
-    return Rays(
-        pose, scan.eye, *(columns if outside.all() else (each[outside] for each in columns))
-    )
-
-
-def evenly_spaced(ends: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
-    """The indices of those wanted points that are SPACING apart along the scan."""
-    wanted = np.flatnonzero(is_wanted)
-    points = ends[wanted, 0] + 1j * ends[wanted, 1]
-    steps = (np.abs(points[1:] - points[:-1]).cumsum() / SPACING).astype(int)
-    is_next = np.ones(len(wanted), dtype=bool)
-    is_next[2:] = steps[1:] > steps[:-1]
-    return wanted[is_next]
-
-
-def degrees_of(directions: np.ndarray) -> np.ndarray:
-    """The nearest whole degree to each direction, from 0 to 359."""
-    return np.degrees(np.arctan2(directions[:, 1], directions[:, 0])).round().astype(int) % DEGREES
+    columns = [ends, lengths, has_echo, on_surface, bearings_of(scan.directions)]
+    if not outside.all():
+        columns = [each.compress(outside, axis=0) for each in columns]
+    return Rays(pose, scan.eye, *columns)
 
 
 def deskewed(
@@ -171,10 +181,7 @@ def deskewed(
     """Undo the robot's motion while the scanner turned. `middle` is the middle ray's time."""
     to_pose = inverse(seen_from)
     poses = [compose(to_pose, odometry.at(middle + phase * sweep)) for phase in DESKEW_PHASES]
-    x, y, yaw = (np.interp(phases, DESKEW_PHASES, values) for values in zip(*poses, strict=True))
-    cos, sin = np.cos(yaw), np.sin(yaw)
-    ahead, left = ends[:, 0], ends[:, 1]
-    return np.column_stack([x + cos * ahead - sin * left, y + sin * ahead + cos * left])
+    return placed_along(ends, phases + 0.5, np.array(poses))
 
 
 def _smooth_surfaces(lengths: np.ndarray, has_echo: np.ndarray) -> np.ndarray:

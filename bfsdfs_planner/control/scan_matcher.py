@@ -21,7 +21,7 @@ MIN_HITS, MIN_HIT_SHARE = 8, 0.2  # of the echoes, on walls, for a scan to move 
 ODOMETRY_WEIGHT, LOCALISER_WEIGHT = 5.0, 0.1
 LOCALISER_ALONE = 1.0  # its weight with no walls in view, as on a lawn
 LEVER = 1.5  # metres; a radian weighs as much as this length
-AXES = np.array([1.0, 1.0, LEVER**2])
+AXES = np.diag([1.0, 1.0, LEVER**2])
 
 MIN_FIX = 3.0  # points on walls that face a direction, for a scan to fix the position along it
 NO_INFORMATION = 1e-3  # as such a number of points
@@ -55,7 +55,7 @@ class ScanMatcher:
         """Mend the small error that odometry has made since the last scan."""
         points = _points(rays)
         pose, sums = self._step(walls, points, predicted, external, TOLERANCE)
-        covariance = np.linalg.inv(sums[:3, :3] + np.diag(NO_INFORMATION * AXES)).tolist()
+        covariance = np.linalg.inv(sums[:3, :3] + NO_INFORMATION * AXES).tolist()
         self._variances = covariance[0][0], covariance[0][1], covariance[1][1]
         if sums[4, 4]:
             depth = self.depth - DEPTH_RATE * sums[3, 4] / sums[4, 4]
@@ -87,9 +87,10 @@ class ScanMatcher:
                 best, best_score = pose, score
         return best
 
-    def misses(self, walls: Walls, pose: Pose, points: np.ndarray) -> np.ndarray:
-        """How far points in the robot's frame lie before the face of a wall, within ±THROUGH."""
-        return (walls.distances(pose, points) + self.depth).clip(-THROUGH, THROUGH)
+    def misses(self, walls: Walls, rays: Rays, pose: Pose) -> np.ndarray:
+        """How far the scan's samples lie before the face of a wall, within ±THROUGH."""
+        misses = walls.distances(pose, rays.sample_ends) + self.depth
+        return np.minimum(np.maximum(misses, -THROUGH), THROUGH)
 
     def agreement(self, walls: Walls, rays: Rays, pose: Pose) -> Agreement:
         return self.agreement_of(
@@ -99,12 +100,12 @@ class ScanMatcher:
         )
 
     def agreement_of(self, rays: Rays, distances: np.ndarray, expected: np.ndarray) -> Agreement:
-        samples = rays.samples
-        misses = np.abs(distances[samples] + self.depth)
-        on_wall = misses < TOLERANCE
-        is_through = (rays.lengths > expected + THROUGH)[samples] & ~on_wall
-        is_near = (misses < THROUGH) & ~on_wall & ~is_through
-        return Agreement(*(int(np.count_nonzero(each)) for each in (on_wall, is_near, is_through)))
+        misses = np.abs(distances.take(rays.samples) + self.depth)
+        is_off_wall = misses >= TOLERANCE
+        is_through = (rays.lengths > expected + THROUGH).take(rays.samples) & is_off_wall
+        is_near = (misses < THROUGH) & is_off_wall & ~is_through
+        counts = (int(np.count_nonzero(each)) for each in (~is_off_wall, is_near, is_through))
+        return Agreement(*counts)
 
     def _step(
         self, walls: Walls, points: np.ndarray, pose: Pose, external: Pose, tolerance: float
@@ -114,12 +115,12 @@ class ScanMatcher:
         if sums[4, 4] < max(MIN_HITS, MIN_HIT_SHARE * len(points)):
             sums[:], weight = 0, LOCALISER_ALONE
         to_external = (external[0] - pose[0], external[1] - pose[1], wrap(external[2] - pose[2]))
-        stiffness = sums[:3, :3] + np.diag((ODOMETRY_WEIGHT + weight) * AXES)
-        pull = weight * AXES * to_external - sums[:3, 3]
+        stiffness = sums[:3, :3] + (ODOMETRY_WEIGHT + weight) * AXES
+        pull = weight * AXES.dot(to_external) - sums[:3, 3]
         x, y, yaw = (np.linalg.solve(stiffness, pull) + pose).tolist()
         return (x, y, yaw), sums
 
 
 def _points(rays: Rays) -> np.ndarray:
-    points = rays.ends[rays.samples[rays.lengths[rays.samples] < REACH]]
+    points = rays.sample_ends.compress(rays.lengths.take(rays.samples) < REACH, axis=0)
     return points[:: len(points) // MAX_POINTS + 1]

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from .._kernels import nearest_within
+from .._kernels import nearest_within, spaced_indices
 from ..model.geometry import Pose, placed, wrap
 from .odometry import Odometry
 from .poses import compose, inverse
-from .scan import Rays, Scan, Timing, deskewed, evenly_spaced
+from .scan import SPACING, Rays, Scan, Timing, deskewed
 
 MIN_RATE_CHANGE = 0.08  # rad/s between two scans, for their timing to show
 TOLERANCES = (0.2, 0.1, 0.05, 0.03)  # metres, for each round; a point that misses by more is new
@@ -26,6 +26,7 @@ EARLY = 0.02  # seconds by which the last ray may seem to lie in the future
 SLIP_DISTANCE, SLIP_TURN = 0.08, 0.16  # metres or radians of odometry between two comparisons
 FIX_SLIP_DISTANCE = 0.2  # the same for a fix, which has more noise
 SWIVEL = 0.02  # radians; less than this changes no range to speak of
+BESIDE = np.radians([[0], [-1], [1]])
 CLEAR_CHANGE = 0.045  # metres by which a range should have changed, for it to have a say
 MIN_WITNESSES, UNCHANGED = 20, 0.8  # degrees of such ranges; the share that has not changed
 
@@ -105,14 +106,14 @@ def _turn_rate(odometry: Odometry, time: float) -> float:
 def _spaced_echoes(scan: Scan) -> np.ndarray:
     """The indices of rays whose echoes are far enough apart to show which way a surface faces."""
     ends = scan.directions * scan.ranges.clip(max=MAX_RANGE)[:, None]
-    return evenly_spaced(ends, scan.ranges < MAX_RANGE)
+    return spaced_indices(ends, scan.ranges < MAX_RANGE, SPACING)
 
 
 def _points_and_shifts(
     scan: Scan, rays: np.ndarray, timing: Timing, odometry: Odometry, seen_from: Pose
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rays' ends, and how they move [point, 2, 2] for a second more of offset, and of sweep."""
-    ends = scan.eye + scan.directions[rays] * scan.ranges[rays, None]
+    ends = scan.eye + scan.directions.take(rays, axis=0) * scan.ranges[rays, None]
     phases = scan.phases[rays]
     earlier, points, later = (
         deskewed(ends, phases, scan.time + timing.offset + late, timing.sweep, odometry, seen_from)
@@ -146,7 +147,7 @@ class SlipDetector:
         if not has_driven and abs(motion[2]) < SLIP_TURN:
             return False
         self._earlier = rays
-        expected = placed(inverse(motion), earlier.ends[earlier.on_surface])
+        expected = placed(inverse(motion), earlier.ends.compress(earlier.on_surface, axis=0))
         # A round body that is held at its front may still swivel.
         turns = (0.0, motion[2]) if has_driven and abs(motion[2]) > SWIVEL else (0.0,)
         return self._confirms(any(_has_stayed(earlier, rays, expected, turn) for turn in turns))
@@ -171,19 +172,17 @@ def _has_stayed(earlier: Rays, rays: Rays, expected: np.ndarray, turn: float) ->
     offsets = expected - rays.eye
     bearings, if_moved = np.arctan2(offsets[:, 1], offsets[:, 0]), np.hypot(*offsets.T)
     # Each range is also taken a degree to each side, as a wall that is seen at a slant says little.
-    if_stayed = _ranges_at(earlier, bearings + turn + np.radians([[0], [-1], [1]]))
+    if_stayed = _ranges_at(earlier, bearings + turn + BESIDE)
     measured = _ranges_at(rays, bearings)
     change = np.abs(if_moved - if_stayed[0])
     is_witness = change > CLEAR_CHANGE + np.abs(if_stayed[2] - if_stayed[1]) / 2
     is_witness &= np.isfinite(measured)
-    if len(np.unique(np.degrees(bearings[is_witness]).round())) < MIN_WITNESSES:
+    unchanged = np.count_nonzero(is_witness & (np.abs(measured - if_stayed[0]) < change / 3))
+    if unchanged <= UNCHANGED * np.count_nonzero(is_witness):
         return False
-    return bool(np.mean((np.abs(measured - if_stayed[0]) < change / 3)[is_witness]) > UNCHANGED)
+    return len(np.unique(np.degrees(bearings[is_witness]).round())) >= MIN_WITNESSES
 
 
 def _ranges_at(rays: Rays, bearings: np.ndarray) -> np.ndarray:
     """Between those of the two nearest rays; NaN where they do not hit one surface."""
-    offsets = rays.ends - rays.eye
-    own = np.arctan2(offsets[:, 1], offsets[:, 0])
-    order, ranges = own.argsort(), np.where(rays.on_surface, np.hypot(*offsets.T), np.nan)
-    return np.interp(wrap(bearings), own[order], ranges[order], left=np.nan, right=np.nan)
+    return np.interp(wrap(bearings), *rays.profile, left=np.nan, right=np.nan)

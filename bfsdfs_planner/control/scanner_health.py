@@ -15,13 +15,12 @@ import math
 from collections import deque
 
 import numpy as np
-from scipy import ndimage
 
-from .._kernels import nearest_within, ranges_by_bearing
+from .._kernels import bearings_of, nearest_within, ranges_by_bearing
 from ..model.geometry import Pose, placed
 from .localiser import MapComparison
 from .poses import differ, inverse
-from .scan import DEGREES, FAR, Rays, Scan, degrees_of
+from .scan import DEGREES, FAR, Rays, Scan
 from .surroundings import View, has_gap
 
 SURE_RANGE = 0.8  # the share of the scanner's range within which a wall should give an echo
@@ -96,7 +95,9 @@ class ScannerHealth:
         blind_within[self._is_doubted[degrees] | ~is_working] = np.inf
         # A ray with no echo has seen nothing of what lies beyond the map's next wall.
         lengths = np.where(
-            rays.has_echo, rays.lengths, on_map.expected.clip(NEAR_SLACK, rays.lengths)
+            rays.has_echo,
+            rays.lengths,
+            np.minimum(np.maximum(on_map.expected, NEAR_SLACK), rays.lengths),
         )
         return View.along(rays, scan.time, lengths * is_working, blind_within, scan.range_min)
 
@@ -111,7 +112,7 @@ class ScannerHealth:
 
     def _remember_echoes(self, scan: Scan, rays: Rays, on_map: MapComparison) -> None:
         """Those from walls are kept longer, as a turn takes them into a dead part bit by bit."""
-        self._last_echoes = placed(rays.pose, rays.ends[rays.on_surface])
+        self._last_echoes = placed(rays.pose, rays.ends.compress(rays.on_surface, axis=0))
         if abs(scan.time - self._walls_kept_at) >= WALL_PERIOD:
             self._wall_echoes.append(self._last_echoes[on_map.is_on_wall[rays.on_surface]])
             self._walls_kept_at = scan.time
@@ -139,5 +140,6 @@ def _nearest_along(rays: Rays, points: np.ndarray, spread: int) -> np.ndarray:
     ranges = ranges_by_bearing(placed(inverse(rays.pose), points), rays.eye)
     ranges[ranges == 0] = np.inf
     if spread:
-        ranges = ndimage.minimum_filter1d(ranges, 2 * spread + 1, mode="wrap")
-    return ranges[degrees_of(rays.ends - rays.eye)]
+        beside = np.arange(DEGREES) + np.arange(-spread, spread + 1)[:, None]
+        ranges = ranges.take(beside, mode="wrap").min(axis=0)
+    return ranges[bearings_of(rays.ends - rays.eye)]

@@ -7,30 +7,21 @@ from functools import cached_property
 
 import numpy as np
 
-from .._kernels import free_run, nearest_within, ranges_by_bearing, seen_beyond
+from .._kernels import EchoMarks, bearings_of, free_run, seen_beyond, view_along
 from ..model.geometry import XY, Pose, placed
 from .body import Body
 from .odometry import Odometry
 from .poses import compose
-from .scan import DEGREES, Rays, degrees_of
+from .scan import Rays
 
 RANGE = 2.5  # metres from the scanner within which things are marked
-SAME_SPOT = 0.03  # metres between two scans' points on the same thing
 HIDDEN = 0.04  # metres; a ray that ends this much short of a mark says nothing about it
-LIFETIME = 5.0  # seconds for which a hidden mark is kept
-LIFETIME_UNSEEN = 60.0  # the same, for one that the scanner would not see if it were there
 CLEAR_TIME = 10.0  # seconds for which a place that the robot has seen, or been in, counts as clear
-
-# A mark's evidence rises with each scan that hits it, and falls with each that misses it.
-# Sunlight gives stray points in ever new places, so they never count as obstacles.
-HIT, MISS, OBSTACLE, MAX_EVIDENCE = 1, 2, 3, 5
 
 AHEAD = 45  # degrees to each side of straight on, which the robot has to see
 WIDEST_GAP = 30  # degrees of that which may be missing: a post's shadow, or failed rays
 HALF_DEAD = 120  # degrees; more than a pane of glass fills, beyond the near limit
 FLANKS = np.radians([30, -30, 50, -50, 70, -70])  # the bearings of its sides that need watching
-
-MARK = np.dtype([("at", float, 2), ("evidence", int), ("seen", float), ("is_mapped", bool)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +39,8 @@ class View:
     ) -> "View":
         """The arrays have a number for each ray. One of no length has seen nothing."""
         eye = compose(rays.pose, (*rays.eye, 0.0))[:2]
-        ends = placed(rays.pose, rays.ends_at(lengths)[lengths > 0])
-        limits, is_limited = np.full(DEGREES, float(range_min)), blind_within > range_min
-        if is_limited.any():
-            degrees = degrees_of(placed(rays.pose, rays.ends[is_limited]) - eye)
-            limits[degrees] = blind_within[is_limited]
-        return View(time, eye, ranges_by_bearing(ends, eye), limits)
+        ranges = view_along(rays.pose, rays.eye, rays.ends, lengths, blind_within, range_min)
+        return View(time, eye, *ranges)
 
     def beyond(self, points: np.ndarray) -> np.ndarray:
         """How far the scanner saw past each point; negative where it could not see the point."""
@@ -63,7 +50,7 @@ class View:
 
     def is_blind_to(self, points: np.ndarray) -> np.ndarray:
         offsets = points - self.eye
-        return np.hypot(offsets[:, 0], offsets[:, 1]) < self.blind_within[degrees_of(offsets)]
+        return np.hypot(offsets[:, 0], offsets[:, 1]) < self.blind_within[bearings_of(offsets)]
 
     @property
     def is_half_dead(self) -> bool:
@@ -79,6 +66,8 @@ class View:
 
 def has_gap(sees: np.ndarray, heading: float, degrees: int) -> bool:
     """Whether a wide part is missing within so many degrees of a heading."""
+    if np.count_nonzero(~sees) < WIDEST_GAP:
+        return False
     middle = round(math.degrees(heading))
     seen = sees.take(np.arange(middle - degrees, middle + degrees + 1), mode="wrap")
     if np.count_nonzero(~seen) < WIDEST_GAP:
@@ -94,7 +83,7 @@ class Surroundings:
         self._odometry = odometry
         self.view: View | None = None
         self.obstacles = self.unmapped = self.newly_unmapped = np.empty((0, 2))
-        self._marks = np.empty(0, dtype=MARK)
+        self._marks = EchoMarks()
         self._views: deque[View] = deque()
 
     @property
@@ -106,33 +95,16 @@ class Surroundings:
         self, view: View, echoes: np.ndarray, on_surface: np.ndarray, is_mapped: np.ndarray
     ) -> None:
         """The scan's echoes replace the marks that it could see. Hidden marks stay a while."""
-        old = self._marks
-        new = np.empty(len(echoes), dtype=MARK)
-        new["at"], new["seen"], new["is_mapped"] = echoes, view.time, is_mapped
-        earlier = np.append(old["evidence"], 0)[nearest_within(echoes, old["at"], SAME_SPOT)]
-        evidence = np.minimum(earlier + HIT, MAX_EVIDENCE)
-        new["evidence"] = np.maximum(evidence, OBSTACLE * on_surface)
-
-        old = old[nearest_within(old["at"], echoes, SAME_SPOT) < 0]
-        is_unseen = view.is_blind_to(old["at"])
-        is_missed = (seen_beyond(view.ranges, view.eye, old["at"]) > -HIDDEN) & ~is_unseen
-        # A thin leg can slip between two rays, but a wall can't.
-        old["evidence"] -= is_missed * np.where(old["is_mapped"], MAX_EVIDENCE, MISS)
-        lifetime = np.where(is_unseen, LIFETIME_UNSEEN, LIFETIME)
-        old = old[(old["evidence"] > 0) & (np.abs(view.time - old["seen"]) < lifetime)]
-
-        marks = np.empty(len(new) + len(old), dtype=MARK)
-        marks[: len(new)], marks[len(new) :] = new, old
+        self._marks.update(view, echoes, on_surface, is_mapped, HIDDEN)
+        self.obstacles, self.unmapped, self.newly_unmapped = self._marks.obstacles()
         self.view = view
         self._views.append(view)
         while abs(view.time - self._views[0].time) > CLEAR_TIME:
             self._views.popleft()
-        self.newly_unmapped = echoes[(new["evidence"] >= OBSTACLE) & ~is_mapped]
-        self._keep(marks)
 
     def forget_within(self, pose: Pose, body: Body) -> None:
-        self.newly_unmapped = np.empty((0, 2))
-        self._keep(self._marks[body.gaps_from(pose, self._marks["at"]) >= 0])
+        self._marks.forget(self.obstacles[body.gaps_from(pose, self.obstacles) < 0])
+        self.obstacles, self.unmapped, self.newly_unmapped = self._marks.obstacles()
 
     def free_run(self, pose: Pose, radius: float) -> float:
         """How far a circle can go straight on from a pose before it touches something."""
@@ -169,8 +141,3 @@ class Surroundings:
             return math.inf
         ahead, aside = placed((0, 0, -pose[2]), self.unmapped - pose[:2]).T
         return float(np.hypot(ahead, aside)[ahead > 0].min(initial=math.inf))
-
-    def _keep(self, marks: np.ndarray) -> None:
-        is_obstacle = marks["evidence"] >= OBSTACLE
-        self._marks, self.obstacles = marks, marks["at"][is_obstacle]
-        self.unmapped = marks["at"][is_obstacle & ~marks["is_mapped"]]

@@ -56,8 +56,7 @@ class Walls:
 
     def distances(self, pose: Pose, points: np.ndarray) -> np.ndarray:
         """How far points in the robot's frame lie from the floor's edge; negative beyond it."""
-        cells = placed(self._in_cells(pose), points / self.resolution)
-        return wall_distances(self._field, cells) * self.resolution
+        return wall_distances(self._field, points, self._in_cells(pose), self.resolution)
 
     def expected_ranges(
         self, pose: Pose, eye: XY, ends: np.ndarray, lengths: np.ndarray, furnished: bool = True
@@ -72,15 +71,9 @@ class Walls:
         return ranges
 
     def fit(self, pose: Pose, points: np.ndarray, depth: float, tolerance: float) -> np.ndarray:
-        """The kernel's `normal_equations`, in metres and along the map's axes."""
-        scale = 1 / self.resolution
-        sums = normal_equations(
-            self._field, points * scale, self._in_cells(pose), depth * scale, tolerance * scale
-        )
-        cos, sin = math.cos(self._to_window[2]), math.sin(self._to_window[2])
-        to_map = np.diag([cos, cos, self.resolution, self.resolution, 1.0])
-        to_map[0, 1], to_map[1, 0] = sin, -sin
-        return to_map @ sums @ to_map.T
+        """The kernel's `normal_equations`."""
+        there, yaw = self._in_cells(pose), -self._to_window[2]
+        return normal_equations(self._field, points, there, self.resolution, yaw, depth, tolerance)
 
     def _in_cells(self, pose: Pose) -> Pose:
         x, y, yaw = compose(self._to_window, pose)
