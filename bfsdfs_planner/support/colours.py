@@ -26,6 +26,11 @@ PLACE = "#ad1457"
 COVERED = "#bfe3c6"
 LEFT = "#f7a8cf"
 ROOMS = ("#a9cdf0", "#fbd0a0", "#f4b6b6", "#d3c2ea", "#f3eba0", "#a8e3df", "#dcc6b4", "#b9bdf2")
+# One for each robot of a fleet, in turn. The first six also differ to colour-blind eyes.
+ROBOTS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#7b3294", "#8c510a", "#5c8001", "#c2185b", "#37474f", "#00acc1"),
+)
 PAPER = "#f4f5f7"
 TEXT = "#16202b"
 BUTTON = "#c4d7f5"
@@ -34,3 +39,8 @@ BUTTON = "#c4d7f5"
 def rgb(colour: str) -> tuple[float, float, float]:
     red, green, blue = bytes.fromhex(colour[1:])
     return red / 255, green / 255, blue / 255
+
+
+def of_robot(index: int) -> str:
+    """The colour of a fleet's robot, counted from 0."""
+    return ROBOTS[index % len(ROBOTS)]

@@ -7,6 +7,7 @@ MAX_TOOL_WIDTH = 500  # cells
 MAX_TOOL_SQUARES = 1_000_000  # the floor to cover, in squares as wide as the tool
 MAX_POSES = 5_000_000
 MAX_ZONE_CORNERS = 1_000
+MAX_ROBOTS = 100  # on one floor
 MAX_ROOMS = 2_000
 MAX_ROOMS_FILE = 2_000_000  # bytes
 MAX_FOOTPRINT_CORNERS = 100
