@@ -67,7 +67,7 @@ def replay(
     recording: Recording, track: np.ndarray, radius: float, error: float, seed: int = 0
 ) -> Result:
     settings, perception = Settings(robot_radius=radius), Perception()
-    perception.use(settings)
+    perception.use(settings.robot, settings.occupied_threshold)
     perception.set_map(recording.grid_map)
     stamps = np.array([scan.time for _, scan in recording.scans])
     odometry, told = recording.odometry_at(stamps), track + wandering(stamps, error, seed)

@@ -12,6 +12,7 @@ from bfsdfs_planner.ros.launching import (
     is_true,
     package_node,
     parameter_file,
+    planning_nodes,
     rviz,
 )
 from bfsdfs_planner.support.parameter_file import parameters_for
@@ -47,10 +48,9 @@ def demo(given: Arguments) -> list:
         package_node(
             "mock_map_publisher", given, {"map": whole_map}, map=given["map"], datum=datum
         ),
-        package_node("planner", given, **planner),
         package_node("robot_simulator", {**given, "use_sim_time": "false"}, **simulator),
         package_node("path_follower", given),
-        package_node("mission", given, autostart=True, progress_file="none"),
+        planning_nodes(given, None, planner, {"autostart": True, "progress_file": "none"}),
         *(
             rviz(given, fit_to=whole_map)
             if is_true(given, "rviz")

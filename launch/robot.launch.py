@@ -11,6 +11,7 @@ from bfsdfs_planner.ros.launching import (
     common_arguments,
     describe,
     package_node,
+    planning_nodes,
     remapped,
     rviz,
     topic_arguments,
@@ -20,8 +21,7 @@ from bfsdfs_planner.ros.launching import (
 def robot(given: Arguments) -> list:
     remappings = remapped(given, *ROBOT_TOPICS)
     return [
-        package_node("planner", given, remappings, algorithm=given["algorithm"]),
-        package_node("mission", given, remappings),
+        planning_nodes(given, remappings, planner={"algorithm": given["algorithm"]}),
         package_node("path_follower", given, remappings),
         *rviz(given, remappings),
     ]

@@ -199,8 +199,9 @@ class RobotProbe(Probe):
 
     def start(self, **settings):
         assert self.set("bfsdfs_planner", **settings).successful
+        last_job = self.status.get("job")
         self.wait(lambda: self.call("mission/start").success)
-        self.wait(lambda: self.status["state"] == "running")
+        self.wait(lambda: self.status["state"] == "running" or self.status.get("job") != last_job)
 
     def set_shape(self, footprint="", turning_radius=0.0, allow_reverse=False):
         """Tell the planner and the simulator what the robot is like; by default it is round."""

@@ -4,9 +4,10 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from scipy.spatial import ConvexHull
+from shapely.geometry import MultiPoint
+from shapely.geometry.polygon import orient
 
-from ..model.geometry import Point, distances_along
+from ..model.geometry import Point, distances_along, headings
 from ..model.robot import Robot
 
 BEVELS = np.arange(8) * math.tau / 8  # the directions of extra sides, which blunt sharp corners
@@ -22,9 +23,10 @@ class Body:
         self.radius, self.is_disc = robot.radius, not robot.footprint
         corners = robot.outline
         if robot.footprint:
-            hull = ConvexHull(corners)
-            corners, bevels = corners[hull.vertices], np.array([np.cos(BEVELS), np.sin(BEVELS)])
-            normals = np.vstack([hull.equations[:, :2], bevels.T])
+            hull = np.array(orient(MultiPoint(corners).convex_hull).exterior.coords)
+            corners, outward = hull[:-1], headings(np.diff(hull, axis=0)) - math.pi / 2
+            angles = np.concatenate([outward, BEVELS])
+            normals = np.column_stack([np.cos(angles), np.sin(angles)])
             self._normals = np.unique(normals.round(9), axis=0)
             self._offsets = (self._normals @ corners.T).max(axis=1, keepdims=True)
         ring = np.vstack([corners, corners[:1]])

@@ -8,7 +8,7 @@ import numpy as np
 from ..model.cornering import ACCELERATION, TURN_ACCELERATION
 from ..model.geometry import Pose, placed, wrap
 from ..model.trajectory import FOR_THE_PATH, STEERING_TIME, TURN_SPACING, close_poses, is_drivable
-from ..settings import Settings, shared
+from ..settings import Settings, robot_of, shared
 from ..support.options import Options, option
 from ..support.reasons import Reason
 from .body import body_of
@@ -88,7 +88,7 @@ class Follower:
         self._measured_at = self._commanded_at = self._set_off_at = -math.inf
         self._velocity: Velocity = (0.0, 0.0)
         self._state: DriveReport = (Drive.IDLE, Hindrance.NO_PATH)
-        self.use(Settings())
+        self.use(RobotSettings())
 
     @property
     def options(self) -> FollowerOptions:
@@ -100,9 +100,9 @@ class Follower:
         self.perception.sensor_timeout = options.sensor_timeout
         self.perception.use_scan = options.use_scan
 
-    def use(self, settings: Settings) -> None:
-        self._robot = settings.robot
-        self.perception.use(settings)
+    def use(self, settings: Settings | RobotSettings) -> None:
+        self._robot = robot_of(settings)
+        self.perception.use(self._robot, settings.occupied_threshold)
 
     def drive(self, poses: np.ndarray) -> None:
         """Follow poses x, y, yaw to the last, and take up its heading. No poses: stop."""

@@ -1,14 +1,15 @@
 """What the robot knows of its pose and its surroundings, and whether that can be trusted."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from ..cspace.obstacles import wall_value
 from ..model.geometry import Pose, placed
 from ..model.gridmap import GridMap
 from ..model.robot import Robot
-from ..settings import Settings
+from ..settings import Settings, robot_of
+from ..support.options import Options
 from ..support.reasons import Reason
 from .body import body_of
 from .contact import Contact, StallDetector, Switch
@@ -36,7 +37,8 @@ class Perception:
     def __init__(self) -> None:
         self.sensor_timeout, self.use_scan = SENSOR_TIMEOUT, True
         self.has_cliff_sensor = False  # the follower then drives slowly enough to stop for it
-        self._settings, self._body = Settings(), body_of(Settings(robot_radius=0).robot)
+        self._body = body_of(replace(robot_of(Options()), radius=0.0))
+        self._margin, self._occupied_threshold = Settings.safety_margin, Settings.occupied_threshold
         self._map: GridMap | None = None
         self._lags: dict[str, tuple[float, float]] = {}  # of each source's newest stamp, and when
 
@@ -56,10 +58,10 @@ class Perception:
         self._command: Velocity = (0.0, 0.0)  # the latest that was to move the robot
         self._commanded_at = -math.inf
 
-    def use(self, settings: Settings) -> None:
-        """The settings give the robot's body, and say which cells of the map are walls."""
-        self._settings = settings
-        self.set_robot(settings.robot)
+    def use(self, robot: Robot, occupied_threshold: int) -> None:
+        """The threshold says which cells of the map are walls."""
+        self._margin, self._occupied_threshold = robot.safety_margin, occupied_threshold
+        self.set_robot(robot)
         if self._map:
             self.set_map(self._map)
 
@@ -71,7 +73,8 @@ class Perception:
 
     def set_map(self, grid_map: GridMap) -> None:
         self._map = grid_map
-        self.localiser.set_map(grid_map, wall_value(grid_map, self._settings))
+        has_walls_at_1 = grid_map.cells.max() == 1
+        self.localiser.set_map(grid_map, 1 if has_walls_at_1 else self._occupied_threshold)
 
     def add_odometry(self, pose: Pose, time: float, now: float | None = None) -> None:
         """`time` is the pose's stamp, and `now` when it arrived, if that is known."""
@@ -213,7 +216,7 @@ class Perception:
         """Whether odometry alone may have used up a good part of the safety margin."""
         drift = ODOMETRY_DRIFT * (self._moved() - self._moved_at_fix)
         is_overdue = now - self._corrected_at > self.sensor_timeout
-        return is_overdue and drift > self._settings.safety_margin / 4
+        return is_overdue and drift > self._margin / 4
 
     def _feel(self, kind: Hindrance, now: float) -> None:
         """What touches a robot that stands is no part of the building, so it is not noted."""

@@ -4,9 +4,14 @@ import math
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
-from .._kernels import CollisionChecker, clearance_field, normal_equations, wall_distances
+from .._kernels import (
+    CollisionChecker,
+    clearance_field,
+    label_regions,
+    normal_equations,
+    wall_distances,
+)
 from ..model.geometry import XY, Pose, placed
 from ..model.gridmap import UNKNOWN, GridMap
 from .poses import compose, inverse
@@ -43,12 +48,16 @@ class Walls:
     @cached_property
     def _structure_checker(self) -> CollisionChecker:
         """For the building itself, without furniture, specks, or the lettering of a drawing."""
-        things, _ = ndimage.label(~self._free, np.ones((3, 3)))
-        sides = [
-            max(rows.stop - rows.start, columns.stop - columns.start)
-            for rows, columns in ndimage.find_objects(things)
-        ]
-        is_large = np.array([0, *sides]) * self.resolution > FURNITURE
+        solid = ~self._free
+        widened = solid | np.roll(
+            solid, 1, axis=1
+        )  # so that cells that touch by a corner are joined
+        things = label_regions(np.pad(widened[1:-1, 1:-1], 1)) * solid
+        is_large = np.zeros(int(things.max()) + 1, dtype=bool)
+        for places in np.indices(things.shape):  # the cells' rows, and then their columns
+            is_reached = np.zeros((len(is_large), len(things)), dtype=bool)
+            is_reached[things, places] = True
+            is_large |= is_reached.sum(axis=1) * self.resolution > FURNITURE
         return CollisionChecker(_squared_distances(~(self._occupied & is_large[things]), 1), 0)
 
     def serves(self, pose: Pose) -> bool:

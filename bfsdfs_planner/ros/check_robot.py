@@ -22,9 +22,10 @@ from tf2_msgs.msg import TFMessage
 from ..control.follower import FollowerOptions
 from ..control.scan import AXES
 from ..errors import PlanningError, TFError
+from ..planning.request import World
 from ..settings import Settings
 from ..support.parameter_file import PLANNER_NODE, merged
-from .declared import RobotOptions, checked_sections
+from .declared import checked_sections
 from .diagnosis import TYPES, Endpoint, Heard, Level, Stream, diagnose
 from .launching import (
     ROBOT_TOPICS,
@@ -36,6 +37,7 @@ from .launching import (
     topic_arguments,
 )
 from .messages import frame_of, from_scan, seconds_of
+from .options import RobotOptions
 from .parameters import Parameters
 from .runtime import BaseNode
 from .topics.frames import Frames
@@ -65,7 +67,7 @@ class Listener(BaseNode):
         )
         self._frames = Frames(self)
         self._sensors = SensorInputs(self, self._frames, self._names)
-        self._sensors.perception.use(heard.settings)
+        self._sensors.perception.use(heard.settings.robot, heard.settings.occupied_threshold)
         self._sensors.perception.use_scan = heard.follower.use_scan
         self._map = GridInput(self, "map", self._on_map)
         self._scan: LaserScan | None = None
@@ -82,7 +84,8 @@ class Listener(BaseNode):
         heard.names["tf"] = self.resolve_topic_name("/tf")
         heard.publishers = self._endpoints(self._graph.get_publishers_info_by_topic)
         heard.subscribers = self._endpoints(self._graph.get_subscriptions_info_by_topic)
-        heard.world, heard.map_problem = self._map.latest, self._map.problem
+        grid, heard.map_problem = self._map.latest, self._map.problem
+        heard.world = World(*grid) if grid else None
         heard.base_frame, heard.odom_frame = base, odom = frames.of_robot(self._names)
         heard.trouble = perception.pressed or perception.trouble(self.seconds())
         for frame in heard.parents:

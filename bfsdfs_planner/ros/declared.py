@@ -12,17 +12,7 @@ from ..settings import Settings
 from ..sim.options import SimulatorOptions
 from ..support.options import Options, check_point, option
 from ..support.parameter_file import PLANNER_NODE, Section, read_sections
-
-
-@dataclass(frozen=True)
-class LifecycleOptions(Options):
-    managed: bool = option(False, "True leaves the node unconfigured, for a lifecycle manager")
-
-
-@dataclass(frozen=True)
-class BaseFrame(Options):
-    base_frame: str = option("base_link", "The robot's frame")
-    odom_frame: str = option("odom", "The frame of the robot's odometry")
+from .options import BaseFrame, LifecycleOptions, RobotOptions
 
 
 @dataclass(frozen=True)
@@ -55,23 +45,6 @@ class MockMapOptions(Options):
     datum: tuple[float, ...] = option((), "For GeoJSON: the [latitude, longitude] of the origin")
     period: float = option(
         0.0, "Seconds between repeats, sent volatile; 0 latches it once", (0, 3600)
-    )
-
-
-def _auto_or_bool(value: object) -> object:
-    if value != "auto" and not isinstance(value, bool):
-        raise InvalidSetting(f"stamped_cmd_vel must be auto, true or false, not {value!r}")
-    return value
-
-
-@dataclass(frozen=True)
-class RobotOptions(BaseFrame):
-    stamped_cmd_vel: bool | str = option(
-        "auto",
-        "Whether cmd_vel is a TwistStamped or a Twist. With auto, the follower sends the type that "
-        "the base subscribes to, and the simulator takes a Twist",
-        choices=("auto", "true", "false"),
-        read=_auto_or_bool,
     )
 
 

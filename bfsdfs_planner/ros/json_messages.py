@@ -3,7 +3,7 @@
 import base64
 import json
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from ..control.drive import Hindrance
 from ..control.robot_state import RobotState
 from ..control.surroundings import View
 from ..model.path import SAME_PLACE
-from ..planning.replanner import Answer
 from ..support.reasons import Quoted, Reason
+
+if TYPE_CHECKING:
+    from ..planning.replanner import Answer
 
 STRAIGHT = 1e-6  # radians; a smaller change of direction is rounding
 
@@ -31,7 +33,7 @@ def corner_indices(poses: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.flatnonzero(is_kept)
 
 
-def plan_to_json(answer: Answer) -> str:
+def plan_to_json(answer: "Answer") -> str:
     plan = answer.plan
     kept = corner_indices(plan.poses, plan.working)
     return json.dumps(

@@ -1,6 +1,9 @@
 """What the launch files share."""
 
+import json
 import os
+import tempfile
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,19 +16,20 @@ from ament_index_python.packages import (
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch.logging import get_logger
-from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.validate_topic_name import validate_topic_name
 
 from ..support.parameter_file import merged, robot_file
 from .declared import checked_sections, takes
+from .runtime import CHECKED
+from .watchdog import GROUP_VARIABLE
 
 PACKAGE = "bfsdfs_planner"
 NODE_NAMES = {"planner": PACKAGE, "open_rviz": "rviz"}  # others are named as their executables
 LIFECYCLE_EXECUTABLES = ("planner", "mission", "path_follower")
 ROBOT_TOPICS = ("cmd_vel", "scan", "map", "bumper", "cliff")
+WATCHDOG_GROUP = uuid.uuid4().hex  # all that one `ros2 launch` starts shares a watchdog
 Arguments = dict[str, str]
 
 
@@ -81,10 +85,66 @@ def parameter_file(given: Arguments) -> str:
 def package_node(
     executable: str, given: Arguments, remappings: dict[str, str] | None = None, **parameters: Any
 ) -> Node:
-    """Parameters that are empty are left to the file.
+    """Parameters that are empty are left to the file."""
+    name = NODE_NAMES.get(executable, executable)
+    return _process(executable, given, remappings, {executable: parameters}, name=name)
 
-    The file is read here. ROS would skip a missing file, or a section for a node's bare name in a
-    namespace, and the robot would then drive with the default radius.
+
+def planning_nodes(
+    given: Arguments,
+    remappings: dict[str, str] | None = None,
+    planner: dict[str, Any] | None = None,
+    mission: dict[str, Any] | None = None,
+) -> Node:
+    """The planner and the mission, with their parameters, in one process to save memory.
+
+    The follower keeps a process of its own, so that planning never holds up its commands.
+    """
+    parameters = {"planner": planner or {}, "mission": mission or {}}
+    return _process("mission", given, remappings, parameters, flags=("--with-planner",))
+
+
+def _process(
+    executable: str,
+    given: Arguments,
+    remappings: dict[str, str] | None,
+    parameters: dict[str, dict[str, Any]],
+    name: str | None = None,
+    flags: tuple[str, ...] = (),
+) -> Node:
+    """The parameters are written as JSON, which is YAML in which no text passes for a number."""
+    sections = {
+        f"/**/{NODE_NAMES.get(node, node)}": {"ros__parameters": values}
+        for node, own in parameters.items()
+        if (values := _parameters_of(node, given, own))
+    }
+    files = []
+    if sections:
+        with tempfile.NamedTemporaryFile(
+            "w", encoding="utf-8", prefix="launch_params_", delete=False
+        ) as file:
+            json.dump(sections, file, ensure_ascii=False)
+        files.append(file.name)
+    if is_true({"tf_namespace": "true"} | given, "tf_namespace"):
+        remappings = {"/tf": "tf", "/tf_static": "tf_static", **(remappings or {})}
+    return Node(
+        package=PACKAGE,
+        executable=executable,
+        name=name,
+        namespace=given.get("namespace", ""),
+        arguments=[*flags, CHECKED],
+        parameters=files,
+        remappings=list((remappings or {}).items()),
+        additional_env={GROUP_VARIABLE: WATCHDOG_GROUP},
+        output="screen",
+    )
+
+
+def _parameters_of(executable: str, given: Arguments, own: dict[str, Any]) -> dict[str, Any]:
+    """The parameter file is read here.
+
+    ROS would skip a missing file, or a section for a node's bare name in a namespace, and the robot
+    would then drive with the default radius.
     """
     name, namespace = NODE_NAMES.get(executable, executable), given.get("namespace", "")
     values = {}
@@ -97,28 +157,17 @@ def package_node(
         values["managed"] = is_true(given, "managed")
     if given.get("rooms_file") and executable == "planner":
         values["rooms_file"] = str(Path(given["rooms_file"]).expanduser().absolute())
-    values |= {key: value for key, value in parameters.items() if value not in ("", None, ())}
-    if is_true({"tf_namespace": "true"} | given, "tf_namespace"):
-        remappings = {"/tf": "tf", "/tf_static": "tf_static", **(remappings or {})}
-    return Node(
-        package=PACKAGE,
-        executable=executable,
-        name=name,
-        namespace=namespace,
-        parameters=[{key: _verbatim(value) for key, value in values.items() if value != []}],
-        remappings=list((remappings or {}).items()),
-        output="screen",
-    )
+    values |= {key: value for key, value in own.items() if value not in ("", None, ())}
+    return {key: _of_one_type(value) for key, value in values.items() if value != []}
 
 
-def _verbatim(value: Any) -> Any:
-    """launch would read a text such as [[0, 1], ...] as YAML once more."""
-    if isinstance(value, str):
-        return ParameterValue(value, value_type=str)
-    if isinstance(value, list) and any(isinstance(item, str) for item in value):
-        return ParameterValue(
-            [[TextSubstitution(text=str(item))] for item in value], value_type=list[str]
-        )
+def _of_one_type(value: Any) -> Any:
+    """ROS refuses a list whose items differ in type."""
+    if not isinstance(value, list | tuple):
+        return value
+    for kind in (str, float):
+        if any(isinstance(item, kind) for item in value):
+            return [kind(item) for item in value]
     return value
 
 
@@ -129,10 +178,8 @@ def beside_nav2(given: Arguments) -> list[Node]:
         "navigation_map": "global_costmap/costmap",
         "navigation_map_type": "costmap",
     }
-    return [
-        package_node("planner", given, {"goal_pose": "~/goal_pose"}, **parameters),
-        package_node("mission", given, driver="nav2", progress_file=given.get("progress_file")),
-    ]
+    mission = {"driver": "nav2", "progress_file": given.get("progress_file")}
+    return [planning_nodes(given, {"goal_pose": "~/goal_pose"}, parameters, mission)]
 
 
 def topic_arguments(*topics: str) -> dict[str, tuple[str, str]]:

@@ -4,9 +4,10 @@ import math
 import os
 import signal
 import sys
+import threading
 import time
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
 from itertools import pairwise
@@ -29,23 +30,57 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from ..errors import InvalidSetting, PlanningError
-from ..planning.replanner import Waiting
-from .declared import LifecycleOptions, checked_sections
+from .options import LifecycleOptions
 from .parameters import Parameters
 
 T = TypeVar("T")
 
 POLL_PERIOD = 0.01  # seconds
+CHORE_PERIOD = 0.5  # seconds
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+CHECKED = "--checked"  # the argument by which a launch file says that it has read the parameters
+
+
+class Inbox:
+    """A subscription whose messages wait until they are taken. Any thread may take them.
+
+    Each time that rclpy's executor wakes, it costs about a millisecond. So what comes often, and
+    is needed only at a node's next tick, should not wake it.
+    """
+
+    def __init__(self, node: Node, kind: type, topic: str, qos: QoSProfile | int) -> None:
+        self._subscription = node.create_subscription(
+            kind, topic, lambda _: None, qos, callback_group=_NeverExecuted()
+        )
+
+    def take(self) -> Iterator[Any]:
+        """The messages that have come, oldest first."""
+        handle, kind = self._subscription.handle, self._subscription.msg_type
+        while taken := handle.take_message(kind, False):
+            yield taken[0]
+
+
+class _NeverExecuted(CallbackGroup):
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+    def beginning_execution(self, entity: object) -> bool:
+        return False
+
+    def ending_execution(self, entity: object) -> None:
+        """It never began."""
 
 
 class BaseNode(Node):
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, **options)
-        self._check_parameter_files()
+        if CHECKED not in sys.argv:
+            self._check_parameter_files()
         self._waiting: list[tuple[Callable[[], object], rclpy.task.Future]] = []
         self._poll = self.every(POLL_PERIOD, self._wake_those_waiting)
         self._poll.cancel()
+        self._chores: list[Callable[[], object]] = []
+        self.every(CHORE_PERIOD, self._do_chores)
 
     def open(self) -> None:
         """Called once, when the node is built and about to spin."""
@@ -56,6 +91,17 @@ class BaseNode(Node):
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """A timer on the steady clock, which runs while simulated time stands still."""
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def add_chore(self, chore: Callable[[], object]) -> None:
+        """Call it twice a second. All chores share one timer, so the executor wakes only once."""
+        self._chores.append(chore)
+
+    def log_errors_of(self, work: Callable[[], object]) -> None:
+        """No message may take a node down, even one that rclpy can't read."""
+        try:
+            work()
+        except Exception:
+            self.get_logger().error(traceback.format_exc(), throttle_duration_sec=1)
 
     def at_rate(
         self, rate: float, callback: Callable[[], object], group: CallbackGroup | None = None
@@ -131,6 +177,10 @@ class BaseNode(Node):
         self._poll.reset()
         await done
 
+    def _do_chores(self) -> None:
+        for chore in self._chores:
+            self.log_errors_of(chore)
+
     def _wake_those_waiting(self) -> None:
         for condition, done in self._waiting:
             if condition():
@@ -145,6 +195,8 @@ class BaseNode(Node):
         for flag, file in pairwise(sys.argv):
             if flag != "--params-file":
                 continue
+            from .declared import checked_sections  # it loads the code of every node
+
             for section in checked_sections(file, name, namespace, self.get_logger().warning):
                 if not section.is_read_by_ros(name, namespace):
                     raise InvalidSetting(
@@ -166,8 +218,8 @@ def own_folder(namespace: str = "") -> Path:
     return home / "bfsdfs_planner" / namespace.lstrip("/")
 
 
-def run(make_node: Callable[[], BaseNode]) -> int:
-    """Spin until a signal ends it. rclpy's own handlers would cut off our last messages."""
+def run(*makers: Callable[[], BaseNode]) -> int:
+    """Spin nodes until a signal ends them. rclpy's own handlers would cut off our last messages."""
     signals: list[int] = []
     endings = [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks to outlive the terminal
@@ -176,31 +228,57 @@ def run(make_node: Callable[[], BaseNode]) -> int:
         signal.signal(number, lambda number, _: signals.append(number))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = make_node()
+        nodes = [make_node() for make_node in makers]
     except PlanningError as error:
         print(f"cannot start: {error}", file=sys.stderr)
         rclpy.shutdown()
         return 2
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    try:
-        node.open()
-        while not signals:
-            try:
-                executor.spin_once(timeout_sec=0.05)
-            except Exception:  # no message may take a node down, even one that rclpy can't read
-                node.get_logger().error(traceback.format_exc(), throttle_duration_sec=1)
-    finally:
-        for number in endings:  # Ctrl-C arrives twice under launch
-            signal.signal(number, signal.SIG_IGN)
-        node.close()
-        executor.shutdown(timeout_sec=1)
-        node.destroy_node()
-        rclpy.shutdown()
-    return 0
+    spinners = [_Spinner(node) for node in nodes]
+    for spinner in spinners:
+        spinner.start()
+    while not signals and all(spinner.is_alive() for spinner in spinners):
+        time.sleep(0.05)
+    for number in endings:  # Ctrl-C arrives twice under launch
+        signal.signal(number, signal.SIG_IGN)
+    for spinner in spinners:
+        spinner.stop()
+    for spinner in spinners:
+        spinner.join()
+    rclpy.shutdown()
+    return 0 if all(spinner.has_closed for spinner in spinners) else 1
 
 
-class NotActive(Waiting):
+class _Spinner(threading.Thread):
+    """A node's own thread and executor. All its callbacks run there, one at a time."""
+
+    def __init__(self, node: BaseNode) -> None:
+        super().__init__(name=node.get_name())
+        self._node, self._is_wanted, self.has_closed = node, True, False
+        self._ending = node.create_guard_condition(self._end)
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
+
+    def stop(self) -> None:
+        if self.is_alive():
+            self._ending.trigger()
+
+    def run(self) -> None:
+        node = self._node
+        try:
+            node.open()
+            while self._is_wanted:
+                node.log_errors_of(self._executor.spin_once)
+        finally:
+            node.close()
+            self._executor.shutdown(timeout_sec=1)
+            node.destroy_node()
+        self.has_closed = True
+
+    def _end(self) -> None:
+        self._is_wanted = False
+
+
+class NotActive(PlanningError):
     """The node is waiting for a lifecycle manager to activate it."""
 
 

@@ -1,55 +1,51 @@
 """Stops the robot and its tool when a node can't: after `kill -9`, a crash or a hang.
 
-Many bases, a TurtleBot 3 among them, keep to the last command for ever. So each node that moves
-something runs this file as a process of its own, which sends the stop if the node falls silent.
-It imports nothing of ours, so that it starts quickly and stays small.
+Many bases, a TurtleBot 3 among them, keep to the last command for ever. So a node that moves
+something reports to a process that runs this file, which sends the stop if the node falls silent.
+The nodes of one launch share that process. It imports nothing of ours, so that it stays small.
 """
 
 import json
 import os
 import select
+import socket
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import rclpy
 from action_msgs.srv import CancelGoal
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-BEAT_PERIOD = 0.1  # seconds
+if TYPE_CHECKING:
+    from .runtime import BaseNode
+
+GROUP_VARIABLE = "BFSDFS_WATCHDOG"  # nodes that have the same value of it share a watchdog
 SILENCE = 2.0  # seconds without a heartbeat after which the node has hung
 REPEATS, REPEAT_PERIOD = 20, 0.05  # so that the stop crosses a lossy link, and comes last
 DISCOVERY_TIME = 3.0  # seconds for which a new publisher may have no listener yet
-ARMED, DISARMED = b"armed", b"disarmed"  # the heartbeats; any other line is orders, in JSON
+ARMED, DISARMED = b"armed", b"disarmed"  # the heartbeats; any other message is orders, in JSON
 
 
 class Watchdog:
-    """The node's end of the pipe. The process acts only while `is_armed` says so."""
+    """The node's end of the connection. The process acts only while `is_armed` says so."""
 
-    def __init__(self, node: Node, is_armed: Callable[[], bool]) -> None:
+    def __init__(self, node: "BaseNode", is_armed: Callable[[], bool]) -> None:
         self._node, self._is_armed = node, is_armed
         self._publishers: Sequence[Publisher] = ()
-        # In a session of its own, it outlives a signal to the whole process group. With the node's
-        # name kept out of its arguments, it also outlives `pkill -f`.
-        self._process = subprocess.Popen(
-            [sys.executable, Path(__file__).name],
-            cwd=Path(__file__).parent,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            bufsize=0,
-            start_new_session=True,
-        )
-        assert self._process.stdin
-        self._pipe = self._process.stdin
-        os.set_blocking(self._pipe.fileno(), False)
-        node.create_timer(BEAT_PERIOD, self.beat, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._orders = self._last_beat = DISARMED
+        group = os.environ.get(GROUP_VARIABLE) or uuid.uuid4().hex
+        self._address = f"\0bfsdfs_watchdog_{group}"  # an abstract address, which leaves no file
+        self._socket = _connected_to(self._address)
+        node.add_chore(self._beat)
 
     def guard(self, publishers: Sequence[Publisher], actions: Sequence[str] = ()) -> None:
         """Say what a stop is: an empty message on these topics, and no goal for these actions.
@@ -59,34 +55,66 @@ class Watchdog:
         self._publishers = publishers
         services = [self._node.resolve_service_name(f"{a}/_action/cancel_goal") for a in actions]
         orders = {"topics": list(map(_describe, publishers)), "services": services}
-        self._write(json.dumps(orders).encode())
+        self._orders = json.dumps(orders).encode()
+        self._send(self._orders)
 
-    def beat(self) -> None:
-        self._write(ARMED if self._is_armed() else DISARMED)
+    def update(self) -> None:
+        """Call it when `is_armed` may have changed, before anything is set moving."""
+        if self._is_armed() != (self._last_beat == ARMED):
+            self._beat()
 
     def close(self) -> None:
         """Send the stop from here, as the process may be ended together with its container.
 
         A watchdog that was armed at the last beat stays so, and sends the stop again.
         """
-        send_stop(self._publishers)
-        self._pipe.close()
+        for _ in range(REPEATS):
+            for publisher in self._publishers:
+                publisher.publish(publisher.msg_type())
+            time.sleep(REPEAT_PERIOD)
+        self._socket.close()
 
-    def _write(self, line: bytes) -> None:
+    def _beat(self) -> None:
+        self._last_beat = ARMED if self._is_armed() else DISARMED
+        self._send(self._last_beat)
+
+    def _send(self, message: bytes) -> None:
         try:
-            self._pipe.write(line + b"\n")
-        except BrokenPipeError:
-            log = self._node.get_logger()
-            log.error("the watchdog has ended; restart this node", throttle_duration_sec=10)
+            self._socket.send(message)
+        except BlockingIOError:
+            self._node.get_logger().error("the watchdog has hung", throttle_duration_sec=10)
+        except ConnectionError:
+            self._node.get_logger().warning("the watchdog has ended; starting another")
+            self._socket.close()
+            self._socket = _connected_to(self._address)
+            with suppress(OSError):  # the next beat tries again
+                self._socket.send(self._orders)
+                self._socket.send(self._last_beat)
 
 
-def send_stop(publishers: Sequence[Publisher], cancellers: Sequence[Any] = ()) -> None:
-    for _ in range(REPEATS):
-        for publisher in publishers:
-            publisher.publish(publisher.msg_type())
-        for client in cancellers:
-            client.call_async(CancelGoal.Request())  # with no id and no stamp, it means every goal
-        time.sleep(REPEAT_PERIOD)
+def _connected_to(address: str) -> socket.socket:
+    """The first node to claim the address starts the process, and hands it the listening socket."""
+    while True:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+            with suppress(OSError):  # another node has claimed it
+                listener.bind(address)
+            if listener.getsockname():
+                listener.listen()
+                # In a session of its own, it outlives a signal to the whole process group. With the
+                # node's name kept out of its arguments, it also outlives `pkill -f`.
+                subprocess.Popen(
+                    [sys.executable, Path(__file__).name],
+                    cwd=Path(__file__).parent,
+                    stdin=listener.fileno(),
+                    stdout=subprocess.DEVNULL,  # or launch would not see the node end
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+        connection = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
+        if connection.connect_ex(address) == 0:
+            return connection
+        connection.close()
+        time.sleep(REPEAT_PERIOD)  # the other node is about to listen
 
 
 def _describe(publisher: Publisher) -> dict[str, Any]:
@@ -101,43 +129,85 @@ def _describe(publisher: Publisher) -> dict[str, Any]:
 # The watchdog's own process
 
 
-def _take_orders(node: Node, orders: dict[str, Any]) -> None:
-    for publisher in list(node.publishers):
-        node.destroy_publisher(publisher)
-    for client in list(node.clients):
-        node.destroy_client(client)
-    for topic in orders["topics"]:
-        message_type = getattr(import_module(f"{topic['package']}.msg"), topic["type"])
-        qos = QoSProfile(depth=1)
-        if topic["is_latched"]:
-            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        node.create_publisher(message_type, topic["name"], qos)
-    for service in orders["services"]:
-        node.create_client(CancelGoal, service)
+class _Ward:
+    """One node that is watched, and the means to stop what it moves."""
+
+    def __init__(self, node: Node, connection: socket.socket) -> None:
+        self._node, self._connection = node, connection
+        self._publishers: list[Publisher] = []
+        self._cancellers: list[Any] = []
+        self._is_armed, self.is_connected = False, True
+        self._heard_at = self._ordered_at = time.monotonic()
+        self._stopping_until = 0.0
+
+    def fileno(self) -> int:
+        return self._connection.fileno()
+
+    @property
+    def is_stopping(self) -> bool:
+        return time.monotonic() < self._stopping_until
+
+    def listen(self) -> None:
+        message = self._connection.recv(2**16)
+        if message in (ARMED, DISARMED):
+            self._is_armed, self._heard_at = message == ARMED, time.monotonic()
+        elif message:
+            self._take_orders(json.loads(message))
+        else:
+            self.is_connected = False
+            self._connection.close()
+
+    def stop_if_silent(self) -> None:
+        now = time.monotonic()
+        if self._is_armed and (not self.is_connected or now - self._heard_at > SILENCE):
+            self._is_armed = False
+            discovered_at = max(now, self._ordered_at + DISCOVERY_TIME)
+            self._stopping_until = discovered_at + REPEATS * REPEAT_PERIOD
+        if self.is_stopping:
+            for publisher in self._publishers:
+                publisher.publish(publisher.msg_type())
+            for client in self._cancellers:
+                client.call_async(CancelGoal.Request())  # with no id and no stamp: every goal
+
+    def drop_orders(self) -> None:
+        while self._publishers:
+            self._node.destroy_publisher(self._publishers.pop())
+        while self._cancellers:
+            self._node.destroy_client(self._cancellers.pop())
+
+    def _take_orders(self, orders: dict[str, Any]) -> None:
+        self.drop_orders()
+        for topic in orders["topics"]:
+            kind = getattr(import_module(f"{topic['package']}.msg"), topic["type"])
+            qos = QoSProfile(depth=1)
+            if topic["is_latched"]:
+                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+            self._publishers.append(self._node.create_publisher(kind, topic["name"], qos))
+        self._cancellers = [self._node.create_client(CancelGoal, s) for s in orders["services"]]
+        self._heard_at = self._ordered_at = time.monotonic()
 
 
 def main() -> None:
+    """It ends when the last node has gone, and has been stopped."""
     rclpy.init(args=[])
     node = rclpy.create_node(
         f"_bfsdfs_watchdog_{os.getpid()}", enable_rosout=False, start_parameter_services=False
     )
-    pipe, is_armed, has_ended = sys.stdin.fileno(), False, False
-    ordered_at = 0.0
-    while not has_ended:
-        is_readable = bool(select.select([pipe], [], [], SILENCE)[0])
-        lines = os.read(pipe, 2**20).splitlines() if is_readable else []
-        has_ended = is_readable and not lines
-        if is_armed and not lines:
-            is_armed = is_heard = False
-            while not is_heard:
-                is_heard = time.monotonic() > ordered_at + DISCOVERY_TIME
-                send_stop(list(node.publishers), list(node.clients))
-        for line in lines:
-            if line in (ARMED, DISARMED):
-                is_armed = line == ARMED
+    listener, wards = socket.socket(fileno=sys.stdin.fileno()), list[_Ward]()
+    while wards or select.select([listener], [], [], REPEAT_PERIOD)[0]:
+        timeout = REPEAT_PERIOD if any(ward.is_stopping for ward in wards) else SILENCE / 10
+        connected: list[Any] = [ward for ward in wards if ward.is_connected]
+        for ready in select.select([listener, *connected], [], [], timeout)[0]:
+            if isinstance(ready, _Ward):
+                ready.listen()
             else:
-                _take_orders(node, json.loads(line))
-                ordered_at = time.monotonic()
+                wards.append(_Ward(node, listener.accept()[0]))
+        for ward in list(wards):
+            ward.stop_if_silent()
+            if not (ward.is_connected or ward.is_stopping):
+                ward.drop_orders()
+                wards.remove(ward)
+    listener.close()
     node.destroy_node()
     rclpy.try_shutdown()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any, Literal
 
@@ -56,5 +57,6 @@ def find_algorithm(name: str, kind: Kind | None = None) -> Algorithm:
 
 @cache
 def _load_plugins() -> None:
+    import_module("..planning.algorithms", __package__)  # our own, which register themselves
     for entry in entry_points(group="bfsdfs_planner.algorithms"):
         register(entry.load())

@@ -25,7 +25,7 @@ from scipy.spatial import cKDTree
 from std_msgs.msg import Header
 
 from benchmarks.harness.probe import RobotProbe, included, stamped
-from bfsdfs_planner.ros.launching import config, package_node
+from bfsdfs_planner.ros.launching import beside_nav2, config
 from bfsdfs_planner.ros.messages import from_path
 from bfsdfs_planner.ros.nav2.driver import ControllerPlugins
 
@@ -183,8 +183,8 @@ class TestNav2(ProbeCase):
         assert probe.position[0] < 2.0  # Nav2 alone would have finished the piece
 
         given = {"params_file": config("robot.yaml"), "use_sim_time": "true"}
-        again = package_node("mission", given, driver="nav2", progress_file="none")
-        launch_service.emit_event(IncludeLaunchDescription(LaunchDescription([again])))
+        again = beside_nav2(given | {"algorithm": "", "progress_file": "none"})
+        launch_service.emit_event(IncludeLaunchDescription(LaunchDescription(again)))
         probe.wait(lambda: probe.status["state"] == "idle")
 
     def test_sweep_covers_a_zone_with_poor_senses(self):

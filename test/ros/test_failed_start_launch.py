@@ -24,7 +24,6 @@ class TestFailedStart(ProbeCase):
     def test_the_next_call_finds_no_mission_running(self):
         probe = self.probe
         assert probe.set("bfsdfs_planner", algorithm="astar", goal=[9.0, 9.0]).successful
-        probe.wait(lambda: "outside the map" in probe.call("mission/start").message)
         for _ in range(10):
             answer = probe.call("mission/start")
             assert not answer.success and "outside the map" in answer.message, answer.message

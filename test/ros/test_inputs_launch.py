@@ -75,8 +75,13 @@ class TestInputs(ProbeCase):
         probe.send("goal_pose", stamped(1.0, 0.5, frame="base_link"))
         plans_between((2, 0.5), (1.5, 1.5))
 
-        self.robot_at(0.6, 0.6, second=5)  # the clock jumps back
-        assert probe.call("bfsdfs_planner/replan").success
+        def replans_after_the_clock_has_jumped_back():
+            self.robot_at(0.6, 0.6, second=5)  # a transform that overtakes the clock is dropped
+            assert probe.call("bfsdfs_planner/replan").success
+            probe.idle(0.1)
+            return from_path(plans[-1])[0, :2] == pytest.approx((0.6, 0.6))
+
+        probe.wait(replans_after_the_clock_has_jumped_back)
         plans_between((0.6, 0.6), (1.5, 1.5))
         assert plans[-1].header.stamp.sec == 5
 

@@ -275,7 +275,7 @@ class TestPlanner(ProbeCase):
         self.set(goal=[2.5, 1.0])
         self.probe.wait(lambda: self.marker("goal").pose.position.x == 2.5)
         everything = len(self.marker("explored").points)
-        self.set(replay_rate=2 * everything)
+        self.set(replay_rate=everything / 2)
         for _ in range(2):  # the second time for a viewer who comes late
             self.probe.wait(lambda: 0 < len(self.marker("explored").points) < everything)
             assert self.marker("frontier").points
@@ -319,8 +319,13 @@ class TestPlanner(ProbeCase):
         self.probe.client(f"{NODE}/request")
         replan = self.probe.client(f"{NODE}/replan")
         self.set(algorithm="sweep", pose_spacing=0.002)
-        replanned = replan.call_async(replan.srv_type.Request())
-        handed = self.probe.client(f"{NODE}/hand_over").call_async(replan.srv_type.Request())
-        assert self.probe.call(f"{NODE}/request").success
-        assert not (replanned.done() or handed.done())
+
+        def is_answered_first():
+            replanned = replan.call_async(replan.srv_type.Request())
+            handed = self.probe.client(f"{NODE}/hand_over").call_async(replan.srv_type.Request())
+            assert self.probe.call(f"{NODE}/request").success
+            return not (replanned.done() or handed.done())
+
+        # A probe that is held up for as long as planning takes gets all three answers at once.
+        assert any(is_answered_first() for _ in range(5))
         assert len(self.next_plan()) > 100_000

@@ -16,7 +16,7 @@ from std_msgs.msg import Bool, String
 
 from benchmarks.harness.probe import RobotProbe, included, stamped
 from bfsdfs_planner.control.drive import Hindrance
-from bfsdfs_planner.ros.launching import config, package_node
+from bfsdfs_planner.ros.launching import config, package_node, planning_nodes
 from bfsdfs_planner.ros.messages import from_grid, from_path
 
 SIMULATOR = "robot_simulator"
@@ -57,8 +57,9 @@ class TestMissions(ProbeCase):
         ]
         exits.send_signal(running[-1], number)
         proc_info.assertWaitForShutdown(running[-1].action, timeout=20)
-        again = package_node(
-            executable, {"params_file": config("robot.yaml"), "use_sim_time": "true"}
+        given = {"params_file": config("robot.yaml"), "use_sim_time": "true"}
+        again = (
+            planning_nodes(given) if executable == "mission" else package_node(executable, given)
         )
         return lambda: launch_service.emit_event(
             IncludeLaunchDescription(LaunchDescription([again]))
@@ -86,8 +87,6 @@ class TestMissions(ProbeCase):
 
     def test_a_start_that_cannot_be_planned_fails(self):
         self.probe.set("bfsdfs_planner", algorithm="astar", goal=[9.0, 9.0])
-        # Until the nodes have the map, a pose and each other, they refuse for those reasons.
-        self.probe.wait(lambda: "outside the map" in self.probe.call("mission/start").message)
         answer = self.probe.call("mission/start")
         assert not answer.success and "outside the map" in answer.message, answer.message
         self.probe.wait(lambda: self.probe.statuses[-1].message.startswith("failed because"))
@@ -161,7 +160,7 @@ class TestMissions(ProbeCase):
         assert probe.stands_still()
         restart()
         probe.wait(lambda: probe.status["state"] == "idle")
-        answer = probe.wait(lambda: (answer := probe.call("mission/start")).success and answer)
+        answer = probe.call("mission/resume")
         assert "picked up" in answer.message
         probe.wait(lambda: "progress" in probe.status)
         assert (probe.status["job"], float(probe.status["progress"]) > 0.3) == (job, True)

@@ -138,6 +138,10 @@ class TestRooms(ProbeCase):
         def highest():
             return plans and max((each.pose.position.y for each in plans[-1].poses), default=0)
 
+        def has_been_clicked():
+            request = json.loads(probe.call("bfsdfs_planner/request").message)
+            return request["zone"] or request["goal"]
+
         for title, group, click in (
             ("a no-go area", "no-go", lambda: probe.send_zone((1.4, 0, 1.6, 1.0))),
             ("the fence", "fence", lambda: probe.send_zone((0, 0, 3, 2))),
@@ -145,7 +149,7 @@ class TestRooms(ProbeCase):
             ("a place", "places", lambda: probe.send("goal_pose", stamped(2.5, 1.5))),
         ):
             click()
-            probe.idle(0.5)
+            probe.wait(has_been_clicked)
             self.choose(title)
             probe.wait(partial(is_drawn, group))
         saved = load_floor_plan(self.file)

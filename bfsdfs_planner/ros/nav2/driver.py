@@ -77,7 +77,7 @@ class Nav2Driver:
     def use(self, settings: Settings) -> None:
         self._robot = settings.robot
         self._speeds.want(self._robot)
-        self._sensors.perception.use(settings)
+        self._sensors.perception.use(settings.robot, settings.occupied_threshold)
 
     def set_map(self, grid_map: GridMap, frame: str) -> None:
         self._sensors.set_map(grid_map, frame)

@@ -23,7 +23,6 @@ from ..runtime import ManagedNode
 from ..topics.frames import Frames
 
 FEEDBACK_PERIOD = 0.2  # seconds
-POSE_TRIES = 25  # one in each period
 MOST_RECOVERIES = 2**15 - 1  # that the feedback's field can hold
 
 
@@ -103,7 +102,7 @@ class JobAction(ABC):
 
     async def _carry_out(self, goal: Any, result: Any) -> None:
         node, mission = self._node, self._mission
-        node.require_active()
+        await self._commands.wait_until_ready()
         if mission.context.world is None:
             raise NotReady("there is no map yet")
         order, began = self.order(goal.request, mission.context.world.frame), node.seconds()
@@ -118,14 +117,7 @@ class JobAction(ABC):
                 raise PlanningError("it was called off before it began")
             return ordered(standing, {}, **order)
 
-        for tries_left in reversed(range(POSE_TRIES)):
-            try:
-                await self._commands.start(change)
-                break
-            except NotReady:  # a pose that is stale for a moment must not cost the client its goal
-                if not tries_left:
-                    raise
-                await node.until(is_called_off, FEEDBACK_PERIOD)
+        await self._commands.start(change)
         assert mission.job
         self._job = mission.job.id
 

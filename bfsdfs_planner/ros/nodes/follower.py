@@ -6,7 +6,7 @@ whatever sent the path dies. `~/status` says how it fares, with the stamp of the
 """
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -18,14 +18,13 @@ from ...control.drive import Drive, Hindrance
 from ...control.follower import Follower, FollowerOptions, RobotSettings
 from ...control.link import FollowerServer
 from ...errors import InvalidInput, TFError
-from ...settings import Settings
-from ..declared import RobotOptions
 from ..json_messages import state_to_json
 from ..messages import frame_of, from_path, to_status
+from ..options import RobotOptions
 from ..parameters import Parameters
-from ..runtime import LATCHED, ManagedNode, run
+from ..runtime import LATCHED, Inbox, ManagedNode, run
 from ..topics.frames import Frames
-from ..topics.map_input import GridInput
+from ..topics.grid_topic import GridTopic
 from ..topics.robot_io import RATE, SensorInputs, VelocityOutput
 from ..watchdog import Watchdog
 
@@ -43,17 +42,17 @@ class FollowerNode(ManagedNode):
         self._use(self._own_robot.value)
         self._path_frame = "map"
 
-        self._map = GridInput(self, "map", self._on_map)
+        self._map = GridTopic(self, "map", self._on_map)
         self.create_subscription(String, "~/robot", self._on_robot, LATCHED)
         self.create_subscription(Path, "~/path", self._on_path, 10)
-        self.create_subscription(Bool, "~/drive", self._on_drive, 1)
+        self._drive = Inbox(self, Bool, "~/drive", 1)
         self._cmd_vel = VelocityOutput(self, wiring)
         self._status = self.create_publisher(DiagnosticStatus, "~/status", 10)
         self._robot_state = self.create_publisher(String, "~/robot_state", 1)
         self._watchdog = Watchdog(self, lambda: self._server.is_sending)
         self._watchdog.guard([self._cmd_vel.publisher])
         self.at_rate(RATE, self._tick)
-        self.every(0.5, self._match_base)
+        self.add_chore(self._match_base)
 
     # From a Path to velocities
 
@@ -70,19 +69,16 @@ class FollowerNode(ManagedNode):
         if not len(poses):
             self._tick()
 
-    def _on_drive(self, message: Bool) -> None:
-        self._server.hear_drive(message.data, self.seconds())
-
     def _tick(self) -> None:
         server, now = self._server, self.seconds()
         self._follower.options = self._options.value
         self._sensors.update()
+        for message in self._drive.take():
+            server.hear_drive(message.data, now)
         forbidden = None if self.is_activated else Hindrance.FOLLOWER_NOT_ACTIVE
-        was_sending = server.is_sending
         velocity = server.command(now, forbidden, held=self._place_path())
+        self._watchdog.update()  # so that it is armed before the robot moves
         if velocity is not None:
-            if not was_sending:
-                self._watchdog.beat()  # so that it is armed before the robot moves
             self._cmd_vel.publish(velocity)
         self._robot_state.publish(String(data=state_to_json(self._follower.robot_state(now))))
         self._publish_status()
@@ -110,7 +106,7 @@ class FollowerNode(ManagedNode):
 
     def _use(self, robot: RobotSettings) -> None:
         self._robot = robot
-        self._follower.use(Settings(**asdict(robot)))
+        self._follower.use(robot)
 
     def _on_own_robot(self, names: set[str]) -> None:
         """A parameter that is set by hand holds until the next mission starts."""
@@ -121,8 +117,8 @@ class FollowerNode(ManagedNode):
         self._use(RobotSettings(**json.loads(message.data)))
 
     def _on_map(self) -> None:
-        if world := self._map.latest:
-            self._sensors.set_map(world.grid_map, world.frame)
+        if grid := self._map.latest:
+            self._sensors.set_map(*grid)
 
     def _match_base(self) -> None:
         """Never while a base is being driven, which would then keep to its last command."""

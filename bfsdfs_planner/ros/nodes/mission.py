@@ -1,6 +1,7 @@
 """The mission's node. It gives its inputs to a `Mission`, ticks that, and publishes its state."""
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,7 +26,7 @@ from ..declared import WiringOptions
 from ..messages import frame_of
 from ..nav2.job_actions import serve_installed
 from ..parameters import Parameters
-from ..runtime import ManagedNode, own_folder, run
+from ..runtime import Inbox, ManagedNode, own_folder, run
 from ..topics.docking import Docking
 from ..topics.frames import Frames
 from ..topics.links import FollowerLink
@@ -34,6 +35,7 @@ from ..topics.robot_io import RATE, SensorInputs
 from ..watchdog import Watchdog
 from .mission_commands import MissionCommands
 from .mission_outputs import MissionOutputs
+from .planner import PlannerNode
 
 if TYPE_CHECKING:
     from ..nav2.driver import Nav2Driver
@@ -59,17 +61,16 @@ class MissionNode(ManagedNode):
         self._detections = self.create_subscription(
             PointStamped, "detection", self._on_detection, 10
         )
-        self.create_subscription(
-            BatteryState, "battery_state", self._on_battery, qos_profile_sensor_data
-        )
-        self._commands = MissionCommands(self, self._mission, self._worker, self._on_command)
+        self._battery = Inbox(self, BatteryState, "battery_state", qos_profile_sensor_data)
+        self._commands = MissionCommands(self, self._mission, self._worker, self._on_change)
         serve_installed(self, self._mission, self._commands, self._frames)
         self._outputs = MissionOutputs(self, self._mission)
         self._watchdog = Watchdog(self, lambda: self._mission.state is State.RUNNING)
         driving = ["follow_path"] if wiring.driver == "nav2" else []
         self._watchdog.guard([self._outputs.tool], driving + self._docking.action_names)
         self.at_rate(RATE, self._tick)
-        self.every(1.0, self._each_second)
+        self.add_chore(self._look_around)
+        self.add_chore(self._outputs.repeat)
         if wiring.autostart:
             self.at_rate(RATE / 2, self._commands.take_over, MutuallyExclusiveCallbackGroup())
         self._outputs.publish_changes()
@@ -117,8 +118,8 @@ class MissionNode(ManagedNode):
             message.percentage, is_full, message.voltage, is_charging
         )
 
-    def _on_command(self) -> None:
-        self._watchdog.beat()
+    def _on_change(self) -> None:
+        self._watchdog.update()
         self._outputs.publish_changes()
 
     # Timers
@@ -129,8 +130,12 @@ class MissionNode(ManagedNode):
         if self._world_is_new:
             self._take_world()
         mission.context.maps_heard = self._map.heard
+        for reading in self._battery.take():
+            self._on_battery(reading)
+        if isinstance(self._link, FollowerLink):
+            self._link.tick()
         mission.tick(self.seconds())
-        self._outputs.publish_changes()
+        self._on_change()
 
     def _take_world(self) -> None:
         try:
@@ -143,12 +148,11 @@ class MissionNode(ManagedNode):
         self._docking.map_frame = world.frame
         self._mission.set_world(world)
 
-    def _each_second(self) -> None:
+    def _look_around(self) -> None:
         self._mission.has_detector = self.count_publishers(self._detections.topic_name) > 0
         if os.getppid() != self._launcher:  # whoever killed `ros2 launch` means the robot to stop
             self._launcher = os.getppid()
             self.stop_work()
-        self._outputs.repeat()
 
     # Lifecycle
 
@@ -169,4 +173,7 @@ class MissionNode(ManagedNode):
 
 
 def main() -> int:
+    """With --with-planner, the planner's node shares the process, and so its memory."""
+    if "--with-planner" in sys.argv:
+        return run(PlannerNode, MissionNode)
     return run(MissionNode)

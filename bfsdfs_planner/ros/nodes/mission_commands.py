@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -24,6 +25,12 @@ from .mission_outputs import figures_of
 Change = Callable[[Request], Request]  # makes a job's request of the planner's
 
 SETTLING_TIME = 2 * BRAKING_TIME  # seconds in which the robot stops, and the planner sees where
+# Seconds from the node's own start. Nothing announces a keep-out mask, a docking server or a
+# battery, so a job waits this long for such inputs to be discovered.
+DISCOVERY_TIME = 2.0
+# Seconds for which a start waits for a map, a pose and the planner: from the node's own start, as
+# the rest of the robot may be starting too, and else from the command.
+START_UP_TIME, PATIENCE = 20.0, 5.0
 
 
 class MissionCommands:
@@ -36,7 +43,7 @@ class MissionCommands:
         self._worker, self._on_change = worker, on_change
         self._planner = PlannerLink(node, on_deactivated=node.stop_work)
         self._starts: set[object] = set()  # a token for each that waits for the planner
-        self._halted_at = -math.inf
+        self._halted_at, self._made_at = -math.inf, time.monotonic()
         self._unanswered = 0
         self._answers: dict[str, tuple[int, bool, str]] = {}  # how many, and the last of them
 
@@ -63,12 +70,38 @@ class MissionCommands:
         self._on_change()
         return message
 
+    async def wait_until_ready(self) -> None:
+        """For a job that can't even be described without the map."""
+        await self._unless_called_off(self._until_ready)
+
+    async def _until_ready(self) -> None:
+        """If waiting does not help, the refusal that follows says what is missing."""
+        node, mission = self._node, self._mission
+
+        def is_over() -> bool:
+            if not self._starts or mission.state is State.RUNNING:
+                return True
+            has_all = node.seconds() and mission.is_ready and self._planner.is_there
+            return bool(has_all) and self._age() >= DISCOVERY_TIME
+
+        if not is_over():
+            node.get_logger().info("a start is waiting for the map, the pose and the planner")
+            await node.until(is_over, max(START_UP_TIME - self._age(), PATIENCE))
+        if not node.seconds():
+            raise InvalidInput("use_sim_time is true, but no time has come on /clock")
+        if not self._starts:
+            raise InvalidInput("the start was called off")
+
+    def _age(self) -> float:
+        return time.monotonic() - self._made_at
+
     async def _job(self, change: Change | None) -> tuple[Request, Course | None]:
         """The request, and the plan that RViz shows if that is for the same request.
 
         Without that plan the mission plans for itself, and reports it if that fails.
         """
         planner, mission = self._planner, self._mission
+        await self._until_ready()
         planner.acknowledge(planner.shown)
         wanted = None
         if change:
@@ -86,8 +119,6 @@ class MissionCommands:
         """Every way to set the robot off begins here."""
         node, token = self._node, object()
         node.require_active()
-        if not node.seconds():
-            raise InvalidInput("use_sim_time is true, but no time has come on /clock")
         self._starts.add(token)
         try:
             answer = await ask_planner()
@@ -123,7 +154,11 @@ class MissionCommands:
         return await self._noted("start_with", start)
 
     async def _resume(self) -> str:
-        request = await self._unless_called_off(self._planner.request)
+        async def todays_request() -> Request:
+            await self._until_ready()
+            return await self._planner.request()
+
+        request = await self._unless_called_off(todays_request)
         message = self._mission.resume(request.settings)
         self._on_change()
         await self._until_planned()

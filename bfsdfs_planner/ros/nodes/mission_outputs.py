@@ -38,6 +38,7 @@ class MissionOutputs:
         self._drawer = ThreadPoolExecutor(1)
         self._drawing = self._drawer.submit(lambda: None)
         self._published: dict[str, object] = {}
+        self._is_due = False
 
     def close(self) -> None:
         self._drawer.shutdown()
@@ -61,6 +62,10 @@ class MissionOutputs:
             self._draw()
 
     def repeat(self) -> None:
+        """A chore. It acts on every second call, which is once a second."""
+        self._is_due = not self._is_due
+        if not self._is_due:
+            return
         self._publish_status()
         if problem := self._mission.problem:
             self._node.get_logger().error(problem, throttle_duration_sec=10)

@@ -27,6 +27,8 @@ from .planner_inputs import PlannerInputs
 from .planner_outputs import PlannerOutputs, describe
 from .planner_rooms import PlannerRooms
 
+MAP_WITHIN = 3.5  # seconds; less than the mission waits for an answer
+
 
 class PlannerNode(ManagedNode):
     def __init__(self) -> None:
@@ -40,7 +42,7 @@ class PlannerNode(ManagedNode):
         self._outcome: Outcome | None = None  # the last one that the replanner gave
 
         self._create_services()
-        self.every(0.1, self._retry_while_waiting)
+        self.add_chore(self._retry_while_waiting)
 
     # From a map to a Path
 
@@ -52,6 +54,7 @@ class PlannerNode(ManagedNode):
     def _on_request(self) -> "Future[Outcome]":
         """A new goal, start, zone, mask, rooms file or parameter. It is planned at once."""
         self._id_publisher.publish(String())  # so that a robot that follows each plan stops
+        self._outputs.prepare_replay()
         return self._replanner.ask()
 
     def _retry_while_waiting(self) -> None:
@@ -83,7 +86,7 @@ class PlannerNode(ManagedNode):
         self._on_request()
 
     def stop_work(self) -> None:
-        """The new attempt cancels any other and fails with `NotActive`, which clears the Path."""
+        """The new attempt cancels any other and has to wait, which clears the Path."""
         self._on_request()
 
     def close(self) -> None:
@@ -103,7 +106,7 @@ class PlannerNode(ManagedNode):
         self.create_service(GetPlan, "~/get_plan", self._get_plan, callback_group=group)
         self.create_waiting_trigger("~/replan", self._replan)
         self.create_waiting_trigger("~/hand_over", self._hand_over)
-        self.create_trigger("~/request", self._request_as_json)
+        self.create_waiting_trigger("~/request", self._request_as_json)
         self.create_trigger("~/clear_goal", self._inputs.clear_goal)
         self.create_trigger("~/clear_zone", self._inputs.clear_zone)
         self._rooms = PlannerRooms(self, self._inputs, self._service_thread)
@@ -113,7 +116,9 @@ class PlannerNode(ManagedNode):
 
             self._actions = Nav2Actions(self, self._inputs, self._outputs)
 
-    def _request_as_json(self) -> str:
+    async def _request_as_json(self) -> str:
+        """The mission may get the map a moment before this node does."""
+        await self.until(lambda: self._inputs.map.latest or not self.is_activated, MAP_WITHIN)
         return self._inputs.current_request(self._inputs.world().frame).to_json()
 
     async def _replan(self) -> str:

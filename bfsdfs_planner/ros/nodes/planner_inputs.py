@@ -17,11 +17,10 @@ from ...settings import Settings
 from ..declared import PlannerOptions
 from ..messages import frame_of, from_pose, to_pose
 from ..parameters import Parameters
-from ..runtime import BaseNode, ManagedNode
+from ..runtime import BaseNode, ManagedNode, NotActive
 from ..topics.frames import Frames
 from ..topics.map_input import MASK_TOPIC, GridInput, world_of
 
-FILE_CHECK_PERIOD = 0.5  # seconds
 CLOSING_CLICK = 0.25  # metres; a click this near the zone's first corner closes it
 
 RELOCATION_TIME = 3.0  # seconds that a localiser gets to follow initialpose
@@ -49,7 +48,7 @@ class PlannerInputs:
         node.create_subscription(PolygonStamped, "~/zone", self._on_zone, 10)
         node.create_subscription(PointStamped, "clicked_point", self._on_click, 100)
         self._rooms_file = _version_of(self.settings.rooms_file)
-        node.every(FILE_CHECK_PERIOD, self.check_rooms_file)
+        node.add_chore(self.check_rooms_file)
 
     @property
     def settings(self) -> Settings:
@@ -71,7 +70,10 @@ class PlannerInputs:
 
     def world(self) -> World:
         """The map to plan on. There is none while the node is not active."""
-        self._node.require_active()
+        try:
+            self._node.require_active()
+        except NotActive as error:
+            raise Waiting(str(error)) from None
         return world_of(self.map, self.mask, self.frames)
 
     def start(self, frame: str) -> Point:

@@ -11,9 +11,11 @@ from ...errors import PlanningError, TFError
 from ...model.gridmap import GridMap
 from ...planning.replanner import Answer, Outcome, Waiting
 from ..messages import to_grid, to_status
-from ..runtime import LATCHED, BaseNode
+from ..runtime import LATCHED, BaseNode, NotActive
 from ..rviz.plan_drawing import PlanDrawing, Replay
 from .planner_inputs import PlannerInputs
+
+REPLAY_PERIOD = 0.1  # seconds
 
 
 def describe(outcome: Outcome) -> str:
@@ -36,13 +38,11 @@ class PlannerOutputs:
         self._diagnostics = node.create_publisher(DiagnosticArray, "diagnostics", 10)
         self._replay = Replay(node.create_publisher(MarkerArray, "~/markers", LATCHED))
         self._statuses: dict[str, DiagnosticStatus] = {}
-        self._problems: list[str] = []
         self._shown: tuple[object, ...] = ()
         self._algorithm = ""
         self._shows_uncovered = False
-        node.every(0.1, self._replay.advance)
-        node.every(0.1, self._report_refused_inputs)
-        node.every(1.0, self._publish_diagnostics)
+        self._replay_timer = node.every(REPLAY_PERIOD, self._replay.advance)
+        node.add_chore(self._publish_diagnostics)
 
     def show(self, outcome: Outcome) -> None:
         """Report and draw a plan, or the reason why there is none. For the planning thread."""
@@ -76,7 +76,7 @@ class PlannerOutputs:
             level, values = DiagnosticStatus.OK, outcome.plan.metrics.as_dict()
             if subject == "plan":
                 log.info(text)
-        elif isinstance(outcome, Waiting):
+        elif isinstance(outcome, Waiting | NotActive):
             level, values = DiagnosticStatus.WARN, {}
             log.info(text)
         else:
@@ -91,17 +91,17 @@ class PlannerOutputs:
         self._statuses = {**self._statuses, subject: self._status(subject, level, text, values)}
         self._publish_diagnostics()
 
-    def _report_refused_inputs(self) -> None:
-        """Report why inputs were refused, until good ones come."""
-        problems = self._inputs.map.problem, self._inputs.mask.problem
-        before, self._problems = self._problems, [text for text in problems if text]
-        if self._problems != before:
-            self._publish_diagnostics()
+    def prepare_replay(self) -> None:
+        """Its timer runs only while replays are wanted."""
+        if not self._inputs.options.replay_rate:
+            self._replay_timer.cancel()
+        elif self._replay_timer.is_canceled():
+            self._replay_timer.reset()
 
     def _publish_diagnostics(self) -> None:
-        refused = [
-            self._status("input", DiagnosticStatus.ERROR, text, {}) for text in self._problems
-        ]
+        """It also says why inputs were refused, until good ones come."""
+        problems = filter(None, (self._inputs.map.problem, self._inputs.mask.problem))
+        refused = [self._status("input", DiagnosticStatus.ERROR, text, {}) for text in problems]
         statuses = [*self._statuses.values(), *refused]
         self._diagnostics.publish(DiagnosticArray(header=self._node.header(""), status=statuses))
 

@@ -36,8 +36,9 @@ from ...sim.localisation import Mapper
 from ...sim.options import SimulatorOptions
 from ...sim.simulator import Simulator
 from ...support import colours
-from ..declared import ClockOptions, MappingOptions, RobotOptions
+from ..declared import ClockOptions, MappingOptions
 from ..messages import from_pose, quaternion, to_grid, to_pose
+from ..options import RobotOptions
 from ..parameters import Parameters
 from ..runtime import LATCHED, BaseNode, run
 from ..rviz.markers import ball, delete_all, marker

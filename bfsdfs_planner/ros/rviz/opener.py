@@ -12,17 +12,16 @@ from ament_index_python.packages import get_package_prefix, get_package_share_di
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 
-from ...planning.request import World
-from ..declared import BaseFrame
+from ..options import BaseFrame
 from ..parameters import Parameters
-from ..runtime import own_folder
-from ..topics.map_input import GridInput
+from ..runtime import CHECKED, own_folder
+from ..topics.grid_topic import FramedGrid, GridTopic
 from .layout import Layout
 
 PATIENCE = 10.0  # seconds to wait for a map; after that RViz opens as the file has it
 
 
-def fitted_config(world: World | None, odom_frame: str = "odom") -> dict[str, Any]:
+def fitted_config(world: FramedGrid | None, odom_frame: str = "odom") -> dict[str, Any]:
     template = Path(get_package_share_directory("bfsdfs_planner"), "config", "demo.rviz")
     config = yaml.safe_load(template.read_text())
     manager = config["Visualization Manager"]
@@ -40,7 +39,7 @@ def fitted_config(world: World | None, odom_frame: str = "odom") -> dict[str, An
 def _write_config(node: Node) -> Path:
     odom_frame = Parameters(node, BaseFrame).value.odom_frame
     topic = node.declare_parameter("fit_to", "map").value
-    grid, deadline = GridInput(node, topic, lambda: None), time.monotonic() + PATIENCE
+    grid, deadline = GridTopic(node, topic, lambda: None), time.monotonic() + PATIENCE
     while grid.latest is None and time.monotonic() < deadline:
         rclpy.spin_once(node, timeout_sec=0.1)
     if grid.latest is None:
@@ -63,4 +62,6 @@ def main() -> int:
         rclpy.try_shutdown()
     # RViz takes this process's place, with the same namespace, remappings and clock.
     rviz = Path(get_package_prefix("rviz2"), "lib", "rviz2", "rviz2")
-    os.execv(rviz, [str(rviz), "-d", str(file), *sys.argv[1:]])
+    os.execv(
+        rviz, [str(rviz), "-d", str(file), *(word for word in sys.argv[1:] if word != CHECKED)]
+    )

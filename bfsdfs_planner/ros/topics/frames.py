@@ -1,44 +1,50 @@
 """Where things are, by TF."""
 
+import threading
 import time
 from collections import deque
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
-from rclpy.clock import Clock, ClockType, JumpThreshold
+from rclpy.clock import JumpThreshold
 from rclpy.duration import Duration
-from rclpy.node import Node
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
-from tf2_ros import Buffer, TransformException, TransformListener
+from tf2_msgs.msg import TFMessage
+from tf2_py import BufferCore, TransformException
 
 from ...control.poses import compose
 from ...errors import TFError
 from ...model.geometry import Point, Pose, placed, wrap
-from ..declared import BaseFrame
 from ..messages import frame_of, from_pose, seconds_of, yaw_of
+from ..options import BaseFrame
+from ..runtime import BaseNode, Inbox
 
-# A busy node must skip old transforms. With TF's usual queue of 100, it would fall seconds behind.
-QUEUE = 5
-CLOCK_CHECK = 0.5  # seconds between looks at the system's clock
+QUEUE = 500  # messages that may come between two chores
+STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+NEWEST = Time()
 
 
 class Frames:
-    """Always answers with the newest transform. An empty frame name means the frame asked for."""
+    """Always answers with the newest transform. An empty frame name means the frame asked for.
 
-    def __init__(self, node: Node) -> None:
-        self._node, self._buffer = node, Buffer()
-        self._listener = TransformListener(self._buffer, node, qos=QoSProfile(depth=QUEUE))
+    Transforms wait in an inbox until there is a question. Any thread may ask.
+    """
+
+    def __init__(self, node: BaseNode) -> None:
+        self._node, self._buffer, self._lock = node, BufferCore(), threading.Lock()
+        self._moving = Inbox(node, TFMessage, "/tf", QUEUE)
+        self._static = Inbox(node, TFMessage, "/tf_static", STATIC)
         # After the clock jumps back, TF would refuse every new transform as too old.
         back = JumpThreshold(min_forward=None, min_backward=Duration(nanoseconds=-1))
         self._jump = node.get_clock().create_jump_callback(
-            back, post_callback=lambda _: self._buffer.clear()
+            back, post_callback=lambda _: self._clear()
         )
         # That callback is for simulated time alone. Nothing tells of a jump of the system's clock.
         self._system_times = deque([time.time()], maxlen=3)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        node.create_timer(CLOCK_CHECK, self._check_system_clock, clock=steady)
+        node.add_chore(self._check_system_clock)
+        node.add_chore(self._take_transforms)
 
     def of_robot(self, names: BaseFrame) -> tuple[str, str]:
         """The robot's base frame and odom frame.
@@ -70,7 +76,8 @@ class Frames:
         return pose, seconds_of(stamped.header.stamp)
 
     def can_transform(self, frame: str, within: str) -> bool:
-        return bool(within and self._buffer.can_transform(within, frame, Time()))
+        self._take_transforms()
+        return bool(within and self._buffer.can_transform_core(within, frame, NEWEST)[0])
 
     def transform(self, point: Point, frame: str, into: str) -> tuple[float, ...]:
         """A point x, y or a pose x, y, yaw, in another frame."""
@@ -88,19 +95,37 @@ class Frames:
             return points[:, :2]
         transform = self._lookup(frame, into).transform
         q, shift = transform.rotation, transform.translation
-        axis, full = np.array([q.x, q.y, q.z]), np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
-        turned = full + 2 * np.cross(axis, np.cross(axis, full) + q.w * full)
-        return turned[:, :2] + (shift.x, shift.y)
+        x, y, z, w = q.x, q.y, q.z, q.w
+        axes = [  # where the frame's own x, y and z point
+            (1 - 2 * (y * y + z * z), 2 * (x * y + z * w)),
+            (2 * (x * y - z * w), 1 - 2 * (x * x + z * z)),
+            (2 * (x * z + y * w), 2 * (y * z - x * w)),
+        ]
+        return points @ np.array(axes[: points.shape[1]]) + (shift.x, shift.y)
+
+    def _take_transforms(self) -> None:
+        with self._lock:
+            for message in self._moving.take():
+                for transform in message.transforms:
+                    self._buffer.set_transform(transform, "default_authority")
+            for message in self._static.take():
+                for transform in message.transforms:
+                    self._buffer.set_transform_static(transform, "default_authority")
+
+    def _clear(self) -> None:
+        self._take_transforms()
+        self._buffer.clear()
 
     def _check_system_clock(self) -> None:
         """It clears twice after a jump, as a transform from before may still be on its way."""
         self._system_times.append(time.time())
         is_simulated = self._node.get_parameter("use_sim_time").value
         if not is_simulated and self._system_times[-1] < self._system_times[0]:
-            self._buffer.clear()
+            self._clear()
 
     def _lookup(self, frame: str, within: str) -> Any:
+        self._take_transforms()
         try:
-            return self._buffer.lookup_transform(within, frame, Time())
+            return self._buffer.lookup_transform_core(within, frame, NEWEST)
         except TransformException:
             raise TFError(f"TF does not lead from {within} to {frame}") from None

@@ -27,8 +27,7 @@ from ...planning.request import Request
 from ...support.reasons import Quoted
 from ..json_messages import state_from_json
 from ..messages import path_bytes, values_of
-from ..runtime import LATCHED, BaseNode
-from .robot_io import RATE
+from ..runtime import LATCHED, BaseNode, Inbox
 
 ANSWER_WITHIN = 5.0  # seconds; a start that had to wait longer must not set the robot off
 REPEAT_AFTER = 2.0  # seconds, and longer each time
@@ -50,6 +49,10 @@ class PlannerLink:
         self._taken: deque[str] = deque([""], maxlen=8)
 
     @property
+    def is_there(self) -> bool:
+        return bool(self._request.service_is_ready() and self._plan.service_is_ready())
+
+    @property
     def has_news(self) -> bool:
         """Whether the planner shows something else than the mission has acted on."""
         return self.shown not in self._taken
@@ -60,7 +63,7 @@ class PlannerLink:
         self._taken.append(plan_id)
 
     async def request(self) -> Request:
-        """What the planner is asked for. It answers at once, even while it plans."""
+        """What the planner is asked for. With a map it answers at once, even while it plans."""
         deadline = time.monotonic() + ANSWER_WITHIN
         answer = await self._call(self._request, lambda: time.monotonic() < deadline)
         if answer is None:
@@ -116,9 +119,19 @@ class FollowerLink:
         self._robot = node.create_publisher(String, "path_follower/robot", LATCHED)
         self._path = node.create_publisher(Path, "path_follower/path", 10)
         self._drive = node.create_publisher(Bool, "path_follower/drive", 1)
-        node.create_subscription(DiagnosticStatus, "path_follower/status", self._on_status, 1)
-        node.create_subscription(String, "path_follower/robot_state", self._on_robot_state, 1)
-        node.at_rate(RATE / 2, self.client.keep_up)
+        self._statuses = Inbox(node, DiagnosticStatus, "path_follower/status", 1)
+        self._states = Inbox(node, String, "path_follower/robot_state", 1)
+        self._ticks = 0
+
+    def tick(self) -> None:
+        """Call it before each tick of the mission."""
+        for message in self._states.take():
+            self.client.hear_state(state_from_json(message.data))
+        for status in self._statuses.take():
+            self._on_status(status)
+        self._ticks += 1
+        if self._ticks % 2:
+            self.client.keep_up()
 
     def set_map(self, grid_map: GridMap, frame: str) -> None:
         self._map_frame = frame  # the follower reads the map itself
@@ -132,9 +145,6 @@ class FollowerLink:
 
     def send_drive(self, may_drive: bool) -> None:
         self._drive.publish(Bool(data=may_drive))
-
-    def _on_robot_state(self, message: String) -> None:
-        self.client.hear_state(state_from_json(message.data))
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         values = values_of(status)

@@ -1,13 +1,10 @@
-"""Maps from topics."""
+"""Maps to plan on, from topics."""
 
 import time
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from map_msgs.msg import OccupancyGridUpdate
-from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import GetParameters
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node, NodeNameNonExistentError
@@ -17,9 +14,8 @@ from ...maps.served import lost_unknown_cells
 from ...model.gridmap import OCCUPIED, UNKNOWN, GridMap
 from ...planning.replanner import Waiting
 from ...planning.request import World
-from ..messages import cells_of, frame_of, from_grid
-from ..runtime import LATCHED
 from .frames import Frames
+from .grid_topic import FramedGrid, GridTopic, with_cells
 
 MASK_TOPIC = "keepout_filter_mask"
 RETRY_PERIOD = 2.0  # seconds between checks of a refused map, whose file may have been mended
@@ -29,12 +25,11 @@ ANSWER_WITHIN = 3.0  # seconds; a node need not offer its parameters at all
 UNDISCOVERED = "_NODE_NAME_UNKNOWN_"  # a message can arrive before the name of its sender
 
 
-class GridInput:
-    """The last good grid on a topic, with the patches on its `_updates` topic applied.
+class GridInput(GridTopic):
+    """A grid from Nav2's map_server is first checked against its file.
 
-    A grid from Nav2's map_server is first checked against its file, and gets back the unknown
-    cells that map_server turned into floor. `on_change` is called only when the grid really
-    differs. `is_costmap` tells what the grid is; by default the node's `map_type` parameter does.
+    It gets back the unknown cells that map_server turned into floor. `is_costmap` tells what the
+    grid is; by default the node's `map_type` parameter does.
     """
 
     def __init__(
@@ -44,32 +39,19 @@ class GridInput:
         on_change: Callable[[], None],
         is_costmap: Callable[[], bool] | None = None,
     ) -> None:
-        self._node, self._on_change = node, on_change
+        super().__init__(node, topic, on_change)
         self._is_mask = topic == MASK_TOPIC
         self._is_costmap = is_costmap or self._map_type_is_costmap
-        self.heard = 0  # how many grids have come, whether or not they differed
-        self.problem = ""  # why the last message was refused
         self.restored: GridMap | None = None  # occupied where an unknown cell was given back
-        self._unchecked: World | None = None
-        self._refused: World | None = None
-        self._accepted: _Readings | None = None
-        self._awaited_copy: tuple[object, ...] = ()
-        # No one QoS does both: a latched subscription gets nothing from a volatile publisher,
-        # and a volatile one misses what was latched before it began.
-        for is_latched in (True, False):
-            on_grid, qos = partial(self._on_grid, is_latched), LATCHED if is_latched else 1
-            self.topic = node.create_subscription(OccupancyGrid, topic, on_grid, qos).topic_name
-        node.create_subscription(OccupancyGridUpdate, self.topic + "_updates", self._on_update, 100)
+        self._refused: FramedGrid | None = None
         self._source = MapSource(node, self.topic, self._check)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._retry = node.create_timer(RETRY_PERIOD, self._source.ask, clock=steady)
         self._retry.cancel()
 
     @property
-    def latest(self) -> World | None:
-        if (accepted := self._accepted) is None:
-            return None
-        return accepted.as_sent if self._is_costmap() else accepted.as_occupancy
+    def latest(self) -> FramedGrid | None:
+        return self._as_sent if self._is_costmap() else self._as_occupancy
 
     @property
     def is_holding_back(self) -> bool:
@@ -81,49 +63,23 @@ class GridInput:
             return False
         return bool(self._node.get_parameter("map_type").value == "costmap")
 
-    def _on_grid(self, is_latched: bool, message: OccupancyGrid) -> None:
-        """The other subscription's copy may come after a patch, and must not undo it."""
-        content = (message.header, message.info, hash(message.data.tobytes()))
-        if self._awaited_copy == (is_latched, content):
-            self._awaited_copy = ()
-            return
-        self._awaited_copy = (not is_latched, content)
-        self.heard += 1
-        try:
-            world = World(from_grid(message), frame_of(message) or "map")
-        except InvalidMap as error:
-            self._refuse(error)
-            return
+    def _on_new_grid(self, grid: FramedGrid) -> None:
         if self._is_mask:  # unknown cells forbid nothing, and a refused mask would forbid less
-            self._accept(world)
+            self._accept(grid)
         else:
-            self._unchecked = world
+            self._unchecked = grid
             self._source.ask()
 
-    def _on_update(self, update: OccupancyGridUpdate) -> None:
-        world = self._unchecked or (self._accepted and self._accepted.as_sent)
-        if not (world and update.width and update.height):
-            return
-        try:
-            patched = World(_patched(world.grid_map, update), world.frame)
-        except InvalidMap as error:
-            self._refuse(error)
-            return
-        if self._unchecked:
-            self._unchecked = patched
-        else:
-            self._accept(patched)
-
     def _check(self, yaml_files: list[str]) -> None:
-        if (world := self._unchecked) is None:
+        if (grid := self._unchecked) is None:
             return
-        if world is self._refused and not yaml_files:
+        if grid is self._refused and not yaml_files:
             return  # its map_server has gone, which does not make the grid right
-        grid_map = world.grid_map
+        grid_map = grid.grid_map
         try:
             lost = lost_unknown_cells(grid_map, yaml_files)
         except InvalidMap as error:
-            self._refused = world
+            self._refused = grid
             self._refuse(error)
             self._retry.reset()
             return
@@ -135,50 +91,9 @@ class GridInput:
                 "stay unknown here. For other nodes, set free_thresh to 0.196 in the map's YAML, "
                 "and use a PGM or PNG in which unexplored space is grey 205"
             )
-            self.restored = _with_cells(grid_map, lost * np.int8(OCCUPIED))
-            grid_map = _with_cells(grid_map, np.where(lost, np.int8(UNKNOWN), grid_map.cells))
-        self._accept(World(grid_map, world.frame))
-
-    def _accept(self, world: World) -> None:
-        is_new = self._accepted is None or world != self._accepted.as_sent
-        if is_new:
-            self._accepted = _Readings(world, _as_occupancy(world))
-        self.problem, self._unchecked = "", None
-        if is_new:
-            self._on_change()
-
-    def _refuse(self, error: InvalidMap) -> None:
-        problem = f"refused a message on {self.topic}: {error}"
-        if problem != self.problem:
-            self._node.get_logger().error(problem, throttle_duration_sec=1)
-        self.problem = problem
-
-
-class _Readings(NamedTuple):
-    as_sent: World
-    as_occupancy: World
-
-
-def _as_occupancy(world: World) -> World:
-    """OccupancyGrid's own definition marks a wall with 1, where Nav2 and SLAM use 100."""
-    cells = world.grid_map.cells
-    if cells.max() != 1:
-        return world
-    walls_at_100 = np.where(cells == 1, np.int8(OCCUPIED), cells)
-    return World(_with_cells(world.grid_map, walls_at_100), world.frame)
-
-
-def _with_cells(grid_map: GridMap, cells: np.ndarray) -> GridMap:
-    return GridMap(cells, grid_map.resolution, grid_map.origin)
-
-
-def _patched(grid_map: GridMap, update: OccupancyGridUpdate) -> GridMap:
-    patch, cells = cells_of(update.data, update.width, update.height), grid_map.cells.copy()
-    window = cells[update.y : update.y + update.height, update.x : update.x + update.width]
-    if min(update.x, update.y) < 0 or window.shape != patch.shape:
-        raise InvalidMap("the update reaches outside the map")
-    window[:] = patch
-    return _with_cells(grid_map, cells)
+            self.restored = with_cells(grid_map, lost * np.int8(OCCUPIED))
+            grid_map = with_cells(grid_map, np.where(lost, np.int8(UNKNOWN), grid_map.cells))
+        self._accept(FramedGrid(grid_map, grid.frame))
 
 
 def world_of(grid: GridInput, mask: GridInput, frames: Frames) -> World:
@@ -188,7 +103,7 @@ def world_of(grid: GridInput, mask: GridInput, frames: Frames) -> World:
         cause = f"; {grid.problem}" if grid.problem else ""
         raise Waiting(f"waiting for a map on {grid.topic}{cause}")
     if keepout is None:
-        return world
+        return World(*world)
     cells = keepout.grid_map
     if keepout.frame != world.frame:
         cells = GridMap(

@@ -1,11 +1,12 @@
 """The robot's own topics: its sensors come in, and velocity commands go out."""
 
 import math
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
 from geometry_msgs.msg import Twist, TwistStamped
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan, NavSatFix, NavSatStatus
 from std_msgs.msg import Bool
 
@@ -15,14 +16,15 @@ from ...control.poses import IDENTITY
 from ...control.scan import AXES
 from ...errors import PlanningError, TFError
 from ...model.gridmap import GridMap
-from ..declared import BaseFrame, RobotOptions
 from ..messages import frame_of, from_scan
-from ..runtime import BaseNode
+from ..options import BaseFrame, RobotOptions
+from ..runtime import BaseNode, Inbox
 from .frames import Frames
 
 RATE = 20  # Hz, of commands and of the mission's ticks
 # How the node names of `ros2 topic echo` and `ros2 bag` begin. They only copy a publisher's type.
 LISTENERS = ("_ros2cli", "rosbag2")
+EVERY_READING = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class VelocityOutput:
@@ -71,24 +73,35 @@ class SensorInputs:
         self._cliffs: dict[str, bool] = {}
         self._best_fix, self._fixed_at = NavSatStatus.STATUS_FIX, math.inf
         node.create_subscription(LaserScan, "scan", self._on_scan, qos_profile_sensor_data)
-        node.create_subscription(NavSatFix, "gps/fix", self._on_fix, qos_profile_sensor_data)
+        self._inboxes: list[tuple[Inbox, Callable[[Any], None]]] = []
+        self._listen(NavSatFix, "gps/fix", self._on_fix, EVERY_READING)
         # A best-effort subscription hears every publisher. A reliable one misses no change.
-        for qos in (qos_profile_sensor_data, 10):
-            node.create_subscription(Bool, "bumper", self._on_bumper, qos)
-            node.create_subscription(Bool, "cliff", self._on_cliff, qos)
-        node.every(1.0, self._look_for_cliff_sensor)
+        for qos in (EVERY_READING, QoSProfile(depth=100)):
+            self._listen(Bool, "bumper", self._on_bumper, qos)
+            self._listen(Bool, "cliff", self._on_cliff, qos)
+        node.add_chore(self._look_for_cliff_sensor)
         if find_spec("irobot_create_msgs"):
             from irobot_create_msgs.msg import HazardDetectionVector
 
-            node.create_subscription(
-                HazardDetectionVector, "hazard_detection", self._on_hazards, qos_profile_sensor_data
-            )
+            self._listen(HazardDetectionVector, "hazard_detection", self._on_hazards, EVERY_READING)
 
     def set_map(self, grid_map: GridMap, frame: str) -> None:
         self.map_frame = frame
         self.perception.set_map(grid_map)
 
     def update(self) -> None:
+        """Take in all that has come since the last tick."""
+        self._update_pose()
+        for inbox, on_message in self._inboxes:
+            for message in inbox.take():
+                on_message(message)
+
+    def _listen(
+        self, kind: type, topic: str, on_message: Callable[[Any], None], qos: QoSProfile
+    ) -> None:
+        self._inboxes.append((Inbox(self._node, kind, topic, qos), on_message))
+
+    def _update_pose(self) -> None:
         """What TF lacks is left to go stale."""
         frames, now = self._frames, self._node.seconds()
         base_frame, odom_frame = frames.of_robot(self._names)
@@ -114,7 +127,7 @@ class SensorInputs:
             log = self._node.get_logger()
             log.warning(f"cannot use the scan: {error}", throttle_duration_sec=5)
             return
-        self.update()
+        self._update_pose()
         self.perception.add_scan(scan, now)
 
     def _on_fix(self, message: NavSatFix) -> None:
