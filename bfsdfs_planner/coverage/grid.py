@@ -105,6 +105,15 @@ class CoverageGrid:
         part._start_counting(self.missing * cells)
         return part
 
+    def joined_with(self, other: "CoverageGrid") -> "CoverageGrid":
+        """The floor of both grids, which lie on the same cells. The tools may differ."""
+        joint = copy.copy(self)
+        joint.region = self.region | other.region
+        joint.traversable = self.traversable | other.traversable
+        joint.coverable = self.coverable | other.coverable
+        joint._start_counting(self.missing | other.missing)
+        return joint
+
     def _start_counting(self, missing: np.ndarray) -> None:
         self.missing = missing
         self.missed_area = self.area(count_all_samples(missing))
