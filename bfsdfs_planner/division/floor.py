@@ -10,9 +10,9 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse import csgraph, csr_matrix
 
-from .._kernels import SAMPLES_PER_CELL, Cancel
+from .._kernels import Cancel
 from ..coverage.grid import CoverageGrid, count_samples
-from ..cspace.masks import Box, bounding_box, interior, widened
+from ..cspace.masks import Box, bounding_box, widened
 from ..errors import NoValidPath, StartOccupied, StartOutsideMap
 from ..model.geometry import Point
 from ..model.gridmap import GridMap
@@ -27,7 +27,7 @@ from .partition import Partition
 from .reach import Reach, TeamMap, joint_grid
 from .share import Share
 from .team import Teammate, check_team_size
-from .tiles import Tiles, wall_direction
+from .tiles import Tiles
 from .work import Workload
 
 TILES_A_SHARE = 300
@@ -102,7 +102,7 @@ class SharedFloor:
             self.room_job = RoomJob(self.grid, known_rooms, settings.rooms)
             self.grid = self.room_job.grid
         labels = self.room_job.division.labels if self.room_job else None
-        self._tiles = Tiles(self.grid, self._tile_side(team), self._tile_angle(settings), labels)
+        self._tiles = Tiles(self.grid, self._tile_side(team), settings.sweep_angle, labels)
 
     def divide(
         self,
@@ -160,11 +160,6 @@ class SharedFloor:
         side = lane * round(side / lane) if side >= lane else min(lane, max(side, SMALL_TILE))
         return max(side, cspace.resolution)
 
-    def _tile_angle(self, settings: Settings) -> float:
-        if isinstance(settings.sweep_angle, str):
-            return wall_direction(self.grid.region)
-        return settings.sweep_angle - self.grid.cspace.frame.origin[2]
-
 
 def _by_who_reaches(
     floor: np.ndarray, box: Box, robots: list[_Robot]
@@ -202,7 +197,7 @@ class FloorDivision:
 
     def add(self, cells: np.ndarray, robots: list[_Robot], cancel: Cancel) -> None:
         """Divide more floor among robots that can all reach it, and may have work already."""
-        load = self._workload(cells)
+        load = Workload.of(self._tiles, self._grid, self._box, cells)
         seconds = {each: load.seconds(each) for each in {robot.settings for robot in robots}}
         typical = robots[0].settings
         graph = FloorGraph(seconds[typical], load.centres, load.cut_seconds(typical), load.metres())
@@ -250,15 +245,6 @@ class FloorDivision:
         for part in self._parts:
             times[:, part.robots] += part.partition.times()
         return times
-
-    def _workload(self, cells: np.ndarray) -> Workload:
-        tiles, resolution = self._tiles, self._grid.cspace.resolution
-        own = tiles.labels[self._box][cells] - 1
-        samples = count_samples(self._grid.coverable[self._box][cells])
-        areas = np.bincount(own, samples, tiles.count) / SAMPLES_PER_CELL * resolution**2
-        is_edge = cells & ~interior(cells)
-        edges = np.bincount(tiles.labels[self._box][is_edge] - 1, minlength=tiles.count)
-        return Workload.of(tiles, areas, edges * resolution)
 
     def _ways(self, robot: _Robot) -> np.ndarray:
         """The metres to each tile. A robot that has work already goes on from there."""

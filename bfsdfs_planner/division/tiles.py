@@ -10,8 +10,8 @@ from scipy.sparse import csgraph, csr_matrix
 
 from .._kernels import trace_edges
 from ..coverage.grid import CoverageGrid
-from ..cspace.masks import bounding_box, edge_cells, widened
-from ..model.geometry import Point, headings, nearest_cell
+from ..cspace.masks import Box, bounding_box, edge_cells, widened
+from ..model.geometry import Point, headings, nearest_cell, wrap
 from ..rooms.division import grow_labels
 
 WALL_SPAN = 40  # cells of a wall over which its direction is measured
@@ -31,10 +31,17 @@ class Tiles:
     """
 
     def __init__(
-        self, grid: CoverageGrid, side: float, angle: float, rooms: np.ndarray | None
+        self, grid: CoverageGrid, side: float, sweep_angle: float | str, rooms: np.ndarray | None
     ) -> None:
-        """`side` is in metres, and `angle` from the grid's rows. No tile spans two `rooms`."""
+        """`side` is in metres, and `sweep_angle` is the setting. No tile spans two `rooms`."""
         cspace = grid.cspace
+        walls = [chain[:-1].astype(int) for chain in trace_edges(grid.region) if len(chain) > 3]
+        self._wall_cells = np.vstack([np.empty((0, 2), dtype=int), *walls])
+        span = max(round(2 * grid.reach), 1)
+        self._bends = np.concatenate([[], *(_bends(wall, span) for wall in walls)])
+
+        is_auto = isinstance(sweep_angle, str)
+        angle = _main_direction(walls) if is_auto else float(sweep_angle) - cspace.frame.origin[2]
         self.side, self._frame = side, cspace.frame
         cos, sin = math.cos(angle), math.sin(angle)
         self._axes = np.array([[cos, -sin], [sin, cos]]) * cspace.resolution
@@ -80,6 +87,14 @@ class Tiles:
         # A robot that is smaller than all of the first team may know ways that the tiles lack.
         return np.where(np.isfinite(metres), metres, 2 * straight)
 
+    def bends_on(self, box: Box, cells: np.ndarray) -> np.ndarray:
+        """For each tile, the radians by which the walls bend on some cells of a box."""
+        inside = self._wall_cells - (box[1].start, box[0].start)
+        chosen = np.flatnonzero(((inside >= 0) & (inside < cells.shape[::-1])).all(axis=1))
+        chosen = chosen[cells[inside[chosen, 1], inside[chosen, 0]]]
+        columns, rows = self._wall_cells[chosen].T
+        return np.bincount(self.labels[rows, columns] - 1, self._bends[chosen], self.count)
+
     def gaps(self, pairs: np.ndarray) -> np.ndarray:
         """The straight distance within each pair of tiles. It is never 0, which means no link."""
         return np.hypot(*(self.centres[pairs[:, 0]] - self.centres[pairs[:, 1]]).T) + 1e-6
@@ -87,7 +102,7 @@ class Tiles:
     def matrix(self, pairs: np.ndarray, values: np.ndarray) -> csr_matrix:
         return symmetric_matrix(pairs, values, self.count)
 
-    def _squares(self, box: tuple[slice, slice]) -> np.ndarray:
+    def _squares(self, box: Box) -> np.ndarray:
         """For each cell, a number from 1 that differs between any two squares that touch."""
         rows, columns = (np.arange(side.start, side.stop) for side in box)
         squares = np.ones((len(rows), len(columns)), dtype=np.uint8)
@@ -100,7 +115,7 @@ class Tiles:
                 squares[part] += is_odd.astype(np.uint8) << axis
         return squares
 
-    def _centres(self, labels: np.ndarray, box: tuple[slice, slice]) -> np.ndarray:
+    def _centres(self, labels: np.ndarray, box: Box) -> np.ndarray:
         rows, columns = np.nonzero(labels)
         tiles = labels[rows, columns] - 1
         sums = np.column_stack([np.bincount(tiles, columns), np.bincount(tiles, rows)])
@@ -140,9 +155,16 @@ def symmetric_matrix(pairs: np.ndarray, values: np.ndarray, size: int) -> csr_ma
     return csr_matrix((np.tile(values, 2), tuple(both_ways.T)), shape=(size, size))
 
 
-def wall_direction(region: np.ndarray) -> float:
+def _bends(wall: np.ndarray, span: int) -> np.ndarray:
+    """The radians by which a closed chain bends at each cell, if seen in steps of `span` cells."""
+    span = min(span, len(wall) // 3)
+    ahead = headings(np.roll(wall, -span, axis=0) - wall)
+    return np.abs(wrap(ahead - np.roll(ahead, span))) / span
+
+
+def _main_direction(chains: list[np.ndarray]) -> float:
     """The angle from the grid's rows, within a quarter turn, along which most of the edge runs."""
-    steps = [chain[WALL_SPAN:] - chain[:-WALL_SPAN] for chain in trace_edges(region)]
+    steps = [chain[WALL_SPAN:] - chain[:-WALL_SPAN] for chain in chains]
     walls = np.vstack([np.empty((0, 2)), *steps])
     walls = walls[np.hypot(*walls.T) > WALL_SPAN / 2]
     if not len(walls):

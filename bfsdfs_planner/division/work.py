@@ -6,18 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csgraph, csr_matrix
 
+from ..coverage.grid import CoverageGrid, count_samples
+from ..cspace.masks import Box, interior
+from ..model.robot import Robot
 from ..settings import Settings
 from ..support.registry import find_algorithm
 from .tiles import Tiles, symmetric_matrix
 
-# What a sweep drives besides its lanes, fitted to plans of generated homes.
-EDGE_METRES, EDGE_RADIANS = 0.3, 0.4  # for each metre of the floor's edge
-TURNS_A_LANE = 0.7  # U-turns; some lanes run on from an edge, or round a corner
+# What a sweep drives besides its lanes, fitted to the plans of 140 shares of real and made-up maps.
+EDGE_METRES = 0.8  # for each metre of the floor's edge
+BEND_RADIANS = 0.9  # for each radian by which a wall bends
+TURNS_A_CUT_LANE = 0.75  # U-turns for each lane that a border cuts
 WALK_FACTOR = 2.2  # a branching walk takes about so many times as long as a sweep
 
-# Metres driven for each metre of border that runs along the lanes. Half a metre is what the last
-# lane wastes, and the rest keeps shares compact.
-ALONG_LANES = 1.5
+# Metres driven for each metre of border that runs along the lanes. Most of it is what the last
+# lanes waste, and the rest keeps shares compact.
+ALONG_LANES = 1.0
 DOOR_DISCOUNT = 0.1  # the share of its cost that a border keeps where it is a room's border too
 
 
@@ -32,7 +36,7 @@ class Workload:
     centres: np.ndarray
     areas: np.ndarray  # m²
     edges: np.ndarray  # metres of the floor's edge
-    lane_lengths: np.ndarray
+    bends: np.ndarray  # radians by which the walls bend
     links: np.ndarray  # metres driven to each node across floor that has no work
     pairs: np.ndarray
     gaps: np.ndarray  # the metres from one of a pair to the other
@@ -40,8 +44,12 @@ class Workload:
     across_lanes: np.ndarray  # how likely it is that lanes cross that border, from 0 to 1
 
     @staticmethod
-    def of(tiles: Tiles, areas: np.ndarray, edges: np.ndarray) -> "Workload":
-        """From the m² of work in each of all the tiles, and the metres of its edge."""
+    def of(tiles: Tiles, grid: CoverageGrid, box: Box, cells: np.ndarray) -> "Workload":
+        """The work on the `cells` of a box of the grid."""
+        labels, resolution = tiles.labels[box], grid.cspace.resolution
+        samples = count_samples(grid.coverable[box][cells])
+        areas = np.bincount(labels[cells] - 1, samples, tiles.count) * grid.area(1)
+        edges = np.bincount(labels[cells & ~interior(cells)] - 1, None, tiles.count) * resolution
         chosen = np.flatnonzero(areas)
         node_of = np.cumsum(areas > 0) - 1
 
@@ -72,7 +80,7 @@ class Workload:
             centres=tiles.centres[chosen],
             areas=areas[chosen],
             edges=edges[chosen],
-            lane_lengths=tiles.lane_lengths[chosen].max(axis=1),
+            bends=tiles.bends_on(box, cells)[chosen],
             links=_links_between_patches(pairs, gaps * (fill == 0), len(chosen)),
             pairs=pairs,
             gaps=gaps,
@@ -83,16 +91,17 @@ class Workload:
     def seconds(self, settings: Settings) -> np.ndarray:
         """The time that a robot takes for each node."""
         robot, lanes = settings.robot, self.areas / _lane_width(settings)
-        seconds = robot.driving_time(lanes + EDGE_METRES * self.edges, EDGE_RADIANS * self.edges)
-        seconds += TURNS_A_LANE * lanes / self.lane_lengths * _u_turn_seconds(settings)
+        seconds = (lanes + EDGE_METRES * self.edges) / robot.max_speed
+        seconds += BEND_RADIANS * self.bends * _seconds_a_radian(robot)
         if find_algorithm(settings.algorithm).visits_cells:
             seconds *= WALK_FACTOR
         return seconds + self.links / robot.max_speed
 
     def cut_seconds(self, settings: Settings) -> csr_matrix:
         """For each pair, the time that it adds in all to give its nodes to different robots."""
-        u_turns = self.across_lanes / _lane_width(settings)
-        a_metre = ALONG_LANES / settings.robot.max_speed + u_turns * _u_turn_seconds(settings)
+        robot = settings.robot
+        radians = math.pi * TURNS_A_CUT_LANE * self.across_lanes / _lane_width(settings)
+        a_metre = ALONG_LANES / robot.max_speed + radians * _seconds_a_radian(robot)
         return symmetric_matrix(self.pairs, self.borders * a_metre + 1e-3, len(self.tiles))
 
     def metres(self) -> csr_matrix:
@@ -103,9 +112,8 @@ def _lane_width(settings: Settings) -> float:
     return settings.tool_width - settings.overlap
 
 
-def _u_turn_seconds(settings: Settings) -> float:
-    robot = settings.robot
-    return robot.driving_time(math.pi * robot.planned_radius, math.pi)
+def _seconds_a_radian(robot: Robot) -> float:
+    return robot.driving_time(robot.planned_radius, 1.0)
 
 
 def _links_between_patches(pairs: np.ndarray, gaps: np.ndarray, count: int) -> np.ndarray:
