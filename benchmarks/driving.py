@@ -1,8 +1,11 @@
-"""How long a sweep takes to drive on the simulated robot, and how well that is foreseen."""
+"""How long a path takes to drive on the simulated robot, and how well that is foreseen."""
 
 import time
 
-from bfsdfs_planner import Planner
+import numpy as np
+from scipy.spatial import cKDTree
+
+from bfsdfs_planner import Planner, Settings, load_scene
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.simulator import Simulator
@@ -37,6 +40,27 @@ def measure(case: Case) -> None:
     )
 
 
+def measure_demo(algorithm: str) -> None:
+    """The demo's house, start and goal, with the default settings."""
+    scene, settings = load_scene("house"), Settings(algorithm=algorithm, pose_spacing=0.002)
+    goal = None if algorithm.startswith("branch") else scene.goal
+    robot = Simulator(scene.grid_map, scene.start, SimulatorOptions.of(settings))
+    planner = Planner(scene.grid_map, settings)
+    plan = planner.plan(robot.pose, goal) if goal else planner.cover(robot.pose)
+    trial = Trial(World(scene.grid_map), robot)
+    trial.mission.start(Request(Settings(algorithm=algorithm), goal))
+    assert trial.run().value == "complete" and not robot.collisions
+    strayed = cKDTree(plan.poses[:, :2]).query(np.array(trial.track)[:, :2])[0].max()
+    clearance = judged(scene.grid_map, trial.track, trial.tool[:-1], settings)["clearance_m"]
+    row(
+        f"`{algorithm}`",
+        f"{plan.length:.1f} m",
+        f"{robot.time:.0f} s",
+        f"{100 * strayed:.1f} cm",
+        f"{100 * clearance:.1f} cm",
+    )
+
+
 def measure_planning(case: Case, robot_name: str) -> None:
     """The simulated time that a sweep's first plan is charged, and the time that it takes."""
     settings = robot_settings(f"robots/{robot_name}.yaml", algorithm="sweep")
@@ -53,6 +77,9 @@ def main() -> None:
     arguments.add_argument("--maps", nargs="+")
     given = arguments.parse_args()
     print_machine()
+    heading("In the demo", "Path", "Time", "Farthest from the path", "Least clearance")
+    for algorithm in ("bfs", "astar", "branch_queue"):
+        measure_demo(algorithm)
     heading(
         "Map",
         "Time",

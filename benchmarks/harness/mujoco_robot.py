@@ -4,6 +4,7 @@ It needs no ROS. Its size is a Create 3's, and its lidar works as an LDS-01 does
 """
 
 import math
+import sys
 from collections import deque
 
 import mujoco
@@ -193,6 +194,9 @@ class MujocoRobot:
                 is_bump = is_bumper and any(name.startswith("low") for name in names)
                 self.bumps += is_bump
                 self.collisions += not is_bump
+                if not is_bump:
+                    where = f"at {np.round(self.pose, 2)} after {self.time:.1f} s"
+                    print(f"contact of {names} {where}, at {self._velocity}", file=sys.stderr)
             self._touched_at = self.pose[:2]
         if math.dist(self._base.xpos[:2], self._touched_at) > SAME_CONTACT:
             self._touched_at = (math.inf, math.inf)

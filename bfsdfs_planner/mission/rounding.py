@@ -1,7 +1,8 @@
 """Rounds a course's corners, so that the robot turns while it brakes and speeds up again.
 
-Each corner gets the fastest curve that is safe, stays in the zone, and leaves next to no floor
-undone.
+With the tool off, the robot first skips small zigzags, such as a search's staircase of cells, and
+strays by at most its safety margin for that. Each corner that is left gets the fastest curve that
+is safe, stays in the zone, and leaves next to no floor undone.
 """
 
 from collections.abc import Sequence
@@ -12,8 +13,8 @@ from shapely.geometry import LineString, MultiPoint, Polygon
 from shapely.ops import unary_union
 
 from .._kernels import nearest_within
-from ..model.cornering import CUT, ON_THE_SPOT, PACES, STEPS, curves_for
-from ..model.geometry import distances_along, headings, step_lengths, wrap
+from ..model.cornering import CUT, ON_THE_SPOT, PACES, STEPS, curves_for, main_corners
+from ..model.geometry import distances_along, headings, runs, step_lengths, wrap
 from ..model.trajectory import STILL, TURN_SPACING, close_poses, turns_of
 from ..model.zones import checked_zones
 from ..planning.planner import Planner
@@ -26,12 +27,13 @@ SPARE_CLEARANCE = 0.05  # cells, so that a curve still passes the safety check o
 
 def rounded(course: Course, planner: Planner, zones: Sequence[ArrayLike]) -> Course:
     sharp = course.corners()
-    points = sharp.poses
-    if len(points) < 3:
+    if len(sharp.poses) < 3:
         return course
+    kept = _corners_to_drive(sharp.poses, sharp.working, planner)
+    points, along = sharp.poses[kept], distances_along(sharp.poses)[kept]
     zone = unary_union([Polygon(each) for each in checked_zones(zones)]) if len(zones) else None
-    curves, leads = _best_curves(course, points, sharp.working, planner, zone)
-    yaws, along = headings(np.diff(points, axis=0)), distances_along(points)
+    curves, leads = _best_curves(course, points, sharp.working[kept[:-1]], planner, zone)
+    yaws = headings(np.diff(points, axis=0))
     first, last = [*points[0], yaws[0]], [*points[-1], yaws[-1]]
     poses = np.vstack([first, *curves, last, course.poses[-1]])
     # How far along the sharp course each of those poses is.
@@ -45,6 +47,24 @@ def rounded(course: Course, planner: Planner, zones: Sequence[ArrayLike]) -> Cou
     places = np.searchsorted(distances_along(course.poses), halfway[moves] + STILL) - 1
     places = np.append(places.clip(0, len(course.working) - 1), len(course.working))
     return Course(poses[np.append(moves, True)], course.purposes[places[:-1]], (course, places))
+
+
+def _corners_to_drive(points: np.ndarray, working: np.ndarray, planner: Planner) -> np.ndarray:
+    """Their indices. A short cut that lacks the whole clearance is halved until it has it."""
+    is_kept = np.ones(len(points), dtype=bool)
+    for first, last in runs(~working).tolist():
+        is_kept[first:last] = False
+        is_kept[first + main_corners(points[first : last + 1], planner.settings.safety_margin)] = (
+            True
+        )
+    while True:
+        kept = np.flatnonzero(is_kept)
+        is_unsafe = planner.safety.too_near(points[kept], slack=-SPARE_CLEARANCE)
+        is_unsafe |= step_lengths(points[kept]) < STILL  # it would have no heading
+        is_unsafe &= np.diff(kept) > 1
+        if not is_unsafe.any():
+            return kept
+        is_kept[(kept[:-1] + kept[1:])[is_unsafe] // 2] = True
 
 
 def _best_curves(

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from shapely.geometry import LineString
 
 ACCELERATION, TURN_ACCELERATION = 0.5, 1.5  # m/s² and rad/s² that nearly any base can do
 CUT = 0.06  # the share of the tool's width by which a corner is cut, as a rule
@@ -66,6 +67,18 @@ def curves_for(angles: np.ndarray, limits: Limits, pace: Pace) -> Curves:
     points = _running_total(speeds * seconds / STEPS * np.exp(1j * (yaws[:, :-1] + turns / 2)))
     leads = np.abs(points[:, -1]) / (2 * np.cos(angles / 2)).clip(1e-9)
     return Curves(points - leads[:, None], yaws, leads, seconds[:, 0])
+
+
+def main_corners(points: np.ndarray, tolerance: float) -> np.ndarray:
+    """The indices of the few corners through which a line stays that near to the whole path.
+
+    This is Douglas-Peucker simplification. It turns a staircase of cells into its diagonal.
+    """
+    if len(points) < 3:
+        return np.arange(len(points))
+    numbered = LineString(np.column_stack([points, np.arange(len(points))]))
+    kept = np.array(numbered.simplify(tolerance, preserve_topology=False).coords)
+    return np.union1d(kept.reshape(-1, 3)[:, 2].astype(int), [0, len(points) - 1])
 
 
 def time_with_corners(legs: np.ndarray, angles: np.ndarray, limits: Limits, cut: float) -> float:

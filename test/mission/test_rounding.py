@@ -13,6 +13,7 @@ from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.mission.rounding import rounded
 from bfsdfs_planner.model.geometry import holds
+from bfsdfs_planner.model.trajectory import turns_of
 from bfsdfs_planner.planning.request import World
 
 WIDE = Settings(tool_width=1.5)
@@ -69,6 +70,29 @@ def test_a_sweep_takes_the_time_that_was_estimated_and_covers_what_was_planned()
     assert trial.mission.progress > plan.metrics.coverage - 0.007
     track = np.array(trial.track)[:, :2]
     assert cKDTree(along(course.poses[:, :2], 0.002)).query(track)[0].max() < 0.015
+
+
+@pytest.mark.parametrize("goal", [(4.0, 2.5), (2.6, 0.6), (0.52, 0.62)])
+def test_a_staircase_of_cells_is_driven_straight_within_the_margin(goal):
+    blocked = walled(4.5, 3, (1.5, 0, 1.9, 1.2), (2.8, 1.6, 3.1, 3))
+    planner = Planner(blocked, Settings(algorithm="bfs"))
+    plan, robot = planner.plan((0.5, 0.5), goal), planner.settings.robot
+    course = rounded(Course.along(plan.poses, plan.working), planner, ())
+    assert not planner.unsafe_segments(course.poses).any()
+    assert course.poses[[0, -1], :2] == pytest.approx(plan.poses[[0, -1], :2])
+    for one, other in ((course, plan), (plan, course)):
+        gaps = cKDTree(along(one.poses[:, :2], 0.002)).query(other.poses[:, :2])[0]
+        assert gaps.max() <= robot.safety_margin
+    assert np.abs(turns_of(course.poses)[:-1]).sum() < 0.6 * plan.metrics.rotation
+
+
+def test_work_keeps_its_smallest_steps():
+    stairs = np.array([[1, 1, 0], [2, 1, 0], [2, 1.04, 0], [3, 1.04, 0]])
+    planner = Planner(HALL, Settings())
+    work, travel = (
+        rounded(Course.along(stairs, np.full(3, on)), planner, ()) for on in (True, False)
+    )
+    assert np.ptp(work.poses[:-1, 2]) > 1 and np.ptp(travel.poses[:-1, 2]) == 0
 
 
 def test_the_scan_is_checked_along_the_curve_and_not_along_the_corner():
