@@ -1,6 +1,7 @@
 """The floor that a detector has had in view, which outlasts any one map; and what hid the rest."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,8 @@ from scipy import ndimage
 from .._kernels import nearest_within
 from ..coverage.left_out import LARGEST_THING, Cause, Patch, mask_of, patches_in
 from ..cspace.masks import cells_in, grown, interior
-from ..model.geometry import XY, Pose, nearest_cell
+from ..model.geometry import XY, Frame, Pose, nearest_cell
+from ..model.gridmap import OCCUPIED, GridMap
 from ..support.threads import Mutable
 from .known_space import KnownSpace
 from .look import Look
@@ -28,6 +30,8 @@ class Searched(Mutable):
         self.range = sensing_range
         self.sure_range = sensing_range  # from the robot's centre, and as far as its scanner sees
         self.looks = [] if track is None else [Look.from_row(row) for row in track]
+        # In a fleet, this gives the cells of a grid that are this robot's to search.
+        self.owed: Callable[[Frame, tuple[int, ...]], np.ndarray] | None = None
         self._drawn = 0  # how many of the looks the mask holds
         self._mask: tuple[np.ndarray, KnownSpace] | None = None
 
@@ -53,7 +57,7 @@ class Searched(Mutable):
 
     def area(self, space: KnownSpace, floor: np.ndarray) -> float:
         """The m² of some floor that had been in view at the last update."""
-        return space.area_of(self.cells_of(space) & floor)
+        return space.area_of(self._in_view(space) & floor)
 
     def update(self, space: KnownSpace, here: XY | None = None) -> None:
         """Draw the looks on a map. `here` adds what that map alone shows from a place."""
@@ -61,7 +65,7 @@ class Searched(Mutable):
             self.add(Look.by_map_alone(here))
         is_same_map = self._mask is not None and self._mask[1] is space
         first = self._drawn if is_same_map else max(self._drawn - REDRAWN, 0)
-        mask = self.cells_of(space) & space.free
+        mask = self._in_view(space) & space.free
         for look in self.looks[first:]:
             self._draw(look, space, mask)
         self._mask, self._drawn = (mask, space), len(self.looks)
@@ -75,7 +79,19 @@ class Searched(Mutable):
             columns, rows = look.in_view(space, cells_in(unsearched) + (left, low), self.range).T
             mask[rows, columns] = True
 
+    def as_grid(self) -> GridMap | None:
+        """100 for the cells that had been in view at the last update."""
+        if self._mask is None:
+            return None
+        mask, space = self._mask
+        return GridMap(mask * np.int8(OCCUPIED), space.resolution, space.frame.origin)
+
     def cells_of(self, space: KnownSpace) -> np.ndarray:
+        """Which cells of a map need no more searching."""
+        in_view = self._in_view(space)
+        return in_view | ~self.owed(space.frame, in_view.shape) if self.owed else in_view
+
+    def _in_view(self, space: KnownSpace) -> np.ndarray:
         """Which cells of a map had been in view at the last update."""
         if self._mask is None:
             return np.zeros(space.cells.shape, dtype=bool)

@@ -21,6 +21,7 @@ from ..support.reasons import Reason
 from .battery import Battery
 from .obstacles import Obstacles
 from .options import MissionOptions
+from .right_of_way import Permit
 
 LONGEST_STEP = 0.5  # seconds between two ticks; the rest of a longer step is a jump of the clock
 READ_PERIOD = 0.5  # seconds between readings of the rooms file
@@ -118,6 +119,8 @@ class MissionContext:
     has_docked: bool | None = None  # by the last docking action; None before the first
     battery: Battery = field(default_factory=Battery)
     obstacles: Obstacles = field(default_factory=Obstacles)
+    permit: Permit | None = None  # from the fleet's coordinator; None for a robot on its own
+    refusal: Reason | None = None  # why the coordinator does not let this robot move at all
     planners: PlannerCache = field(default_factory=PlannerCache)
     clock: MissionClock = field(default_factory=MissionClock)
 
@@ -127,8 +130,8 @@ class MissionContext:
         clock.tick(reading)
         self.battery.tick(clock.now, clock.step, is_working, self.options.battery_voltages)
         self.robot = self.driver.robot_state(reading)
-        if self.world_trouble:
-            self.robot = replace(self.robot, trouble=self.world_trouble)
+        if trouble := self.world_trouble or self.refusal:
+            self.robot = replace(self.robot, trouble=trouble)
 
     def pose(self) -> Pose | None:
         """The robot's pose on the map; None while that is unknown or stale."""

@@ -1,12 +1,13 @@
 """A path being driven: the place reached, the time left, and the pieces for a driver."""
 
+import itertools
 import math
 from functools import cached_property
 
 import numpy as np
 
 from ..model.geometry import Point, distances_along, wrap
-from ..model.path import Path, bends_evenly, directions, tool_is_on
+from ..model.path import SAME_PLACE, Path, bends_evenly, directions, tool_is_on
 from ..model.robot import Robot
 from ..model.trajectory import (
     ARM,
@@ -22,6 +23,8 @@ LONGEST_PIECE = 12.0  # metres, for a driver that follows curves; a path is a la
 RENEWED = 4.0  # metres before the end of such a piece at which the next one takes its place
 WINDOW = 0.5  # metres ahead in which the robot's place is looked for
 
+_numbers = itertools.count(1)
+
 
 class Course(Path):
     """A path of close poses, with a cursor: the robot is on the segment from pose `at`.
@@ -29,6 +32,8 @@ class Course(Path):
     As `purposes`, booleans will do that say whether the tool is on. A course whose corners have
     been rounded keeps the one that it was made from, as `planned`, and for each of its own poses
     the place on that one.
+
+    In a fleet, the robot may drive only as far as it is `allowed`, in metres from the first pose.
     """
 
     def __init__(
@@ -40,6 +45,7 @@ class Course(Path):
         super().__init__(poses, purposes.astype(np.uint8, copy=False))
         self._planned = planned
         self.at = self.piece_end = 0
+        self.number, self.allowed = next(_numbers), math.inf
         self._along = distances_along(poses)
         turns = np.r_[0.0, np.abs(wrap(np.diff(poses[:, 2])))]
         self._turned = np.cumsum(turns)
@@ -66,17 +72,42 @@ class Course(Path):
         if follows_curves:
             stops.append(self._next_of(self._reversals))
             far = int(np.searchsorted(self._along, self._along[self.at] + LONGEST_PIECE))
+            far = min(far, self._last_allowed)
             self.piece_end, self._piece_goes_on = min(far, *stops), far < min(stops)
         else:
             stops.append(self._next_of(np.flatnonzero(np.diff(self._gears)) + 1))
             curled = np.searchsorted(self._turned, self._turned[self.at] + MAX_TURNING, "right")
+            stops.append(self._last_allowed)
             self.piece_end = min(int(curled), self._next_of(self._corners), *stops)
         return self.poses[self.at : self.piece_end + 1]
 
     @property
     def wants_next_piece(self) -> bool:
-        """Whether the driver needs more of the course now, so as not to slow down."""
-        return self._piece_goes_on and self._along[self.piece_end] - self._along[self.at] < RENEWED
+        """Whether the driver needs more of the course now, so as not to slow down; or less."""
+        here, end = self._along[self.at], self._along[self.piece_end]
+        if end > max(self.allowed, here) + SAME_PLACE:
+            return True
+        return bool(self._piece_goes_on and end - here < min(RENEWED, (self.allowed - here) / 2))
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it may drive no farther. It may always turn on the spot."""
+        return not self.is_done and self._last_allowed == self.at
+
+    @property
+    def _last_allowed(self) -> int:
+        metres = max(self.allowed, self._along[self.at]) + SAME_PLACE
+        return int(np.searchsorted(self._along, metres, "right")) - 1
+
+    def metres_at(self, index: int) -> float:
+        return float(self._along[index])
+
+    def points_at(self, metres: np.ndarray) -> np.ndarray:
+        """The x and y at some rising distances from the first pose."""
+        first, last = np.searchsorted(self._along, metres[[0, -1]]).tolist()
+        part = slice(max(first - 1, 0), last + 1)
+        along, poses = self._along[part], self.poses[part]
+        return np.column_stack([np.interp(metres, along, poses[:, axis]) for axis in (0, 1)])
 
     def advance(self, pose: Point) -> None:
         """Move on past the segments that the robot has left behind, within the piece."""

@@ -22,6 +22,7 @@ from .course import Course
 from .detours import ON_PATH_TOLERANCE, is_blocked
 from .outcome import Activity, Outcome, State, Why
 from .recovery import Recovery
+from .right_of_way import GiveWay
 from .rounding import rounded
 from .snapshot import Event, PlanningSnapshot, Review, Step, Wait
 from .tasks.task import JobTask, Observation, Task
@@ -43,6 +44,7 @@ class Phase(Enum):
     PLANNING = auto()
     SPINNING_UP = auto()  # until the tool works
     DRIVING = auto()
+    HELD = auto()  # until the fleet's coordinator lets it drive on
     WAITING = auto()  # as the task has asked
     ENDED = auto()
 
@@ -86,6 +88,9 @@ class Executor:
         self._work: _Work | None = None
         self._question: Question = _first_step  # to ask once the robot has halted
         self._wait: Wait | None = None
+        self.giving_way: GiveWay | None = None  # `course` then leads to its refuge
+        self.gave_way: tuple[int, bool] = (0, False)  # the last one's number; whether it got there
+        self._put_aside: Course | None = None  # the rest of the task's own course meanwhile
         self._cleared_at_wait = self._cleared_at_review = 0  # counts of obstacles that have left
         self._last_world: tuple[World, World] | None = None  # as it came, and without guesses
         context.driver.use(settings)
@@ -106,6 +111,16 @@ class Executor:
         return self._tool_since is not None
 
     @property
+    def tool_works(self) -> bool:
+        since = self._tool_since
+        return since is not None and self._now - since >= self._context.options.tool_delay
+
+    @property
+    def own_course(self) -> Course | None:
+        """The task's, also while the robot gives way."""
+        return self._put_aside if self.giving_way else self.course
+
+    @property
     def is_docking(self) -> bool:
         return self.activity in (Activity.DOCKING, Activity.UNDOCKING)
 
@@ -116,11 +131,12 @@ class Executor:
     def take_over(self, task: Task) -> None:
         """Drop the task for another, and keep what is known of obstacles."""
         self._halt(_first_step)
-        self.task, self.course, self.outcome = task, None, None
+        self.task, self.course, self.outcome, self.giving_way = task, None, None, None
 
     def stop(self) -> None:
         """Stop the robot and its tool, and give up any planning."""
         self._halt(_next_step)
+        self.course, self.giving_way = self.own_course, None
         self._enter(Phase.ENDED)
 
     def tick(self) -> None:
@@ -131,8 +147,10 @@ class Executor:
         trouble = robot.trouble
         if not trouble:
             self.recovery.watch()
-        self._observe(clock.step, self._tool_works())
+        self._observe(clock.step, self.tool_works)
 
+        if self._context.permit or self.giving_way:
+            self._follow_give_way()
         if self.phase is Phase.PLANNING:
             self._take_step()
         elif self.phase is Phase.HALTED:
@@ -145,6 +163,8 @@ class Executor:
             self._take_review()
         elif self.phase is Phase.SPINNING_UP:
             self._drive_when_tool_works()
+        elif self.phase is Phase.HELD:
+            self._drive_when_permitted()
         else:
             self._drive()
         if self.phase is Phase.DRIVING:
@@ -191,6 +211,7 @@ class Executor:
             correction=robot.correction,
             scan_range=robot.scan_range,
             maps_heard=context.maps_heard,
+            is_in_the_way=context.permit is not None and context.permit.is_in_the_way,
             cancel=Cancel(),
             planners=context.planners,
         )
@@ -218,9 +239,13 @@ class Executor:
         self._do(Activity.PLANNING)
 
     def _halt_and_rejoin(self) -> None:
-        assert self.course
-        rest = self.course.rest()
-        self._halt(lambda task, snapshot: task.rejoin(rest, snapshot))
+        if self.giving_way:
+            self._halt(partial(_way_to_refuge, self.giving_way))
+        elif self.course:
+            rest = self.course.rest()
+            self._halt(lambda task, snapshot: task.rejoin(rest, snapshot))
+        else:
+            self._halt(_next_step)
 
     def _plan_when_ready(self, trouble: Reason | None) -> None:
         has_braked = self._now - self._driving_at >= BRAKING_TIME
@@ -259,7 +284,9 @@ class Executor:
             self._end(Outcome.failed(Quoted(str(error) or repr(error))))
             return
         step = work.answer.result().step
-        if isinstance(step, Outcome):
+        if self.giving_way and not isinstance(step, Course):
+            self._end_give_way(has_arrived=False)
+        elif isinstance(step, Outcome):
             self._end(step)
         elif isinstance(step, Wait):
             self._begin_wait(step)
@@ -287,7 +314,7 @@ class Executor:
 
     def _review_when_due(self) -> None:
         """The task looks at any news on the worker, while the robot drives on."""
-        if not self.course or self._work or self._is_backing_off:
+        if not self.course or self.giving_way or self._work or self._is_backing_off:
             return
         cleared, elapsed = self.recovery.obstacles.cleared, self._now - self._asked_at
         # Any other robot takes too long to plan for, and can't turn back just anywhere.
@@ -324,9 +351,14 @@ class Executor:
 
     def _send_piece(self, course: Course) -> None:
         driver = self._context.driver
+        course.allowed = self._allowed(course)
+        if course.is_held:
+            driver.stop()
+            self._enter(Phase.HELD)
+            return
         if course.is_working and not self.tool_on:
             self._tool_since = self._now
-        if course.is_working and not self._tool_works():
+        if course.is_working and not self.tool_works:
             driver.stop()
             self._enter(Phase.SPINNING_UP)
             self._do(Activity.WAITING, Why.TOOL_SPINNING_UP)
@@ -338,7 +370,7 @@ class Executor:
 
     def _drive_when_tool_works(self) -> None:
         assert self.course
-        if self._tool_works():
+        if self.tool_works:
             self._stood_since = self._now
             self._send_piece(self.course)
 
@@ -347,6 +379,7 @@ class Executor:
         assert course and pose
         drive, why = self._context.driver.report()
         course.advance(pose)
+        course.allowed = self._allowed(course)
         if self.recovery.has_stalled(self._now, pose, drive is Drive.DRIVING):
             self._set_back(course, pose, Why.NOT_MOVING)
         elif drive is Drive.DRIVING:
@@ -373,12 +406,14 @@ class Executor:
             self._switch_tool_off()
         elif not self.tool_on:
             self._tool_since = self._now
-        if course.wants_next_piece or (course.is_working and not self._tool_works()):
+        if course.wants_next_piece or (course.is_working and not self.tool_works):
             self._send_piece(course)
 
     def _finish_piece(self, course: Course) -> None:
         course.at, self._stood_since = course.piece_end, self._now
-        if course.is_done:
+        if course.is_done and self.giving_way:
+            self._end_give_way(has_arrived=True)
+        elif course.is_done:
             self._halt(_next_step)
         else:
             self._send_piece(course)
@@ -408,11 +443,44 @@ class Executor:
         if self._now - since > patience * self._context.options.stall_timeout:
             self._end(Outcome.failed(why))
 
-    # The tool
+    # Among other robots
 
-    def _tool_works(self) -> bool:
-        since = self._tool_since
-        return since is not None and self._now - since >= self._context.options.tool_delay
+    def _allowed(self, course: Course) -> float:
+        permit = self._context.permit
+        return permit.metres_of(course) if permit else math.inf
+
+    def _drive_when_permitted(self) -> None:
+        course, permit, pose = self.course, self._context.permit, self._context.pose()
+        assert course and pose
+        course.allowed, waited = self._allowed(course), self._now - self._phase_began
+        if not (permit and course.is_held):
+            self._stood_since = self._now
+            self._send_piece(course)
+        elif permit.must_go_round and permit.course == course.number and waited > TOOL_OFF_DELAY:
+            self._set_back(course, pose, Hindrance.IN_THE_WAY)
+        elif waited > TOOL_OFF_DELAY:
+            self._switch_tool_off()
+            self._do(Activity.WAITING, permit.held_by or Why.NOT_CLAIMED)
+
+    def _follow_give_way(self) -> None:
+        """Begin to give way, or leave off, as the coordinator says."""
+        permit, current = self._context.permit, self.giving_way
+        wanted = permit.give_way if permit else None
+        if current and not (wanted and wanted.number == current.number):
+            self._end_give_way(has_arrived=False)
+        is_free = self.task.may_give_way and self.phase not in (Phase.HALTED, Phase.PLANNING)
+        if wanted and wanted.number != self.gave_way[0] and is_free and not self.giving_way:
+            self._put_aside = self.course.rest() if self.course else None
+            self.giving_way = wanted
+            self._halt_and_rejoin()
+
+    def _end_give_way(self, has_arrived: bool) -> None:
+        assert self.giving_way
+        self.gave_way = (self.giving_way.number, has_arrived)
+        self.course, self.giving_way = self._put_aside, None
+        self._halt_and_rejoin()
+
+    # The tool
 
     def _switch_tool_off(self) -> None:
         if self.tool_on:
@@ -458,6 +526,10 @@ def _first_step(task: Task, snapshot: PlanningSnapshot) -> Step:
 
 def _next_step(task: Task, snapshot: PlanningSnapshot) -> Step:
     return task.next_step(snapshot)
+
+
+def _way_to_refuge(give_way: GiveWay, task: Task, snapshot: PlanningSnapshot) -> Step | Review:
+    return give_way.course(snapshot, task.retries.seen_since) or Review.HALT
 
 
 def _from_the_floor(question: Question, task: Task, snapshot: PlanningSnapshot) -> Step | Review:

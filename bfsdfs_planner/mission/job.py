@@ -58,6 +58,11 @@ class Job:
     has_ended: bool = False  # it was reported as incomplete or found, rather than interrupted
     rooms: tuple[Room, ...] | None = None  # all of the map's, if the job has to do with rooms
     room_seconds: dict[str, float] = field(default_factory=dict)
+    uses_dock: bool = True  # if not, the rooms file's dock is another robot's
+
+    @property
+    def dock(self) -> tuple[float, ...] | None:
+        return self.floor_plan.dock if self.uses_dock else None
 
     @property
     def has_progress(self) -> bool:

@@ -36,10 +36,11 @@ from .job import Job, time_of_day
 from .obstacles import Obstacles
 from .outcome import Activity, Outcome, State, Why
 from .progress.job_store import JobStore
+from .record import CoverageRecord
 from .report import Report, report_on
 from .tasks import JOB_TASKS
 from .tasks.docking import Charge, ChargeSchedule, Return, Undock
-from .tasks.go_to import Approach
+from .tasks.go_to import Approach, Linger
 from .tasks.task import JobTask, Task
 
 SAME_TARGET_DISTANCE = 1.0  # metres between detections of one thing
@@ -83,6 +84,12 @@ class Mission:
         return self.state in (State.RUNNING, State.PAUSED, State.CHARGING)
 
     @property
+    def is_ending(self) -> bool:
+        """Whether the job's work is over, and only an errand is left."""
+        is_lingering = self.executor is not None and isinstance(self.executor.task, Linger)
+        return is_lingering or self._work_outcome is not None
+
+    @property
     def is_ready(self) -> bool:
         """A docked robot may have its scanner off, and so no pose."""
         context = self.context
@@ -112,7 +119,8 @@ class Mission:
         text = executor.activity.value
         if executor.waiting_for:
             text += f": {executor.waiting_for}"
-        return f"{text}; {executor.task.purpose}" if executor.task.purpose else text
+        purpose = Why.GIVING_WAY if executor.giving_way else executor.task.purpose
+        return f"{text}; {purpose}" if purpose else text
 
     @property
     def problem(self) -> str:
@@ -129,7 +137,7 @@ class Mission:
     def course(self) -> Course | None:
         """What is left to drive. While the job is paused or gone to charge, its own plan."""
         if self.executor and (self.executor.task is self.task or self._work_outcome):
-            return self.executor.course
+            return self.executor.own_course
         return self.job.course if self.job and self.is_active else None
 
     def history(self) -> "Future[History]":
@@ -144,7 +152,7 @@ class Mission:
 
     # Commands
 
-    def start(self, request: Request, shown: Course | None = None) -> str:
+    def start(self, request: Request, shown: Course | None = None, uses_dock: bool = True) -> str:
         """Do what is asked. `shown` is a plan for it that the user has been shown."""
         if self.state is State.RUNNING:
             raise InvalidInput("a mission is running; pause or cancel it first")
@@ -152,9 +160,9 @@ class Mission:
             raise InvalidInput("a mission needs the map itself: set map_type to occupancy")
         kind, date = _task_for(request), self.context.date()
         floor_plan = load_floor_plan(request.settings.rooms_file)
-        world, home = self._world_and_pose(floor_plan.dock)
+        world, home = self._world_and_pose(floor_plan.dock if uses_dock else None)
         job = Job(request, home, began=time_of_day(date), course=shown, floor_plan=floor_plan)
-        job = kind.prepared(job)
+        job = kind.prepared(replace(job, uses_dock=uses_dock))
         if kind.is_trip and self._last_target:  # it must be able to leave a target still in view
             job = replace(job, targets=(self._last_target,))
 
@@ -190,7 +198,7 @@ class Mission:
             raise NotReady("there is no map yet")
         job = self.job if self.job and self.is_active else self.store.take_latest(self._world)
         job = _as_of_today(job, today)
-        world, _ = self._world_and_pose(job.floor_plan.dock)
+        world, _ = self._world_and_pose(job.dock)
         if not self.is_active:
             self._begin(job, self._known_drops(world, today), notice="")
             return f"picked up the saved {job.request.name} mission"
@@ -206,6 +214,24 @@ class Mission:
             self.state = State.CANCELLED
             self.job = self.report = self._stopped_task = None
         return "cancelled"
+
+    def revise(self, request: Request) -> None:
+        """A fleet has changed this robot's share. The job keeps its strokes, and plans afresh."""
+        is_at_work = self.executor is not None and self.executor.task is self.task
+        job = self._stop()[0] if is_at_work else self.job
+        assert job
+        record = job.record and CoverageRecord(job.record.site, job.record.strokes)
+        self.job = replace(job, request=request, course=None, record=record)
+        self._stopped_task = self._new_task(self.job)
+        if is_at_work:
+            self._run(self.job, after=None)
+
+    def finish(self, outcome: Outcome) -> None:
+        """A fleet's job is over, so this robot's is too. It goes home as after any job."""
+        if self.state is not State.RUNNING:
+            self._end(outcome)
+        elif not self.is_ending:
+            self._after_work(outcome)
 
     def close(self) -> None:
         """Stop the robot, and wait until the progress is saved."""
@@ -229,7 +255,7 @@ class Mission:
             return
         self.target = self._last_target = target
         found = self._work_outcome = Outcome(State.FOUND)
-        is_docked = self.context.is_docked(job.floor_plan.dock)
+        is_docked = self.context.is_docked(job.dock)
         if options.on_found == "stop" or self.state is not State.RUNNING or is_docked:
             self._end(found)
         elif options.on_found == "home":
@@ -337,7 +363,7 @@ class Mission:
         return _task_for(job.request)(job, self.context.options.blocked_timeout)
 
     def _errand_before(self, job: Job, after: Task | None) -> Task | None:
-        context, dock = self.context, job.floor_plan.dock
+        context, dock = self.context, job.dock
         self._charges.set_off(after_charge=after is not None)
         if self._work_outcome:
             return Return(job, context.options.blocked_timeout, self._work_outcome)
@@ -355,22 +381,25 @@ class Mission:
         assert job and task and executor
         if not (task.may_stop_to_charge and self.context.pose()):
             return
-        self._charges.watch(job.floor_plan.dock or job.home, executor.snapshot)
+        self._charges.watch(job.dock or job.home, executor.snapshot)
         if self._charges.is_due:
             self._begin_errand(self._charges.errand(job, self.progress))
 
     def _after_work(self, outcome: Outcome) -> None:
         """A job with a goal ends there. So does one that has failed before the robot moved."""
-        job, executor = self.job, self.executor
-        assert job and executor
+        job, task, executor, context = self.job, self.task, self.executor, self.context
+        assert job and task and executor
         seconds = job.after(executor.seconds).seconds
         has_moved = seconds[Activity.DRIVING.value] or seconds[Activity.UNDOCKING.value]
         stays = job.request.goal or (outcome.state is State.FAILED and not has_moved)
-        if stays or not job.floor_plan.dock:
-            self._end(outcome)
-        else:
+        permit, pose, timeout = context.permit, context.pose(), context.options.blocked_timeout
+        if (job.dock or task.returns_home) and not stays:
             self._work_outcome = outcome
-            self._begin_errand(Return(job, self.context.options.blocked_timeout, outcome))
+            self._begin_errand(Return(job, timeout, outcome))
+        elif permit and permit.is_in_the_way and pose and outcome.state is not State.FAILED:
+            self._begin_errand(Linger(pose, timeout, outcome))
+        else:
+            self._end(outcome)
 
     def _begin_errand(self, errand: Task) -> None:
         assert self.executor
@@ -430,7 +459,7 @@ class Mission:
             return
         self._saved_at = now
         if task.is_saved_to_disk:
-            course = executor.course.rest() if executor.course else None
+            course = executor.own_course.rest() if executor.own_course else None
             saved = partial(working_copy(task).saved, job.after(executor.seconds), course)
             self.store.save_soon(saved, self.context.date())
         max_age = min(ENTRY_AGE * (now - self._began_at), MAX_ENTRY_AGE)

@@ -14,6 +14,7 @@ from ..model.gridmap import OCCUPIED, GridMap
 
 SAME_SPOT = 0.05  # metres between an echo and the mark that it confirms
 SAME_OBSTACLE_DISTANCE = 0.12  # metres; a new mark this near one that is in the way is part of it
+SAME_ROBOT_DISTANCE = 0.2  # metres by which the pose of a parked robot may wander
 CLEARING_MARGIN = 0.1  # metres that a ray must go past a mark to clear it
 MIN_STANDING_TIME = 1.0  # seconds in one place; what moves on sooner is not planned round
 TRANSIENT_MARK_LIFETIME = 5.0  # seconds after which a mark that was only glimpsed is dropped
@@ -46,6 +47,8 @@ class Obstacles:
     def __init__(self) -> None:
         self.cleared = 0
         self._marks = np.empty(0, dtype=MARK)
+        self._robots = np.empty(0, dtype=MARK)  # those of its fleet that will not move
+        self._parked = self._neighbours = np.empty((0, 3))
         self._scanned_at: float | None = None
         self._trail: deque[Pose] = deque(maxlen=TRAIL_LENGTH)  # where the robot has got through
         self._last_pose: Pose = (math.inf, math.inf, 0.0)
@@ -53,17 +56,37 @@ class Obstacles:
 
     @property
     def in_the_way(self) -> np.ndarray:
-        return self._marks[self._marks["is_in_the_way"]]
+        return np.concatenate([self._marks[self._marks["is_in_the_way"]], self._robots])
 
     @property
     def standing(self) -> np.ndarray:
         """The places of the marks that are worth showing."""
-        return self.standing_marks["at"]
+        return self.things["at"]
 
     @property
     def standing_marks(self) -> np.ndarray:
+        return np.concatenate([self.things, self._robots])
+
+    @property
+    def things(self) -> np.ndarray:
+        """The marks of all that stands there, but for the robots of a fleet."""
         marks = self._marks
         return marks[marks["is_in_the_way"] | _is_standing(marks)]
+
+    def set_robots(self, parked: np.ndarray, neighbours: np.ndarray, now: float) -> None:
+        """The other robots of a fleet, as discs x, y, radius.
+
+        Plans keep clear of those that are parked. The others will give way, so their echoes are
+        not taken for things.
+        """
+        self._neighbours = neighbours
+        if np.array_equal(parked, self._parked):
+            return
+        old, new = self._robots, robot_marks(parked, now)
+        nearest = nearest_within(new["at"], old["at"], SAME_ROBOT_DISTANCE)
+        new["since"] = np.append(old["since"], now)[nearest]
+        self.cleared += int((nearest_within(old["at"], new["at"], SAME_ROBOT_DISTANCE) < 0).any())
+        self._parked, self._robots = parked, new
 
     def follow(self, pose: Pose, body: Body, now: float) -> None:
         """Note where the robot gets through. An old bump that it drives onto is out of the way."""
@@ -85,6 +108,8 @@ class Obstacles:
         if not len(self._marks) + len(echoes):
             return
         marks, echoes = self._marks, placed(robot.correction, echoes)
+        for x, y, radius in self._neighbours.tolist():
+            echoes = echoes[np.hypot(echoes[:, 0] - x, echoes[:, 1] - y) > radius]
         is_seen = nearest_within(marks["at"], echoes, SAME_SPOT) >= 0
         is_seen &= ~marks["is_felt"]
         marks["seen"][is_seen] = now
@@ -200,6 +225,18 @@ def grid_of_points(points: np.ndarray) -> GridMap:
     low = points.min(axis=0) - SAME_SPOT
     columns, rows = ((points.max(axis=0) - low) / SAME_SPOT).astype(int) + 2
     return with_obstacles(GridMap(np.zeros((rows, columns), np.int8), SAME_SPOT, (*low, 0)), points)
+
+
+def robot_marks(discs: np.ndarray, now: float) -> np.ndarray:
+    """Marks that fill discs x, y, radius. No scan is needed to keep them."""
+    rings = [np.empty((0, 2))]
+    for x, y, radius in discs.tolist():
+        for ring in np.arange(radius, 0, -2 * SAME_SPOT):
+            angles = np.linspace(0, math.tau, math.ceil(math.tau * ring / SAME_SPOT) + 1)
+            rings.append((x, y) + ring * np.column_stack([np.cos(angles), np.sin(angles)]))
+    marks = _marks_at(np.vstack(rings), now)
+    marks["seen"], marks["is_in_the_way"] = math.inf, True
+    return marks
 
 
 def _marks_at(points: np.ndarray, time: float) -> np.ndarray:

@@ -39,9 +39,14 @@ class Why(FixedReason):
     LOOKING_ROUND = "it is looking round"
     OFF_THE_FLOOR = "the robot's pose is inside a wall or off the map; check its localisation"
     ARRIVED = "it has arrived"
+    SHARE_DONE = "it has done its share of the fleet's job"
+    IN_THE_WAY_OF_ANOTHER = "it is done, but another robot has yet to pass"
+    NOT_CLAIMED = "it has yet to claim the floor ahead"
+    NO_COORDINATOR = "the fleet's coordinator does not answer, and not every robot has a scanner"
 
     # For an errand
     LOW_BATTERY = "the battery is low, so it is going home"
+    GIVING_WAY = "it is giving way to another robot"
     GOING_HOME = "the job is over, so it is going home"
 
     # For an outcome
@@ -53,6 +58,7 @@ class Why(FixedReason):
     FRONTIERS_REMAIN = "the map did not grow where the robot looked"
     ZONE_NOT_FOUND = "no way to the zone was found"
     GOAL_NOT_REACHED = "it could not drive to its goal"
+    PLACE_NOT_REGAINED = "it gave way to another robot and could not drive back"
     STOPPED_AFTER_FIND = "it could not drive on"
 
     # For an outcome at the dock

@@ -53,6 +53,14 @@ def likely_gap(error: np.ndarray | float, tool_width: np.ndarray | float) -> np.
     return np.minimum(gap, WIDEST_GAP * tool_width)
 
 
+def strokes_from(rows: np.ndarray, errors: np.ndarray | float) -> np.ndarray:
+    """From rows of a start's x and y, an end's x and y, and a width."""
+    strokes = np.empty(len(rows), dtype=STROKE)
+    strokes["start"], strokes["end"], strokes["width"] = rows[:, :2], rows[:, 2:4], rows[:, 4]
+    strokes["error"] = errors
+    return strokes
+
+
 def strokes_over(covered: GridMap) -> np.ndarray:
     """Strokes one cell wide that cover the occupied cells of a grid."""
     strokes = []
@@ -153,10 +161,7 @@ class CoverageRecord(Mutable):
     def from_arrays(
         arrays: Mapping[str, np.ndarray], resolution: float, origin: Pose
     ) -> "CoverageRecord":
-        rows = arrays["strokes"]
-        strokes = np.empty(len(rows), dtype=STROKE)
-        strokes["start"], strokes["end"], strokes["width"] = rows[:, :2], rows[:, 2:4], rows[:, 4]
-        strokes["error"] = arrays.get("errors", 0.0)
+        strokes = strokes_from(arrays["strokes"], arrays.get("errors", 0.0))
         record = CoverageRecord(GridMap(arrays["map"], resolution, origin), strokes)
         record.asked, record.missing = arrays["asked"], arrays["missing"]
         record.waived, record.lost = arrays["waived"], arrays["lost"]
@@ -222,22 +227,27 @@ class CoverageRecord(Mutable):
 
     def add(self, start: XY, end: XY, error: float) -> None:
         """The tool has passed from one point to another, with that error of the pose across."""
-        stroke = (start, end, self.grid.tool_width, _whole_centimetres(error))
+        stroke = (start, end, self.grid.tool_width, whole_centimetres(error))
         self.add_strokes(np.array([stroke], dtype=STROKE))
 
-    def add_strokes(self, strokes: np.ndarray) -> None:
+    def add_strokes(self, strokes: np.ndarray) -> float:
+        """Returns the m² that they have newly covered."""
         self._strokes.append(strokes)
         self._has_unmeasured |= bool(np.isinf(strokes["error"]).any())
+        gained = 0
         if self._to_do is not None:
             for box in self._clear(self._to_do, strokes, _mean_gaps(strokes)):
-                self.missing[box] = count_samples(self._to_do[box])
+                missing = count_samples(self._to_do[box])
+                gained += int((self.missing[box] - missing).sum())
+                self.missing[box] = missing
+        return gained * self.sample_area
 
     def fill_in_errors(self, error: float) -> None:
         """Give the strokes that were made before the pose's error was measured that error."""
         if self._has_unmeasured and math.isfinite(error):
             is_unmeasured = np.isinf(self.strokes["error"])
             strokes = self.strokes[is_unmeasured]
-            strokes["error"] = _whole_centimetres(error)
+            strokes["error"] = whole_centimetres(error)
             self._strokes, self._has_unmeasured = [self.strokes[~is_unmeasured]], False
             self.add_strokes(strokes)
 
@@ -261,7 +271,7 @@ class CoverageRecord(Mutable):
 
     @property
     def coverage(self) -> float:
-        return self.covered_area / self.asked_area
+        return self.covered_area / self.asked_area if self.asked_area else 0.0
 
     @property
     def floor_coverage(self) -> float | None:
@@ -303,10 +313,14 @@ class CoverageRecord(Mutable):
 
     def patches(self, missing: np.ndarray, cause: Cause) -> list[Patch]:
         """The solid patches of some counts like `missing`, largest first. Slivers are not."""
+        return patches_in(self.solid(missing), self.site.frame, cause, MIN_PATCH_AREA, missing)
+
+    def solid(self, missing: np.ndarray) -> np.ndarray:
+        """The cells of those counts that are no mere slivers."""
         side = max(math.ceil(SLIVER / self.site.resolution - 1e-6), 1)
         density = ndimage.uniform_filter(missing.astype(np.float32), side, mode="constant")
         is_solid = ndimage.maximum_filter(density >= SOLID * SAMPLES_PER_CELL, 2 * side + 1)
-        return patches_in(is_solid & (missing > 0), self.site.frame, cause, MIN_PATCH_AREA, missing)
+        return np.asarray(is_solid & (missing > 0))
 
     def skipped_patches(self) -> list[Patch]:
         """Those that were planned, but are not covered."""
@@ -367,6 +381,6 @@ def _mean_gaps(strokes: np.ndarray) -> np.ndarray:
     return np.minimum(MEAN_GAP * strokes["error"], WIDEST_GAP * strokes["width"])
 
 
-def _whole_centimetres(error: float) -> float:
+def whole_centimetres(error: float) -> float:
     """Rounded down, because strokes of one width are counted in one go."""
     return float(np.floor(error * 100) / 100)

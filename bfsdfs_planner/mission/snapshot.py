@@ -64,6 +64,7 @@ class PlanningSnapshot:
     correction: Pose  # of the odom frame on the map
     scan_range: float
     maps_heard: int
+    is_in_the_way: bool  # another robot of its fleet has yet to pass where it stands
     cancel: Cancel
     planners: PlannerCache
     _with_marks: dict[bytes, Planner] = field(default_factory=dict, init=False)

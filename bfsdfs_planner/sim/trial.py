@@ -86,14 +86,18 @@ class Trial:
         if follower and topics.server:
             self._needs_stop, topics.server = topics.server.is_sending, None
 
-    def restart(self) -> None:
-        """Start whichever process is dead, and wait until the mission knows of the robot."""
+    def start_processes(self) -> None:
+        """Whichever is dead."""
         if not self._topics.server:
             self._start_follower()
         if not self._topics.client:
             self._start_mission()
         if self._sent_world:
             self.set_world(self._sent_world)
+
+    def restart(self) -> None:
+        """Start them, and wait until the mission knows of the robot."""
+        self.start_processes()
         end = self._now() + WARM_UP
         self.step()
         while self.mission.context.robot.trouble and self._now() < end:

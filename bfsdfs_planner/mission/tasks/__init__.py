@@ -5,6 +5,7 @@ from .docking import GoToDock
 from .explore import Explore
 from .go_to import Trip
 from .patrol import Patrol
+from .share import ShareTask
 from .task import JobTask
 
 # The task for each kind of request.
@@ -14,4 +15,5 @@ JOB_TASKS: dict[str, type[JobTask]] = {
     "exploration": Explore,
     "patrol": Patrol,
     "dock": GoToDock,
+    "fleet": ShareTask,
 }

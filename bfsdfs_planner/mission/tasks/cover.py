@@ -16,6 +16,7 @@ from ...cspace.obstacles import wall_value
 from ...errors import NoValidPath
 from ...model.geometry import Pose
 from ...planning.request import World
+from ...settings import Settings
 from ...support.threads import working_copy
 from ..course import Course
 from ..job import Job
@@ -126,8 +127,20 @@ class Cover(JobTask):
         planner, before = snapshot.map_planner, self.coverage or self._job.record
         self.is_map_redrawn |= self._has_map_moved(snapshot)
         self.room_log.find_rooms(planner)
+        grid = self._grid_on(snapshot, before)
+        record = before.laid_on(grid, _wall_value(snapshot)) if before else CoverageRecord.new(grid)
+        if self.is_map_redrawn:
+            record.forget_redrawn_walls(planner.settings.robot.clearance)
+        self.room_log.lay_on(grid)
+        self.coverage = record
+        self._world = self._unmoved_world = snapshot.world
+        return record
+
+    def _grid_on(self, snapshot: PlanningSnapshot, before: CoverageRecord | None) -> CoverageGrid:
+        """The job's floor on the newest map."""
+        planner = snapshot.map_planner
         try:
-            grid = planner.coverage_grid(
+            return planner.coverage_grid(
                 snapshot.pose,
                 zone=self._job.request.zone,
                 known_rooms=self.room_log.rooms,
@@ -136,14 +149,7 @@ class Cover(JobTask):
         except NoValidPath:  # the whole zone is cut off
             if before is None:
                 raise
-            grid = CoverageGrid.empty(planner.cspace, planner.settings.tool_width)
-        record = before.laid_on(grid, _wall_value(snapshot)) if before else CoverageRecord.new(grid)
-        if self.is_map_redrawn:
-            record.forget_redrawn_walls(planner.settings.robot.clearance)
-        self.room_log.lay_on(grid)
-        self.coverage = record
-        self._world = self._unmoved_world = snapshot.world
-        return record
+            return CoverageGrid.empty(planner.cspace, planner.settings.tool_width)
 
     def _has_map_moved(self, snapshot: PlanningSnapshot) -> bool:
         """Whether a loop closure has moved the map from under any of the record."""
@@ -197,32 +203,39 @@ class Cover(JobTask):
         return {name: value for name, value in figures.items() if value is not None}
 
     def findings(self) -> Findings:
-        record, verdict, settings = self.coverage, self.verdict, self._job.request.settings
-        if record is None:
+        if self.coverage is None:
             return Findings()
-        patches = record.other_patches()
-        patches += (
-            verdict.skipped if verdict else skipped_so_far(record, self._marks, settings.robot)
-        )
-        left = [patch.left_out() for patch in patches]
-        if (slivers := record.missed_area - sum(part.area for part in left)) >= MIN_PATCH_AREA / 10:
-            left.append(LeftOut(slivers, None, Cause.SLIVERS))
-        rooms = self.room_log.measure(record, patches)
-        is_complete = verdict is not None and verdict.outcome.state is State.COMPLETE
-        out_of_reach = [
-            part for part in parts_left_out(record.grid) if part.cause is not Cause.MISSED
-        ]
-        return Findings(
-            asked_area=record.asked_area,
-            covered_area=record.covered_area,
-            coverage=record.coverage,
-            floor_coverage=record.floor_coverage,
-            left=largest_first(left),
-            out_of_reach=[str(part) for part in out_of_reach],
-            rooms=rooms,
-            rooms_done=self.room_log.names_done(record.grid, rooms, is_complete),
-            area_in_view=record.area_seen(settings.sensing_reach),
-        )
+        settings = self._job.request.settings
+        return findings_of(self.coverage, self.verdict, self._marks, self.room_log, settings)
+
+
+def findings_of(
+    record: CoverageRecord,
+    verdict: Verdict | None,
+    marks: np.ndarray,
+    room_log: RoomLog,
+    settings: Settings,
+) -> Findings:
+    """What the report says of a coverage job. It has no verdict if it was broken off."""
+    patches = record.other_patches()
+    patches += verdict.skipped if verdict else skipped_so_far(record, marks, settings.robot)
+    left = [patch.left_out() for patch in patches]
+    if (slivers := record.missed_area - sum(part.area for part in left)) >= MIN_PATCH_AREA / 10:
+        left.append(LeftOut(slivers, None, Cause.SLIVERS))
+    rooms = room_log.measure(record, patches)
+    is_complete = verdict is not None and verdict.outcome.state is State.COMPLETE
+    out_of_reach = [part for part in parts_left_out(record.grid) if part.cause is not Cause.MISSED]
+    return Findings(
+        asked_area=record.asked_area,
+        covered_area=record.covered_area,
+        coverage=record.coverage,
+        floor_coverage=record.floor_coverage,
+        left=largest_first(left),
+        out_of_reach=[str(part) for part in out_of_reach],
+        rooms=rooms,
+        rooms_done=room_log.names_done(record.grid, rooms, is_complete),
+        area_in_view=record.area_seen(settings.sensing_reach),
+    )
 
 
 def _wall_value(snapshot: PlanningSnapshot) -> int:

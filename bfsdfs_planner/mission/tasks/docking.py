@@ -99,6 +99,10 @@ class Undock(Task):
                 return Outcome.failed(Because(Why.NOT_UNDOCKED, (self._failures[-1],)))
         return Activity.UNDOCKING
 
+    @property
+    def may_give_way(self) -> bool:
+        return False
+
     def next_step(self, snapshot: PlanningSnapshot) -> Step:
         return Outcome(State.RUNNING)
 
@@ -120,7 +124,7 @@ class GoHome(GoTo):
     """
 
     def __init__(self, job: Job, blocked_timeout: float) -> None:
-        self._dock = job.floor_plan.dock
+        self._dock = job.dock
         super().__init__(self._dock or job.home, blocked_timeout)
         self.stage, self._attempts = Stage.APPROACH, 0
         self._home_since = math.inf
@@ -152,6 +156,10 @@ class GoHome(GoTo):
         if self.stage is Stage.UNDOCKING:
             return self._poll_undocking(context)
         return self._at_home(context) if self.stage is Stage.HOME else None
+
+    @property
+    def may_give_way(self) -> bool:
+        return self.stage is Stage.APPROACH
 
     def conclude(self, outcome: Outcome) -> Outcome:
         if outcome.state is State.FAILED and self.stage is Stage.APPROACH:
@@ -251,7 +259,7 @@ class GoToDock(JobTask):
 
     @classmethod
     def prepared(cls, job: Job) -> Job:
-        if job.floor_plan.dock is None:
+        if job.dock is None:
             raise InvalidInput("there is no dock; put one in the rooms file, and set rooms_file")
         return job
 

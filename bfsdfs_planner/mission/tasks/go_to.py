@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...errors import InvalidInput
-from ...model.geometry import XY, Point, wrap
+from ...model.geometry import XY, Point, Pose, wrap
 from ...planning.planner import Planner
 from ...support.reasons import Because, Quoted, Reason
 from ...support.threads import Mutable
@@ -14,12 +14,13 @@ from ..course import Course
 from ..detours import NO_WAY, ON_PATH_TOLERANCE, travel, with_tolerance
 from ..job import Job
 from ..outcome import Outcome, State, Why
-from ..snapshot import PlanningSnapshot, Review, Step
+from ..snapshot import PlanningSnapshot, Review, Step, Wait
 from .task import JobTask, Task
 
 MAX_SHORTCUTS = 3  # so that an obstacle which comes and goes can't send the robot to and fro
 MIN_SAVING = 2.0  # seconds, for a shortcut to be worth a change of course
 NEW_PLACE = 2.0  # metres from where it was held up before, that count as progress
+MOVED = 0.3  # metres from its place; a robot that is nearer has not left it
 STAND_OFF = 0.1  # metres between the robot and a target that it drives up to
 
 
@@ -104,6 +105,32 @@ class Approach(GoTo):
         if planner.settings.robot.is_round:  # any other may have no room to turn
             poses[-1, 2] = np.arctan2(*(self.goal - poses[-1, :2])[::-1])
         return Course(poses, np.zeros(len(poses) - 1, dtype=bool))
+
+
+class Linger(GoTo):
+    """A job's work is over, but the robot stands where another of its fleet has yet to pass.
+
+    So the job runs on, and the robot can give way. Afterwards it drives back to its place.
+    """
+
+    def __init__(self, place: Pose, blocked_timeout: float, outcome: Outcome) -> None:
+        super().__init__(place, blocked_timeout)
+        self._outcome, self._stands_at = outcome, place
+
+    def next_step(self, snapshot: PlanningSnapshot) -> Step:
+        if snapshot.reached or math.dist(snapshot.pose[:2], self._stands_at[:2]) > MOVED:
+            step = super().next_step(snapshot)
+            if step != Outcome(State.COMPLETE):
+                return step
+            self._stands_at = snapshot.pose
+        if snapshot.is_in_the_way:
+            return Wait(snapshot.now, Why.IN_THE_WAY_OF_ANOTHER)
+        return self._outcome
+
+    def conclude(self, outcome: Outcome) -> Outcome:
+        if outcome.state is State.FAILED:
+            return Outcome.failed(Because(Why.PLACE_NOT_REGAINED, outcome.reasons))
+        return outcome
 
 
 class Trip(JobTask):

@@ -118,7 +118,7 @@ class Patrol(JobTask):
             return list(range(len(self._stops)))
         planner, start, cancel = snapshot.map_planner, snapshot.pose, snapshot.cancel
         places = [stop.at for stop in self._stops]
-        end = start if self._laps > 1 else self._job.floor_plan.dock
+        end = start if self._laps > 1 else self._job.dock
         try:
             best = quickest_order(planner, start, places, end=end, cancel=cancel)
         except NO_WAY:  # to the dock
@@ -171,6 +171,10 @@ class Patrol(JobTask):
     @property
     def may_stop_to_charge(self) -> bool:
         return True
+
+    @property
+    def may_give_way(self) -> bool:
+        return self._leaves_at is None
 
     def saved(self, job: Job, course: Course | None) -> Job:
         checkpoint = {

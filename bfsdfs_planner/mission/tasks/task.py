@@ -87,6 +87,11 @@ class Task(Mutable, ABC):
     def observe(self, observation: Observation) -> None:
         """Called at every tick."""
 
+    @property
+    def may_give_way(self) -> bool:
+        """To another robot of its fleet. If not, that one has to go round."""
+        return True
+
     def conclude(self, outcome: Outcome) -> Outcome:
         """The mission's outcome, given the task's own or a failure of the robot."""
         return outcome
@@ -98,6 +103,7 @@ class JobTask(Task):
     is_saved_to_disk: ClassVar[bool] = False
     is_trip: ClassVar[bool] = False  # it only takes the robot somewhere
     leaves_dock: ClassVar[bool] = True
+    returns_home = False  # after its outcome, even if it has no dock
     coverage: CoverageRecord | None = None
 
     def __init__(self, job: Job, blocked_timeout: float) -> None:

@@ -1,0 +1,1 @@
+"""Several robots on one floor: a `Coordinator` for all, and a `Member` beside each mission."""

@@ -1,0 +1,101 @@
+"""Claims on floor. A robot drives only on floor that it has claimed, and no two claims meet.
+
+A robot counts as a disc of its `reach`: the circle round its body, and the error of its pose.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ..model.robot import Robot
+from .messages import STEP, Motion, Stance
+
+POSE_ERROR = 0.1  # metres that a robot may be from where it says, or its safety margin if more
+CLAIM_TIME, LEAST_CLAIM = 6.0, 2.0  # a claim is so many seconds of driving, or so many metres
+LEAST_GAIN = 0.2  # metres; it is not worth setting off for less
+NO_NEARER = 0.05  # metres by which a robot that is too near already may get nearer, as it leaves
+BRAKING_TIME = 1.0  # seconds for which a claim outlasts its course
+
+
+def reach_of(robot: Robot) -> float:
+    return robot.radius + max(POSE_ERROR, robot.safety_margin)
+
+
+def last_free(way: np.ndarray, points: np.ndarray, separation: float) -> int:
+    """The last point of a way up to which it keeps apart from some points.
+
+    A robot that is too near to them already may drive on, if that takes it no nearer.
+    """
+    gaps = cdist(way, points).min(axis=1)
+    is_near = gaps < separation
+    first_clear = int(np.append(is_near, False).argmin())
+    if first_clear and gaps[:first_clear].min() < gaps[0] - NO_NEARER:
+        return 0
+    is_near[:first_clear] = False
+    return int(np.append(is_near, True).argmax()) - 1
+
+
+@dataclass(eq=False)
+class Claim:
+    """One robot in traffic. It may drive its course up to `metres`."""
+
+    name: str
+    robot: Robot
+    motion: Motion
+    heard_at: float
+    metres: float = -math.inf
+    held_by: "Claim | None" = None  # whose floor ends this claim
+    _before: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # on its last course
+    _before_until: float = -math.inf
+
+    @property
+    def reach(self) -> float:
+        return reach_of(self.robot)
+
+    @property
+    def place(self) -> np.ndarray:
+        return np.asarray(self.motion.body[0])
+
+    @property
+    def floor(self) -> np.ndarray:
+        """The points at which the robot may be."""
+        count = max(self.metres - self.motion.metres, 0) / STEP
+        return np.vstack([self.motion.body, self.motion.way[: math.ceil(count) + 1], self._before])
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it has come to the end of its claim, and wants to drive on."""
+        is_at_end = self.metres - self.motion.metres < LEAST_GAIN
+        return self.motion.stance is Stance.DRIVING and self.held_by is not None and is_at_end
+
+    def update(self, motion: Motion, now: float) -> None:
+        if now > self._before_until:
+            self._before = self._before[:0]
+        if motion.course != self.motion.course:
+            self._before, self._before_until = self.floor, now + BRAKING_TIME
+            self.metres, self.held_by = -math.inf, None
+        self.motion, self.heard_at = motion, now
+
+    def extend(self, taken: "list[tuple[Claim, np.ndarray]]") -> None:
+        """As far as it keeps apart from the floor that others have. It never gets shorter."""
+        motion = self.motion
+        ahead = motion.way[: math.ceil(self.length / STEP) + 1]
+        last, self.held_by = len(ahead) - 1, None
+        for other, points in taken:
+            if (free := last_free(ahead, points, self.reach + other.reach)) < last:
+                last, self.held_by = free, other
+        metres = motion.metres + last * STEP
+        is_to_the_end = motion.is_whole and last == len(motion.way) - 1
+        if is_to_the_end or metres >= max(self.metres, motion.metres) + LEAST_GAIN:
+            self.metres = max(self.metres, metres + is_to_the_end * STEP)
+
+    @property
+    def length(self) -> float:
+        return max(CLAIM_TIME * self.robot.max_speed, LEAST_CLAIM)
+
+    def may_meet(self, other: "Claim") -> bool:
+        """A quick test, so that only robots near each other have their floor compared."""
+        farthest = self.length + other.length + self.reach + other.reach + LEAST_CLAIM
+        return math.dist(self.place, other.place) < farthest

@@ -1,0 +1,281 @@
+"""Plans how robots that hold each other up get past one another.
+
+One robot leads. Each that stands on its way drives to a refuge off that way, and any robot that
+stands on the way to that refuge does the same. Where that is not enough, as when two swap places
+in a dead end, the leader first backs out to where it is enough.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._kernels import Cancel, CollisionChecker, Router, block_samples, nearest_within, step_costs
+from ..cspace.configuration_space import ConfigurationSpace
+from ..cspace.fields import distance_field
+from ..cspace.masks import Box, cells_in, padded, widened
+from ..model.geometry import distances_along, nearest_cell
+from .claims import last_free
+from .messages import STEP
+
+MARGINS = (3.0, 10.0, 30.0, 100.0)  # metres round the robots, in which a refuge is looked for
+# Metres beyond the separation of two robots, so that the claims are sure to be granted:
+OFF_THE_WAY = 0.1  # between a refuge and the way of another robot
+ROUND_A_ROBOT = 0.15  # between a robot that stands and the way that is planned here
+ONTO_THE_FLOOR = 0.4  # metres from a robot's pose to a cell where it fits
+FAILED_REFUGE = 0.8  # metres round a refuge that a robot has not got to
+NEAR_REFUGE = 1.2  # a metre to a refuge counts for so much more than one after it
+STOP_TIME = 6.0  # seconds that it takes to turn off a course and back onto it
+BACK_OUT_SPACING, BACK_OUT_PLACES = 0.3, 100  # metres between the places tried, and their number
+
+
+@dataclass(frozen=True, eq=False)
+class Party:
+    """A robot that stands still. It has a way, a target and `stays` as in its `Motion`."""
+
+    name: str
+    reach: float
+    speed: float
+    body: np.ndarray
+    way: np.ndarray
+    target: int | None
+    stays: bool
+    can_move: bool
+    passes: ConfigurationSpace  # where it gets through
+    turns: ConfigurationSpace  # where it can also turn round
+    failed_refuges: np.ndarray
+
+    @property
+    def place(self) -> np.ndarray:
+        return np.asarray(self.body[0])
+
+    def at(self, place: np.ndarray) -> "Party":
+        return replace(self, body=place[None])
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """A robot drives a way: to a refuge, round the robots that stand, or else on its own course."""
+
+    name: str
+    way: np.ndarray
+    is_to_refuge: bool
+    round_robots: tuple[Party, ...] = ()
+    seconds: float = 0.0  # that it costs
+
+
+def plan_passing(parties: Sequence[Party], leaders: Sequence[str]) -> list[Move] | None:
+    """The moves in the order in which they get the floor, for the cheapest of some leaders."""
+    heads = [party for party in parties if party.name in leaders]
+    for margin in MARGINS:
+        window = _Window(heads, margin)
+        inside = [party for party in parties if window.holds(party.place[None])[0]]
+        for plan in (_clear_the_way, _back_out_first):
+            plans = filter(None, (plan(head, inside, window) for head in heads))
+            if best := min(plans, key=_seconds, default=None):
+                return best
+        if window.is_whole_map:
+            break
+    return None
+
+
+def _seconds(moves: list[Move]) -> float:
+    return sum(move.seconds for move in moves)
+
+
+def _clear_the_way(leader: Party, parties: list[Party], window: "_Window") -> list[Move] | None:
+    others = [party for party in parties if party.name != leader.name]
+    for other in others:  # a robot that can't move is one more obstacle, for later
+        last = last_free(leader.way, other.body, leader.reach + other.reach)
+        if not other.can_move and last < len(leader.way) - 1:
+            leader = replace(leader, way=leader.way[: last + 1], stays=False)
+    moves = _moves_off(leader, others, window)
+    if not moves:
+        return None
+
+    # The leader keeps its right of way for as long as the others would get in it again.
+    movers = [party for party in others if party.name in {move.name for move in moves}]
+    wanted = np.vstack([*(move.way for move in moves), *(window.cut(each.way) for each in movers)])
+    separation = leader.reach + max(party.reach for party in movers) + OFF_THE_WAY
+    last = np.flatnonzero(nearest_within(leader.way, wanted, separation) >= 0).max(initial=0)
+    waiting = sum(party.target is not None for party in movers) * last * STEP / leader.speed
+    return [*moves, Move(leader.name, leader.way[: last + 2], False, seconds=waiting)]
+
+
+def _moves_off(leader: Party, others: list[Party], window: "_Window") -> list[Move] | None:
+    """The moves that clear the leader's way, the last one that is needed first."""
+    ways, moves, others = [(leader, leader.way)], list[Move](), list(others)
+    standing = [leader, *(party for party in others if not party.can_move)]
+    while blocker := _first_in_the_way(ways, [party for party in others if party.can_move]):
+        others.remove(blocker)
+        bystanders = [party for party in others if party.can_move]
+        move = _to_refuge(blocker, standing + bystanders, ways, window)
+        move = move or (_to_refuge(blocker, standing, ways, window) if bystanders else None)
+        if move is None:
+            return None
+        moves.insert(0, move)
+        ways.append((blocker, move.way))
+        standing.append(blocker)
+    return moves
+
+
+def _first_in_the_way(ways: list[tuple[Party, np.ndarray]], parties: list[Party]) -> Party | None:
+    for owner, way in ways:
+        lasts = [last_free(way, party.body, owner.reach + party.reach) for party in parties]
+        if lasts and min(lasts) < len(way) - 1:
+            return parties[int(np.argmin(lasts))]
+    return None
+
+
+def _to_refuge(
+    party: Party, standing: list[Party], ways: list[tuple[Party, np.ndarray]], window: "_Window"
+) -> Move | None:
+    """The refuge that costs the robot least, on its way to its own target."""
+    floor = _OpenFloor(party, standing, window)
+    onward = _metres_onward(party, ways[0][0], window)
+    if onward is None:
+        return None
+    costs = NEAR_REFUGE * floor.metres + onward
+    is_refuge = np.isfinite(costs) & window.of(party.turns)
+    is_refuge &= ~window.near(is_refuge, party.failed_refuges, FAILED_REFUGE)
+    for owner, way in ways:
+        is_refuge &= ~window.near(is_refuge, way, party.reach + owner.reach + OFF_THE_WAY)
+    if not is_refuge.any():
+        return None
+    cell = cells_in(is_refuge)[costs[is_refuge].argmin()]
+    direct = 0.0 if party.target is None else party.target * STEP
+    metres = max(costs[cell[1], cell[0]] - direct, floor.metres[cell[1], cell[0]] / 2)
+    return floor.move_to(cell, metres)
+
+
+def _metres_onward(party: Party, leader: Party, window: "_Window") -> np.ndarray | None:
+    """From each cell to the robot's target. A leader that stays at its goal is then in the way.
+
+    None if that leader would stay where this robot is to stay.
+    """
+    if party.target is None:
+        return np.zeros(window.shape)
+    target, is_open = window.cut(party.way[: party.target + 1])[-1], window.of(party.passes)
+    if leader.stays:
+        separation = party.reach + leader.reach
+        if math.dist(target, leader.way[-1]) < separation:
+            return None if party.stays else np.zeros(window.shape)
+        is_open = is_open & ~window.near(is_open, leader.way[-1:], separation)
+    return window.metres_from(target, is_open)
+
+
+def _back_out_first(leader: Party, parties: list[Party], window: "_Window") -> list[Move] | None:
+    """From the nearest place where the leader can stand aside, the others can get out past it."""
+    others = [party for party in parties if party.name != leader.name]
+    ahead = _first_in_the_way([(leader, leader.way)], others)
+    if ahead is None or not ahead.can_move:
+        return None
+    standing = [party for party in others if party is ahead or not party.can_move]
+    floor = _OpenFloor(leader, standing, window)
+    for cell in floor.places_by_distance():
+        back_out = floor.move_to(cell, 2 * floor.metres[cell[1], cell[0]])
+        pushed = [replace(party, can_move=party not in standing) for party in others]
+        first = _moves_off(replace(leader, way=back_out.way, stays=False), pushed, window)
+        if first is None:
+            continue
+        places = {move.name: move.way[-1] for move in first}
+        moved = [
+            party.at(places[party.name]) if party.name in places else party for party in others
+        ]
+        way = np.vstack([back_out.way[::-1], leader.way])
+        if then := _clear_the_way(replace(leader.at(way[0]), way=way), moved, window):
+            return [*first, back_out, *then]
+    return None
+
+
+class _Window:
+    """The part of the map round some robots. Its grids have a ring of blocked cells."""
+
+    def __init__(self, parties: list[Party], margin: float) -> None:
+        cspace = parties[0].passes
+        cells = nearest_cell(cspace.frame.to_cells([party.place for party in parties]))
+        cells = cells.clip(0, np.array(cspace.shape[::-1]) - 1)
+        (left, low), (right, high) = cells.min(axis=0).tolist(), cells.max(axis=0).tolist()
+        box = np.s_[low : high + 1, left : right + 1]
+        self._box: Box = widened(box, round(margin / cspace.resolution), cspace.shape)
+        rows, columns = self._box
+        self.frame = cspace.frame.shifted(columns.start - 1, rows.start - 1)
+        self.shape = (rows.stop - rows.start + 2, columns.stop - columns.start + 2)
+        self.is_whole_map = (self.shape[0] - 2, self.shape[1] - 2) == cspace.shape
+
+    def of(self, cspace: ConfigurationSpace) -> np.ndarray:
+        return padded(cspace.traversable[self._box], False)
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        cells = self.frame.to_cells(points)
+        return np.asarray(((cells >= 1) & (cells <= np.array(self.shape[::-1]) - 2)).all(axis=1))
+
+    def cut(self, way: np.ndarray) -> np.ndarray:
+        """A way up to where it first leaves the window."""
+        return way[: max(int(np.append(self.holds(way), False).argmin()), 1)]
+
+    def near(self, mask: np.ndarray, points: np.ndarray, radius: float) -> np.ndarray:
+        """The cells of the mask that are within a radius of any of the points."""
+        is_near = np.zeros(self.shape, dtype=bool)
+        cells, reach = self.frame.to_cells(points), radius / self.frame.resolution
+        if len(cells):
+            left, low = nearest_cell(cells.min(axis=0) - reach).clip(0)
+            right, high = nearest_cell(cells.max(axis=0) + reach + 1).clip(0)
+            part = mask[low:high, left:right]
+            found = nearest_within(cells_in(part) + (left, low), cells, max(reach, 0.01))
+            is_near[low:high, left:right][part] = found >= 0
+        return is_near
+
+    def metres_from(self, point: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+        """The length of the shortest way to each cell; infinite where there is none."""
+        cells = cells_in(self.near(is_open, point[None], ONTO_THE_FLOOR))
+        if not len(cells):
+            return np.full(self.shape, math.inf)
+        column, row = cells[np.hypot(*(cells - self.frame.to_cells(point)).T).argmin()]
+        costs = step_costs(is_open.view(np.uint8), column, row)
+        return np.where(costs >= 0, costs * (self.frame.resolution / 2), math.inf)
+
+
+class _OpenFloor:
+    """Where one robot can drive while some others stand."""
+
+    def __init__(self, party: Party, standing: list[Party], window: _Window) -> None:
+        self._party, self._standing, self._window = party, tuple(standing), window
+        self._is_open = is_open = window.of(party.passes)
+        for other in standing:
+            radius = party.reach + other.reach + ROUND_A_ROBOT
+            is_taken = window.near(is_open, other.body, radius)
+            gap = float(np.hypot(*(other.body - party.place).T).min())
+            if gap < radius:  # it may get away from a robot that it stands beside
+                way_out = window.near(is_taken, party.place[None], 2 * (radius - gap) + STEP)
+                is_taken &= ~way_out | window.near(way_out, other.body, gap - STEP / 2)
+            is_open &= ~is_taken
+        self.metres = window.metres_from(party.place, is_open)
+
+    def places_by_distance(self) -> Iterator[np.ndarray]:
+        """Some cells that are spread over the floor where the robot can turn, nearest first."""
+        party, window = self._party, self._window
+        is_place = np.isfinite(self.metres) & window.of(party.turns)
+        is_place &= ~window.near(is_place, party.failed_refuges, FAILED_REFUGE)
+        block = max(round(BACK_OUT_SPACING / window.frame.resolution), 1)
+        cells = block_samples(is_place.view(np.uint8), block)[:, :2]
+        cells = cells[np.argsort(self.metres[cells[:, 1], cells[:, 0]], kind="stable")]
+        yield from cells[:: len(cells) // BACK_OUT_PLACES + 1]
+
+    def move_to(self, cell: np.ndarray, metres_lost: float) -> Move:
+        party = self._party
+        start = cells_in(self.metres == 0)[0]
+        route = self._router.route(start, cell)
+        corners = self._window.frame.to_metres([start, cell] if route is None else route)
+        along = distances_along(corners)
+        steps = np.append(np.arange(0, along[-1], STEP), along[-1])
+        way = np.column_stack([np.interp(steps, along, axis) for axis in corners.T])
+        seconds = (STOP_TIME + metres_lost / party.speed) * 2 ** len(party.failed_refuges)
+        return Move(party.name, way, True, self._standing, seconds)
+
+    @cached_property
+    def _router(self) -> Router:
+        checker = CollisionChecker(distance_field(self._is_open, 0.5), 0.5)
+        return Router(checker, self._is_open, Cancel())
