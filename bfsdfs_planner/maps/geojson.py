@@ -19,7 +19,7 @@ from shapely.ops import unary_union
 from shapely.prepared import prep
 from shapely.validation import explain_validity
 
-from ..errors import InvalidMap
+from ..errors import InvalidMap, InvalidSetting
 from ..model.gridmap import FREE, UNKNOWN, GridMap
 from ..support.limits import (
     MAX_CELLS,
@@ -61,6 +61,18 @@ def read_geojson(text: str, datum: Sequence[float] | None) -> GridMap:
     if not is_free.any():
         raise InvalidMap(f"its polygons are too thin to hold one cell of {RESOLUTION} m")
     return GridMap(np.where(is_free, np.int8(FREE), np.int8(UNKNOWN)), RESOLUTION, (*low, 0.0))
+
+
+def check_border_holds(grid_map: GridMap, allow_unknown: bool) -> None:
+    """A field is known by its cells alone, as it may have come on a topic."""
+    cells = grid_map.cells
+    if not allow_unknown or cells.max() > FREE:
+        return
+    if (cells[[0, -1]] == UNKNOWN).all() and (cells[:, [0, -1]] == UNKNOWN).all():
+        raise InvalidSetting(
+            "this map has no walls and only unknown cells for a border, as a lawn has, so "
+            "allow_unknown would let the robot cross it; set allow_unknown to false"
+        )
 
 
 def _polygons_in(text: str) -> list[tuple[str, list[np.ndarray]]]:
