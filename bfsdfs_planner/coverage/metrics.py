@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels import corners
+from ..model.cornering import main_corners
 from ..model.geometry import runs, step_lengths, turn_angles
 from ..model.path import Path, count_reversals, heading_changes, tool_is_on
 from ..model.robot import Robot
@@ -82,18 +83,20 @@ def describe_coverage(floor_coverage: float, coverage: float) -> str:
     return f"{floor_coverage:.1%} of all free floor, {coverage:.1%} of the floor in reach"
 
 
-def measure(poses: np.ndarray, robot: Robot, **others: Any) -> Metrics:
+def measure(path: Path, robot: Robot, **others: Any) -> Metrics:
+    poses = path.poses
     if not robot.is_round:
         return _measure_with_headings(poses, robot, **others)
     angles = turn_angles(poses)
     length, rotation = float(step_lengths(poses).sum()), float(angles.sum())
+    driven, _ = corners(poses[:, :2], np.zeros(len(poses) - 1, np.uint8))
+    if not path.working.any():  # a mission drives a route without its small zigzags
+        driven = driven[main_corners(driven, robot.safety_margin)]
     return Metrics(
         length=length,
         turns=int((angles > LEAST_TURN).sum()),
         rotation=rotation,
-        estimated_time=robot.time_through(
-            corners(poses[:, :2], np.zeros(len(poses) - 1, np.uint8))[0]
-        ),
+        estimated_time=robot.time_through(driven),
         **others,
     )
 

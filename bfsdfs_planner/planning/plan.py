@@ -60,4 +60,4 @@ class Plan(Path):
 
     @cached_property
     def metrics(self) -> Metrics:
-        return measure(self.poses, self.settings.robot, **self.figures)
+        return measure(self, self.settings.robot, **self.figures)

@@ -55,7 +55,7 @@ def measure_rooms(job: RoomJob, path: Path, robot: Robot) -> tuple[RoomMetrics, 
 
     places = room_numbers(division, (poses[:-1, :2] + poses[1:, :2]) / 2)
     seconds = robot.driving_time(step_lengths(poses), np.abs(wrap(np.diff(poses[:, 2]))))
-    total = measure(poses, robot, nodes_expanded=0, planning_time=0.0).estimated_time
+    total = measure(path, robot, nodes_expanded=0, planning_time=0.0).estimated_time
     times = sum_by_room(division, places, seconds) * total / (seconds.sum() or 1.0)
     work = np.flatnonzero(path.working)
     middle_of_work = {n: np.median(work[places[work] == n]) for n in np.unique(places[work])}

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -142,8 +143,18 @@ def polish(n):
 
 def scans(n):
     field, pose = n.grid(np.float32, 2) - 1, (*n.points(1)[0], n.number())
-    k.wall_distances(field, n.points())
-    k.normal_equations(field, n.points(), pose, n.number(), n.number())
+    k.wall_distances(field, n.points(), pose, n.number())
+    k.normal_equations(field, n.points(), pose, *(n.number() for _ in range(4)))
+    points, numbers = n.points(6), np.array([n.number(1) for _ in range(6 + n.rarely())])
+    k.placed_along(points, numbers, np.array([pose] * (2 - n.rarely())))
+    k.spaced_indices(points, numbers > 0.5, n.number())
+    k.bearings_of(points)
+    seen, blind = k.view_along(pose, pose, points, numbers, numbers, n.number())
+    view = SimpleNamespace(time=n.number(), eye=pose[:2], ranges=seen, blind_within=blind)
+    marks = k.EchoMarks()
+    for _ in range(3):
+        marks.update(view, n.points(6), numbers > 0.5, numbers > 0.7, n.number())
+    marks.forget(marks.obstacles()[1])
     k.free_run(n.points(), pose, n.number())
     k.nearest_within(n.points(), n.points(), n.number())
     ranges = k.ranges_by_bearing(n.points(), n.points(1)[0])
