@@ -17,6 +17,7 @@ from ..coverage.metrics import measure_coverage
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.obstacles import KeepOut
 from ..errors import InvalidInput, NoViapointsGiven
+from ..maps.geojson import check_border_holds
 from ..model.floor_plan import FloorPlan
 from ..model.geometry import Point, checked_point
 from ..model.gridmap import GridMap
@@ -120,7 +121,7 @@ class Planner:
         request = SearchRequest(algorithm, start, goal, cancel or Cancel(), trace)
 
         with self._lock:
-            problem = self._space().place_search(request)
+            problem = self._space_to_plan_in().place_search(request)
             route = problem.connect()
             path = problem.to_path(route)
 
@@ -172,7 +173,7 @@ class Planner:
         by_room = self.settings.by_room or self.settings.rooms
 
         with self._lock:
-            problem = self._space().place_coverage(request)
+            problem = self._space_to_plan_in().place_coverage(request)
             rooms = self._room_job(problem.grid, known_rooms)
             grid = rooms.grid if rooms else problem.grid
             job = problem.new_job(algorithm, grid, progress)
@@ -207,7 +208,7 @@ class Planner:
         start = checked_point(start, "start")
         zones = [] if zone is None else checked_zones(zone)
         request = CoverageRequest(start, None, zones, covered, cancel or Cancel())
-        grid = self._space().place_coverage(request).grid
+        grid = self._space_to_plan_in().place_coverage(request).grid
         rooms = self._room_job(grid, known_rooms) if self.settings.rooms else None
         return rooms.grid if rooms else grid
 
@@ -233,6 +234,10 @@ class Planner:
         """Whether a plan, which may be from another map, is unsafe on this one."""
         poses = path.poses if len(path.poses) > 1 else path.poses[[0, 0]]
         return bool(self.unsafe_segments(poses, ends_cramped=path.ends_cramped).any())
+
+    def _space_to_plan_in(self) -> RobotSpace:
+        check_border_holds(self.grid_map, self.settings.allow_unknown)
+        return self._space()
 
     def _space(self) -> RobotSpace:
         if self.settings.robot.is_round:

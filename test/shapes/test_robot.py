@@ -70,7 +70,7 @@ def test_pivots_and_reversing_are_read_and_timed():
     assert path.pivoting.tolist() == [False, True, True, False]
     assert path.reversing.tolist() == [False, False, False, True]
     robot = Settings(footprint=BOX, max_speed=1, max_turn_rate=0.5).robot
-    metrics = measure(poses, robot, nodes_expanded=0, planning_time=0)
+    metrics = measure(Path.through(poses), robot, nodes_expanded=0, planning_time=0)
     assert (metrics.length, metrics.turns, metrics.reversals) == (4, 1, 1)
     # From a stand to a stand, at 0.5 m/s²: 5 s forward and 2.8 s back, after 3.5 s of turning.
     assert metrics.estimated_time == pytest.approx(5 + 3.5 + 2.8, rel=0.06)
