@@ -24,7 +24,7 @@ from ..rooms.finding import uses_rooms
 from ..settings import Settings
 from .growth import FloorGraph
 from .partition import Partition
-from .reach import Reach, TeamMap, joint_grid
+from .reach import TeamMap
 from .share import Share
 from .team import Teammate, check_team_size
 from .tiles import Tiles
@@ -57,7 +57,7 @@ class _Robot:
 
     index: int  # in the team
     settings: Settings
-    reach: Reach
+    reach: CoverageGrid  # on the cells of the shared floor
     roadmap: csr_matrix
     ways: np.ndarray  # the metres to each tile, and on from there to any end
 
@@ -82,14 +82,14 @@ class SharedFloor:
         cancel, settings = cancel or Cancel(), team[0].settings
         self.zones = as_polygons(zone)
         self.map = TeamMap(world, checked_zones(self.zones) if self.zones else [], covered)
-        self._reaches: dict[CoverageGrid, tuple[Reach, csr_matrix]] = {}
+        self._reaches: dict[CoverageGrid, tuple[CoverageGrid, csr_matrix]] = {}
         self._lock = threading.Lock()
 
         grids = []
         for mate in team:
             with suppress(*_CANNOT_START):
                 grids.append(self.map.place(mate, cancel)[0])
-        self.grid = joint_grid(list(dict.fromkeys(grids)) or [self.map.place(team[0], cancel)[0]])
+        self.grid = self.map.joint_grid(grids or [self.map.place(team[0], cancel)[0]], cancel)
         if not self.grid.traversable.any():
             raise NoValidPath("the zone can't be reached: no robot can get to a place inside it")
 
@@ -141,7 +141,7 @@ class SharedFloor:
     def _robot(self, index: int, mate: Teammate, cancel: Cancel) -> _Robot:
         grid, place = self.map.place(mate, cancel)
         if grid not in self._reaches:
-            reach = Reach.of(grid, self.grid.cspace)
+            reach = self.map.on_cells_of(self.grid, grid, cancel)
             self._reaches[grid] = reach, self._tiles.roadmap(reach.region)
         reach, roadmap = self._reaches[grid]
         ways = self._tiles.metres_from(place, roadmap)

@@ -1,12 +1,12 @@
 """Which floor each robot can reach. Robots that are alike and on one floor share that work."""
 
-import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
-from .._kernels import WHOLE_CELL, Cancel
+from .._kernels import Cancel
 from ..coverage.grid import CoverageGrid
 from ..cspace.configuration_space import ConfigurationSpace
 from ..cspace.endpoints import place_robot
@@ -18,27 +18,8 @@ from ..settings import Settings
 from .team import Teammate
 
 
-@dataclass(frozen=True, eq=False)
-class Reach:
-    """Where one kind of robot can go on one connected floor, and what its tool reaches there."""
-
-    region: np.ndarray
-    coverable: np.ndarray  # samples, as in a CoverageGrid
-
-    @staticmethod
-    def of(grid: CoverageGrid, cspace: ConfigurationSpace) -> "Reach":
-        """On the cells of `cspace`. They differ from the grid's if one tool needs them split."""
-        if grid.cspace.shape == cspace.shape:
-            return Reach(grid.region, grid.coverable)
-        region, coverable = (
-            project(mask, grid.cspace.frame, cspace.frame, cspace.shape)
-            for mask in (grid.region, grid.coverable > 0)
-        )
-        return Reach(region, coverable * np.uint16(WHOLE_CELL))
-
-
 class TeamMap:
-    """One world and one job's zones, prepared once for each kind of robot."""
+    """One world, with a job's zones and any covered floor, prepared once for each kind of robot."""
 
     def __init__(self, world: World, zones: list[np.ndarray], covered: GridMap | None) -> None:
         self._world, self._zones, self._covered = world, zones, covered
@@ -59,7 +40,8 @@ class TeamMap:
 
         A start that it can't leave raises the error that planning from there would.
         """
-        settings = _without_what_leaves_reach_alone(mate.settings)
+        # Speeds make no difference here, and the job's rooms are picked for the whole team.
+        settings = replace(mate.settings, rooms=(), max_speed=1.0, max_turn_rate=1.0)
         planner, known = self.planner(settings), self._grids.setdefault(settings, [])
         cspace, first = place_robot(planner.cspace, mate.start)
         place = cspace.frame.to_metres(first.cell)
@@ -68,45 +50,39 @@ class TeamMap:
             if grid.region[row, column]:
                 return grid, place
 
+        # With a zone, the planner's own grid would be only a window of the map.
         grid = planner.coverage_grid(mate.start, cancel=cancel)
         if self._zones or self._covered:
-            grid = CoverageGrid(
-                grid.cspace,
-                grid.region,
-                grid.tool_width,
-                zones=self._zones,
-                covered=self._covered,
-                cancel=cancel,
-                by_cells=grid.by_cells,
-                may_be_empty=True,
-            )
+            grid = self._job_grid(grid, grid.cspace, cancel)
         for same in (each for each in known if np.array_equal(each.region, grid.region)):
             return same, place
         known.append(grid)
         return grid, place
 
+    def joint_grid(self, grids: Sequence[CoverageGrid], cancel: Cancel) -> CoverageGrid:
+        """All the floor of some grids, on the finest cells, as the smallest robot sees them."""
+        first, *others = sorted(
+            dict.fromkeys(grids), key=lambda grid: (grid.cspace.resolution, grid.cspace.body_clearance)
+        )
+        others = [self.on_cells_of(first, grid, cancel) for grid in others]
+        return reduce(CoverageGrid.joined_with, others, first)
 
-def _without_what_leaves_reach_alone(settings: Settings) -> Settings:
-    """Speeds make no difference to it, and the job's rooms are picked for the whole team."""
-    return replace(
-        settings, rooms=(), max_speed=Settings.max_speed, max_turn_rate=Settings.max_turn_rate
-    )
+    def on_cells_of(self, other: CoverageGrid, grid: CoverageGrid, cancel: Cancel) -> CoverageGrid:
+        """The grid on the cells of another. They differ if a narrow tool needs them split."""
+        if grid.cspace.shape == other.cspace.shape:
+            return grid
+        return self._job_grid(grid, other.cspace, cancel)
 
-
-def joint_grid(grids: Sequence[CoverageGrid]) -> CoverageGrid:
-    """All the floor of some grids. It lies on the finest cells, as the smallest robot sees them."""
-    base = min(grids, key=lambda grid: (grid.cspace.resolution, grid.cspace.body_clearance))
-    joint = base
-    for grid in grids:
-        if grid is not base:
-            joint = _joined(joint, Reach.of(grid, base.cspace))
-    return joint
-
-
-def _joined(grid: CoverageGrid, reach: Reach) -> CoverageGrid:
-    joint = copy.copy(grid)
-    joint.region = grid.region | reach.region
-    joint.traversable = grid.traversable | (reach.region & (reach.coverable > 0))
-    joint.coverable = grid.coverable | reach.coverable
-    joint._start_counting(joint.coverable * ~joint.earlier)
-    return joint
+    def _job_grid(
+        self, grid: CoverageGrid, cspace: ConfigurationSpace, cancel: Cancel
+    ) -> CoverageGrid:
+        return CoverageGrid(
+            cspace,
+            project(grid.region, grid.cspace.frame, cspace.frame, cspace.shape),
+            grid.tool_width,
+            zones=self._zones,
+            covered=self._covered,
+            cancel=cancel,
+            by_cells=grid.by_cells,
+            may_be_empty=True,
+        )
