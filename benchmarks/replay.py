@@ -14,13 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from bfsdfs_planner import Settings
 from bfsdfs_planner.control.guard import obstruction
 from bfsdfs_planner.control.perception import SENSOR_TIMEOUT, Perception
 from bfsdfs_planner.control.poses import compose, inverse
 from bfsdfs_planner.model.geometry import Point
-from bfsdfs_planner.support.reasons import Reason
+from bfsdfs_planner.support.reasons import Quoted, Reason
 
 from .common import heading, print_machine, row
 from .recordings import Recording, read_bag, read_carmen
@@ -120,7 +121,12 @@ def _why_stopped(
     heading = (math.cos(ahead[0, 2]), math.sin(ahead[0, 2]))
     if (ahead[3, :2] - ahead[0, :2]) @ heading < DRIVING * 0.3:
         return None
-    return obstruction(perception.surroundings, tuple(ahead[0]), ahead, settings.robot)
+    if not (why := obstruction(perception.surroundings, tuple(ahead[0]), ahead, settings.robot)):
+        return None
+    gaps = cdist(ahead[:, :2], state.obstacles)
+    return (
+        Quoted("an echo within the track's radius") if (gaps < settings.robot_radius).any() else why
+    )
 
 
 def print_result(name: str, error: float, result: Result) -> None:

@@ -147,6 +147,8 @@ class SlipDetector:
         if not has_driven and abs(motion[2]) < SLIP_TURN:
             return False
         self._earlier = rays
+        if has_driven and abs(motion[1]) > abs(motion[0]):  # no wheel spins sideways: it is a jump
+            return self._confirms(False)
         expected = placed(inverse(motion), earlier.ends.compress(earlier.on_surface, axis=0))
         # A round body that is held at its front may still swivel.
         turns = (0.0, motion[2]) if has_driven and abs(motion[2]) > SWIVEL else (0.0,)

@@ -1,6 +1,7 @@
 """The pose: on poor maps, with no scanner, and by a wrong clock."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -52,6 +53,19 @@ def test_a_fence_beside_a_lawns_border_does_not_move_the_robot():
     )
     change(trial, obstacles=(0, 0, 12, 0.2))
     assert pose_errors(trial, 5)[2:].max() < 0.03
+
+
+@pytest.mark.parametrize(("step", "is_spin"), [((0.1, 0), True), ((0, 0.1), False)])
+def test_odometry_that_slides_sideways_is_no_spinning_wheel(step, is_spin):
+    trial = new_trial(HALL, start=(2, 1.5, 0))
+    scan, perception = trial.robot.scanner.scan, Perception()
+    noise = np.random.default_rng(0).normal(0, 0.002, (5, len(scan.ranges)))
+    for count in range(5):
+        now = 1 + 0.2 * count
+        perception.add_odometry((count * step[0], count * step[1], 0.0), now)
+        perception.add_correction((0.0, 0.0, 0.0), now)
+        perception.add_scan(replace(scan, time=now, ranges=scan.ranges + noise[count]), now)
+    assert bool(perception.contact) == is_spin
 
 
 def test_with_no_scanner_it_waits_out_a_gap_in_the_fix():
