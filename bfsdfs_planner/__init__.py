@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from .coverage.job import CoverageJob
     from .coverage.left_out import Cause, LeftOut
     from .coverage.metrics import Metrics, RoomMetrics
+    from .division.share import Share
+    from .division.team import Teammate
+    from .division.together import TeamMetrics, TeamPlan, cover_together
     from .errors import (
         AlgorithmError,
         Cancelled,
@@ -92,12 +95,17 @@ __all__ = [
     "Scene",
     "SearchTree",
     "Settings",
+    "Share",
     "StartOccupied",
     "StartOutsideMap",
     "TFError",
+    "TeamMetrics",
+    "TeamPlan",
+    "Teammate",
     "TimedOut",
     "VisitingOrder",
     "algorithm_names",
+    "cover_together",
     "edit_floor_plan",
     "find_rooms",
     "load_floor_plan",
@@ -114,6 +122,7 @@ _MODULES = """
     model.floor_plan model.gridmap model.path model.robot model.room model.search_tree
     planning.plan planning.planner planning.visits rooms.editing rooms.file rooms.finding
     search.query settings shaped.ends shaped.query support.registry
+    division.share division.team division.together
 """
 
 

@@ -8,8 +8,8 @@ from trials import SWEEP, trip, walled
 from bfsdfs_planner.mission.outcome import State
 from bfsdfs_planner.planning.request import World
 from bfsdfs_planner.sim.fleet import FleetTrial
-from bfsdfs_planner.sim.options import SimulatorOptions
 from bfsdfs_planner.sim.fleet_run import Entrant, new_trials
+from bfsdfs_planner.sim.options import SimulatorOptions
 
 # Two rooms of 2.5 m, joined by a corridor of 4 x 1 m, or by a door of 0.9 m.
 CORRIDOR = walled(9, 2.5, (2.5, 0, 6.5, 0.75), (2.5, 1.75, 6.5, 2.5))
