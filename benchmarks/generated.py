@@ -21,17 +21,26 @@ def make_home(
     v, u = np.indices((shape / resolution).astype(int)) * resolution - shape[:, None, None] / 2
     x, y = u * cos + v * sin + width / 2, v * cos - u * sin + height / 2
 
-    def inside(box: Box) -> np.ndarray:
-        return (box[0] <= x) & (x < box[2]) & (box[1] <= y) & (y < box[3])
+    free = np.zeros(x.shape, dtype=bool)
+
+    def paint(box: Box, is_free: bool) -> None:
+        """Only the cells round the box are looked at, so a large home is quick to make."""
+        left, bottom, right, top = box
+        dx, dy = (left + right - width) / 2, (bottom + top - height) / 2
+        centre = np.array([dx * sin + dy * cos, dx * cos - dy * sin]) + shape / 2
+        radius = np.hypot(right - left, top - bottom) / 2 + 2 * resolution
+        low, high = (np.array([centre - radius, centre + radius]).clip(0) / resolution).astype(int)
+        near = np.s_[low[0] : high[0], low[1] : high[1]]
+        inside = (left <= x[near]) & (x[near] < right) & (bottom <= y[near]) & (y[near] < top)
+        free[near][inside] = is_free
 
     rooms, doors = _divide((0, 0, width, height), chance)
-    free = np.zeros(x.shape, dtype=bool)
     for left, bottom, right, top in rooms:
-        free |= inside((left + WALL / 2, bottom + WALL / 2, right - WALL / 2, top - WALL / 2))
+        paint((left + WALL / 2, bottom + WALL / 2, right - WALL / 2, top - WALL / 2), True)
         for box in _furniture((left, bottom, right, top), chance, max(resolution, 0.05)):
-            free &= ~inside(box)
+            paint(box, False)
     for door in doors:
-        free |= inside(door)
+        paint(door, True)
     free &= ~(ndimage.binary_dilation(~free) & (chance.random(free.shape) < 0.15))
     free &= chance.random(free.shape) > 0.03 * resolution**2
 

@@ -62,7 +62,8 @@ class TeamMap:
     def joint_grid(self, grids: Sequence[CoverageGrid], cancel: Cancel) -> CoverageGrid:
         """All the floor of some grids, on the finest cells, as the smallest robot sees them."""
         first, *others = sorted(
-            dict.fromkeys(grids), key=lambda grid: (grid.cspace.resolution, grid.cspace.body_clearance)
+            dict.fromkeys(grids),
+            key=lambda grid: (grid.cspace.resolution, grid.cspace.body_clearance),
         )
         others = [self.on_cells_of(first, grid, cancel) for grid in others]
         return reduce(CoverageGrid.joined_with, others, first)

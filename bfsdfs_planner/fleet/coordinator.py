@@ -12,7 +12,7 @@ import math
 import secrets
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import replace
 
@@ -21,8 +21,9 @@ import numpy as np
 from ..division.team import check_team
 from ..errors import InvalidInput, PlanningError
 from ..mission.context import MissionClock
+from ..mission.history import History
 from ..mission.job import Job, time_of_day
-from ..mission.mission import NotReady
+from ..mission.mission import MAX_ENTRY_AGE, NotReady
 from ..mission.outcome import Outcome, State
 from ..mission.progress.job_store import JobStore
 from ..mission.report import Report, report_on
@@ -69,10 +70,14 @@ class Coordinator:
         self._outcome: Outcome | None = None  # of the work; the robots may be on their way home
         self._roll_calls = itertools.count(secrets.randbits(40))
         self._roll_call, self._seconds = 0, 0.0
-        self._listening_since = self._saved_at = math.inf
+        self._listening_since = self._saved_at = self._entered_at = math.inf
         self._has_looked_for_job = False
 
     # What the fleet is doing
+
+    @property
+    def job(self) -> Job | None:
+        return self.joint.job if self.joint else None
 
     @property
     def robots(self) -> list[Entry]:
@@ -111,6 +116,9 @@ class Coordinator:
         if not duties:
             return "waiting: no robot answers"
         return f"{duties.count(Duty.WORKING)} of {len(duties)} robots are at work"
+
+    def history(self) -> "Future[History]":
+        return self.store.history(self.job if self.is_active else None, self.state)
 
     def report_view(self) -> ReportView:
         if not (self.report and self.joint):
@@ -155,6 +163,7 @@ class Coordinator:
             raise InvalidInput("the fleet has no job that is running")
         self.state = State.PAUSED
         self._keep(State.PAUSED)
+        self._update_entry(State.PAUSED)
         return "paused"
 
     def resume(self) -> str:
@@ -216,6 +225,7 @@ class Coordinator:
         self._seconds, self._saved_at = sum(job.seconds.values()), self.clock.now
         self._has_looked_for_job = True
         self.store.begin_entry("fleet", self._date())
+        self._update_entry(State.INTERRUPTED)
 
     # Inputs
 
@@ -249,6 +259,8 @@ class Coordinator:
         if self.is_active and self.clock.now - self._saved_at >= SAVE_PERIOD and self.store.is_idle:
             self._saved_at, saved = self.clock.now, self._saved(self.state)
             self.store.save_soon(lambda: saved, self._date())
+            if self.state is State.RUNNING and self.clock.now - self._entered_at >= MAX_ENTRY_AGE:
+                self._update_entry(State.INTERRUPTED)
 
     def _all_have_scanners(self) -> bool:
         return all(entry.heartbeat.has_scanner for entry in self.roster.entries.values())
@@ -361,16 +373,27 @@ class Coordinator:
         joint.close()
         self.state = outcome.state
         self.failure = outcome.reasons[0] if self.state is State.FAILED else None
-        if self.state in (State.COMPLETE, State.CANCELLED) or joint.record is None:
-            self.store.drop_current(has_file=joint.job.record is None or joint.record is not None)
+        if self.state in (State.COMPLETE, State.CANCELLED) or not (
+            joint.record or joint.job.record
+        ):
+            self.store.drop_current(has_file=True)
         else:
             self._keep(self.state, has_ended=self.state is not State.FAILED)
         present = {entry.name for entry in self.robots}
-        outcome = replace(outcome, reasons=(*outcome.reasons, *joint.mishaps(present)))
-        has_detector = all(entry.heartbeat.progress.has_detector for entry in self.robots)
-        job, ended = (
-            replace(joint.job, seconds={"running": self._seconds}),
-            time_of_day(self._date()),
-        )
-        self.report = report_on(job, joint.findings(), outcome, self.target, has_detector, ended)
+        self.report = self._report(
+            replace(outcome, reasons=(*outcome.reasons, *joint.mishaps(present)))
+        )()
         self.store.save_report(self.report, is_trip=False)
+
+    def _update_entry(self, state: State) -> None:
+        """Write into the history what is true of the job if this process does nothing more."""
+        self._entered_at = self.clock.now
+        self.store.update_entry(self._report(Outcome(state)))
+
+    def _report(self, outcome: Outcome) -> Callable[[], Report]:
+        assert self.joint
+        job = replace(self.joint.job, seconds={"running": self._seconds})
+        findings, target, ended = self.joint.findings(), self.target, time_of_day(self._date())
+        robots = [entry.heartbeat.progress for entry in self.robots]
+        has_detector = bool(robots) and all(progress.has_detector for progress in robots)
+        return lambda: report_on(job, findings(), outcome, target, has_detector, ended)

@@ -3,6 +3,7 @@
 import itertools
 import math
 import secrets
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from dataclasses import asdict, dataclass, field, replace
 
@@ -63,6 +64,10 @@ class Assignment:
     has_left: bool = False
     worked_at: float = -math.inf
 
+    @property
+    def is_idle(self) -> bool:
+        return not self.share or self.result is not None
+
 
 @dataclass(frozen=True, eq=False)
 class _Step:
@@ -102,6 +107,7 @@ class JointJob:
     """
 
     def __init__(self, job: Job, world: World, team: list[Teammate], worker: Executor) -> None:
+        world = replace(world, floor_plan=job.floor_plan_with_voids)
         self.job, self.world, self._worker = job, world, worker
         self.record: CoverageRecord | None = None  # once the floor has been worked out
         self.room_log = RoomLog(job)
@@ -174,16 +180,15 @@ class JointJob:
         if self._step or self.verdict:
             return
         robots = [each for each in robots if each.name in self.assignments]
-        hands = [hand for each in robots if (hand := self._hand(each, now))]
-        is_anyone_idle = any(hand.time_left is None for hand in hands)
+        is_anyone_idle = any(self.assignments[each.name].is_idle for each in robots)
         have_all_left = bool(robots) and all(self.assignments[e.name].has_left for e in robots)
-        situation = [
-            (each.heartbeat.progress.duty, each.heartbeat.progress.share) for each in robots
-        ]
+        situation = [(e.heartbeat.progress.duty, self.assignments[e.name].is_idle) for e in robots]
         has_news = situation != self._reviewed[1] or now - self._reviewed[0] > REVIEW_PERIOD
         if (is_anyone_idle or have_all_left) and has_news and not any(map(self._is_behind, robots)):
             self._reviewed = (now, situation)
-            self._review(hands, robots, parked)
+            hands = [hand for each in robots if (hand := self._hand(each, now))]
+            if have_all_left or any(hand.time_left is None for hand in hands):
+                self._review(hands, robots, parked)
 
     def _hand(self, entry: Entry, now: float) -> Hand | None:
         """None for a robot that is not to be counted on."""
@@ -196,7 +201,7 @@ class JointJob:
         except InvalidInput:  # it came late, and can't do this kind of job
             return None
         time_left: float | None = 0.0  # nothing is taken from a robot that has yet to plan
-        if not assignment.share or assignment.result:
+        if assignment.is_idle:
             time_left = None if progress.duty in (Duty.READY, Duty.WORKING) else 0.0
         elif progress.share == assignment.share and motion.stance is Stance.DRIVING:
             time_left = progress.time_left
@@ -250,7 +255,7 @@ class JointJob:
         request = self.job.request
         own = own or Request.from_json(assignment.request).settings
         settings = settings_for(request.settings, own)
-        assignment.request = share_request(settings, share, request.zones).to_json()
+        assignment.request = share_request(replace(request, settings=settings), share).to_json()
         assignment.share, assignment.result, assignment.is_settled = next(self._shares), None, False
 
     # Saving and reporting
@@ -282,15 +287,21 @@ class JointJob:
         parts = [self.parts[name] for name in sorted(self.parts)]
         return [Quoted(f"{part.name}: {part.message}") for part in parts if part.outcome in bad]
 
-    def findings(self) -> Findings:
-        findings = Findings()
-        if self.record and self._allocation:
-            marks = self._allocation.marks
-            findings = findings_of(self.record, self.verdict, marks, self.room_log, self._settings)
-        if self.job.request.kind == "exploration":
-            findings = replace(findings, searched_area=findings.covered_area)
+    def findings(self) -> Callable[[], Findings]:
+        """As they are now. The function that works them out may be called on any thread."""
+        record, room_log = working_copy(self.record), working_copy(self.room_log)
+        allocation, verdict = self._allocation, self.verdict
         parts = [asdict(self.parts[name]) for name in sorted(self.parts)]
-        return replace(findings, details={"robots": parts})
+
+        def work_out() -> Findings:
+            findings = Findings()
+            if record and allocation:
+                findings = findings_of(record, verdict, allocation.marks, room_log, self._settings)
+            if self.job.request.kind == "exploration":
+                findings = replace(findings, searched_area=findings.covered_area)
+            return replace(findings, details={"robots": parts})
+
+        return work_out
 
 
 def _first_step(job: Job, world: World, team: list[Teammate]) -> _Step:

@@ -56,6 +56,7 @@ class Member:
     def __init__(self, name: str, mission: Mission, port: Port) -> None:
         self.name, self.id = name, secrets.token_hex(4)
         self.request: Request | None = None
+        self.may_work = True  # if not, no order starts or resumes the mission
         self._mission, self._port = mission, port
         self._order = Order(self.id, answers=-math.inf, all_have_scanners=True)
         self._began_at = math.inf
@@ -180,6 +181,8 @@ class Member:
             self._resume()
 
     def _resume(self) -> None:
+        if not self.may_work:
+            return
         if self._is_paused_by_fleet and self._mission.state is State.PAUSED and self.request:
             self._mission.resume(self.request.settings)
         self._is_paused_by_fleet = False
@@ -189,7 +192,8 @@ class Member:
         if not task:
             if self._share:
                 return Duty.LEFT
-            return Duty.READY if mission.is_ready and not mission.is_active else Duty.AWAY
+            is_free = self.may_work and mission.is_ready and not mission.is_active
+            return Duty.READY if is_free else Duty.AWAY
         if not mission.executor:
             return Duty.AWAY
         if isinstance(mission.executor.task, Charge):

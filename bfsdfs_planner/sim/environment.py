@@ -122,8 +122,7 @@ class Environment:
             person.shade(ranges, eye, directions)
         for other in self.robots:
             if other is not robot and math.dist(eye, other.pose[:2]) < reach + other.shape.radius:
-                corners = placed(other.pose, other.shape.outline) - eye
-                ranges = np.minimum(ranges, _ranges_to_polygon(directions, corners))
+                _shade(ranges, eye, directions, other)
         for thing in self.things:
             if thing.kind == "black":
                 ends = eye + directions * np.minimum(ranges, reach)[:, None]
@@ -157,6 +156,21 @@ class Environment:
             self.people += [newcomer] if newcomer else []
         for person in self.people:
             person.walk(seconds, self._walkable, circles)
+
+
+def _shade(ranges: np.ndarray, eye: XY, directions: np.ndarray, robot: "Simulator") -> None:
+    """Shorten the rays that meet a robot. Only those that cross the circle round it can."""
+    to_centre, radius = np.subtract(robot.pose[:2], eye), robot.shape.radius
+    along, squared = directions @ to_centre, to_centre @ to_centre
+    depths = radius**2 - (squared - along**2)
+    rays = np.flatnonzero((depths > 0) & (along > -radius) & (ranges > along - radius))
+    if not len(rays):
+        return
+    if robot.body.is_disc:
+        hits = np.where(along[rays] > 0, along[rays] - np.sqrt(depths[rays]), np.inf).clip(0)
+    else:
+        hits = _ranges_to_polygon(directions[rays], placed(robot.pose, robot.shape.outline) - eye)
+    ranges[rays] = np.minimum(ranges[rays], hits)
 
 
 def _ranges_to_polygon(directions: np.ndarray, corners: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from checks import points_in, rooms
 from scipy.spatial import cKDTree
-from trials import DOOR, FLAT, covering, new_trial, stand, started, swept, walled
+from trials import DOOR, FLAT, change, covering, new_trial, stand, started, swept, walled
 
 from bfsdfs_planner import GridMap, Planner, Settings, load_scene
 from bfsdfs_planner.mission.options import MissionOptions
@@ -95,6 +95,18 @@ def test_it_steps_off_a_first_map_that_is_too_small_to_move_on():
     trial.mission.start(exploring())
     assert (trial.run(300), trial.robot.collisions) == (State.COMPLETE, 0), trial.mission.message
     assert known_share(trial, ZIGZAG) > 0.995
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "outcome"), [("sweep", "complete"), ("explore", "incomplete")]
+)
+def test_a_small_lawn_is_not_taken_for_slams_first_map(algorithm, outcome):
+    lawn = GridMap(np.pad(np.zeros((30, 36)), 10, constant_values=-1), 0.05, (0.5, 0.5, 0))
+    trial = new_trial(lawn, start=(1.5, 1.5, 0))
+    change(trial, walled(4.5, 4))  # the ground goes on past the border
+    trial.mission.start(covering(algorithm=algorithm))
+    assert trial.run(200).value == outcome
+    assert (np.abs(np.array(trial.track)[:, :2] - (1.9, 1.75)) < (0.7, 0.55)).all()
 
 
 def test_cartographers_half_seen_cells_are_not_taken_for_floor():

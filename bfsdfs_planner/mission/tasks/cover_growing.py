@@ -24,7 +24,7 @@ class CoverGrowing(Cover):
     def __init__(self, job: Job, blocked_timeout: float) -> None:
         super().__init__(job, blocked_timeout)
         self._explore = Explore(job, blocked_timeout, is_thorough=False)
-        self._is_exploring = False
+        self._is_exploring = self._waits_for_slam = False
         self._known_area = 0.0  # when the robot last looked for something to explore
         self._openings: list[Opening] = []  # where unexplored space borders the floor, at the end
 
@@ -35,12 +35,19 @@ class CoverGrowing(Cover):
     def first_step(self, snapshot: PlanningSnapshot) -> Step:
         self._known_area = known_area(snapshot.world.grid_map)
         may_explore = snapshot.scan_range > 0 and not snapshot.settings.allow_unknown
+        slam, self._waits_for_slam = self._explore.slam, False
         if may_explore and is_map_too_small(snapshot):
-            self.is_map_redrawn = True
-            return self.next_step(snapshot)
+            if wait := slam.wait_for_slam(snapshot):
+                self._waits_for_slam = True
+                return wait
+            if not slam.may_be_a_lawn(snapshot):
+                self.is_map_redrawn = True
+                return self.next_step(snapshot)
         return super().first_step(snapshot)
 
     def next_step(self, snapshot: PlanningSnapshot) -> Step:
+        if self._waits_for_slam:
+            return self.first_step(snapshot)
         self.is_map_redrawn |= self._has_grown(snapshot)
         if self.is_map_redrawn and not self.verdict and (step := self._explore_first(snapshot)):
             return step

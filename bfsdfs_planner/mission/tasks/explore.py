@@ -20,7 +20,7 @@ from ...exploration.known_space import (
 )
 from ...exploration.look import field_of_view
 from ...model.geometry import Point, placed
-from ...model.gridmap import UNKNOWN
+from ...model.gridmap import OCCUPIED, UNKNOWN
 from ...model.zones import checked_zones
 from ...planning.planner import Planner
 from ...planning.request import Request
@@ -51,6 +51,7 @@ class SlamMonitor(Mutable):
     def __init__(self) -> None:
         self.has_one_map = True  # no other has come since the task began
         self.is_map_fixed = False  # that is so, though the robot has been about for a while
+        self.has_sent_a_map = False  # since the task began, whether or not it differed
         self.edge_walls = np.empty((0, 2))  # echoes of walls that the map's edge may have cut off
         self._first: PlanningSnapshot | None = None
         self._left_start_at = math.inf
@@ -63,7 +64,18 @@ class SlamMonitor(Mutable):
         if math.dist(first.pose[:2], snapshot.pose[:2]) > FIXED_AFTER:
             self._left_start_at = min(self._left_start_at, snapshot.now)
         self.has_one_map = grid_map is first.world.grid_map
+        self.has_sent_a_map = snapshot.maps_heard != first.maps_heard or not self.has_one_map
         self.is_map_fixed = self.has_one_map and snapshot.now > self._left_start_at + MAP_DELAY
+
+    def may_be_a_lawn(self, snapshot: PlanningSnapshot) -> bool:
+        """A small map with no walls looks like SLAM's first, but only SLAM sends it again."""
+        return not self.has_sent_a_map and snapshot.world.grid_map.cells.max() < OCCUPIED
+
+    def wait_for_slam(self, snapshot: PlanningSnapshot) -> Wait | None:
+        """None once it is clear whether a small map is a lawn."""
+        due = (self._first or snapshot).now + MAP_DELAY
+        is_open = self.may_be_a_lawn(snapshot) and snapshot.now < due
+        return Wait(due, Why.NOT_MAPPED_YET, Event.ANY_MAP) if is_open else None
 
     def expect_map(self, snapshot: PlanningSnapshot) -> None:
         """The robot has just had a new view."""
@@ -87,7 +99,7 @@ class Explore(JobTask):
         self._zones = checked_zones(job.request.zone) if job.request.zone else []
         self._explorer = Explorer(job.request.settings.robot, self._zones)
         self._is_thorough = is_thorough
-        self._slam = SlamMonitor()
+        self.slam = SlamMonitor()
         self._way_to_end = WayToEnd(job, blocked_timeout)
         self._space: KnownSpace | None = None  # in which the latest goal was chosen
         self._goal: Goal | None = None
@@ -121,12 +133,12 @@ class Explore(JobTask):
         return Findings(known_area=known_area, unexplored=self.openings_of(self._space))
 
     def openings_of(self, space: KnownSpace, past_edge: bool = True) -> list[Opening]:
-        return space.openings(self._zones, self._slam.edge_walls, past_edge)
+        return space.openings(self._zones, self.slam.edge_walls, past_edge)
 
     # Planning, on the worker
 
     def watch(self, snapshot: PlanningSnapshot) -> None:
-        self._slam.watch(snapshot)
+        self.slam.watch(snapshot)
         if view := snapshot.view:
             blind_range = float(view.blind_within.min())
             offset = math.dist(placed(snapshot.correction, view.eye), snapshot.pose[:2])
@@ -167,7 +179,9 @@ class Explore(JobTask):
         if wait := self._finish_look(snapshot):
             return wait
         if is_map_too_small(snapshot):
-            step = self._slam.wait_for_map(snapshot) or self._take_first_step(snapshot)
+            if self.slam.may_be_a_lawn(snapshot):  # a first step would cross its border
+                return self.slam.wait_for_slam(snapshot)
+            step = self.slam.wait_for_map(snapshot) or self._take_first_step(snapshot)
             if step:
                 return step
         step = self.retries.next_step(
@@ -175,13 +189,13 @@ class Explore(JobTask):
             lambda planner: self._course_to_next_goal(planner, snapshot),
             lambda: self._blockages(snapshot),
         )
-        return step or self._slam.wait_for_map(snapshot)
+        return step or self.slam.wait_for_map(snapshot)
 
     def _finish_look(self, snapshot: PlanningSnapshot) -> Wait | None:
         """At a goal, the robot may have to wait once. What it has not seen after that is missed."""
         if self._is_on_first_step:
             self._is_on_first_step = False
-            self._slam.expect_map(snapshot)
+            self.slam.expect_map(snapshot)
         if self._goal and snapshot.reached and snapshot.reached == self._course_end:
             self._course_end = None
             if wait := self._wait_at(self._goal, snapshot):
@@ -194,10 +208,10 @@ class Explore(JobTask):
 
     def _wait_at(self, goal: Goal, snapshot: PlanningSnapshot) -> Wait | None:
         expected_gain = goal.areas[goal.is_frontier].sum()
-        if not expected_gain or self._slam.is_map_fixed:
+        if not expected_gain or self.slam.is_map_fixed:
             return None
-        self._slam.expect_map(snapshot)
-        return self._slam.wait_for_map(snapshot) if expected_gain >= WORTH_WAITING else None
+        self.slam.expect_map(snapshot)
+        return self.slam.wait_for_map(snapshot) if expected_gain >= WORTH_WAITING else None
 
     def _targets_tried(self, goal: Goal, snapshot: PlanningSnapshot) -> Goal:
         """The goal with only those targets that the look should have shown."""
@@ -254,7 +268,7 @@ class Explore(JobTask):
             self._space = KnownSpace(planner.cspace, snapshot.pose)
         except NO_WAY:  # the robot is hemmed in
             return None
-        scan_range = 0.0 if self._slam.is_map_fixed else snapshot.scan_range
+        scan_range = 0.0 if self.slam.is_map_fixed else snapshot.scan_range
         return self._explorer.next_goal(self._space, snapshot.pose, scan_range, self._is_thorough)
 
     def _blockages(self, snapshot: PlanningSnapshot) -> list[Blockage]:

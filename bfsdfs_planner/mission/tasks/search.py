@@ -173,7 +173,7 @@ class Search(Explore):
     @property
     def _must_map_everything(self) -> bool:
         """A search of a saved map need not go beyond it. The report names what borders it."""
-        return not self._slam.has_one_map
+        return not self.slam.has_one_map
 
     def _unseen_floor(self, snapshot: PlanningSnapshot) -> list[Unseen]:
         space = self._map_space

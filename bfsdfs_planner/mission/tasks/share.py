@@ -1,13 +1,12 @@
 """One robot's share of a fleet's job: the usual task, on only a part of the floor."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from ...coverage.grid import CoverageGrid
 from ...division.share import Share
 from ...errors import NoValidPath
-from ...planning.request import Polygon, Request
-from ...settings import Settings
+from ...planning.request import Request
 from ..course import Course
 from ..job import Job
 from ..outcome import Outcome, State, Why
@@ -20,12 +19,11 @@ from .search import Search
 from .task import JobTask, Task
 
 
-def share_request(settings: Settings, share: Share, zones: tuple[Polygon, ...]) -> Request:
-    """`zones` are those of the fleet's job."""
-    zone = share.zone_within(zones)
-    return Request(
-        settings, zone=zone or None, task="fleet", details=asdict(share if zone else Share())
-    )
+def share_request(whole: Request, share: Share) -> Request:
+    """`whole` is the fleet's job, with this robot's settings."""
+    zone = share.zone_within(whole.zones)
+    details = asdict(share if zone else Share())
+    return replace(whole, zone=zone or None, task="fleet", details=details)
 
 
 class _StandBy(WayToEnd):
