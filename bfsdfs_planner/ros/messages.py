@@ -153,7 +153,8 @@ def path_bytes(poses: np.ndarray, header: Header) -> bytes:
 def marker_bytes(shapes: list[Shape]) -> bytes:
     """A MarkerArray."""
     for marker, points in shapes:
-        marker.points = [] if points is None else [Point(x=_TAG)]
+        if points is not None:
+            marker.points = [Point(x=_TAG)]
     rest = serialize_message(MarkerArray(markers=[marker for marker, _ in shapes]))
     parts = []
     for points in (points for _, points in shapes if points is not None):

@@ -115,6 +115,10 @@ class TestPlanner(ProbeCase):
 
         return self.probe.wait(found)[0]
 
+    def nodes_shown(self):
+        corners = np.reshape([(p.x, p.y) for p in self.marker("explored").points], (-1, 3, 2))
+        return round(np.abs(np.linalg.det(corners[:, 1:] - corners[:, :1])).sum() / 2 / 0.05**2)
+
     def test_each_algorithm_is_swapped_in_live(self):
         for algorithm in SEARCHES + COVERAGE:
             self.set(algorithm=algorithm)
@@ -267,19 +271,19 @@ class TestPlanner(ProbeCase):
 
     def test_markers_and_the_replay(self):
         self.set(show_explored=True)
-        everything = len(self.marker("explored").points)
+        everything = self.nodes_shown()
         for name, strongest in (("start", "g"), ("goal", "r"), ("path", "b")):
             colour = self.marker(name).color
             assert getattr(colour, strongest) == max(colour.r, colour.g, colour.b) > 0.5
         assert (self.marker("goal").pose.position.x, everything > 10_000) == (8, True)
         self.set(goal=[2.5, 1.0])
         self.probe.wait(lambda: self.marker("goal").pose.position.x == 2.5)
-        everything = len(self.marker("explored").points)
+        everything = self.nodes_shown()
         self.set(replay_rate=everything / 2)
         for _ in range(2):  # the second time for a viewer who comes late
-            self.probe.wait(lambda: 0 < len(self.marker("explored").points) < everything)
+            self.probe.wait(lambda: 0 < self.nodes_shown() < everything)
             assert self.marker("frontier").points
-            self.probe.wait(lambda: len(self.marker("explored").points) == everything)
+            self.probe.wait(lambda: self.nodes_shown() == everything)
             self.probe.listen(MarkerArray, f"{NODE}/markers", raw=True)
 
     def test_a_zone_by_topic_and_by_clicks(self):

@@ -5,14 +5,17 @@ import pytest
 from checks import ROOT, rooms
 from launch.launch_description_sources import load_python_launch_file_as_module
 from rclpy.serialization import deserialize_message
+from shapely.geometry import Polygon
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from bfsdfs_planner import GridMap, Planner, Settings, load_scene
+from bfsdfs_planner import FloorPlan, GridMap, Planner, Room, Settings, load_scene
+from bfsdfs_planner.model.geometry import placed
 from bfsdfs_planner.planning.replanner import Answer
 from bfsdfs_planner.planning.request import Request, World
 from bfsdfs_planner.ros import launching
 from bfsdfs_planner.ros.rviz import caption, floor, plan_drawing
+from bfsdfs_planner.ros.rviz import rooms as room_markers
 from bfsdfs_planner.ros.rviz.layout import LINES_ABOVE, VIEWPORT, Layout
 from bfsdfs_planner.ros.rviz.markers import text
 from bfsdfs_planner.ros.rviz.opener import fitted_config
@@ -76,25 +79,43 @@ def test_each_kind_of_floor_gets_its_own_paint_whatever_its_grid():
     assert len({*paints, 0}) == 6
 
 
-@pytest.mark.parametrize("most_dots", [10_000, 300])
-def test_a_breadth_first_frontier_is_drawn_round_what_was_expanded(monkeypatch, most_dots):
-    monkeypatch.setattr(plan_drawing, "MOST_DOTS", most_dots)
-    start, request = (1.525, 1.525), Request(Settings(), (2.6, 2.6))
-    plan = Planner(rooms(3, 3)).plan(start, request.goal, trace=True)
-    drawing = plan_drawing.PlanDrawing(Header(), Answer(plan, request, "map"), None)
+def triangles(serialised, name):
+    """The corners [n, 3, 2] of a marker's triangles, and their whole area."""
+    markers = deserialize_message(serialised, MarkerArray).markers
+    points = next(each for each in markers if each.ns == name).points
+    corners = np.reshape([(point.x, point.y) for point in points], (-1, 3, 2))
+    return corners, np.abs(np.linalg.det(corners[:, 1:] - corners[:, :1])).sum() / 2
 
-    def dots(name, expanded):
-        markers = deserialize_message(drawing.serialised(expanded), MarkerArray).markers
-        marker = next(each for each in markers if each.ns == name)
-        return np.array([(point.x, point.y) for point in marker.points]), marker.scale.x
 
-    diamond = 2 * 10 * 11 + 1  # the nodes within 10 steps
-    frontier, size = dots("frontier", diamond)
-    assert np.abs(frontier - start).sum(axis=1) == pytest.approx(0.55, abs=size - 0.049)
-    assert np.abs(dots("explored", diamond)[0] - start).sum(axis=1).max() < 0.451 + size
-    everything, size = dots("explored", drawing.nodes)
-    assert len(everything) <= 1.2 * most_dots
-    assert 1 <= len(everything) * size**2 / (drawing.nodes * 0.05**2) + 1e-6 < 1.3
+@pytest.mark.parametrize(("most_squares", "size", "yaw"), [(10_000, 0.05, 0.6), (300, 0.15, 0)])
+def test_a_breadth_first_frontier_is_drawn_round_what_was_expanded(
+    monkeypatch, most_squares, size, yaw
+):
+    monkeypatch.setattr(plan_drawing, "MOST_SQUARES", most_squares)
+    room = rooms(3, 3)
+    origin = (*placed((0, 0, yaw), room.origin[:2]), yaw)
+    start, goal = placed((0, 0, yaw), [(1.525, 1.525), (2.6, 2.6)])
+    plan = Planner(GridMap(room.cells, 0.05, origin)).plan(start, goal, trace=True)
+    answer = Answer(plan, Request(Settings(), tuple(goal)), "map")
+    drawing = plan_drawing.PlanDrawing(Header(), answer, None, yaw)
+
+    def steps_away(name):
+        corners, _ = triangles(drawing.serialised(2 * 10 * 11 + 1), name)  # those within 10 steps
+        return np.abs(placed((0, 0, -yaw), corners - start)).sum(axis=2)
+
+    assert steps_away("frontier") == pytest.approx(0.55, abs=2 * size - 0.049)
+    assert steps_away("explored").max() < 0.451 + 2 * size
+    corners, area = triangles(drawing.serialised(drawing.nodes), "explored")
+    assert len(corners) <= min(drawing.nodes, 2.4 * most_squares)
+    assert 1 <= area / (drawing.nodes * 0.05**2) + 1e-6 < (1.3 if size > 0.05 else 1.001)
+
+
+def test_a_rooms_tint_fills_its_polygon():
+    notched = [(0.2, 0.2), (2.8, 0.4), (2.6, 2.8), (1.5, 1.0), (0.3, 2.5)]
+    shown = room_markers.ShownRooms(FloorPlan(rooms=(Room.of("hall", [notched]),)))
+    grid_map = rooms(3, 3)
+    drawn = room_markers.markers(Header(), grid_map, Layout.around(grid_map), shown, True)
+    assert triangles(drawn, "floors")[1] == pytest.approx(Polygon(notched).area)
 
 
 @pytest.mark.parametrize("grid_map", [load_scene("house").grid_map, rooms(9, 3, (4, 0, 4.2, 3))])

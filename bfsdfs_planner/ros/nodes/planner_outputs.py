@@ -63,7 +63,9 @@ class PlannerOutputs:
         header = self._node.header(frame)
         # After a replay, a coverage plan's nodes would hide the floor that is covered.
         nodes_stay = options.show_explored or not (answer and answer.request.is_coverage)
-        self._replay.begin(PlanDrawing(header, answer, zone), options.replay_rate, nodes_stay)
+        grid = inputs.map.latest
+        drawing = PlanDrawing(header, answer, zone, grid.grid_map.origin[2] if grid else 0.0)
+        self._replay.begin(drawing, options.replay_rate, nodes_stay)
         uncovered = answer.plan.uncovered if answer else None
         if uncovered or self._shows_uncovered:  # RViz refuses an empty grid, so one cell clears it
             self._uncovered.publish(to_grid(uncovered or GridMap([[0]]), header))

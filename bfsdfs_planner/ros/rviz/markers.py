@@ -2,6 +2,7 @@
 
 import unicodedata
 
+import numpy as np
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
@@ -46,6 +47,16 @@ def plate(
     made.pose = to_pose(at[0], at[1], 0.0)
     made.pose.position.z = level
     return made
+
+
+def triangles_of(quadrilaterals: np.ndarray, level: float, tints: np.ndarray) -> np.ndarray:
+    """The points of a TRIANGLE_LIST, from corners [n, 4, 2] and a red, green, blue for each.
+
+    RViz draws points that have their own colours without shading, so the colours are true.
+    """
+    corners = quadrilaterals[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 2)
+    levels, opacities = np.full(len(corners), level), np.ones(len(corners))
+    return np.column_stack([corners, levels, tints.repeat(6, axis=0), opacities])
 
 
 def delete_all(header: Header) -> Marker:

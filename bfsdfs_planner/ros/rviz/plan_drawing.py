@@ -10,15 +10,16 @@ from rclpy.publisher import Publisher
 from std_msgs.msg import Header
 from visualization_msgs.msg import Marker
 
-from ...model.geometry import XY
+from ...model.cornering import main_corners
+from ...model.geometry import XY, placed, runs
 from ...model.search_tree import SearchTree
 from ...planning.replanner import Answer
 from ...support import colours
-from ..json_messages import corner_indices
 from ..messages import Shape, marker_bytes
-from .markers import ball, delete_all, marker
+from .markers import ball, delete_all, marker, triangles_of
 
-MOST_DOTS = 40_000  # a larger search is drawn with fewer, larger dots
+MOST_SQUARES = 40_000  # a larger search is drawn with fewer, larger squares
+SHADES = 16  # from the first node that was expanded to the last
 LEVEL = 0.02  # metres between layers; from above, RViz cannot tell nearer ones apart
 HOUSE_SIZE = 12.0  # metres; a plan that spans more is drawn bolder, as it is seen from farther off
 
@@ -26,14 +27,16 @@ HOUSE_SIZE = 12.0  # metres; a plan that spans more is drawn bolder, as it is se
 class PlanDrawing:
     """Made once for each plan. Only the search's part changes during a replay."""
 
-    def __init__(self, header: Header, answer: Answer | None, zone: Sequence[XY] | None) -> None:
+    def __init__(
+        self, header: Header, answer: Answer | None, zone: Sequence[XY] | None, map_yaw: float = 0.0
+    ) -> None:
         self._shapes: list[Shape] = [(delete_all(header), None), *_zone(header, zone)]
         self._search = None
         self.nodes = 0
         if answer:
             self._shapes += _path(header, answer)
             if (tree := answer.plan.tree) and len(tree.points):
-                self._search, self.nodes = SearchDrawing(header, tree), len(tree.points)
+                self._search, self.nodes = SearchDrawing(header, tree, map_yaw), len(tree.points)
 
     def serialised(self, expanded: int) -> bytes:
         """A MarkerArray that replaces all before it, with that many nodes expanded."""
@@ -42,37 +45,47 @@ class PlanDrawing:
 
 
 class SearchDrawing:
-    """Expanded nodes shade from the first to the last, so even a still shows their order."""
+    """Expanded nodes shade from the first to the last, so even a still shows their order.
 
-    def __init__(self, header: Header, tree: SearchTree) -> None:
-        self._header, self._tree = header, tree
-        self._dot_size = tree.node_size * math.ceil(math.sqrt(len(tree.points) / MOST_DOTS))
-        self._order, places = self._thinned(tree.points)
+    Each node fills its square of the map's grid. Neighbours in a row that have one shade become
+    one rectangle, which leaves no seam between them, and is far quicker for RViz to draw.
+    """
+
+    def __init__(self, header: Header, tree: SearchTree, map_yaw: float) -> None:
+        self._header, self._tree, self._yaw = header, tree, map_yaw
+        self._side = tree.node_size * math.ceil(math.sqrt(len(tree.points) / MOST_SQUARES))
+        self._squares, self._order = self._squares_of(tree.points)
         first, last = np.array([colours.rgb(colours.EXPLORED), colours.rgb(colours.EXPLORED_LAST)])
-        shades = first + np.outer(self._order / len(tree.points), last - first)
-        self._dots = np.column_stack([_raised(places, LEVEL), shades, np.ones(len(places))])
+        self._palette = np.linspace(first, last, SHADES)
 
     def shapes(self, expanded: int) -> list[Shape]:
-        explored = self._dots[: np.searchsorted(self._order, expanded)]
-        shapes: list[Shape] = [(self._squares("explored", colours.EXPLORED), explored)]
+        is_shown = self._order < expanded
+        shades = self._order[is_shown] * SHADES // len(self._tree.points)
+        shapes = [self._painted("explored", self._squares[is_shown], self._palette[shades], LEVEL)]
         waiting = self._tree.frontier(expanded)
         if len(waiting):
-            frontier = _raised(self._thinned(waiting)[1], 2 * LEVEL)
-            shapes.append((self._squares("frontier", colours.WAITING), frontier))
+            squares = self._squares_of(waiting)[0]
+            orange = np.tile(colours.rgb(colours.WAITING), (len(squares), 1))
+            shapes.append(self._painted("frontier", squares, orange, 2 * LEVEL))
         return shapes
 
-    def _squares(self, name: str, colour: str) -> Marker:
-        return marker(self._header, name, Marker.POINTS, colour, self._dot_size)
+    def _squares_of(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The column and row of each square, row by row, and the index of its first point."""
+        along_grid = placed((0, 0, -self._yaw), points - self._tree.points[0])
+        squares = ((along_grid + self._tree.node_size / 2) // self._side).astype(np.int64)
+        _, firsts = np.unique(squares[:, 1] * 2**32 + squares[:, 0], return_index=True)
+        return squares[firsts], firsts
 
-    def _thinned(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One dot for the first point in each square of a dot's size: its index, and its place."""
-        if self._dot_size == self._tree.node_size:
-            return np.arange(len(points)), points
-        corner = self._tree.points[0] - self._tree.node_size / 2
-        squares = ((points - corner) // self._dot_size).astype(np.int64)
-        _, firsts = np.unique(squares[:, 0] * 2**32 + squares[:, 1], return_index=True)
-        firsts.sort()
-        return firsts, corner + (squares[firsts] + 0.5) * self._dot_size
+    def _painted(self, name: str, squares: np.ndarray, tints: np.ndarray, level: float) -> Shape:
+        goes_on = (np.diff(squares, axis=0) == (1, 0)).all(axis=1)
+        goes_on &= (tints[1:] == tints[:-1]).all(axis=1)
+        is_first, is_last = np.r_[True, ~goes_on], np.r_[~goes_on, True]
+        (left, low), (right, high) = squares[is_first].T, (squares[is_last] + 1).T
+        corners = np.transpose([(left, low), (right, low), (right, high), (left, high)], (2, 0, 1))
+        root = (*self._tree.points[0], self._yaw)
+        rectangles = placed(root, corners * self._side - self._tree.node_size / 2)
+        shape = marker(self._header, name, Marker.TRIANGLE_LIST, colours.EXPLORED, 1.0)
+        return shape, triangles_of(rectangles, level, tints[is_first])
 
 
 def _zone(header: Header, zone: Sequence[XY] | None) -> list[Shape]:
@@ -100,10 +113,10 @@ def _path(header: Header, answer: Answer) -> list[Shape]:
     if answer.request.is_coverage:
         width = min(width, answer.plan.settings.tool_width / 4)  # so that lanes stay apart
     for layer, (name, (colour, chosen)) in enumerate(answer.plan.strokes().items()):
-        kept = corner_indices(poses, chosen)
-        corners = poses[kept, :2]
-        segments = np.stack([corners[:-1], corners[1:]], axis=1)[chosen[kept[:-1]]]
-        if len(segments):
+        lines_of_stroke = (poses[first : last + 1, :2] for first, last in runs(chosen).tolist())
+        corners = [line[main_corners(line, width / 3)] for line in lines_of_stroke]
+        if corners:  # each costs RViz time, so those that are hidden by the line's width are gone
+            segments = np.vstack([np.stack([each[:-1], each[1:]], axis=1) for each in corners])
             size = 2 * width if "primary" in name else width
             lines = marker(header, name, Marker.LINE_LIST, colour, size)
             shapes.append((lines, _raised(segments.reshape(-1, 2), (4 + layer) * LEVEL)))

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -22,14 +22,14 @@ from ...model.gridmap import GridMap
 from ...model.room import Room, picked
 from ...rooms.layout import RoomLayout
 from ...support import colours
-from ..messages import to_pose
+from ..messages import Shape, marker_bytes, to_pose
 from ..runtime import LATCHED
 from .layout import Layout
-from .markers import ball, delete_all, marker, text
+from .markers import ball, delete_all, marker, text, triangles_of
 
 ASK_PERIOD = 1.0  # seconds; an edit of the rooms file shows this soon
 LOST_AFTER = 30.0  # seconds without an answer
-MOST_ROWS = 300  # of a tinted floor; a larger map is thinned, as each triangle costs RViz time
+FEW_ROOMS = 12  # of more, a room that is only numbered shows just its number
 TINT = 0.4  # opacity
 LINE_LEVEL = 0.16  # metres above the floor, and so over the plan
 
@@ -84,21 +84,24 @@ class RoomDisplay:
 
 def markers(
     header: Header, grid_map: GridMap, layout: Layout, shown: ShownRooms, is_coverage: bool
-) -> MarkerArray:
-    made = [delete_all(header)]
+) -> bytes:
+    """A MarkerArray."""
+    made, floors = [delete_all(header)], []
     if shown.rooms:
         rooms = RoomLayout.of(grid_map, shown.rooms)
         height = layout.line * float(np.interp(len(shown.rooms), (8, 60), (0.7, 0.45)))
         for name, place in rooms.places.items():
             order = f"{shown.picked.index(name) + 1}. " if name in shown.picked else ""
-            if is_coverage or not name.removeprefix("room_").isdigit():
-                made.append(text(header, "names", colours.TEXT, place, height, order + name))
-        if is_coverage:
-            made += _floors(header, rooms.tints())
+            number = name.removeprefix("room_")
+            label = number if number.isdigit() and len(shown.rooms) > FEW_ROOMS else name
+            if is_coverage or not number.isdigit():
+                made.append(text(header, "names", colours.TEXT, place, height, order + label))
+        if is_coverage and rooms.places:
+            floors.append(_floors(header, rooms, shown.rooms))
     made += _areas(header, shown.floor_plan, layout) + _places(header, shown.floor_plan, layout)
     for index, each in enumerate(made):
         each.id = index
-    return MarkerArray(markers=made)
+    return marker_bytes([*((each, None) for each in made), *floors])
 
 
 def _areas(header: Header, plan: FloorPlan, layout: Layout) -> list[Marker]:
@@ -157,25 +160,26 @@ def _lines(
     return lines
 
 
-def _floors(header: Header, tints: GridMap) -> list[Marker]:
-    step = -(-max(tints.cells.shape) // MOST_ROWS)
-    cells, made = tints.cells[step // 2 :: step, step // 2 :: step], []
-    for number in np.unique(cells[cells > 0]).tolist():
-        floor = marker(header, "floors", Marker.TRIANGLE_LIST, colours.ROOMS[number - 1], 1.0)
-        floor.color.a = TINT
-        rows, ends = np.nonzero(np.diff(cells == number, axis=1, prepend=False, append=False))
-        left, right, low, high = ends[::2], ends[1::2], rows[::2], rows[::2] + 1
-        triangles = [
-            (left, low),
-            (right, low),
-            (right, high),
-            (left, low),
-            (right, high),
-            (left, high),
-        ]
-        corners = np.transpose(triangles, (2, 0, 1)).reshape(-1, 2) * step - 0.5
-        floor.points = [
-            Point(x=x, y=y, z=-0.01) for x, y in tints.frame.to_metres(corners).tolist()
-        ]
-        made.append(floor)
-    return made
+def _floors(header: Header, layout: RoomLayout, rooms: Sequence[Room]) -> Shape:
+    """Each room's polygon in its tint. Cell by cell, that would halve RViz's frame rate."""
+    tint_map, pieces, tints = layout.tints(), [], []
+    for room in (each for each in rooms if each.name in layout.places):
+        tint = colours.rgb(colours.ROOMS[(tint_map.value_at(layout.places[room.name]) or 1) - 1])
+        own = [piece for polygon in room.polygons for piece in _trapezoids(np.array(polygon))]
+        pieces += own
+        tints += [tint] * len(own)
+    points = triangles_of(np.array(pieces), -0.01, np.array(tints))
+    points[:, -1] = TINT
+    return marker(header, "floors", Marker.TRIANGLE_LIST, colours.PAPER, 1.0), points
+
+
+def _trapezoids(polygon: np.ndarray) -> Iterator[list[XY]]:
+    """Cut a polygon level with each of its corners. The sides that cross a slice pair up."""
+    starts, ends = polygon, np.roll(polygon, -1, axis=0)
+    for low, high in pairwise(np.unique(polygon[:, 1]).tolist()):
+        crosses = (starts[:, 1] <= low) != (ends[:, 1] <= low)
+        (x, y), (dx, dy) = starts[crosses].T, (ends - starts)[crosses].T
+        sides = np.column_stack([x + (level - y) * dx / dy for level in (low, high)])
+        sides = sides[sides.sum(axis=1).argsort()].tolist()
+        for left, right in zip(sides[::2], sides[1::2], strict=True):
+            yield [(left[0], low), (right[0], low), (right[1], high), (left[1], high)]
