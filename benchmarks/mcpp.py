@@ -42,7 +42,17 @@ def load(folder: Path, name: str) -> tuple[GridMap, np.ndarray]:
     instance = yaml.safe_load((folder / "data" / "instances" / f"{name}.mcpp").read_text())
     lines = (folder / "data" / "gridmaps" / f"{instance['map']}.map").read_text().split()[7:]
     cells = np.array([[0 if letter == "." else 100 for letter in line] for line in lines])
-    return GridMap(cells, CELL).subdivided(PARTS), (np.array(instance["root"]) + 0.5) * CELL
+    return GridMap(cells, CELL).subdivided(PARTS), (_apart(instance["root"], cells) + 0.5) * CELL
+
+
+def _apart(roots: list[list[int]], cells: np.ndarray) -> np.ndarray:
+    """Two robots of floor_large start in one cell, which we refuse. One moves to the next."""
+    free, starts = np.argwhere(cells == 0)[:, ::-1], []
+    for root in roots:
+        nearest = np.abs(free - root).sum(axis=1).argmin()
+        starts.append(free[nearest])
+        free = np.delete(free, nearest, axis=0)
+    return np.array(starts)
 
 
 def ours(grid_map: GridMap, starts: np.ndarray) -> tuple[Paths, float]:

@@ -18,6 +18,7 @@ from ..support.registry import algorithm_names
 from .outputs import say
 from .parameters import robots_folder
 
+TEAM_COMMANDS = ("cover", "simulate")  # they take several robots
 SIMULATOR_FLAGS = (
     "seed",
     "scanner",
@@ -58,6 +59,15 @@ class _NextGoal(argparse.Action):
         if namespace.goal is not None:
             namespace.via = [*namespace.via, namespace.goal]
         namespace.goal = value
+
+
+class _ForEachRobot(argparse.Action):
+    """Stores a flag's first value as usual, and all of its values in `for_each_robot`."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        values = vars(namespace).setdefault("for_each_robot", {}).setdefault(self.dest, [])
+        values.append(value)
+        setattr(namespace, self.dest, values[0])
 
 
 class _Parser(argparse.ArgumentParser):
@@ -120,16 +130,20 @@ def _add_request(command: argparse.ArgumentParser, name: str) -> None:
         command.set_defaults(map="house", datum=None)
     else:
         _add_map(command)
-    add("--start", **xy, help="in metres; the rooms file's dock or a text grid's S by default")
+    start = "in metres; the rooms file's dock or a text grid's S by default"
     goal = "in metres; a text grid's G by default"
-    if name in ("cover", "simulate"):
-        add("--goal", **xy, help=goal)
+    each: dict[str, Any] = {"action": _ForEachRobot} if name in TEAM_COMMANDS else {}
+    if name in TEAM_COMMANDS:
+        add("--start", **xy, **each, help=f"{start}. Repeat it for several robots")
+        add("--goal", **xy, **each, help=f"{goal}. With several robots, give one for each")
     else:
+        add("--start", **xy, help=start)
         add("--goal", **xy, action=_NextGoal, help=f"{goal}. Repeat it to visit several in turn")
     if name == "plan":
         add("--best-order", action="store_true", help="visit the goals in the quickest order")
-    add("--start-yaw", type=float, metavar="YAW", help="the heading that the robot starts on")
-    add("--goal-yaw", type=float, metavar="YAW", help="the heading to end on")
+    yaw: dict[str, Any] = {"type": float, "metavar": "YAW", **each}
+    add("--start-yaw", **yaw, help="the heading that the robot starts on")
+    add("--goal-yaw", **yaw, help="the heading to end on")
     add("--keepout", metavar="MASK.yaml", help="a Nav2 keep-out mask")
     if name != "plan":
         add("--target", **xy, help="stop where this is found; a text grid's F by default")
@@ -193,7 +207,7 @@ def _add_simulation(command: argparse.ArgumentParser) -> None:
 
 def _add_settings(command: argparse.ArgumentParser, name: str) -> None:
     group = command.add_argument_group("settings", "Lengths are metres and angles radians.")
-    _add_robot(group)
+    _add_robot(group, name in TEAM_COMMANDS)
     if name == "compare":
         command.set_defaults(algorithm=None)
     else:
@@ -209,10 +223,13 @@ def _add_settings(command: argparse.ArgumentParser, name: str) -> None:
             _add_option(group, setting, option)
 
 
-def _add_robot(group: Any) -> None:
+def _add_robot(group: Any, is_for_team: bool = False) -> None:
     names = ", ".join(sorted(file.stem for file in robots_folder().glob("*.yaml")))
     text = f"one of {names}, or a ROS parameter file. The other flags override it"
-    group.add_argument("--robot", metavar="NAME_OR_FILE", help=text)
+    if is_for_team:
+        text += ". Give it once for all robots, or once for each --start"
+    action = _ForEachRobot if is_for_team else _Once
+    group.add_argument("--robot", action=action, metavar="NAME_OR_FILE", help=text)
 
 
 def _add_option(group: Any, name: str, option: Option) -> None:

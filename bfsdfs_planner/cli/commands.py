@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..division.team import Teammate
+from ..division.together import cover_together
 from ..errors import InvalidInput, InvalidRooms, PlanningError
 from ..maps import load_scene
 from ..rooms.division import Division
@@ -15,9 +17,10 @@ from ..settings import Settings
 from ..support.files import write_files
 from ..support.registry import Kind, algorithm_names, find_algorithm
 from .invocation import Invocation, settings_for
-from .outputs import checked_output, refuse_overwriting, say, summary, table
-from .parameters import Parameters
+from .outputs import checked_output, progress_bar, refuse_overwriting, say, summary, table
+from .parameters import Parameters, report_unused
 from .simulate import simulate_mission
+from .team import each_robot, team_summary
 
 
 def plan_one(arguments: Namespace) -> None:
@@ -30,6 +33,38 @@ def plan_one(arguments: Namespace) -> None:
     invocation = Invocation(arguments, settings)
     say(summary(invocation.run([settings.algorithm])[0]))
     invocation.outputs.announce()
+
+
+def cover(arguments: Namespace) -> None:
+    robots = each_robot(arguments)
+    if len(robots) == 1:
+        plan_one(robots[0])
+    else:
+        cover_by_team(robots)
+
+
+def cover_by_team(robots: list[Namespace]) -> None:
+    if robots[0].algorithm:
+        find_algorithm(robots[0].algorithm, "coverage")
+    all_parameters = list(map(Parameters, robots))
+    all_settings = [
+        settings_for(robot, parameters, "coverage")
+        for robot, parameters in zip(robots, all_parameters, strict=True)
+    ]
+    report_unused(all_parameters)
+    job, team = Invocation(robots[0], all_settings[0]), []
+    for own in map(job.for_teammate, robots, all_settings):
+        goal, target = own.ends([own.settings.algorithm])
+        team.append(Teammate(own.settings, own.start, goal))
+
+    with progress_bar() as progress:
+        planned = cover_together(
+            job.world, team, zone=job.zones, target=target, covered=job.covered, progress=progress
+        )
+    goals = [mate.goal for mate in team if mate.goal]
+    job.outputs.write_team(planned, job.backdrop(None, target) | {"team_goals": goals})
+    say(team_summary(planned))
+    job.outputs.announce()
 
 
 def compare(arguments: Namespace) -> None:
@@ -89,7 +124,7 @@ def show_rooms(arguments: Namespace) -> None:
 COMMANDS = {
     "demo": plan_one,
     "plan": plan_one,
-    "cover": plan_one,
+    "cover": cover,
     "compare": compare,
     "rooms": show_rooms,
     "simulate": simulate_mission,

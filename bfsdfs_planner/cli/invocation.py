@@ -1,5 +1,6 @@
 """What every command begins with: its settings, its map and its files."""
 
+import copy
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from ..model.geometry import Point
 from ..model.zones import checked_zones
 from ..planning.plan import Plan
 from ..planning.planner import Planner
+from ..planning.request import World
 from ..planning.visits import quickest_order
 from ..rooms.file import load_floor_plan
 from ..settings import Settings
@@ -57,11 +59,29 @@ class Invocation:
         if settings.rooms_file:
             sources.append(Path(settings.rooms_file).expanduser())
         self.outputs = Outputs(arguments, sources, covered)
-        start = arguments.start or self.floor_plan.dock or self.scene.start
+        self.start = self._start()
+
+    def for_teammate(self, arguments: Namespace, settings: Settings) -> "Invocation":
+        """The same map and files for one of several robots. The map's own goal is not for those."""
+        own = copy.copy(self)
+        own._arguments = arguments
+        own.settings = replace(
+            settings, rooms=self.settings.rooms, rooms_file=self.settings.rooms_file
+        )
+        own.scene = replace(self.scene, goal=None)
+        own.start = own._start()
+        return own
+
+    @property
+    def world(self) -> World:
+        return World(self.scene.grid_map, keepout=self.keepout)
+
+    def _start(self) -> Point:
+        start = self._arguments.start or self.floor_plan.dock or self.scene.start
         if start is None:
             raise InvalidInput("this map marks no start; give --start X Y")
-        yaw = arguments.start_yaw
-        self.start: Point = start if yaw is None else (*start[:2], yaw)
+        yaw = self._arguments.start_yaw
+        return start if yaw is None else (*start[:2], yaw)
 
     def ends(self, algorithms: list[str]) -> tuple[Point | None, Point | None]:
         """The last goal and the target. A bundled building's own are for searches alone."""

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,12 @@ from tqdm import tqdm
 
 from ..coverage.job import Progress
 from ..coverage.left_out import LeftOut
-from ..coverage.metrics import describe_coverage
+from ..coverage.metrics import Metrics, describe_coverage
+from ..division.team_plan import TeamMetrics, TeamPlan
 from ..errors import InvalidInput
 from ..maps import Scene
 from ..maps.map_server import map_files
+from ..model.gridmap import GridMap
 from ..planning.plan import Plan
 from ..rooms.figures import room_lines
 from ..support.files import check_writable, write_files
@@ -37,6 +39,7 @@ COLUMNS = (
     ("nodes_expanded", "expanded", "{:,}"),
     ("planning_time", "planning", "{:.4f} s"),
 )
+POSE_COLUMNS = ["x", "y", "yaw", "working"]
 PARTS_FOR_EACH_PLAN = 3  # of those left out, under a table
 
 
@@ -65,13 +68,33 @@ def progress_bar() -> Iterator[Progress]:
 
 def summary(plan: Plan) -> str:
     shown = {"algorithm": plan.settings.algorithm, **_shown(plan)}
-    metrics = plan.metrics
-    if metrics.floor_coverage is not None and metrics.coverage is not None:
-        shown["covered"] = describe_coverage(metrics.floor_coverage, metrics.coverage)
-        del shown["of in reach"]
-    lines = [f"{heading:<13}{value}" for heading, value in shown.items()]
-    rooms = room_lines(metrics.rooms)
-    return "\n".join([*lines, *rooms, *left_out_lines([plan])])
+    shown |= coverage_shown(plan.metrics)
+    shown.pop("of in reach", None)
+    rooms = room_lines(plan.metrics.rooms)
+    return "\n".join([*headed(shown), *rooms, *parts_lines(plan.metrics.left_out)])
+
+
+def coverage_shown(metrics: Metrics | TeamMetrics) -> dict[str, str]:
+    if metrics.floor_coverage is None or metrics.coverage is None:
+        return {}
+    return {"covered": describe_coverage(metrics.floor_coverage, metrics.coverage)}
+
+
+def headed(shown: dict[str, str]) -> list[str]:
+    return [f"{heading:<13}{value}" for heading, value in shown.items()]
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    """The lines of a table, with its first column to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+        for name, *cells in rows
+    ]
+
+
+def parts_lines(parts: Sequence[object]) -> list[str]:
+    return ["The largest parts left out:", *(f"  {part}" for part in parts)] if parts else []
 
 
 def table(plans: list[Plan]) -> str:
@@ -80,27 +103,23 @@ def table(plans: list[Plan]) -> str:
     rows = [["algorithm", *headings]]
     for plan, row in zip(plans, shown, strict=True):
         rows.append([plan.settings.algorithm, *(row.get(heading, "-") for heading in headings)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        for name, *cells in rows
-    ]
+    lines = aligned(rows)
     if "covered" in headings:
         lines.append('"covered" is a share of all free floor; the next, of what the tool reaches.')
-    return "\n".join([*lines, *left_out_lines(plans)])
+    return "\n".join([*lines, *_left_out_lines(plans)])
 
 
-def left_out_lines(plans: list[Plan]) -> list[str]:
+def _left_out_lines(plans: list[Plan]) -> list[str]:
     """The largest parts that are not covered. One that several plans share is listed once."""
     algorithms_of: dict[LeftOut, list[str]] = {}
     for plan in plans:
         for part in plan.metrics.left_out[: None if len(plans) == 1 else PARTS_FOR_EACH_PLAN]:
             algorithms_of.setdefault(part, []).append(plan.settings.algorithm)
-    lines = ["The largest parts left out:"] if algorithms_of else []
+    lines = []
     for part in sorted(algorithms_of, key=lambda part: -part.area):
         by = f" ({', '.join(algorithms_of[part])})" if len(plans) > 1 else ""
-        lines.append(f"  {part}{by}")
-    return lines
+        lines.append(f"{part}{by}")
+    return parts_lines(lines)
 
 
 def _shown(plan: Plan) -> dict[str, str]:
@@ -126,22 +145,52 @@ class Outputs:
 
     def write(self, plans: list[Plan], backdrop: dict[str, Any], **more: Any) -> None:
         """`backdrop` is what the picture shows, and `more` goes into a plan's JSON file."""
-        contents = {}
-        if self.data:
-            as_json = self.data.suffix.lower() == ".json"
-            if self.is_table:
-                text = _table_file(plans, as_json)
-            else:
-                text = _plan_file(plans[0], as_json, more)
-            contents[self.data] = text.encode()
+        text = ""
+        if self.data and self.is_table:
+            text = _table_file(plans, self._is_json)
+        elif self.data:
+            text = json.dumps(_as_dict(plans[0]) | more) if self._is_json else _plan_csv(plans[0])
+        self._write(text, plans, backdrop, plans[0].covered)
+
+    def write_team(
+        self,
+        team: TeamPlan,
+        backdrop: dict[str, Any],
+        of_each: Sequence[dict[str, Any]] = (),
+        **more: Any,
+    ) -> None:
+        """The same for several robots. `of_each` has more keys for each robot's entry."""
+        text = ""
+        if self.data and self._is_json:
+            extras = of_each or [{}] * len(team.plans)
+            robots = [
+                _as_dict(plan) | extra for plan, extra in zip(team.plans, extras, strict=True)
+            ]
+            text = json.dumps({"robots": robots, "metrics": team.metrics.as_dict(), **more})
+        elif self.data:
+            text = _team_csv(team)
+        self._write(text, team, backdrop, team.covered)
+
+    @property
+    def _is_json(self) -> bool:
+        return self.data is not None and self.data.suffix.lower() == ".json"
+
+    def _write(
+        self,
+        text: str,
+        plans: list[Plan] | TeamPlan,
+        backdrop: dict[str, Any],
+        covered: GridMap | None,
+    ) -> None:
+        contents = {self.data: text.encode()} if self.data else {}
         if self.image:
             from ..render import Backdrop, picture  # matplotlib takes half a second to load
 
             contents[self.image] = picture(
                 Backdrop(**backdrop), plans, self.image.suffix[1:].lower()
             )
-        if self.covered and plans[0].covered:
-            contents |= map_files(plans[0].covered, self.covered, self.covered.with_suffix(".pgm"))
+        if self.covered and covered:
+            contents |= map_files(covered, self.covered, self.covered.with_suffix(".pgm"))
         write_files(contents)
 
     def announce(self) -> None:
@@ -165,13 +214,24 @@ def refuse_overwriting(outputs: Iterable[Path], sources: list[Path]) -> None:
             )
 
 
-def _plan_file(plan: Plan, as_json: bool, more: dict[str, Any]) -> str:
+def _as_dict(plan: Plan) -> dict[str, Any]:
     poses, working = plan.poses.tolist(), plan.working.tolist()
-    if as_json:
-        metrics = plan.metrics.as_dict()
-        return json.dumps({"poses": poses, "working": working, "metrics": metrics, **more})
-    rows = [[*pose, int(is_on)] for pose, is_on in zip(poses, [*working, False], strict=True)]
-    return _csv([["x", "y", "yaw", "working"], *rows])
+    return {"poses": poses, "working": working, "metrics": plan.metrics.as_dict()}
+
+
+def _pose_rows(plan: Plan) -> list[list[Any]]:
+    poses, working = plan.poses.tolist(), plan.working.tolist()
+    return [[*pose, int(is_on)] for pose, is_on in zip(poses, [*working, False], strict=True)]
+
+
+def _plan_csv(plan: Plan) -> str:
+    return _csv([POSE_COLUMNS, *_pose_rows(plan)])
+
+
+def _team_csv(team: TeamPlan) -> str:
+    """Robots are numbered from 1."""
+    rows = [[n, *row] for n, plan in enumerate(team.plans, start=1) for row in _pose_rows(plan)]
+    return _csv([["robot", *POSE_COLUMNS], *rows])
 
 
 def _table_file(plans: list[Plan], as_json: bool) -> str:

@@ -62,6 +62,10 @@ class Parameters:
         except InvalidSetting as error:
             raise InvalidSetting(f"{self._file}: {error}") from None
 
+    @property
+    def file(self) -> Path | None:
+        return self._file
+
     def report_unused(self) -> None:
         """Refuse a misspelt name, and list the others. Call it when all options have been made."""
         unused = []
@@ -79,3 +83,9 @@ class Parameters:
         if unused and self._file and self._file.parent != robots_folder():
             listed = ", ".join(dict.fromkeys(unused))
             print(f"bfsdfs: {self._file}: this command has no use for {listed}", file=sys.stderr)
+
+
+def report_unused(all_parameters: list[Parameters]) -> None:
+    """Once for each file, however many robots it describes."""
+    for parameters in {each.file: each for each in all_parameters}.values():
+        parameters.report_unused()

@@ -19,7 +19,8 @@ from .tiles import symmetric_matrix
 LEAST_HELP = 15.0  # seconds of work, for less than which a robot does not join the others
 STEERING = 1.0  # seconds of border that growth gives up to stay a metre nearer to where it began
 SMALLER_SIDE = 1 / 3  # of the robots, at least, as far as whole robots allow
-BALANCING_ROUNDS = 6
+BALANCING_ROUNDS = 3
+TRIES_A_ROBOT = 4  # to relieve a slow robot, after those rounds
 EVEN_ENOUGH = 0.005  # of the robots' mean time
 FRAGMENT = 0.15  # of a share; a smaller piece that lies apart from the rest goes to a neighbour
 
@@ -56,18 +57,20 @@ class Partition:
                 return
             robots = np.delete(robots, np.where(work > 0, work, np.inf).argmin())
 
-    def times(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each robot's seconds of travel to its share, and of work in it."""
-        count, owners, links = len(self.rates), self.owners, self._links
-        is_cut = owners[links.row] != owners[links.col]
-        cuts = np.bincount(owners[links.row[is_cut]], links.data[is_cut], count)
-        work = (np.bincount(owners, self.graph.seconds, count) + cuts / 2) / self.rates
-        travel, pieces = np.zeros(count), self._pieces()
-        for robot in np.unique(owners):
-            own = np.flatnonzero(owners == robot)
-            travel[robot] = self.ways[robot, own].min()
-            work[robot] += _metres_between(self.graph, own, pieces[own]) / self.speeds[robot]
-        return travel, work
+    def times(self) -> np.ndarray:
+        """Two rows: each robot's seconds of travel to its share, and of work in it."""
+        return np.array([self._times_of(robot) for robot in range(len(self.rates))]).T
+
+    def _times_of(self, robot: int) -> tuple[float, float]:
+        is_own = self.owners == robot
+        own = np.flatnonzero(is_own)
+        if not len(own):
+            return 0.0, 0.0
+        cuts = self.graph.cuts[own]
+        work = self.graph.seconds[own].sum() + (cuts @ ~is_own).sum() / 2
+        pieces = csgraph.connected_components(cuts[:, own], directed=False)[1]
+        hops = _metres_between(self.graph, own, pieces) / self.speeds[robot]
+        return self.ways[robot, own].min(), work / self.rates[robot] + hops
 
     # 1. Who helps
 
@@ -148,71 +151,99 @@ class Partition:
     # 3. Balancing
 
     def balance(self, busy: np.ndarray, cancel: Cancel) -> None:
-        """Move borders while that brings the slowest robot's time down."""
-        best, least = self.owners.copy(), self._totals(busy).max()
+        """Move borders, first those of all robots at once, and then those of the slowest."""
+        totals = self._totals(busy)
+        tried = [(self.owners.copy(), totals)]
         for _ in range(BALANCING_ROUNDS):
             stop_if_cancelled(cancel)
-            self._give_away_fragments()
-            has_moved = self._pass_work_on(self._totals(busy))
-            if (slowest := self._totals(busy).max()) < least:
-                best, least = self.owners.copy(), slowest
-            if not has_moved:
+            if self._give_away_fragments():
+                totals = self._totals(busy)
+            self._pass_work_on(totals)
+            if np.array_equal(self.owners, tried[-1][0]):
                 break
-        self.owners = best
+            totals = self._totals(busy)
+            tried.append((self.owners.copy(), totals))
+        # The sum of a high power is least where the times are short and even.
+        self.owners, totals = min(tried, key=lambda each: (each[1] ** 4).sum())
+        self._relieve_slowest(totals, busy, cancel)
+
+    def _relieve_slowest(self, totals: np.ndarray, busy: np.ndarray, cancel: Cancel) -> None:
+        """Even out the slowest robot with a neighbour, and keep that only if it helps."""
+        failed: set[tuple[int, int]] = set()
+        for _ in range(TRIES_A_ROBOT * len(totals)):
+            stop_if_cancelled(cancel)
+            slow = int(totals.argmax())
+            beside = np.unique(self.owners[self.graph.cuts[self.owners == slow].indices])
+            quicker = beside[totals[beside] < (1 - 2 * EVEN_ENOUGH) * totals[slow]].tolist()
+            untried = [other for other in quicker if (slow, other) not in failed]
+            if not untried:
+                return
+            quick, before = min(untried, key=lambda other: totals[other]), self.owners.copy()
+            pair = [slow, quick]
+            self._hand_over(
+                slow, quick, (totals[slow] - totals[quick]) / (1 / self.rates[pair]).sum()
+            )
+            after = busy[pair] + [sum(self._times_of(robot)) for robot in pair]
+            if after.max() < totals[slow]:
+                totals[pair] = after
+            else:
+                self.owners = before
+                failed.add((slow, quick))
 
     def _totals(self, busy: np.ndarray) -> np.ndarray:
         travel, work = self.times()
         return np.where(work > 0, busy + travel + work, 0.0)
 
-    def _pass_work_on(self, totals: np.ndarray) -> bool:
+    def _pass_work_on(self, totals: np.ndarray) -> None:
         """Even out the times, along a spanning tree of the longest borders between shares."""
         borders = self._borders(self.owners, len(totals))
         borders.data = 1 / borders.data
         tree = csgraph.minimum_spanning_tree(borders)
         robots, parents = csgraph.breadth_first_order(tree, totals.argmax(), directed=False)
         mean = np.average(totals[robots], weights=self.rates[robots])
-        excess, before = (totals - mean) * self.rates, self.owners.copy()
+        excess = (totals - mean) * self.rates
         for robot in robots[:0:-1]:  # the leaves first
             parent = parents[robot]
             excess[parent] += excess[robot]
             if abs(excess[robot]) > EVEN_ENOUGH * mean * self.rates[robot]:
                 giver, taker = (robot, parent) if excess[robot] > 0 else (parent, robot)
                 self._hand_over(giver, taker, abs(excess[robot]))
-        return not np.array_equal(before, self.owners)
 
     def _hand_over(self, giver: int, taker: int, seconds: float) -> None:
         nodes = np.flatnonzero(self.owners == giver)
         held = self.graph.cuts[nodes] @ (self.owners == taker)
-        if not held.any():
-            return
         graph = self.graph.part(nodes)
-        reluctance = STEERING * graph.metres_from(np.flatnonzero(held))
+        if held.any():
+            metres = graph.metres_from(np.flatnonzero(held))
+        else:  # a third robot has just taken the floor where the two met
+            metres = self.graph.metres_from(np.flatnonzero(self.owners == taker))[nodes]
+        reluctance = STEERING * metres
         order = growth_order(graph, held, reluctance, 2 * seconds)
         done = np.r_[0, np.cumsum(graph.seconds[order])]
         costs = np.abs(done - seconds) + cut_after_each(graph, held, order) / 2
         self.owners[nodes[order[: costs[:-1].argmin()]]] = taker
 
-    def _give_away_fragments(self) -> None:
-        pieces = self._pieces()
+    def _give_away_fragments(self) -> bool:
+        """Returns whether there were any."""
+        pieces = _pieces(self.graph, self.owners)
         sizes = np.bincount(pieces, self.graph.seconds)
         owners = np.zeros(len(sizes), dtype=int)
         owners[pieces] = self.owners
         largest = np.zeros(len(self.rates))
         np.maximum.at(largest, owners, sizes)
         borders = self._borders(pieces, len(sizes))
-        for piece in np.flatnonzero(sizes < FRAGMENT * largest[owners]):
+        fragments = np.flatnonzero(sizes < FRAGMENT * largest[owners])
+        for piece in fragments:
             if borders[piece].nnz:
                 owners[piece] = owners[borders[piece].argmax()]
         self.owners = owners[pieces]
+        return len(fragments) > 0
 
     def _borders(self, groups: np.ndarray, count: int) -> csr_matrix:
         """The cost of the border between each two groups of nodes."""
         pairs = np.column_stack([groups[self._links.row], groups[self._links.col]])
         is_between = pairs[:, 0] < pairs[:, 1]
         return symmetric_matrix(pairs[is_between], self._links.data[is_between], count)
-
-    def _pieces(self) -> np.ndarray:
-        return _pieces(self.graph, self.owners)
 
 
 def _orders(graph: FloorGraph) -> Iterator[np.ndarray]:

@@ -31,11 +31,19 @@ class Tiles:
     """
 
     def __init__(
-        self, grid: CoverageGrid, side: float, sweep_angle: float | str, rooms: np.ndarray | None
+        self,
+        grid: CoverageGrid,
+        core: np.ndarray,
+        side: float,
+        sweep_angle: float | str,
+        rooms: np.ndarray | None,
     ) -> None:
-        """`side` is in metres, and `sweep_angle` is the setting. No tile spans two `rooms`."""
+        """The squares are laid on the `core` cells, and other floor goes with the nearest of those.
+
+        `side` is in metres, and `sweep_angle` is the setting. No tile spans two `rooms`.
+        """
         cspace = grid.cspace
-        walls = [chain[:-1].astype(int) for chain in trace_edges(grid.region) if len(chain) > 3]
+        walls = [chain[:-1].astype(int) for chain in trace_edges(core) if len(chain) > 3]
         self._wall_cells = np.vstack([np.empty((0, 2), dtype=int), *walls])
         span = max(round(2 * grid.reach), 1)
         self._bends = np.concatenate([[], *(_bends(wall, span) for wall in walls)])
@@ -46,12 +54,12 @@ class Tiles:
         cos, sin = math.cos(angle), math.sin(angle)
         self._axes = np.array([[cos, -sin], [sin, cos]]) * cspace.resolution
         # Squares begin where the tool's edge runs along the first wall, as lanes do.
-        self._corner = (edge_cells(grid.region) @ self._axes).min(axis=0)
+        self._corner = (edge_cells(core) @ self._axes).min(axis=0)
         self._corner -= min(grid.tool_width, side) / 2
 
         self.labels = np.zeros(cspace.shape, dtype=np.int32)
-        box = widened(bounding_box(grid.region), math.ceil(grid.reach) + 2, cspace.shape)
-        squares = self._squares(box) * grid.region[box]
+        box = widened(bounding_box(core), 1, cspace.shape)
+        squares = self._squares(box) * core[box]
         labels = _connected_pieces(squares, None if rooms is None else rooms[box])
         self.count = int(labels.max())
         self.centres = self._centres(labels, box)

@@ -3,17 +3,14 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from .._kernels import Cancel
-from ..coverage.grid import CoverageGrid, count_all_samples
 from ..coverage.job import Progress
-from ..coverage.left_out import LeftOut, parts_left_out
-from ..errors import Cancelled, PlanningError
-from ..model.geometry import Point, step_lengths, wrap
+from ..errors import Cancelled, InvalidSetting, PlanningError
+from ..model.geometry import Point
 from ..model.gridmap import GridMap
 from ..model.path import Path
 from ..model.room import Room
@@ -21,47 +18,18 @@ from ..model.zones import Zone
 from ..planning.plan import Plan
 from ..planning.planner import Planner
 from ..planning.request import World
+from ..settings import Settings
 from .floor import SharedFloor
 from .share import Share
 from .team import Teammate, check_team, robot_names
+from .team_plan import TeamMetrics, TeamPlan, seconds_at_poses
+
+__all__ = ["TeamMetrics", "TeamPlan", "cover_together"]
 
 CORRECTIONS = 4  # times that the shares are corrected by their plans, at most
 MOST_REPLANNED = 60_000  # tool widths squared that all corrections together may plan again
+SHAPED_EFFORT = 10  # planning for a robot that is not round takes about so many times as long
 EVEN_ENOUGH = 1.015  # the slowest robot's time, over the mean
-
-
-@dataclass(frozen=True)
-class TeamMetrics:
-    """Metres, seconds and m², of all robots together. The names are those of `Metrics`."""
-
-    robots: int
-    length: float
-    estimated_time: float  # of the slowest robot, with nothing in its way
-    robot_times: tuple[float, ...]
-    planning_time: float
-    coverage: float  # share of the floor that any of the robots can reach
-    floor_coverage: float
-    reachable_area: float
-    missed_area: float
-    unreachable_area: float
-    free_area: float
-    left_out: tuple[LeftOut, ...]
-    target_found: bool | None = None
-
-    def as_dict(self) -> dict[str, Any]:
-        figures = vars(self) | {"left_out": "; ".join(map(str, self.left_out)) or None}
-        return {name: value for name, value in figures.items() if value is not None}
-
-
-@dataclass(frozen=True, eq=False)
-class TeamPlan:
-    """A plan and a share for each robot. A plan's figures of coverage are those of its share."""
-
-    plans: tuple[Plan, ...]
-    shares: tuple[Share, ...]
-    metrics: TeamMetrics
-    covered: GridMap  # these two are as in a Plan
-    uncovered: GridMap
 
 
 def cover_together(
@@ -82,6 +50,8 @@ def cover_together(
     """
     began, cancel = time.perf_counter(), cancel or Cancel()
     check_team(team)
+    if len({mate.settings.rooms for mate in team}) > 1:
+        raise InvalidSetting("the robots share one job, so their settings must name the same rooms")
     for mate in team:
         mate.settings.algorithm_for("coverage")
     if isinstance(place, Planner):
@@ -94,48 +64,10 @@ def cover_together(
         plans = planner.plans(shares, target)
         is_found = any(plan.metrics.target_found for plan in plans)
         plans = _until_found(plans) if is_found else plans
-    return measure_together(floor.grid, plans, shares, began, is_found)
-
-
-def measure_together(
-    floor: CoverageGrid,
-    plans: Sequence[Plan],
-    shares: Sequence[Share],
-    began: float,
-    target_found: bool | None = None,
-) -> TeamPlan:
-    """Count what some plans cover. This uses up the grid."""
-    for plan in plans:
-        _cover(floor, plan)
-    plans = [
-        _with_own_figures(plan, share, floor) for plan, share in zip(plans, shares, strict=True)
-    ]
-    times = tuple(plan.metrics.estimated_time for plan in plans)
-    metrics = TeamMetrics(
-        robots=len(plans),
-        length=sum(plan.length for plan in plans),
-        estimated_time=max(times),
-        robot_times=times,
-        coverage=floor.coverage,
-        floor_coverage=floor.floor_coverage,
-        reachable_area=floor.coverable_area,
-        missed_area=floor.missed_area,
-        unreachable_area=floor.unreachable_area,
-        free_area=floor.free_area,
-        left_out=parts_left_out(floor),
-        target_found=target_found,
-        planning_time=time.perf_counter() - began,
+    seconds = time.perf_counter() - began
+    return TeamPlan.of(
+        plans, floor.grid, shares=shares, planning_time=seconds, target_found=is_found
     )
-    return TeamPlan(
-        tuple(plans), tuple(shares), metrics, floor.covered_grid(), floor.uncovered_grid()
-    )
-
-
-def seconds_at_poses(plan: Plan) -> np.ndarray:
-    """About when the robot is at each pose of its plan."""
-    turns = np.abs(wrap(np.diff(plan.poses[:, 2])))
-    seconds = np.r_[0, np.cumsum(plan.settings.robot.driving_time(step_lengths(plan.poses), turns))]
-    return seconds * plan.metrics.estimated_time / (seconds[-1] or 1.0)
 
 
 class _TeamPlanner:
@@ -164,10 +96,10 @@ class _TeamPlanner:
             working = times[[bool(share) for share in shares]]
             if not len(working) or working.max() <= EVEN_ENOUGH * working.mean():
                 break
-            division.correct(times, self._cancel)
+            division.correct(times)
             shares = [allotment.share for allotment in division.allotments()]
             to_spend -= sum(
-                share.area / mate.settings.tool_width**2
+                _planning_effort(share, mate.settings)
                 for index, (mate, share) in enumerate(zip(self._team, shares, strict=True))
                 if (index, share, False) not in self._known
             )
@@ -222,6 +154,10 @@ def _errors_of(name: str) -> Iterator[None]:
         raise type(error)(f"{name}: {error}") from None
 
 
+def _planning_effort(share: Share, settings: Settings) -> float:
+    return share.area / settings.tool_width**2 * (1 if settings.robot.is_round else SHAPED_EFFORT)
+
+
 def _times(plans: Sequence[Plan]) -> np.ndarray:
     return np.array([plan.metrics.estimated_time for plan in plans])
 
@@ -237,27 +173,3 @@ def _until_found(plans: list[Plan]) -> list[Plan]:
         figures = plan.figures | {"target_found": plan is first}
         cut.append(Plan(part.poses, part.purposes, plan.settings, figures))
     return cut
-
-
-def _cover(grid: CoverageGrid, plan: Plan) -> None:
-    robot, frame = plan.settings.robot, grid.cspace.frame
-    if not plan.working.any():
-        return
-    line = Path(frame.to_cells(robot.tool_at(plan.poses)), plan.purposes).corners()
-    starts, ends = line.poses[:-1][line.working], line.poses[1:][line.working]
-    grid.clear_along(grid.missing, starts, ends, robot.tool_width / 2 / frame.resolution)
-    grid.missed_area = grid.area(count_all_samples(grid.missing))
-
-
-def _with_own_figures(plan: Plan, share: Share, grid: CoverageGrid) -> Plan:
-    """The planner's own figures count the others' floor round the share as covered."""
-    kept = ("nodes_expanded", "planning_time", "overlap", "target_found")
-    figures = {name: plan.figures[name] for name in kept if name in plan.figures}
-    if share:
-        left, low = np.rint(grid.cspace.frame.to_cells(share.frame.to_metres((0, 0)))).astype(int)
-        box, cells = np.s_[low : low + share.rows, left : left + share.columns], share.cells
-        reachable = grid.area(count_all_samples(grid.coverable[box][cells]))
-        missed = grid.area(count_all_samples(grid.missing[box][cells]))
-        figures |= {"coverage": 1 - missed / reachable}
-        figures |= {"reachable_area": reachable, "missed_area": missed}
-    return Plan(plan.poses, plan.purposes, plan.settings, figures)

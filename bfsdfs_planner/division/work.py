@@ -19,10 +19,41 @@ BEND_RADIANS = 0.9  # for each radian by which a wall bends
 TURNS_A_CUT_LANE = 0.75  # U-turns for each lane that a border cuts
 WALK_FACTOR = 2.2  # a branching walk takes about so many times as long as a sweep
 
-# Metres driven for each metre of border that runs along the lanes. Most of it is what the last
+# Metres driven for each metre of border that runs along the lanes. Half of it is what the last
 # lanes waste, and the rest keeps shares compact.
-ALONG_LANES = 1.0
+ALONG_LANES = 1.3
 DOOR_DISCOUNT = 0.1  # the share of its cost that a border keeps where it is a room's border too
+
+
+@dataclass(frozen=True)
+class TileWork:
+    """What there is to do in each tile."""
+
+    areas: np.ndarray  # m²
+    edges: np.ndarray  # metres of the floor's edge
+    bends: np.ndarray  # radians by which the walls bend
+
+    @staticmethod
+    def of(tiles: Tiles, grid: CoverageGrid, box: Box, cells: np.ndarray) -> "TileWork":
+        """For the `cells` of a box of the grid."""
+        labels, samples = tiles.labels[box], count_samples(grid.coverable[box][cells])
+        areas = np.bincount(labels[cells] - 1, samples, tiles.count) * grid.area(1)
+        edges = np.bincount(labels[cells & ~interior(cells)] - 1, minlength=tiles.count)
+        return TileWork(areas, edges * grid.cspace.resolution, tiles.bends_on(box, cells))
+
+    def on(self, tiles: np.ndarray) -> "TileWork":
+        return TileWork(self.areas[tiles], self.edges[tiles], self.bends[tiles])
+
+    def seconds(self, settings: Settings) -> np.ndarray:
+        robot, lanes = settings.robot, self.areas / _lane_width(settings)
+        seconds = (lanes + EDGE_METRES * self.edges) / robot.max_speed
+        seconds += BEND_RADIANS * self.bends * _seconds_a_radian(robot)
+        return seconds * (WALK_FACTOR if find_algorithm(settings.algorithm).visits_cells else 1)
+
+    def seconds_along(self, tiles: np.ndarray, settings: Settings) -> float:
+        """For one pass along the walls in some tiles."""
+        metres, radians = self.edges[tiles].sum(), self.bends[tiles].sum()
+        return metres / settings.max_speed + radians * _seconds_a_radian(settings.robot)
 
 
 @dataclass(frozen=True)
@@ -34,9 +65,7 @@ class Workload:
 
     tiles: np.ndarray
     centres: np.ndarray
-    areas: np.ndarray  # m²
-    edges: np.ndarray  # metres of the floor's edge
-    bends: np.ndarray  # radians by which the walls bend
+    work: TileWork
     links: np.ndarray  # metres driven to each node across floor that has no work
     pairs: np.ndarray
     gaps: np.ndarray  # the metres from one of a pair to the other
@@ -44,12 +73,8 @@ class Workload:
     across_lanes: np.ndarray  # how likely it is that lanes cross that border, from 0 to 1
 
     @staticmethod
-    def of(tiles: Tiles, grid: CoverageGrid, box: Box, cells: np.ndarray) -> "Workload":
-        """The work on the `cells` of a box of the grid."""
-        labels, resolution = tiles.labels[box], grid.cspace.resolution
-        samples = count_samples(grid.coverable[box][cells])
-        areas = np.bincount(labels[cells] - 1, samples, tiles.count) * grid.area(1)
-        edges = np.bincount(labels[cells & ~interior(cells)] - 1, None, tiles.count) * resolution
+    def of(tiles: Tiles, work: TileWork, is_chosen: np.ndarray) -> "Workload":
+        areas = work.areas * is_chosen
         chosen = np.flatnonzero(areas)
         node_of = np.cumsum(areas > 0) - 1
 
@@ -78,9 +103,7 @@ class Workload:
         return Workload(
             tiles=chosen,
             centres=tiles.centres[chosen],
-            areas=areas[chosen],
-            edges=edges[chosen],
-            bends=tiles.bends_on(box, cells)[chosen],
+            work=work.on(chosen),
             links=_links_between_patches(pairs, gaps * (fill == 0), len(chosen)),
             pairs=pairs,
             gaps=gaps,
@@ -90,12 +113,7 @@ class Workload:
 
     def seconds(self, settings: Settings) -> np.ndarray:
         """The time that a robot takes for each node."""
-        robot, lanes = settings.robot, self.areas / _lane_width(settings)
-        seconds = (lanes + EDGE_METRES * self.edges) / robot.max_speed
-        seconds += BEND_RADIANS * self.bends * _seconds_a_radian(robot)
-        if find_algorithm(settings.algorithm).visits_cells:
-            seconds *= WALK_FACTOR
-        return seconds + self.links / robot.max_speed
+        return self.work.seconds(settings) + self.links / settings.max_speed
 
     def cut_seconds(self, settings: Settings) -> csr_matrix:
         """For each pair, the time that it adds in all to give its nodes to different robots."""

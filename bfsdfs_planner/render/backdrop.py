@@ -16,14 +16,16 @@ from matplotlib.transforms import Affine2D
 from shapely.geometry import Polygon
 
 from ..coverage.grid import MISSED, OUT_OF_REACH
-from ..coverage.metrics import describe_coverage
+from ..coverage.metrics import Metrics, describe_coverage
 from ..cspace.obstacles import forbidden, wall_value
+from ..division.team_plan import TeamMetrics
 from ..maps.scene import cells_to_show
 from ..model.floor_plan import FloorPlan
 from ..model.geometry import Point
 from ..model.gridmap import INSCRIBED, UNKNOWN, GridMap, project
 from ..model.zones import Zone, polygons_in
 from ..planning.plan import Plan
+from ..settings import Settings
 from ..support import colours
 
 PANEL_INCHES = {1: 7.0, 2: 5.0}  # the longer side, by panels in a row; else 4
@@ -50,31 +52,50 @@ class Backdrop:
     things: Sequence[tuple[str, np.ndarray]] = ()  # not as on the map: a kind, and two corners
     via: Sequence[Point] = ()  # the goals that come before `goal`
     floor_plan: FloorPlan = field(default_factory=FloorPlan)
+    job: str = ""  # for the title, if the job is not called by its algorithm
+    team_goals: Sequence[Point] = ()  # one for each of several robots
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """What one panel is about: a plan, or those of a team."""
+
+    heading: str
+    settings: Settings
+    points: np.ndarray  # that must be in view
+    metrics: Metrics | TeamMetrics
+    uncovered: GridMap | None
+
+    @staticmethod
+    def of(plan: Plan, job: str) -> "Subject":
+        heading = f"{job or plan.settings.algorithm}: {plan.length:.1f} m"
+        return Subject(heading, plan.settings, plan.poses[:, :2], plan.metrics, plan.uncovered)
 
 
 class Sheet:
-    """A figure with the backdrop drawn in one panel for each plan."""
+    """A figure with the backdrop drawn in one panel for each subject."""
 
-    def __init__(self, backdrop: Backdrop, plans: Sequence[Plan], dpi: int) -> None:
-        self.backdrop = backdrop
+    def __init__(self, backdrop: Backdrop, subjects: Sequence[Subject], dpi: int) -> None:
+        self.backdrop, self.subjects = backdrop, subjects
         self._legend: dict[str, Artist] = {}
-        self._low, self._high = known_bounds(backdrop.grid_map, plans)
-        columns = len(plans) if len(plans) <= 3 else 2 if len(plans) == 4 else 3
-        rows = math.ceil(len(plans) / columns)
+        self._low, self._high = known_bounds(backdrop.grid_map, subjects)
+        columns = len(subjects) if len(subjects) <= 3 else 2 if len(subjects) == 4 else 3
+        rows = math.ceil(len(subjects) / columns)
         extent = self._high - self._low
         width, height = (extent / extent.max() * PANEL_INCHES.get(columns, 4.0)).clip(2)
         notes = [
-            _notes(plan, int(max(width, 6 / columns) * NOTE_LETTERS_AN_INCH)) for plan in plans
+            _notes(subject, int(max(width, 6 / columns) * NOTE_LETTERS_AN_INCH))
+            for subject in subjects
         ]
         self._note_lines = max(map(len, notes))
         height += self._note_lines * NOTE_LINE_INCHES + (0.4 if self._note_lines else 0)
         size = (max(columns * (width + 0.7), 6.5), rows * (height + 0.9) + 0.6)
         self.figure = Figure(figsize=size, dpi=dpi)
         self.canvas = FigureCanvasAgg(self.figure)
-        self.panels = [self.figure.add_subplot(rows, columns, i + 1) for i in range(len(plans))]
-        for panel, plan, lines in zip(self.panels, plans, notes, strict=True):
-            self._draw_map(panel, plan)
-            self._write_title(panel, plan, lines)
+        self.panels = [self.figure.add_subplot(rows, columns, i + 1) for i in range(len(subjects))]
+        for panel, subject, lines in zip(self.panels, subjects, notes, strict=True):
+            self._draw_map(panel, subject)
+            self._write_title(panel, subject, lines)
 
     def add_to_legend(
         self, label: str, colour: str, marker: str = "", line: Literal["", "-", ":"] = ""
@@ -86,25 +107,26 @@ class Sheet:
         self, panel: Axes, grid_map: GridMap, layers: dict[str, tuple[str, np.ndarray]]
     ) -> None:
         for label in paint(panel, grid_map, layers):
-            self.add_to_legend(label, layers[label][0], "s")
+            if label:
+                self.add_to_legend(label, layers[label][0], "s")
 
-    def paint_uncovered(self, panel: Axes, plan: Plan) -> None:
-        if plan.uncovered is not None:
-            cells = plan.uncovered.cells
+    def paint_uncovered(self, panel: Axes, subject: Subject) -> None:
+        if subject.uncovered is not None:
+            cells = subject.uncovered.cells
             layers = {"out of reach": (colours.OUT_OF_REACH, cells == OUT_OF_REACH)}
-            if not plan.metrics.target_found:
+            if not subject.metrics.target_found:
                 layers["missed"] = (colours.MISSED, cells == MISSED)
-            self.paint(panel, plan.uncovered, layers)
-        for part in plan.metrics.left_out:
+            self.paint(panel, subject.uncovered, layers)
+        for part in subject.metrics.left_out:
             if part.blocked_at is not None:
                 panel.plot(*part.blocked_at, "X", color=colours.GOAL, ms=9, mec="white", zorder=5)
                 self.add_to_legend("way blocked", colours.GOAL, "X")
 
-    def mark_ends(self, panel: Axes, plan: Plan) -> list[Line2D]:
+    def mark_ends(self, panel: Axes, start: Point | None) -> list[Line2D]:
         """Mark the start, the goals and the fire."""
         pins = []
         for label, point, colour, marker in (
-            ("start", plan.poses[0], colours.START, "o"),
+            ("start", start, colours.START, "o"),
             *(("goal", point, colours.GOAL, "o") for point in self.backdrop.via),
             ("goal", self.backdrop.goal, colours.GOAL, "o"),
             ("fire", self.backdrop.target, colours.FIRE, "^"),
@@ -133,8 +155,12 @@ class Sheet:
         panel.apply_aspect()
         return float(panel.bbox.width / (self._high[0] - self._low[0]) * 72 / self.figure.dpi)
 
-    def _draw_map(self, panel: Axes, plan: Plan) -> None:
-        grid_map, keepout, settings = self.backdrop.grid_map, self.backdrop.keepout, plan.settings
+    def _draw_map(self, panel: Axes, subject: Subject) -> None:
+        grid_map, keepout, settings = (
+            self.backdrop.grid_map,
+            self.backdrop.keepout,
+            subject.settings,
+        )
         layers = {"unknown": (colours.UNKNOWN, grid_map.cells == UNKNOWN)}
         if keepout is not None:
             mask = forbidden(keepout)
@@ -154,8 +180,8 @@ class Sheet:
         self._legend |= draw_floor_plan(panel, self.backdrop.floor_plan)
         panel.set(xlabel="x (m)", ylabel="y (m)", aspect="equal", anchor="N")
 
-    def _write_title(self, panel: Axes, plan: Plan, notes: list[str]) -> None:
-        title, metrics = f"{plan.settings.algorithm}: {plan.length:.1f} m", plan.metrics
+    def _write_title(self, panel: Axes, subject: Subject, notes: list[str]) -> None:
+        title, metrics = subject.heading, subject.metrics
         if metrics.coverage is not None and metrics.floor_coverage is not None:
             gap = " " if len(self.panels) == 1 else "\n"
             shares = describe_coverage(metrics.floor_coverage, metrics.coverage)
@@ -248,15 +274,15 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def _notes(plan: Plan, letters: int) -> list[str]:
+def _notes(subject: Subject, letters: int) -> list[str]:
     """The lines under a title, which name the largest parts left out."""
-    parts = plan.metrics.left_out[:PARTS_IN_TITLE]
+    parts = subject.metrics.left_out[:PARTS_IN_TITLE]
     return [line for part in parts for line in textwrap.wrap(f"Left out: {part}", letters)]
 
 
-def known_bounds(grid_map: GridMap, plans: Sequence[Plan]) -> tuple[np.ndarray, np.ndarray]:
+def known_bounds(grid_map: GridMap, subjects: Sequence[Subject]) -> tuple[np.ndarray, np.ndarray]:
     """A box round the plans and the floor, with its walls."""
-    points = [plan.poses[:, :2] for plan in plans]
+    points = [subject.points for subject in subjects]
     known = cells_to_show(grid_map)
     rows = np.flatnonzero(known.any(axis=1))
     first, last = known[rows].argmax(axis=1), known.shape[1] - known[rows, ::-1].argmax(axis=1)

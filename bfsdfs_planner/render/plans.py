@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from matplotlib import rc_context
@@ -13,10 +13,11 @@ from PIL import Image
 
 from ..model.geometry import distances_along, placed
 from ..model.path import Path
+from ..model.robot import Robot
 from ..model.search_tree import SearchTree
 from ..planning.plan import Plan
 from ..support import colours
-from .backdrop import Backdrop, Sheet
+from .backdrop import Backdrop, Sheet, Subject
 
 MAX_SEARCH_FRAMES, MAX_PATH_FRAMES, MAX_WALK_FRAMES = 60, 20, 120
 FRAME_MS, LAST_FRAME_MS = 80, 2500
@@ -24,10 +25,10 @@ NO_DITHER: Any = 0  # Image.Dither.NONE, which Humble's Pillow lacks
 
 
 def draw_still(backdrop: Backdrop, plans: Sequence[Plan], file_format: str) -> bytes:
-    sheet = Sheet(backdrop, plans, dpi=130)
+    sheet = Sheet(backdrop, [Subject.of(plan, backdrop.job) for plan in plans], dpi=130)
     explored = []
-    for panel, plan in zip(sheet.panels, plans, strict=True):
-        sheet.paint_uncovered(panel, plan)
+    for panel, subject, plan in zip(sheet.panels, sheet.subjects, plans, strict=True):
+        sheet.paint_uncovered(panel, subject)
         if plan.tree is not None and plan.uncovered is None:
             marks = node_marks(sheet, panel, "explored", colours.EXPLORED)
             explored.append((panel, plan.tree, marks))
@@ -35,11 +36,15 @@ def draw_still(backdrop: Backdrop, plans: Sequence[Plan], file_format: str) -> b
         for corners in plan.outlines():
             panel.fill(*corners.T, fill=False, ec=colours.ROBOT, lw=1, zorder=3)
             sheet.add_to_legend("body", colours.ROBOT, line="-")
-        sheet.mark_ends(panel, plan)
+        sheet.mark_ends(panel, plan.poses[0])
     sheet.lay_out()
     for panel, tree, marks in explored:
         fit_marks(sheet, panel, tree, marks)
         marks.set_data(*tree.points.T)
+    return save_still(sheet, file_format)
+
+
+def save_still(sheet: Sheet, file_format: str) -> bytes:
     file = io.BytesIO()
     with rc_context({"svg.hashsalt": "bfsdfs"}):  # the same plan gives the same file
         sheet.figure.savefig(file, format=file_format, metadata={"Date": None})
@@ -66,7 +71,7 @@ class PathLines:
 
     def __init__(self, sheet: Sheet, panel: Axes, plan: Plan) -> None:
         self.plan = plan
-        width = 2.2 if len(plan.poses) < 400 else 1.2 if plan.length < 1500 else 0.6
+        width = line_width(plan.length, len(plan.poses))
         self.lines: list[tuple[Line2D, np.ndarray]] = []
         for label, (colour, chosen) in plan.strokes().items():
             dashes: Literal["-", ":"] = ":" if colour == colours.TRAVEL else "-"
@@ -78,16 +83,53 @@ class PathLines:
     def show(self, first: int, last: int) -> list[Line2D]:
         """Set the lines to the part from one pose to another."""
         for line, chosen in self.lines:
-            kinds = chosen[first:last].astype(np.uint8)
-            part = Path(self.plan.poses[first : last + 1, :2], kinds).corners()
-            gaps = np.flatnonzero(part.purposes == 0) + 1
-            line.set_data(*np.insert(part.poses, gaps, np.nan, axis=0).T)
+            line.set_data(*line_along(self.plan.poses[first : last + 1], chosen[first:last]).T)
         return [line for line, _ in self.lines]
 
 
+def line_width(metres: float, poses: int) -> float:
+    return 2.2 if poses < 400 else 1.2 if metres < 1500 else 0.6
+
+
+def line_along(poses: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The corners of the chosen segments, with NaN in the gaps between them."""
+    part = Path(poses[:, :2], chosen.astype(np.uint8)).corners()
+    return np.insert(part.poses, np.flatnonzero(part.purposes == 0) + 1, np.nan, axis=0)
+
+
+class RobotMark:
+    """A robot in an animation: a disc, or its footprint."""
+
+    def __init__(self, panel: Axes, robot: Robot, colour: str) -> None:
+        self._robot = robot
+        self._disc = panel.plot([], [], "o", color=colour, mec="white")[0]
+        self._body = panel.fill([0], [0], color=colour, ec="white", visible=False)[0]
+
+    def fit(self, points_per_metre: float) -> None:
+        self._disc.set_markersize(max(2 * self._robot.radius * points_per_metre, 9))
+
+    def at(self, pose: np.ndarray) -> Artist:
+        if not self._robot.footprint:
+            self._disc.set_data(*pose[:2, None])
+            return self._disc
+        self._body.set(xy=placed(pose, self._robot.outline), visible=True)
+        return self._body
+
+
+class Animation(Protocol):
+    """One panel's frames."""
+
+    length: int
+
+    def fit(self) -> None:
+        """Size the marks, once the sheet is laid out."""
+
+    def artists(self, frame: int) -> tuple[list[Artist], list[Artist]]:
+        """What this frame adds for good, and what only it shows."""
+
+
 def animate(backdrop: Backdrop, plans: Sequence[Plan]) -> bytes:
-    """Each frame draws only what is new, so a long walk costs no more frames than a short one."""
-    sheet = Sheet(backdrop, plans, dpi=80)
+    sheet = Sheet(backdrop, [Subject.of(plan, backdrop.job) for plan in plans], dpi=80)
     most = max(
         (len(plan.tree.parents) for plan in plans if _is_search(plan) and plan.tree), default=1
     )
@@ -96,6 +138,11 @@ def animate(backdrop: Backdrop, plans: Sequence[Plan]) -> bytes:
         _PanelAnimation(sheet, panel, plan, rate)
         for panel, plan in zip(sheet.panels, plans, strict=True)
     ]
+    return record_gif(sheet, animations)
+
+
+def record_gif(sheet: Sheet, animations: Sequence[Animation]) -> bytes:
+    """Each frame draws only what is new, so a long walk costs no more frames than a short one."""
     sheet.lay_out()
     for animation in animations:
         animation.fit()
@@ -131,7 +178,7 @@ def _draw(sheet: Sheet, groups: Sequence[list[Artist]]) -> None:
 
 
 class _PanelAnimation:
-    """One panel's frames."""
+    """Any search, and then the drive."""
 
     def __init__(self, sheet: Sheet, panel: Axes, plan: Plan, rate: int) -> None:
         self.sheet, self.panel, self.plan, self.rate = sheet, panel, plan, rate
@@ -142,9 +189,8 @@ class _PanelAnimation:
             self.explored = node_marks(sheet, panel, "explored", colours.EXPLORED)
             self.frontier = node_marks(sheet, panel, "frontier", colours.FRONTIER)
         self.lines = PathLines(sheet, panel, plan)
-        self.pins = sheet.mark_ends(panel, plan)
-        self.robot = panel.plot([], [], "o", color=colours.ROBOT, mec="white")[0]
-        self.body = panel.fill([0], [0], color=colours.ROBOT, ec="white", visible=False)[0]
+        self.pins = sheet.mark_ends(panel, plan.poses[0])
+        self.robot = RobotMark(panel, plan.settings.robot, colours.ROBOT)
         sheet.add_to_legend("robot", colours.ROBOT, "o")
 
         along = distances_along(plan.poses)
@@ -154,14 +200,12 @@ class _PanelAnimation:
         self.length = self.search_frames + count
 
     def fit(self) -> None:
-        size = 2 * self.plan.settings.robot.radius * self.sheet.points_per_metre(self.panel)
-        self.robot.set_markersize(max(size, 9))
+        self.robot.fit(self.sheet.points_per_metre(self.panel))
         if self.tree:
             fit_marks(self.sheet, self.panel, self.tree, self.explored)
             fit_marks(self.sheet, self.panel, self.tree, self.frontier)
 
     def artists(self, frame: int) -> tuple[list[Artist], list[Artist]]:
-        """What this frame adds for good, and what only it shows."""
         if self.tree and frame < self.search_frames:
             done = (frame + 1) * self.rate
             self.explored.set_data(*self.tree.points[done - self.rate : done].T)
@@ -169,12 +213,4 @@ class _PanelAnimation:
             return [self.explored], [self.frontier, *self.pins]
         step = frame - self.search_frames
         first, last = self.stops[np.clip([step - 1, step], 0, len(self.stops) - 1)]
-        return [*self.lines.show(first, last)], [self._robot_at(self.plan.poses[last]), *self.pins]
-
-    def _robot_at(self, pose: np.ndarray) -> Artist:
-        robot = self.plan.settings.robot
-        if not robot.footprint:
-            self.robot.set_data(*pose[:2, None])
-            return self.robot
-        self.body.set(xy=placed(pose, robot.outline), visible=True)
-        return self.body
+        return [*self.lines.show(first, last)], [self.robot.at(self.plan.poses[last]), *self.pins]

@@ -44,3 +44,8 @@ def rgb(colour: str) -> tuple[float, float, float]:
 def of_robot(index: int) -> str:
     """The colour of a fleet's robot, counted from 0."""
     return ROBOTS[index % len(ROBOTS)]
+
+
+def tinted(colour: str, strength: float) -> str:
+    """The colour thinned with white; at a strength of 1 it is unchanged."""
+    return "#" + bytes(round(255 * (1 - strength * (1 - part))) for part in rgb(colour)).hex()
