@@ -119,7 +119,7 @@ class SharedFloor:
         return PlacedRobot(mate.settings, reach, roadmap, ways)
 
     def _core(self, team: Sequence[Teammate]) -> np.ndarray:
-        """Where a tool can be as its robot drives along, and not only if that noses up to a wall."""
+        """Where a tool can be as its robot drives along, and not only nose first to a wall."""
         grid, robots = self.grid, [mate.settings.robot for mate in team]
         if all(robot.is_round for robot in robots):
             return grid.region

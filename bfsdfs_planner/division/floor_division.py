@@ -2,7 +2,7 @@
 
 Whole tiles are divided first. Those that the same robots can work on make a part, which has a
 `Partition` of its own. Cells that a tile's owner can't reach, such as the strip along a wall that
-only a smaller robot gets to, then go to the nearest round robot that can.
+only a smaller robot gets to, then go to the nearest round robot that can, if there is one.
 """
 
 from dataclasses import dataclass
@@ -71,6 +71,7 @@ class FloorDivision:
         self._robots = {index: robot for index, robot in enumerate(team) if robot}
         self._team_size = len(team)
         self._parts: list[_Part] = []
+        self._errors: list[np.ndarray] = []  # of the estimates, at each correction
         self._strip_seconds = np.zeros(len(team))
 
         reached = _cells_reached(cells, box, list(self._robots.values()))
@@ -98,7 +99,8 @@ class FloorDivision:
         travel, work = self._times()
         # An error that all robots have in common is one of the estimate's scale.
         scale = max((real_seconds - travel)[work > 0].sum() / work.sum(), 0.1)
-        self._balance(real_seconds / scale - travel - work)
+        self._errors.append(real_seconds / scale - travel - work)
+        self._balance(np.mean(self._errors, axis=0))  # the latest alone would overshoot
 
     def allotments(self) -> list[Allotment]:
         by_label = np.r_[0, self._tile_owners() + 1].astype(np.uint8)
@@ -158,7 +160,7 @@ class FloorDivision:
         tile_owners = self._tile_owners()
         owners = tile_owners[self._strip_tiles]
         is_lacking = ~self._reaches_strip[owners, np.arange(len(owners))]
-        owners[is_lacking], nearest = NOBODY, np.full(len(owners), np.inf)
+        nearest = np.full(len(owners), np.inf)
         for index in np.flatnonzero(self._reaches_strip[:, is_lacking].any(axis=1)).tolist():
             if not self._robots[index].settings.robot.is_round:
                 continue  # it gets to most strips only nose first, which is not worth a trip

@@ -29,7 +29,7 @@ __all__ = ["TeamMetrics", "TeamPlan", "cover_together"]
 CORRECTIONS = 4  # times that the shares are corrected by their plans, at most
 MOST_REPLANNED = 60_000  # tool widths squared that all corrections together may plan again
 SHAPED_EFFORT = 10  # planning for a robot that is not round takes about so many times as long
-EVEN_ENOUGH = 1.015  # the slowest robot's time, over the mean
+EVEN_ENOUGH = 1.025  # the slowest robot's time, over the mean
 
 
 def cover_together(
