@@ -66,6 +66,9 @@ class Move:
     seconds: float = 0.0  # that it costs
 
 
+Ways = list[tuple[Party, np.ndarray]]  # that some robots are going to drive; the leader's is first
+
+
 def plan_passing(parties: Sequence[Party], leaders: Sequence[str]) -> list[Move] | None:
     """The moves in the order in which they get the floor, for the cheapest of some leaders."""
     heads = [party for party in parties if party.name in leaders]
@@ -91,7 +94,9 @@ def _clear_the_way(leader: Party, parties: list[Party], window: "_Window") -> li
         last = last_free(leader.way, other.body, leader.reach + other.reach)
         if not other.can_move and last < len(leader.way) - 1:
             leader = replace(leader, way=leader.way[: last + 1], stays=False)
-    moves = _moves_off(leader, others, window)
+    fixed = [party for party in others if not party.can_move]
+    free = [party for party in others if party.can_move]
+    moves = _moves_off([(leader, leader.way)], [leader, *fixed], free, window)
     if not moves:
         return None
 
@@ -104,34 +109,40 @@ def _clear_the_way(leader: Party, parties: list[Party], window: "_Window") -> li
     return [*moves, Move(leader.name, leader.way[: last + 2], False, seconds=waiting)]
 
 
-def _moves_off(leader: Party, others: list[Party], window: "_Window") -> list[Move] | None:
-    """The moves that clear the leader's way, the last one that is needed first."""
-    ways, moves, others = [(leader, leader.way)], list[Move](), list(others)
-    standing = [leader, *(party for party in others if not party.can_move)]
-    while blocker := _first_in_the_way(ways, [party for party in others if party.can_move]):
-        others.remove(blocker)
-        bystanders = [party for party in others if party.can_move]
+def _moves_off(
+    ways: Ways, standing: list[Party], others: list[Party], window: "_Window"
+) -> list[Move] | None:
+    """The moves that clear the last of some ways, in their order. They end off all of those ways.
+
+    The robots of `standing` stay where they are. `others` are the rest.
+    """
+    moves: list[Move] = []
+    while blocker := _first_in_the_way(*ways[-1], others := _after(moves, others)):
+        bystanders = [party for party in others if party is not blocker]
         move = _to_refuge(blocker, standing + bystanders, ways, window)
-        move = move or (_to_refuge(blocker, standing, ways, window) if bystanders else None)
+        if move is None and bystanders:  # then they have to move first
+            move = _to_refuge(blocker, standing, ways, window)
         if move is None:
             return None
-        moves.insert(0, move)
-        ways.append((blocker, move.way))
-        standing.append(blocker)
+        first = _moves_off([*ways, (blocker, move.way)], [*standing, blocker], bystanders, window)
+        if first is None:
+            return None
+        solid = (*standing, *_after(first, bystanders))
+        moves += [*first, replace(move, round_robots=solid)]
     return moves
 
 
-def _first_in_the_way(ways: list[tuple[Party, np.ndarray]], parties: list[Party]) -> Party | None:
-    for owner, way in ways:
-        lasts = [last_free(way, party.body, owner.reach + party.reach) for party in parties]
-        if lasts and min(lasts) < len(way) - 1:
-            return parties[int(np.argmin(lasts))]
-    return None
+def _after(moves: list[Move], parties: list[Party]) -> list[Party]:
+    places = {move.name: move.way[-1] for move in moves}
+    return [party.at(places[party.name]) if party.name in places else party for party in parties]
 
 
-def _to_refuge(
-    party: Party, standing: list[Party], ways: list[tuple[Party, np.ndarray]], window: "_Window"
-) -> Move | None:
+def _first_in_the_way(owner: Party, way: np.ndarray, parties: list[Party]) -> Party | None:
+    lasts = [last_free(way, party.body, owner.reach + party.reach) for party in parties]
+    return parties[int(np.argmin(lasts))] if min(lasts, default=len(way)) < len(way) - 1 else None
+
+
+def _to_refuge(party: Party, standing: list[Party], ways: Ways, window: "_Window") -> Move | None:
     """The refuge that costs the robot least, on its way to its own target."""
     floor = _OpenFloor(party, standing, window)
     onward = _metres_onward(party, ways[0][0], window)
@@ -169,24 +180,21 @@ def _metres_onward(party: Party, leader: Party, window: "_Window") -> np.ndarray
 def _back_out_first(leader: Party, parties: list[Party], window: "_Window") -> list[Move] | None:
     """From the nearest place where the leader can stand aside, the others can get out past it."""
     others = [party for party in parties if party.name != leader.name]
-    ahead = _first_in_the_way([(leader, leader.way)], others)
+    ahead = _first_in_the_way(leader, leader.way, others)
     if ahead is None or not ahead.can_move:
         return None
     standing = [party for party in others if party is ahead or not party.can_move]
+    behind = [party for party in others if party not in standing]
     floor = _OpenFloor(leader, standing, window)
     for cell in floor.places_by_distance():
         back_out = floor.move_to(cell, 2 * floor.metres[cell[1], cell[0]])
-        pushed = [replace(party, can_move=party not in standing) for party in others]
-        first = _moves_off(replace(leader, way=back_out.way, stays=False), pushed, window)
+        backing = replace(leader, stays=False)
+        first = _moves_off([(backing, back_out.way)], [leader, *standing], behind, window)
         if first is None:
             continue
-        places = {move.name: move.way[-1] for move in first}
-        moved = [
-            party.at(places[party.name]) if party.name in places else party for party in others
-        ]
-        way = np.vstack([back_out.way[::-1], leader.way])
+        moved, way = _after(first, others), np.vstack([back_out.way[::-1], leader.way])
         if then := _clear_the_way(replace(leader.at(way[0]), way=way), moved, window):
-            return [*first, back_out, *then]
+            return [*first, replace(back_out, round_robots=tuple(moved)), *then]
     return None
 
 
@@ -242,7 +250,7 @@ class _OpenFloor:
     """Where one robot can drive while some others stand."""
 
     def __init__(self, party: Party, standing: list[Party], window: _Window) -> None:
-        self._party, self._standing, self._window = party, tuple(standing), window
+        self._party, self._window = party, window
         self._is_open = is_open = window.of(party.passes)
         for other in standing:
             radius = party.reach + other.reach + ROUND_A_ROBOT
@@ -273,7 +281,7 @@ class _OpenFloor:
         steps = np.append(np.arange(0, along[-1], STEP), along[-1])
         way = np.column_stack([np.interp(steps, along, axis) for axis in corners.T])
         seconds = (STOP_TIME + metres_lost / party.speed) * 2 ** len(party.failed_refuges)
-        return Move(party.name, way, True, self._standing, seconds)
+        return Move(party.name, way, True, seconds=seconds)
 
     @cached_property
     def _router(self) -> Router:
