@@ -14,8 +14,9 @@ from ..support.registry import find_algorithm
 from .tiles import Tiles, symmetric_matrix
 
 # What a sweep drives besides its lanes, fitted to the plans of 140 shares of real and made-up maps.
-EDGE_METRES = 0.8  # for each metre of the floor's edge
-BEND_RADIANS = 0.9  # for each radian by which a wall bends
+EDGE_METRES = 1.4  # for each metre of the floor's edge
+BEND_RADIANS = 1.6  # for each radian by which a wall bends
+HALVING_WIDTH = 0.4  # metres of tool that halve those two, as fewer lanes end at the walls
 TURNS_A_CUT_LANE = 0.75  # U-turns for each lane that a border cuts
 WALK_FACTOR = 2.2  # a branching walk takes about so many times as long as a sweep
 
@@ -46,8 +47,9 @@ class TileWork:
 
     def seconds(self, settings: Settings) -> np.ndarray:
         robot, lanes = settings.robot, self.areas / _lane_width(settings)
-        seconds = (lanes + EDGE_METRES * self.edges) / robot.max_speed
-        seconds += BEND_RADIANS * self.bends * _seconds_a_radian(robot)
+        walls = EDGE_METRES * self.edges / robot.max_speed
+        walls = walls + BEND_RADIANS * self.bends * _seconds_a_radian(robot)
+        seconds = lanes / robot.max_speed + walls / (1 + robot.tool_width / HALVING_WIDTH)
         return seconds * (WALK_FACTOR if find_algorithm(settings.algorithm).visits_cells else 1)
 
     def seconds_along(self, tiles: np.ndarray, settings: Settings) -> float:
