@@ -108,22 +108,40 @@ def even_shares(chosen: list[Case], settings: Settings) -> None:
     print(f"\nThe mean of all is {np.mean(ratios):.3f}. {unsafe} teams have an unsafe plan.")
 
 
-def large_fleet(count: int, area: float) -> None:
-    grid_map, dock = make_home(1, 0.05, area)
-    heading("Starts", "Floor in reach", "Wall time", "CPU time", "Coverage", "Slowest over mean")
-    for spread in (False, True):
-        team = [Teammate(SWEEP, at) for at in starts_on(grid_map, dock, count, spread=spread)]
-        began = time.process_time()
-        metrics = cover_together(Planner(grid_map), team).metrics
-        row(
-            f"{count}, {'spread' if spread else 'one dock'}",
-            f"{metrics.reachable_area:,.0f} m²",
-            f"{metrics.planning_time:.1f} s",
-            f"{time.process_time() - began:.1f} s",
-            f"{metrics.coverage:.1%}",
-            f"{metrics.estimated_time / np.mean(metrics.robot_times):.2f}",
-        )
-    print(f"\nThe process had {memory('self', 'VmHWM'):.0f} MB at most, with making the map.")
+def pillared_hall() -> GridMap:
+    """15,100 m², with a pillar every 10 m."""
+    cells = np.zeros((2460, 2460), dtype=np.int8)
+    is_pillar = np.arange(2460) % 200 // 10 == 10
+    cells[np.ix_(is_pillar, is_pillar)] = 100
+    return GridMap(cells, 0.05)
+
+
+def block_of_homes() -> GridMap:
+    """About 15,000 m²: 36 furnished homes between corridors, to which two of their sides open."""
+    homes = [make_home(4 * seed, 0.05, 420)[0].cells for seed in range(36)]  # none is turned
+    with_corridors = [np.pad(home[14:, 14:], ((40, 0), (40, 0))) for home in homes]
+    return GridMap(np.block([with_corridors[row::6] for row in range(6)]), 0.05)
+
+
+def large_fleet(count: int) -> None:
+    heading("Floor", "m²", "Starts", "Wall time", "CPU time", "Coverage", "Slowest over mean")
+    for name, grid_map in (("Hall", pillared_hall()), ("Homes", block_of_homes())):
+        for spread in (False, True):
+            starts = starts_on(grid_map, (1, 1), count, spread=spread)
+            began = time.process_time()
+            metrics = cover_together(
+                Planner(grid_map), [Teammate(SWEEP, at) for at in starts]
+            ).metrics
+            row(
+                name,
+                f"{metrics.reachable_area:,.0f}",
+                f"{count}, {'spread' if spread else 'one dock'}",
+                f"{metrics.planning_time:.1f} s",
+                f"{time.process_time() - began:.1f} s",
+                f"{metrics.coverage:.1%}",
+                f"{metrics.estimated_time / np.mean(metrics.robot_times):.2f}",
+            )
+    print(f"\nThe process had {memory('self', 'VmHWM'):.0f} MB at most, with making the maps.")
 
 
 def large_public_maps(data: Path) -> list[Case]:
@@ -144,7 +162,7 @@ def main() -> None:
         homes = [Case(f"home {seed}", *make_home(seed, 0.05, HOME_AREA)) for seed in HOME_SEEDS]
         even_shares(homes, settings)
     if "large" in given.parts:
-        large_fleet(50, 17_500)  # with walls and furniture
+        large_fleet(50)
 
 
 if __name__ == "__main__":

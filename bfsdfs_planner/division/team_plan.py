@@ -25,7 +25,7 @@ class TeamMetrics:
     length: float
     estimated_time: float  # of the slowest robot
     robot_times: tuple[float, ...]
-    planning_time: float
+    planning_time: float = 0.0
     coverage: float | None = None  # share of the floor that any of the robots can reach
     floor_coverage: float | None = None
     reachable_area: float | None = None
@@ -58,8 +58,6 @@ class TeamPlan:
         *,
         shares: Sequence[Share] | None = None,
         times: np.ndarray | None = None,
-        planning_time: float = 0.0,
-        target_found: bool | None = None,
     ) -> "TeamPlan":
         """Measure some plans together, on a copy of any floor. Tracks have true `times`."""
         shares, figures = shares or [Share()] * len(plans), {}
@@ -77,14 +75,7 @@ class TeamPlan:
                 _for_share(plan, share, floor) for plan, share in zip(plans, shares, strict=True)
             ]
             figures = _coverage_figures(floor)
-        metrics = TeamMetrics(
-            length,
-            max(robot_times),
-            tuple(robot_times),
-            planning_time,
-            target_found=target_found,
-            **figures,
-        )
+        metrics = TeamMetrics(length, max(robot_times), tuple(robot_times), **figures)
         grids = (floor.covered_grid(), floor.uncovered_grid()) if floor else ()
         return TeamPlan(tuple(plans), tuple(all_times), tuple(shares), metrics, *grids)
 

@@ -64,9 +64,10 @@ def cover_together(
         plans = planner.plans(shares, target)
         is_found = any(plan.metrics.target_found for plan in plans)
         plans = _until_found(plans) if is_found else plans
+    planned = TeamPlan.of(plans, floor.grid, shares=shares)
     seconds = time.perf_counter() - began
-    return TeamPlan.of(
-        plans, floor.grid, shares=shares, planning_time=seconds, target_found=is_found
+    return replace(
+        planned, metrics=replace(planned.metrics, planning_time=seconds, target_found=is_found)
     )
 
 
