@@ -26,9 +26,10 @@ class TeamMap:
         self._planners: dict[tuple, Planner] = {}
         self._grids: dict[Settings, list[CoverageGrid]] = {}
 
-    def planner(self, settings: Settings) -> Planner:
+    def planner(self, settings: Settings, thread: int = 0) -> Planner:
+        """Each thread has its own, as calls to one planner take turns."""
         world = self._world
-        key = tuple(getattr(settings, name) for name in ConfigurationSpace.DEPENDS_ON)
+        key = (thread, *(getattr(settings, name) for name in ConfigurationSpace.DEPENDS_ON))
         if key not in self._planners:
             self._planners[key] = Planner(
                 world.grid_map, settings, keepout=world.keepout, floor_plan=world.floor_plan

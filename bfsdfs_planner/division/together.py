@@ -4,13 +4,14 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._kernels import Cancel
 from ..coverage.job import Progress
 from ..errors import Cancelled, InvalidSetting, PlanningError
-from ..model.geometry import Point
+from ..model.geometry import Point, checked_point
 from ..model.gridmap import GridMap
 from ..model.path import Path
 from ..model.room import Room
@@ -19,6 +20,7 @@ from ..planning.plan import Plan
 from ..planning.planner import Planner
 from ..planning.request import World
 from ..settings import Settings
+from ..support.threads import in_turns
 from .floor import SharedFloor
 from .share import Share
 from .team import Teammate, check_team, robot_names
@@ -27,8 +29,9 @@ from .team_plan import TeamMetrics, TeamPlan, seconds_at_poses
 __all__ = ["TeamMetrics", "TeamPlan", "cover_together"]
 
 CORRECTIONS = 4  # times that the shares are corrected by their plans, at most
-MOST_REPLANNED = 60_000  # tool widths squared that all corrections together may plan again
+MOST_EFFORT = 100_000  # tool widths squared; no correction takes all the planning beyond this
 SHAPED_EFFORT = 10  # planning for a robot that is not round takes about so many times as long
+AT_ONCE = 4  # shares that are planned, on two threads, between two reports of progress
 EVEN_ENOUGH = 1.025  # the slowest robot's time, over the mean
 
 
@@ -56,12 +59,13 @@ def cover_together(
         mate.settings.algorithm_for("coverage")
     if isinstance(place, Planner):
         place = World(place.grid_map, keepout=place.keepout, floor_plan=place.floor_plan)
+    sought = None if target is None else checked_point(target, "target")
     floor = SharedFloor(place, team, zone, known_rooms, cancel, covered)
     planner = _TeamPlanner(floor, team, cancel, progress)
     shares, plans = planner.best_plans()
     is_found = None
-    if target is not None:
-        plans = planner.plans(shares, target)
+    if sought is not None:
+        plans = planner.plans(shares, sought)
         is_found = any(plan.metrics.target_found for plan in plans)
         plans = _until_found(plans) if is_found else plans
     planned = TeamPlan.of(plans, floor.grid, shares=shares)
@@ -69,6 +73,12 @@ def cover_together(
     return replace(
         planned, metrics=replace(planned.metrics, planning_time=seconds, target_found=is_found)
     )
+
+
+class _ShareJob(NamedTuple):
+    robot: int
+    share: Share
+    target: tuple[float, ...] | None = None
 
 
 class _TeamPlanner:
@@ -81,7 +91,7 @@ class _TeamPlanner:
     ) -> None:
         self._floor, self._team, self._cancel, self._progress = floor, team, cancel, progress
         self._names = robot_names(len(team))
-        self._known: dict[tuple[int, Share, bool], Plan] = {}
+        self._known: dict[_ShareJob, Plan] = {}
         for name, mate in zip(self._names, team, strict=True):
             with _errors_of(name):
                 floor.map.place(mate, cancel)
@@ -91,40 +101,44 @@ class _TeamPlanner:
         division = self._floor.division(self._team, cancel=self._cancel)
         shares = [allotment.share for allotment in division.allotments()]
         plans = self.plans(shares)
-        best, to_spend = (shares, plans), float(MOST_REPLANNED)
+        best = shares, plans
         for _ in range(CORRECTIONS):
             times = _times(plans)
             working = times[[bool(share) for share in shares]]
-            if not len(working) or working.max() <= EVEN_ENOUGH * working.mean():
+            is_even = not len(working) or working.max() <= EVEN_ENOUGH * working.mean()
+            if is_even or self._effort_with(shares) > MOST_EFFORT:
                 break
             division.correct(times)
             shares = [allotment.share for allotment in division.allotments()]
-            to_spend -= sum(
-                _planning_effort(share, mate.settings)
-                for index, (mate, share) in enumerate(zip(self._team, shares, strict=True))
-                if (index, share, False) not in self._known
-            )
-            if to_spend < 0:
+            if self._effort_with(shares) > MOST_EFFORT:
                 break
             plans = self.plans(shares)
             if _times(plans).max() < _times(best[1]).max():
                 best = shares, plans
         return best
 
-    def plans(self, shares: list[Share], target: Point | None = None) -> list[Plan]:
-        plans = []
-        for index, share in enumerate(shares):
-            key = (index, share, target is not None)
-            if key not in self._known:
-                if self._progress:
-                    self._progress(index / len(shares), f"planning for {self._names[index]}")
-                with _errors_of(self._names[index]):
-                    self._known[key] = self._plan(self._team[index], share, target)
-            plans.append(self._known[key])
-        return plans
+    def plans(self, shares: list[Share], target: tuple[float, ...] | None = None) -> list[Plan]:
+        jobs = [_ShareJob(index, share, target) for index, share in enumerate(shares)]
+        new = [job for job in jobs if job not in self._known]
+        for first in range(0, len(new), AT_ONCE):
+            if self._progress:
+                self._progress(first / len(new), "planning the shares")
+            some = new[first : first + AT_ONCE]
+            self._known.update(zip(some, in_turns(self._plan_job, some), strict=True))
+        return [self._known[job] for job in jobs]
 
-    def _plan(self, mate: Teammate, share: Share, target: Point | None) -> Plan:
-        planner = self._floor.map.planner(mate.settings)
+    def _effort_with(self, shares: list[Share]) -> float:
+        """Of all the planning so far, and that for these shares."""
+        jobs = {*self._known, *(_ShareJob(index, share) for index, share in enumerate(shares))}
+        return sum(_planning_effort(job.share, self._team[job.robot].settings) for job in jobs)
+
+    def _plan_job(self, thread: int, job: _ShareJob) -> Plan:
+        mate = self._team[job.robot]
+        planner = self._floor.map.planner(mate.settings, thread)
+        with _errors_of(self._names[job.robot]):
+            return self._plan(planner, mate, job.share, job.target)
+
+    def _plan(self, planner: Planner, mate: Teammate, share: Share, target: Point | None) -> Plan:
         if zone := share.zone_within(self._floor.zones):
             plan = planner.cover(
                 mate.start,
