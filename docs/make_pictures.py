@@ -1,4 +1,4 @@
-"""Draws the pictures in docs/images: those of the commands in the docs, and a recorded mission."""
+"""Draws the pictures in docs/images: those of the commands in the docs, and recorded missions."""
 
 import os
 import re
@@ -42,6 +42,12 @@ def draw_report() -> None:
     assert main([*job.split(), "--report-image", str(DOCS / "images" / "report.png")]) == 1
 
 
+def record_fleet() -> None:
+    """Three simulated robots that sweep the house from one dock."""
+    job = "simulate house --start 1.5 0.8 --start 2.2 0.8 --start 2.9 0.8 --overlap 0.03"
+    assert main([*job.split(), "--image", str(DOCS / "images" / "fleet.gif")]) == 0
+
+
 def draw_all() -> None:
     """The commands run in a scratch folder, because some of them write other files too."""
     shown = "".join(page.read_text() for page in DOCS.glob("*.md"))
@@ -52,6 +58,7 @@ def draw_all() -> None:
                 assert main(arguments) == 0
                 shutil.copy(arguments[-1], DOCS / "images")
     draw_report()
+    record_fleet()
     (DOCS / "images" / "mission.gif").write_bytes(record_mission())
 
 

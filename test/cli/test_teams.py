@@ -66,11 +66,11 @@ def test_in_an_animation_all_robots_work_at_once():
 
 
 def test_a_robot_is_given_once_for_all_or_once_for_each():
-    Path("wide.yaml").write_text("/**: {ros__parameters: {tool_width: 0.6}}")
-    Path("narrow.yaml").write_text("/**: {ros__parameters: {tool_width: 0.3}}")
+    Path("quick.yaml").write_text("/**: {ros__parameters: {max_speed: 0.3, max_turn_rate: 0.5}}")
+    Path("slow.yaml").write_text("/**: {ros__parameters: {max_speed: 0.15, max_turn_rate: 0.25}}")
     ratios = []
-    for flags in ("--robot wide.yaml", "--robot wide.yaml --robot narrow.yaml"):
-        assert bfsdfs(f"cover {TWO} {flags} --robot-radius 0.1 --output a.json") == 0
+    for flags in ("--robot quick.yaml", "--robot quick.yaml --robot slow.yaml"):
+        assert bfsdfs(f"cover {TWO} {flags} --output a.json") == 0
         first, second = (
             each["metrics"]["reachable_area"] for each in result_in("a.json")["robots"]
         )
