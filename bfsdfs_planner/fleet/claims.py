@@ -5,6 +5,7 @@ A robot counts as a disc of its `reach`: the circle round its body, and the erro
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -16,6 +17,7 @@ POSE_ERROR = 0.1  # metres that a robot may be from where it says, or its safety
 CLAIM_TIME, LEAST_CLAIM = 6.0, 2.0  # a claim is so many seconds of driving, or so many metres
 LEAST_GAIN = 0.2  # metres; it is not worth setting off for less
 NO_NEARER = 0.05  # metres by which a robot that is too near already may get nearer, as it leaves
+SOON = 10.0  # metres along a way
 BRAKING_TIME = 1.0  # seconds for which a claim outlasts its course
 
 
@@ -23,18 +25,29 @@ def reach_of(robot: Robot) -> float:
     return robot.radius + max(POSE_ERROR, robot.safety_margin)
 
 
-def last_free(way: np.ndarray, points: np.ndarray, separation: float) -> int:
+def last_free(
+    way: np.ndarray, points: np.ndarray, separation: float, may_drive_on: bool = False
+) -> int:
     """The last point of a way up to which it keeps apart from some points.
 
-    A robot that is too near to them already may drive on, if that takes it no nearer.
+    A robot that is too near to them already may drive on if that takes it no nearer or, with
+    `may_drive_on`, in any case.
     """
     gaps = cdist(way, points).min(axis=1)
     is_near = gaps < separation
     first_clear = int(np.append(is_near, False).argmin())
-    if first_clear and gaps[:first_clear].min() < gaps[0] - NO_NEARER:
+    if first_clear and not may_drive_on and gaps[:first_clear].min() < gaps[0] - NO_NEARER:
         return 0
     is_near[:first_clear] = False
     return int(np.append(is_near, True).argmax()) - 1
+
+
+class Taken(NamedTuple):
+    """Floor that a robot has claimed, or that is kept for it."""
+
+    by: "Claim"
+    points: np.ndarray
+    may_drive_on: bool = False  # as for `last_free`
 
 
 @dataclass(eq=False)
@@ -49,6 +62,7 @@ class Claim:
     held_by: "Claim | None" = None  # whose floor ends this claim
     _before: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # on its last course
     _before_until: float = -math.inf
+    _to_pass: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
 
     @property
     def reach(self) -> float:
@@ -61,14 +75,43 @@ class Claim:
     @property
     def floor(self) -> np.ndarray:
         """The points at which the robot may be."""
-        count = max(self.metres - self.motion.metres, 0) / STEP
-        return np.vstack([self.motion.body, self.motion.way[: math.ceil(count) + 1], self._before])
+        return np.vstack([self.floor_ahead, self._before])
+
+    @property
+    def floor_ahead(self) -> np.ndarray:
+        """The same, once it has stopped driving any earlier course."""
+        return np.vstack([self.motion.body, self.motion.way[1 : self._last + 1]])
+
+    @property
+    def way_on(self) -> np.ndarray:
+        """Its way from the end of its claim."""
+        return self.motion.way[self._last if self.is_under_way else 0 :]
+
+    @property
+    def _last(self) -> int:
+        count = math.ceil(max(self.metres - self.motion.metres, 0) / STEP)
+        return min(count, len(self.motion.way) - 1)
+
+    @property
+    def is_under_way(self) -> bool:
+        """Whether it has yet to come to the end of its claim."""
+        is_driving = self.motion.stance is Stance.DRIVING
+        return is_driving and self.metres - self.motion.metres >= LEAST_GAIN
 
     @property
     def is_held(self) -> bool:
         """Whether it has come to the end of its claim, and wants to drive on."""
-        is_at_end = self.metres - self.motion.metres < LEAST_GAIN
-        return self.motion.stance is Stance.DRIVING and self.held_by is not None and is_at_end
+        is_driving = self.motion.stance is Stance.DRIVING
+        return is_driving and self.held_by is not None and not self.is_under_way
+
+    def is_bound_for(self, others: "list[Claim]") -> bool:
+        """Whether its way soon leads to where any of them stands."""
+        way = self.motion.way[: round(SOON / STEP)]
+        return any(_meets(way, other, 2 * self.reach) for other in others)
+
+    def has_yet_to_pass(self, other: "Claim") -> bool:
+        """Whether it will come by where the other stands, also on its way back from a refuge."""
+        return _meets(self._to_pass, other, self.reach + STEP)
 
     def update(self, motion: Motion, now: float) -> None:
         if now > self._before_until:
@@ -76,15 +119,19 @@ class Claim:
         if motion.course != self.motion.course:
             self._before, self._before_until = self.floor, now + BRAKING_TIME
             self.metres, self.held_by = -math.inf, None
+            if motion.giving_way:
+                self._to_pass = np.vstack([self._to_pass, motion.way])
+        if motion.stance is not Stance.BUSY and not motion.giving_way:
+            self._to_pass = motion.way if motion.stance is Stance.DRIVING else motion.way[:0]
         self.motion, self.heard_at = motion, now
 
-    def extend(self, taken: "list[tuple[Claim, np.ndarray]]") -> None:
+    def extend(self, taken: list[Taken]) -> None:
         """As far as it keeps apart from the floor that others have. It never gets shorter."""
         motion = self.motion
         ahead = motion.way[: math.ceil(self.length / STEP) + 1]
         last, self.held_by = len(ahead) - 1, None
-        for other, points in taken:
-            if (free := last_free(ahead, points, self.reach + other.reach)) < last:
+        for other, points, may_drive_on in taken:
+            if (free := last_free(ahead, points, self.reach + other.reach, may_drive_on)) < last:
                 last, self.held_by = free, other
         metres = motion.metres + last * STEP
         is_to_the_end = motion.is_whole and last == len(motion.way) - 1
@@ -99,3 +146,7 @@ class Claim:
         """A quick test, so that only robots near each other have their floor compared."""
         farthest = self.length + other.length + self.reach + other.reach + LEAST_CLAIM
         return math.dist(self.place, other.place) < farthest
+
+
+def _meets(way: np.ndarray, other: Claim, reach: float) -> bool:
+    return bool((np.hypot(*(way - other.place).T) < reach + other.reach).any())

@@ -175,6 +175,7 @@ class Executor:
     def _ask(self, question: Question) -> _Work:
         snapshot, context = self.snapshot(), self._context
         may_round = context.driver.follows_curves and self._settings.robot.is_round
+        may_round &= not self.giving_way  # a curve might cut the corner round another robot
         task = working_copy(self.task)
         answer = context.worker.submit(_answer, question, task, snapshot, may_round)
         self._work = _Work(answer, snapshot)

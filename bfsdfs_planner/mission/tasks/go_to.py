@@ -20,7 +20,7 @@ from .task import JobTask, Task
 MAX_SHORTCUTS = 3  # so that an obstacle which comes and goes can't send the robot to and fro
 MIN_SAVING = 2.0  # seconds, for a shortcut to be worth a change of course
 NEW_PLACE = 2.0  # metres from where it was held up before, that count as progress
-MOVED = 0.3  # metres from its place; a robot that is nearer has not left it
+MOVED = 0.12  # metres from its place; a robot that is nearer has not left it
 STAND_OFF = 0.1  # metres between the robot and a target that it drives up to
 
 
