@@ -85,6 +85,7 @@ setup(
             f"robot_simulator = {NAME}.ros.nodes.simulator:main",
             f"path_follower = {NAME}.ros.nodes.follower:main",
             f"mission = {NAME}.ros.nodes.mission:main",
+            f"fleet = {NAME}.ros.fleet.node:main",
             f"run_mission = {NAME}.ros.run_mission:main",
             f"check_robot = {NAME}.ros.check_robot:main",
             f"view = {NAME}.ros.nodes.view:main",

@@ -1,4 +1,4 @@
-"""Commands a running mission from Python, in the manner of nav2_simple_commander."""
+"""Commands a running mission or fleet from Python, in the manner of nav2_simple_commander."""
 
 import base64
 import json
@@ -48,11 +48,16 @@ class MissionClient:
     """It has a ROS context and a node of its own, and leaves Ctrl-C to your program.
 
     `timeout` is how many seconds the mission may take to appear or to answer. Planning may take
-    longer, for as long as the mission is there.
+    longer, for as long as the mission is there. With `fleet`, it commands the node `/fleet`.
     """
 
     def __init__(
-        self, namespace: str = "", timeout: float = 10.0, ros_args: Sequence[str] = ()
+        self,
+        namespace: str = "",
+        timeout: float = 10.0,
+        ros_args: Sequence[str] = (),
+        *,
+        fleet: bool = False,
     ) -> None:
         self._timeout, self._context = timeout, rclpy.Context()
         rclpy.init(
@@ -63,11 +68,13 @@ class MissionClient:
         self._node = rclpy.create_node("mission_client", namespace=namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)
+        server = "/fleet" if fleet else "mission"
+        self._launch_file = "fleet.launch.py" if fleet else "the robot's launch file"
         self._clients = {
-            name: self._node.create_client(Trigger, f"mission/{name}")
+            name: self._node.create_client(Trigger, f"{server}/{name}")
             for name in ("pause", "resume", "cancel", "snapshot", "draw_report", "history")
         }
-        starter = self._node.create_client(SetParametersAtomically, "mission/start_with")
+        starter = self._node.create_client(SetParametersAtomically, f"{server}/start_with")
         self._clients["start_with"] = starter
         self.job: str | None = None  # the id of the job that was started or resumed from here
 
@@ -189,6 +196,9 @@ class MissionClient:
 
     def _snapshot(self) -> dict[str, Any]:
         figures: dict[str, Any] = json.loads(self._ask("snapshot"))
+        if self.job and "job" not in figures:  # a fleet that is restarted takes its job up again
+            self._wait_until_ready()
+            figures = json.loads(self._ask("snapshot"))
         if self.job and figures.get("job") != self.job:
             raise MissionError("the mission has been restarted, or given another job")
         return figures
@@ -227,7 +237,7 @@ class MissionClient:
         while not client.service_is_ready():
             if time.monotonic() > deadline:
                 service = self._node.resolve_service_name(client.srv_name)
-                raise MissionError(f"no node serves {service}; is the robot's launch file running?")
+                raise MissionError(f"no node serves {service}; is {self._launch_file} running?")
             time.sleep(0.05)
         return client
 

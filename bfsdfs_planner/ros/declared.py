@@ -10,6 +10,7 @@ from ..maps.bundled import NAMES
 from ..mission.options import MissionOptions
 from ..settings import Settings
 from ..sim.options import SimulatorOptions
+from ..support.limits import MAX_ROBOTS
 from ..support.options import Options, check_point, option
 from ..support.parameter_file import PLANNER_NODE, Section, read_sections
 from .options import BaseFrame, LifecycleOptions, RobotOptions
@@ -56,6 +57,18 @@ class ClockOptions(Options):
 
 
 @dataclass(frozen=True)
+class SeveralRobots(Options):
+    starts: tuple[float, ...] = option(
+        (), "[x, y, yaw, x, y, yaw, ...] for several robots, with topics under r1, r2 and so on"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.starts) % 3:
+            raise InvalidSetting("starts must hold three numbers for each robot: x, y, yaw")
+
+
+@dataclass(frozen=True)
 class MappingOptions(Options):
     slam: bool = option(
         False, "Take the world from `true_map`, and publish on `map` only what has been scanned"
@@ -82,14 +95,48 @@ class WiringOptions(BaseFrame):
     autostart: bool = option(
         False, "Each new plan of the planner takes over the robot at once, also while it drives"
     )
+    fleet: bool = option(
+        False,
+        "Share the floor with other robots, and take work from `/fleet`. It needs a namespace",
+    )
+
+
+@dataclass(frozen=True)
+class FleetOptions(Options):
+    progress_file: str = option(
+        "auto", "Where progress is saved; auto is under ROS_HOME, none is nowhere"
+    )
+    start_with_robots: int = option(
+        0,
+        "Start a job as soon as this many robots answer, as the demo does; 0 waits for `~/start`",
+        (0, MAX_ROBOTS),
+    )
+
+
+def robot_name(namespace: str) -> str:
+    """In a fleet, a robot is called as its namespace is."""
+    name = namespace.strip("/")
+    if name in ("", "fleet"):
+        raise InvalidSetting(
+            "in a fleet each robot needs a namespace of its own, which is its name; "
+            "add one such as namespace:=r1"
+        )
+    return name
 
 
 NODES: dict[str, tuple[type[Options], ...]] = {
     PLANNER_NODE: (Settings, PlannerOptions, LifecycleOptions),
     "mission": (MissionOptions, WiringOptions, LifecycleOptions),
     "path_follower": (FollowerOptions, RobotSettings, RobotOptions, LifecycleOptions),
-    "robot_simulator": (SimulatorOptions, ClockOptions, MappingOptions, RobotOptions),
+    "robot_simulator": (
+        SimulatorOptions,
+        SeveralRobots,
+        ClockOptions,
+        MappingOptions,
+        RobotOptions,
+    ),
     "mock_map_publisher": (MockMapOptions,),
+    "fleet": (FleetOptions,),
 }
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 MISSPELT = 0.9  # how alike two names are that differ by a slip of the finger

@@ -207,15 +207,26 @@ def rviz(
     """RViz, with its camera fitted to the map on a topic, and the node for its caption and menu."""
     if not is_true(given, "rviz"):
         return []
+    return _if_rviz_is_installed(
+        package_node("view", given, remappings),
+        package_node("open_rviz", given, remappings, fit_to=fit_to),
+    )
+
+
+def fleet_rviz(given: Arguments, fit_to: str = "/fleet/map") -> list[Any]:
+    """RViz for a fleet, whose coordinator draws all that it shows."""
+    if not is_true(given, "rviz"):
+        return []
+    return _if_rviz_is_installed(package_node("open_rviz", given, fit_to=fit_to, view="fleet"))
+
+
+def _if_rviz_is_installed(*nodes: Node) -> list[Any]:
     try:
         get_package_share_directory("rviz2")
     except PackageNotFoundError:
         package = f"ros-{os.environ['ROS_DISTRO']}-rviz2"
         return [LogInfo(msg=f"RViz is not installed; to see the view: sudo apt install {package}")]
-    return [
-        package_node("view", given, remappings),
-        package_node("open_rviz", given, remappings, fit_to=fit_to),
-    ]
+    return list(nodes)
 
 
 def require_nav2(*packages: str) -> None:

@@ -31,7 +31,9 @@ def main() -> int:
             signal.signal(number, signal.SIG_IGN)
         raise KeyboardInterrupt
 
-    with MissionClient(timeout=arguments.timeout, ros_args=sys.argv) as client:
+    with MissionClient(
+        timeout=arguments.timeout, ros_args=sys.argv, fleet=arguments.fleet
+    ) as client:
         try:
             for number in endings:
                 signal.signal(number, interrupt)
@@ -41,7 +43,7 @@ def main() -> int:
         except PlanningError as error:
             print(f"run_mission: {error}", file=sys.stderr)
             return BAD_INPUT if isinstance(error, InvalidInput) else NOT_COMPLETE
-        return INTERRUPTED if arguments.history else _pause(client)
+        return INTERRUPTED if arguments.history else _pause(client, arguments.fleet)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -58,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     job("--dock", action="store_true", help="drive to the dock, and onto it")
     job("--history", action="store_true", help="list the earlier jobs, and start none")
     add = parser.add_argument
+    add("--fleet", action="store_true", help="give the job to all the robots of the fleet")
     add("--laps", type=int, metavar="N", help="how often a patrol goes round")
     add("--best-order", action="store_true", help="patrol in the quickest order")
     add("--algorithm", metavar="NAME", help="for this job alone")
@@ -134,15 +137,28 @@ def _summary(report: Report) -> str:
         shown["covered"] = describe_coverage(report.floor_coverage, report.coverage)
     lines = [f"{heading:<9}{value}" for heading, value in shown.items()]
     left = [f"  {part}" for part in report.left[:5]]
-    return "\n".join([*lines, *report.room_lines(), *["Left:"] * bool(left), *left])
+    return "\n".join(
+        [*lines, *_robot_lines(report), *report.room_lines(), *["Left:"] * bool(left), *left]
+    )
 
 
-def _pause(client: MissionClient) -> int:
+def _robot_lines(report: Report) -> list[str]:
+    """Each robot's part in a fleet's job."""
+    parts = report.details.get("robots", [])
+    width = max((len(part["name"]) for part in parts), default=0)
+    return [
+        f"{part['name']:<{max(width, 8)}} {part['covered_area']:.1f} m² in "
+        f"{tqdm.format_interval(part['seconds'])}, {part['outcome']}"
+        for part in parts
+    ]
+
+
+def _pause(client: MissionClient, is_fleet: bool) -> int:
     try:
         client.pause()
-        words = "paused; run_mission --resume goes on"
+        words = f"paused; run_mission {'--fleet ' * is_fleet}--resume goes on"
     except MissionError as error:
-        words = f"interrupted, and the robot could not be paused: {error}"
+        words = f"interrupted, and {'a' if is_fleet else 'the'} robot could not be paused: {error}"
     with suppress(OSError):  # the terminal may have gone
         print(f"run_mission: {words}", file=sys.stderr)
     return INTERRUPTED

@@ -3,8 +3,8 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +18,6 @@ from ...mission.context import MissionContext
 from ...mission.mission import Mission
 from ...mission.options import MissionOptions
 from ...mission.outcome import State
-from ...mission.progress.files import ProgressFiles
 from ...mission.progress.job_store import JobStore
 from ...model.geometry import checked_point
 from ...support.reasons import Quoted
@@ -29,15 +28,17 @@ from ..parameters import Parameters
 from ..runtime import Inbox, ManagedNode, own_folder, run
 from ..topics.docking import Docking
 from ..topics.frames import Frames
-from ..topics.links import FollowerLink
+from ..topics.links import FollowerLink, PlannerLink
 from ..topics.map_input import MASK_TOPIC, GridInput, world_of
 from ..topics.robot_io import RATE, SensorInputs
 from ..watchdog import Watchdog
+from .job_outputs import progress_files
 from .mission_commands import MissionCommands
 from .mission_outputs import MissionOutputs
 from .planner import PlannerNode
 
 if TYPE_CHECKING:
+    from ..fleet.robot_link import RobotLink
     from ..nav2.driver import Nav2Driver
 
 
@@ -52,9 +53,11 @@ class MissionNode(ManagedNode):
         self._worker, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         driver = self._link.client if isinstance(self._link, FollowerLink) else self._link
         context = MissionContext(driver, self._worker, self._options.value, docker=self._docking)
-        self._mission = Mission(context, JobStore(self._files(wiring), self._writer))
+        own_file = own_folder(self.get_namespace()) / "progress.npz"
+        files = progress_files(wiring.progress_file, own_file)
+        self._mission = Mission(context, JobStore(files, self._writer))
         self._world_is_new = False
-        self._launcher = os.getppid()
+        self._launcher, self._is_orphan = os.getppid(), False
 
         self._map = GridInput(self, "map", self._on_map)
         self._mask = GridInput(self, MASK_TOPIC, self._on_map)
@@ -62,9 +65,13 @@ class MissionNode(ManagedNode):
             PointStamped, "detection", self._on_detection, 10
         )
         self._battery = Inbox(self, BatteryState, "battery_state", qos_profile_sensor_data)
-        self._commands = MissionCommands(self, self._mission, self._worker, self._on_change)
-        serve_installed(self, self._mission, self._commands, self._frames)
+        planner = PlannerLink(self, on_deactivated=self.stop_work)
         self._outputs = MissionOutputs(self, self._mission)
+        self._commands = MissionCommands(
+            self, self._mission, planner, self._outputs, self._worker, self._on_change
+        )
+        serve_installed(self, self._mission, self._commands, self._frames)
+        self._fleet = self._join_fleet(planner) if wiring.fleet else None
         self._watchdog = Watchdog(self, lambda: self._mission.state is State.RUNNING)
         driving = ["follow_path"] if wiring.driver == "nav2" else []
         self._watchdog.guard([self._outputs.tool], driving + self._docking.action_names)
@@ -84,11 +91,10 @@ class MissionNode(ManagedNode):
         sensors.perception.use_scan = wiring.use_scan
         return Nav2Driver(self, sensors, wiring.controller_id, wiring.goal_checker_id)
 
-    def _files(self, wiring: WiringOptions) -> ProgressFiles | None:
-        name = wiring.progress_file
-        if name == "auto":
-            name = str(own_folder(self.get_namespace()) / "progress.npz")
-        return None if name in ("none", "") else ProgressFiles(Path(name).expanduser().resolve())
+    def _join_fleet(self, planner: PlannerLink) -> "RobotLink":
+        from ..fleet.robot_link import RobotLink  # a robot that works alone loads none of it
+
+        return RobotLink(self, self._mission, planner)
 
     # Inputs
 
@@ -135,6 +141,9 @@ class MissionNode(ManagedNode):
         if isinstance(self._link, FollowerLink):
             self._link.tick()
         mission.tick(self.seconds())
+        if self._fleet:  # a job that it starts moves at the next tick, when the watchdog is armed
+            may_work = self.is_activated and not self._is_orphan
+            self.log_errors_of(partial(self._fleet.tick, may_work))
         self._on_change()
 
     def _take_world(self) -> None:
@@ -151,7 +160,7 @@ class MissionNode(ManagedNode):
     def _look_around(self) -> None:
         self._mission.has_detector = self.count_publishers(self._detections.topic_name) > 0
         if os.getppid() != self._launcher:  # whoever killed `ros2 launch` means the robot to stop
-            self._launcher = os.getppid()
+            self._launcher, self._is_orphan = os.getppid(), True
             self.stop_work()
 
     # Lifecycle
@@ -159,6 +168,8 @@ class MissionNode(ManagedNode):
     def stop_work(self) -> None:
         """Pause the job, which keeps its progress and switches the tool off."""
         self._commands.call_off_starts()
+        if self._fleet:
+            self._fleet.doubt_planner()
         if self._mission.state in (State.RUNNING, State.CHARGING):
             self._mission.pause()
         self._outputs.publish_changes()

@@ -46,7 +46,7 @@ def plan_lines(message: str, values: Mapping[str, str], is_current: bool) -> lis
     return lines
 
 
-def mission_line(message: str, values: Mapping[str, str]) -> str:
+def mission_line(message: str, values: Mapping[str, str], subject: str = "Mission") -> str:
     parts = [values["state"]]
     if "floor_coverage" in values:
         parts.append(f"{float(values['floor_coverage']):.0%} of the floor covered")
@@ -55,7 +55,7 @@ def mission_line(message: str, values: Mapping[str, str]) -> str:
     if seconds := round(float(values.get("time_left", 0))):
         parts.append(f"{seconds // 60}:{seconds % 60:02} left")
     cause = f": {message}" if values["state"] in STATES_WITH_A_CAUSE else ""
-    return f"Mission: {', '.join(parts)}{cause}"
+    return f"{subject}: {', '.join(parts)}{cause}"
 
 
 def wrapped(paragraphs: list[str]) -> list[str]:
@@ -67,7 +67,9 @@ def wrapped(paragraphs: list[str]) -> list[str]:
     return lines
 
 
-def markers(header: Header, layout: Layout, lines: list[str], legend: Legend) -> MarkerArray:
+def markers(
+    header: Header, layout: Layout, lines: list[str], legend: Legend, hint: str = HINT
+) -> MarkerArray:
     made = [delete_all(header), *_paper(header, layout)]
     for index, line in enumerate(lines):
         at = layout.above(index, len(lines))
@@ -77,7 +79,8 @@ def markers(header: Header, layout: Layout, lines: list[str], legend: Legend) ->
         under, width = (x, y - 0.5 * layout.line), 4 * layout.line
         made.append(text(header, "legend", colours.TEXT, (x, y), 0.6 * layout.line, label))
         made.append(plate(header, "legend", colour, under, width, 0.25 * layout.line, 0.06))
-    made.append(text(header, "hint", colours.TEXT, layout.below(1), 0.7 * layout.line, HINT))
+    if hint:
+        made.append(text(header, "hint", colours.TEXT, layout.below(1), 0.7 * layout.line, hint))
     for index, each in enumerate(made):
         each.id = index
     return MarkerArray(markers=made)

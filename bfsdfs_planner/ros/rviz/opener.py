@@ -21,8 +21,10 @@ from .layout import Layout
 PATIENCE = 10.0  # seconds to wait for a map; after that RViz opens as the file has it
 
 
-def fitted_config(world: FramedGrid | None, odom_frame: str = "odom") -> dict[str, Any]:
-    template = Path(get_package_share_directory("bfsdfs_planner"), "config", "demo.rviz")
+def fitted_config(
+    world: FramedGrid | None, odom_frame: str = "odom", view: str = "demo"
+) -> dict[str, Any]:
+    template = Path(get_package_share_directory("bfsdfs_planner"), "config", f"{view}.rviz")
     config = yaml.safe_load(template.read_text())
     manager = config["Visualization Manager"]
     if world:
@@ -39,6 +41,7 @@ def fitted_config(world: FramedGrid | None, odom_frame: str = "odom") -> dict[st
 def _write_config(node: Node) -> Path:
     odom_frame = Parameters(node, BaseFrame).value.odom_frame
     topic = node.declare_parameter("fit_to", "map").value
+    view = node.declare_parameter("view", "demo").value
     grid, deadline = GridTopic(node, topic, lambda: None), time.monotonic() + PATIENCE
     while grid.latest is None and time.monotonic() < deadline:
         rclpy.spin_once(node, timeout_sec=0.1)
@@ -46,7 +49,7 @@ def _write_config(node: Node) -> Path:
         node.get_logger().warning(f"no map came on {grid.topic}, so the view is not fitted to it")
     file = own_folder(node.get_namespace()) / "view.rviz"
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(yaml.safe_dump(fitted_config(grid.latest, odom_frame), sort_keys=False))
+    file.write_text(yaml.safe_dump(fitted_config(grid.latest, odom_frame, view), sort_keys=False))
     return file
 
 
