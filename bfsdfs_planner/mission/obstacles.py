@@ -20,7 +20,8 @@ MIN_STANDING_TIME = 1.0  # seconds in one place; what moves on sooner is not pla
 TRANSIENT_MARK_LIFETIME = 5.0  # seconds after which a mark that was only glimpsed is dropped
 BLOCKING_RADIUS = 1.5  # metres round a blocked robot in which standing things are in the way
 FELT_THING_SIZE = 1.0  # metres round a bump, within which earlier ones were of the same thing
-MIDDLE = 0.3  # the share of the leading edge that a first bump marks
+FIRST_GUESS = 0.45  # the share of the leading edge that a first bump marks
+GOING_ROUND = 0.3  # metres from that edge, within which an earlier bump shows where the thing is
 TRAIL_STEP, TRAIL_LENGTH = 0.05, 20_000  # metres between the poses of the trail, and their number
 APPROACH = 0.3  # metres before and after a bump, that prove no way to be free
 TRAIL_SLACK = 0.035  # metres by which a robot strays from its course, or a mark from its cell
@@ -153,13 +154,18 @@ class Obstacles:
     def add_bump(self, edge: np.ndarray, now: float, sure_for: float) -> None:
         """The thing is somewhere along the robot's leading edge.
 
-        To mark all of that would close gaps beside it. So at first only the middle is marked.
+        To mark all of that would close gaps beside it. So at first only a part is marked. For a
+        robot that is going round a thing, that is the part toward it, and otherwise the middle.
         """
-        by_distance = np.argsort(np.hypot(*(edge - edge.mean(axis=0)).T))
-        middle = edge[by_distance[: math.ceil(MIDDLE * len(edge))]]
-        felt = self._marks["at"][self._marks["is_felt"] & (self._marks["seen"] >= now)]
-        is_repeat = (nearest_within(middle, felt, SAME_SPOT) >= 0).all()
-        self.add_felt(edge if is_repeat else middle, now, sure_for)
+        marks = self._marks
+        felt = marks["at"][marks["is_felt"] & ~marks["is_drop"] & (marks["seen"] >= now)]
+        nearest = nearest_within(edge, felt, GOING_ROUND)
+        known = felt[nearest[nearest >= 0]]
+        toward = (known if len(known) else edge).mean(axis=0)
+        by_distance = np.argsort(np.hypot(*(edge - toward).T))
+        part = edge[by_distance[: math.ceil(FIRST_GUESS * len(edge))]]
+        is_repeat = (nearest_within(part, felt, SAME_SPOT) >= 0).all()
+        self.add_felt(edge if is_repeat else part, now, sure_for)
         while self._trail and math.dist(self._trail[-1][:2], self._last_pose[:2]) < APPROACH:
             self._trail.pop()
         self._next_step = APPROACH

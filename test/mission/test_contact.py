@@ -39,6 +39,13 @@ def test_a_low_box_in_a_corridor_is_gone_round(robot):
     assert 1 <= trial.robot.bumps <= 4
 
 
+def test_a_glancing_bump_is_marked_toward_the_thing_that_is_being_gone_round():
+    trial = started(trip(END), CORRIDOR, start=START, things=LOW_BOX, **BY_BUMPER)
+    assert trial.run(120) is State.COMPLETE and trial.robot.bumps > 1
+    marks = trial.mission.context.obstacles.standing
+    assert np.hypot(*(marks - marks.clip((2.3, 0.7), (2.7, 1.3))).T).max() < 0.12
+
+
 @pytest.mark.parametrize("robot", [BY_BUMPER, BY_STALL], ids=str)
 def test_a_sweep_with_a_low_box_and_moved_furniture_is_complete(robot):
     furnished = walled(4.5, 3, (0.8, 2.2, 1.3, 2.6))
