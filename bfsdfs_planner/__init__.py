@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from .coverage.metrics import Metrics, RoomMetrics
     from .division.share import Share
     from .division.team import Teammate
-    from .division.together import TeamMetrics, TeamPlan, cover_together
+    from .division.team_plan import TeamMetrics, TeamPlan
+    from .division.together import cover_together
     from .errors import (
         AlgorithmError,
         Cancelled,
@@ -122,7 +123,7 @@ _MODULES = """
     model.floor_plan model.gridmap model.path model.robot model.room model.search_tree
     planning.plan planning.planner planning.visits rooms.editing rooms.file rooms.finding
     search.query settings shaped.ends shaped.query support.registry
-    division.share division.team division.together
+    division.share division.team division.team_plan division.together
 """
 
 

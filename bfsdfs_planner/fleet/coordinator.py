@@ -212,7 +212,10 @@ class Coordinator:
             )
         return self._able_robots(), self.roster.world
 
-    def _begin(self, job: Job) -> None:
+    def _begin(self, job: Job, has_robots: bool = False) -> None:
+        """With `has_robots` they are still at work on the job, and keep their shares."""
+        if not has_robots:
+            job = replace(job, checkpoint=job.checkpoint | {"shares": []})
         robots, world = [e for e in self._able_robots() if not e.map_trouble], self.roster.world
         assert world
         team = [teammate_of(entry, job.request) for entry in robots]
@@ -222,7 +225,7 @@ class Coordinator:
         self.joint = JointJob(job, world, team, self._worker)
         self.state, self._roll_call, self.notice = State.RUNNING, next(self._roll_calls), ""
         self.report = self.failure = self.target = self._outcome = None
-        self._seconds, self._saved_at = sum(job.seconds.values()), self.clock.now
+        self._seconds, self._saved_at = sum(job.seconds.values()), -math.inf
         self._has_looked_for_job = True
         self.store.begin_entry("fleet", self._date())
         self._update_entry(State.INTERRUPTED)
@@ -275,7 +278,7 @@ class Coordinator:
             job = self.store.take_latest(self.roster.world)
             state = State(job.checkpoint.get("state", State.IDLE.value))
             if job.id in jobs and state in (State.RUNNING, State.PAUSED):
-                self._begin(job)
+                self._begin(job, has_robots=True)
                 self.state = state
 
     def _job_order(self, entry: Entry, seconds: float) -> JobOrder:

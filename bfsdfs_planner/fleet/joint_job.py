@@ -112,14 +112,20 @@ class JointJob:
         self.record: CoverageRecord | None = None  # once the floor has been worked out
         self.room_log = RoomLog(job)
         self.verdict: Verdict | None = None
-        self.assignments: dict[str, Assignment] = {}
+        self.assignments = {
+            name: Assignment(process, number, share, request)
+            for number, (name, process, share, request) in enumerate(
+                job.checkpoint.get("shares", []), start=1
+            )
+        }
         self.parts = {each["name"]: Part(**each) for each in job.checkpoint.get("robots", [])}
         self.strokes_heard: dict[str, int] = dict(job.checkpoint.get("strokes_heard", {}))
         self.docks: dict[tuple[float, ...], str] = {}  # and the robot whose dock each is
         self._settings = min(team, key=lambda each: each.settings.robot.clearance).settings
         self._allocation: Allocation | None = None
         self._forgotten: list[int] = []  # owners whose robots no longer know their shares
-        self._owners, self._shares = itertools.count(1), itertools.count(secrets.randbits(40))
+        self._owners = itertools.count(len(self.assignments) + 1)
+        self._shares = itertools.count(secrets.randbits(40))  # a restart repeats none
         self._reviewed: tuple[float, object] = (-math.inf, None)  # when, and in what situation
         self._cancel = Cancel()
         self._step: Future[_Step] | None = worker.submit(_first_step, job, world, team)
@@ -179,12 +185,13 @@ class JointJob:
             self._adopt(step, robots)
         if self._step or self.verdict:
             return
-        robots = [each for each in robots if each.name in self.assignments]
+        if any(map(self._is_behind, robots)):
+            return
         is_anyone_idle = any(self.assignments[each.name].is_idle for each in robots)
         have_all_left = bool(robots) and all(self.assignments[e.name].has_left for e in robots)
         situation = [(e.heartbeat.progress.duty, self.assignments[e.name].is_idle) for e in robots]
         has_news = situation != self._reviewed[1] or now - self._reviewed[0] > REVIEW_PERIOD
-        if (is_anyone_idle or have_all_left) and has_news and not any(map(self._is_behind, robots)):
+        if (is_anyone_idle or have_all_left) and has_news:
             self._reviewed = (now, situation)
             hands = [hand for each in robots if (hand := self._hand(each, now))]
             if have_all_left or any(hand.time_left is None for hand in hands):
@@ -208,9 +215,10 @@ class JointJob:
         return Hand(assignment.owner, teammate, time_left, assignment.share)
 
     def _is_behind(self, entry: Entry) -> bool:
+        """Whether the record lacks much of what the robot has done, or it knows of no job yet."""
         progress = entry.heartbeat.progress
         unheard = progress.stroke_count - self.strokes_heard.get(entry.id, 0)
-        return progress.job != self.job.id or unheard > BACKLOG
+        return entry.name not in self.assignments or progress.job != self.job.id or unheard > BACKLOG
 
     def _review(self, hands: list[Hand], robots: list[Entry], parked: np.ndarray) -> None:
         assert self._allocation and self.record
@@ -267,6 +275,11 @@ class JointJob:
         checkpoint = {
             "state": state.value,
             "robots": [asdict(part) for part in self.parts.values()],
+            "shares": [
+                (name, each.process, each.share, each.request)
+                for name, each in self.assignments.items()
+                if each.share and not each.has_left
+            ],
             "strokes_heard": dict(self.strokes_heard),
             "marks": rows_of(self._allocation.marks).tolist(),
         }
@@ -318,4 +331,7 @@ def _first_step(job: Job, world: World, team: list[Teammate]) -> _Step:
         record.add_closed_rooms()
     allocation = Allocation(floor, record)
     allocation.marks = marks_from(np.reshape(job.checkpoint.get("marks", []), (-1, 4)))
+    for number, (*_, request) in enumerate(job.checkpoint.get("shares", []), start=1):
+        share = Share(**Request.from_json(request).details)
+        allocation.owners[share.cells_on(record.site.frame, record.asked.shape)] = number
     return _Step(allocation, record=record, room_log=room_log)
