@@ -112,7 +112,7 @@ def test_a_breadth_first_frontier_is_drawn_round_what_was_expanded(
 
 def test_a_rooms_tint_fills_its_polygon():
     notched = [(0.2, 0.2), (2.8, 0.4), (2.6, 2.8), (1.5, 1.0), (0.3, 2.5)]
-    shown = room_markers.ShownRooms(FloorPlan(rooms=(Room.of("hall", [notched]),)))
+    shown = room_markers.ShownRooms(FloorPlan(rooms=(Room.of("hall", [notched]),)), by_room=True)
     grid_map = rooms(3, 3)
     drawn = room_markers.markers(Header(), grid_map, Layout.around(grid_map), shown, True)
     assert triangles(drawn, "floors")[1] == pytest.approx(Polygon(notched).area)

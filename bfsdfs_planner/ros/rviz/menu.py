@@ -19,7 +19,7 @@ from ...support import colours
 from ...support.registry import algorithm_names
 from ..messages import to_pose
 from .layout import Layout
-from .markers import plate
+from .markers import TEXT_LEVEL, plate
 from .rooms import ShownRooms
 
 NAME = "menu"
@@ -158,7 +158,10 @@ class Menu:
 
 
 def _button(frame: str, layout: Layout) -> InteractiveMarker:
-    face = plate(Header(), NAME, colours.BUTTON, (0, 0), 11 * layout.line, 1.1 * layout.line, 0.06)
+    """It is see-through, and lies over its text, whose letters would otherwise take the click."""
+    size = 11 * layout.line, 1.1 * layout.line
+    face = plate(Header(), NAME, colours.PATH, (0, 0), *size, TEXT_LEVEL + 0.1)
+    face.color.a = 0.2
     control = InteractiveMarkerControl(
         interaction_mode=InteractiveMarkerControl.MENU, always_visible=True, markers=[face]
     )

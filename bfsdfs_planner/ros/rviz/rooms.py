@@ -44,6 +44,10 @@ class ShownRooms:
     def rooms(self) -> tuple[Room, ...]:
         return self.floor_plan.rooms
 
+    def is_one_by_one(self, name: str) -> bool:
+        """Whether a job would treat the room as one of its own, rather than as any floor."""
+        return name in self.picked if self.picked else self.by_room
+
     @staticmethod
     def from_json(answer: str) -> "ShownRooms":
         fields = json.loads(answer)
@@ -96,8 +100,9 @@ def markers(
             label = number if number.isdigit() and len(shown.rooms) > FEW_ROOMS else name
             if is_coverage or not number.isdigit():
                 made.append(text(header, "names", colours.TEXT, place, height, order + label))
-        if is_coverage and rooms.places:
-            floors.append(_floors(header, rooms, shown.rooms))
+        tinted = [room for room in shown.rooms if shown.is_one_by_one(room.name)]
+        if is_coverage and any(room.name in rooms.places for room in tinted):
+            floors.append(_floors(header, rooms, tinted))
     made += _areas(header, shown.floor_plan, layout) + _places(header, shown.floor_plan, layout)
     for index, each in enumerate(made):
         each.id = index
