@@ -1,4 +1,4 @@
-"""How long a fleet takes to drive a whole large floor, against an even share of one robot's time."""
+"""How long a fleet takes to drive a whole large floor, over an even share of one robot's time."""
 
 import math
 from dataclasses import replace

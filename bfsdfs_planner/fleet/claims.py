@@ -89,7 +89,7 @@ class Claim:
 
     @property
     def _last(self) -> int:
-        count = math.ceil(max(self.metres - self.motion.metres, 0) / STEP)
+        count = math.ceil(max(self.metres - self.motion.metres, 0) / STEP - 1e-6)
         return min(count, len(self.motion.way) - 1)
 
     @property

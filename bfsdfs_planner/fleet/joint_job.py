@@ -218,7 +218,9 @@ class JointJob:
         """Whether the record lacks much of what the robot has done, or it knows of no job yet."""
         progress = entry.heartbeat.progress
         unheard = progress.stroke_count - self.strokes_heard.get(entry.id, 0)
-        return entry.name not in self.assignments or progress.job != self.job.id or unheard > BACKLOG
+        return (
+            entry.name not in self.assignments or progress.job != self.job.id or unheard > BACKLOG
+        )
 
     def _review(self, hands: list[Hand], robots: list[Entry], parked: np.ndarray) -> None:
         assert self._allocation and self.record

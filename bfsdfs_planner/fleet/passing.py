@@ -75,17 +75,16 @@ def plan_passing(parties: Sequence[Party], leaders: Sequence[str]) -> list[Move]
     for margin in MARGINS:
         window = _Window(heads, margin)
         inside = [party for party in parties if window.holds(party.place[None])[0]]
-        for plan in (_clear_the_way, _back_out_first):
-            plans = filter(None, (plan(head, inside, window) for head in heads))
-            if best := min(plans, key=_seconds, default=None):
-                return best
-        if window.is_whole_map:
-            break
+        best = min((_clear_the_way(head, inside, window) for head in heads), key=_seconds)
+        for head in heads:
+            best = min(best, _back_out_first(head, inside, window, _seconds(best)), key=_seconds)
+        if best or window.is_whole_map:
+            return best
     return None
 
 
-def _seconds(moves: list[Move]) -> float:
-    return sum(move.seconds for move in moves)
+def _seconds(moves: list[Move] | None) -> float:
+    return sum(move.seconds for move in moves) if moves else math.inf
 
 
 def _clear_the_way(leader: Party, parties: list[Party], window: "_Window") -> list[Move] | None:
@@ -177,8 +176,13 @@ def _metres_onward(party: Party, leader: Party, window: "_Window") -> np.ndarray
     return window.metres_from(target, is_open)
 
 
-def _back_out_first(leader: Party, parties: list[Party], window: "_Window") -> list[Move] | None:
-    """From the nearest place where the leader can stand aside, the others can get out past it."""
+def _back_out_first(
+    leader: Party, parties: list[Party], window: "_Window", to_beat: float
+) -> list[Move] | None:
+    """From the nearest place where the leader can stand aside, the others can get out past it.
+
+    Places that alone would cost more seconds than there are to beat are not tried.
+    """
     others = [party for party in parties if party.name != leader.name]
     ahead = _first_in_the_way(leader, leader.way, others)
     if ahead is None or not ahead.can_move:
@@ -188,6 +192,8 @@ def _back_out_first(leader: Party, parties: list[Party], window: "_Window") -> l
     floor = _OpenFloor(leader, standing, window)
     for cell in floor.places_by_distance():
         back_out = floor.move_to(cell, 2 * floor.metres[cell[1], cell[0]])
+        if back_out.seconds + 2 * STOP_TIME > to_beat:
+            break
         backing = replace(leader, stays=False)
         first = _moves_off([(backing, back_out.way)], [leader, *standing], behind, window)
         if first is None:

@@ -18,6 +18,7 @@ SAME_ROBOT_DISTANCE = 0.2  # metres by which the pose of a parked robot may wand
 CLEARING_MARGIN = 0.1  # metres that a ray must go past a mark to clear it
 MIN_STANDING_TIME = 1.0  # seconds in one place; what moves on sooner is not planned round
 TRANSIENT_MARK_LIFETIME = 5.0  # seconds after which a mark that was only glimpsed is dropped
+NEIGHBOUR_LIFETIME = 3.0  # the same, on a robot that would give way; enough to plan round it
 BLOCKING_RADIUS = 1.5  # metres round a blocked robot in which standing things are in the way
 FELT_THING_SIZE = 1.0  # metres round a bump, within which earlier ones were of the same thing
 FIRST_GUESS = 0.45  # the share of the leading edge that a first bump marks
@@ -109,13 +110,14 @@ class Obstacles:
         if not len(self._marks) + len(echoes):
             return
         marks, echoes = self._marks, placed(robot.correction, echoes)
-        for x, y, radius in self._neighbours.tolist():
-            echoes = echoes[np.hypot(echoes[:, 0] - x, echoes[:, 1] - y) > radius]
+        echoes = echoes[~self._are_on_neighbours(echoes)]
         is_seen = nearest_within(marks["at"], echoes, SAME_SPOT) >= 0
         is_seen &= ~marks["is_felt"]
         marks["seen"][is_seen] = now
         beyond = view.beyond(placed(inverse(robot.correction), marks["at"]))
-        is_gone = (beyond > CLEARING_MARGIN) & ~is_seen & ~marks["is_felt"]
+        is_gone = (beyond > CLEARING_MARGIN) & ~is_seen
+        is_gone |= self._are_on_neighbours(marks["at"]) & (now - marks["seen"] > NEIGHBOUR_LIFETIME)
+        is_gone &= ~marks["is_felt"]
         self.cleared += int(np.count_nonzero(is_gone & marks["is_in_the_way"]))
         is_lasting = marks["is_in_the_way"] | _is_standing(marks)
         self._marks = marks = marks[
@@ -130,6 +132,10 @@ class Obstacles:
             new["is_in_the_way"] = nearest >= 0
             new["since"] = np.append(known["since"], now)[nearest]
             self._marks = np.concatenate([marks, new])
+
+    def _are_on_neighbours(self, points: np.ndarray) -> np.ndarray:
+        x, y, radii = self._neighbours.T
+        return np.asarray((np.hypot(points[:, :1] - x, points[:, 1:] - y) < radii).any(axis=1))
 
     def age_along(self, path: np.ndarray, radius: float, now: float) -> float:
         """For how long the oldest thing within a radius of the path has stood there."""
