@@ -217,7 +217,10 @@ def fleet_rviz(given: Arguments, fit_to: str = "/fleet/map") -> list[Any]:
     """RViz for a fleet, whose coordinator draws all that it shows."""
     if not is_true(given, "rviz"):
         return []
-    return _if_rviz_is_installed(package_node("open_rviz", given, fit_to=fit_to, view="fleet"))
+    remappings = {"/tf_static": "/fleet/tf_static"}
+    return _if_rviz_is_installed(
+        package_node("open_rviz", given, remappings, fit_to=fit_to, view="fleet")
+    )
 
 
 def _if_rviz_is_installed(*nodes: Node) -> list[Any]:

@@ -7,9 +7,11 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
 import numpy as np
+from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import Path
 from scipy import ndimage
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ...division.share import Share
@@ -51,6 +53,7 @@ class FleetDrawing:
         self._node, self._coordinator, self._drawer = node, coordinator, drawer
         self._robots = node.create_publisher(MarkerArray, "~/markers", LATCHED)
         self._floor = node.create_publisher(MarkerArray, "~/floor_markers", LATCHED)
+        self._frames = node.create_publisher(TFMessage, "~/tf_static", LATCHED)
         self._drawing = drawer.submit(lambda: None)
         self._plans: dict[str, _Plan] = {}
         self._layout: tuple[GridMap, Layout] | None = None
@@ -66,6 +69,9 @@ class FleetDrawing:
             self._robots_at = now
             if not self._layout or self._layout[0] is not world.grid_map:
                 self._layout = world.grid_map, Layout.around(world.grid_map)
+                # RViz warns unless TF knows the map's frame.
+                link = TransformStamped(header=header, child_frame_id="fleet")
+                self._frames.publish(TFMessage(transforms=[link]))
             self._draw_robots(header, self._layout[1], figures())
         is_due = now - self._floor_at >= FLOOR_PERIOD and self._drawing.done()
         if is_due and self._floor.get_subscription_count():
