@@ -1,9 +1,9 @@
-# What every kernel shares: points, polylines and the cancel flag.
+# What every kernel shares: points, polylines, a table of costs and the cancel flag.
 #
 # Needs no other file.
 
 from libc.math cimport INFINITY, M_PI, M_SQRT2, atan2, ceil, cos, fabs, sin, sqrt
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport abs as iabs
 from libc.string cimport memchr, memcpy, memset
 from libcpp.memory cimport shared_ptr
@@ -11,6 +11,8 @@ from libcpp.queue cimport priority_queue
 from libcpp.unordered_map cimport unordered_map
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
+
+cimport cython
 
 import numpy as np
 
@@ -20,13 +22,24 @@ cdef extern from *:
     static const int DX[8] = {0, 0, 1, -1, 1, -1, 1, -1};
     static const int DY[8] = {1, -1, 0, 0, 1, 1, -1, -1};
     typedef volatile int shared_flag;
+
+    // min and max as one instruction. Left to itself, the compiler makes them branches on ARM.
+    #ifdef __aarch64__
+    static inline double lesser(double a, double b) { return __builtin_fmin(a, b); }
+    static inline double greater(double a, double b) { return __builtin_fmax(a, b); }
+    #else
+    static inline double lesser(double a, double b) { return a < b ? a : b; }
+    static inline double greater(double a, double b) { return a > b ? a : b; }
+    #endif
     """
     const int DX[8]
     const int DY[8]
     ctypedef int shared_flag
+    double lesser(double, double) nogil
+    double greater(double, double) nogil
     float sqrtf(float) nogil
+    float fabsf(float) nogil
     int lowest_bit "__builtin_ctzll" (uint64_t) nogil
-    int count_bits "__builtin_popcount" (unsigned int) nogil
 
 cdef extern from "<algorithm>" namespace "std" nogil:
     void reverse[Iterator](Iterator first, Iterator last)
@@ -48,9 +61,52 @@ cdef class Cancel:
         return self.flag != 0
 
 
+cdef struct CostEntry:
+    uint64_t key  # plus one, so that 0 is an empty entry
+    double cost
+
+
+@cython.final
+cdef class CostTable:
+    """A hash table with open addressing, which is several times as quick as unordered_map."""
+
+    cdef vector[CostEntry] entries
+    cdef size_t count
+
+    def __cinit__(self):
+        self.entries.resize(256)
+
+    cdef inline CostEntry* entry(self, uint64_t key) nogil:
+        cdef size_t last = self.entries.size() - 1
+        cdef size_t i = (key * 0x9E3779B97F4A7C15ULL >> 32) & last
+        while self.entries[i].key and self.entries[i].key != key:
+            i = (i + 1) & last
+        return &self.entries[i]
+
+    cdef inline double* at(self, uint64_t key) nogil:
+        """Where the key's cost is kept, until the next call. That of a new key is 0."""
+        cdef CostEntry* entry = self.entry(key + 1)
+        if not entry.key:
+            self.count += 1
+            if 2 * self.count > self.entries.size():
+                self.grow()
+                entry = self.entry(key + 1)
+            entry.key = key + 1
+        return &entry.cost
+
+    cdef void grow(self) nogil:
+        cdef vector[CostEntry] old
+        cdef size_t i
+        old.swap(self.entries)
+        self.entries.resize(4 * old.size())
+        for i in range(old.size()):
+            if old[i].key:
+                self.entry(old[i].key)[0] = old[i]
+
+
 cdef inline int clamp(double value, int stop) nogil:
     """The value as an index from 0 to `stop`."""
-    return <int>min(max(value, 0.0), <double>stop)
+    return <int>lesser(greater(value, 0), stop)
 
 
 cdef struct Point:
@@ -78,7 +134,7 @@ cdef inline double share_along(Point p, Point a, Point b) nogil:
     """How far from a to b, 0 to 1, the segment's nearest point to p lies."""
     cdef double dx = b.x - a.x, dy = b.y - a.y
     cdef double share = ((p.x - a.x) * dx + (p.y - a.y) * dy) / (dx * dx + dy * dy + 1e-30)
-    return min(max(share, 0.0), 1.0)
+    return lesser(greater(share, 0), 1)
 
 
 cdef inline bint is_left(Point p, Point a, Point b) nogil:
@@ -103,7 +159,7 @@ cdef inline double heading(Point a, Point b) nogil:
 cdef inline double turn(double before, double after) nogil:
     """The angle between two headings that are each from -pi to pi."""
     cdef double angle = fabs(after - before)
-    return min(angle, 2 * M_PI - angle)
+    return lesser(angle, 2 * M_PI - angle)
 
 
 cdef Line to_line(points) except *:

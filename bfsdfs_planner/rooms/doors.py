@@ -4,7 +4,9 @@ Lengths are metres, and points are cells as (column, row).
 """
 
 import numpy as np
-from scipy import ndimage
+
+from .._kernels import nearest_blocked
+from ..cspace.masks import cells_in
 
 MAX_DOOR_WIDTH = 1.7
 MAX_OPENING_WIDTH = 2.6  # at the end of a wall
@@ -53,12 +55,13 @@ def cells_across(gap: np.ndarray) -> np.ndarray:
 
 def _gaps(floor: np.ndarray, resolution: float) -> np.ndarray:
     """Pairs of obstacle cells [n, 2, 2] that face each other across the floor's medial axis."""
-    nearest = ndimage.distance_transform_edt(floor, return_distances=False, return_indices=True)
+    _, nearest = nearest_blocked(floor)
     found = []
     for down, right in ((0, 1), (1, 0)):
         height, width = floor.shape[0] - down, floor.shape[1] - right
         here, beside = nearest[:, :height, :width], nearest[:, down:, right:]
-        rows, columns = np.nonzero(np.abs(here - beside).max(axis=0) > 2)
+        jumps = (np.abs(here[0] - beside[0]) > 2) | (np.abs(here[1] - beside[1]) > 2)
+        columns, rows = cells_in(jumps).T
         ends = np.stack([here[::-1, rows, columns].T, beside[::-1, rows, columns].T], axis=1)
         middles = np.column_stack([columns + right / 2, rows + down / 2])
         span = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)

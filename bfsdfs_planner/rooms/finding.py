@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import ndimage
 
+from .._kernels import nearest_blocked
 from ..cspace.obstacles import wall_value
 from ..maps.bundled import bundled_rooms
 from ..model.geometry import Frame
@@ -176,7 +177,7 @@ def _rooms_between(floor: np.ndarray, doors: list[np.ndarray], resolution: float
 
 
 def _measured(labels: np.ndarray, count: int, floor: np.ndarray, resolution: float) -> list[_Part]:
-    widths = (2 * ndimage.distance_transform_edt(floor) - 1) * resolution
+    widths = (2 * nearest_blocked(floor)[0] - 1) * resolution
     parts = []
     for number, window in enumerate(ndimage.find_objects(labels, count), start=1):
         own = widths[window][labels[window] == number]

@@ -5,11 +5,13 @@ import itertools
 import numpy as np
 from scipy import ndimage
 from shapely.affinity import translate
-from shapely.geometry import MultiPoint, Polygon, box
+from shapely.geometry import LineString, Polygon, box
 from shapely.geometry.base import BaseGeometry
 from shapely.geometry.polygon import orient
 from shapely.ops import unary_union
 
+from .._kernels import corners, nearest_blocked
+from ..cspace.masks import bounding_box
 from ..model.geometry import fill_polygon
 from ..support.limits import MAX_ZONE_CORNERS
 
@@ -22,14 +24,16 @@ SLACK = 4  # the same for a border, off the floor that the robot can reach
 
 def room_outlines(rooms: np.ndarray, resolution: float) -> list[np.ndarray]:
     """A polygon for each room, with its furniture. Rooms are numbered from 1, and off the rim."""
-    distances, nearest = ndimage.distance_transform_edt(rooms == 0, return_indices=True)
+    if not rooms.any():
+        return []
+    distances, nearest = nearest_blocked(rooms == 0)
     with_walls = np.where(distances <= INTO_WALLS / resolution, rooms[tuple(nearest)], 0)
     outlines = []
     for number, window in enumerate(ndimage.find_objects(with_walls), start=1):
         corner = (window[1].start, window[0].start)
         runs = _row_runs(rooms[window] == number)
-        corners = runs[:, [0, 1, 0, 3, 2, 1, 2, 3]].reshape(-1, 2)
-        outline = smallest_rectangle(corners) + corner
+        run_corners = runs[:, [0, 1, 0, 3, 2, 1, 2, 3]].reshape(-1, 2)
+        outline = smallest_rectangle(run_corners) + corner
         if not _fits(outline, rooms, number, resolution):
             outline = _simplified(_shape_of(with_walls[window] == number)) + corner
         outlines.append(outline)
@@ -48,9 +52,9 @@ def _simplified(shape: BaseGeometry) -> np.ndarray:
     """The edge of the shape's largest piece, with few enough corners for a rooms file."""
     edge = Polygon(max(_pieces(shape), key=lambda piece: piece.area).exterior)
     tolerance = TOLERANCE
-    while len(corners := _corners(edge.simplify(tolerance))) > MAX_ZONE_CORNERS:
+    while len(kept := _corners(edge.simplify(tolerance))) > MAX_ZONE_CORNERS:
         tolerance *= 2
-    return corners
+    return kept
 
 
 def borders_of(cells: np.ndarray, region: np.ndarray) -> list[np.ndarray]:
@@ -58,7 +62,7 @@ def borders_of(cells: np.ndarray, region: np.ndarray) -> list[np.ndarray]:
 
     Off the region, they lie loosely round the mask.
     """
-    ((rows, columns),) = ndimage.find_objects(cells.view(np.uint8))
+    rows, columns = bounding_box(cells)
     margin = 2 * SLACK + 1
     left, low = max(columns.start - margin, 0), max(rows.start - margin, 0)
     window = np.s_[low : rows.stop + margin, left : columns.stop + margin]
@@ -98,7 +102,7 @@ def _cut_through_holes(shape: BaseGeometry) -> list[Polygon]:
 
 def smallest_rectangle(points: np.ndarray) -> np.ndarray:
     """The smallest rectangle, at any angle, that holds the points. It runs anticlockwise."""
-    return _corners(MultiPoint(points).minimum_rotated_rectangle)
+    return _corners(LineString(points).minimum_rotated_rectangle)
 
 
 def cells_of(polygon: np.ndarray, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], np.ndarray]:
@@ -110,16 +114,27 @@ def cells_of(polygon: np.ndarray, shape: tuple[int, ...]) -> tuple[tuple[slice, 
 
 
 def _shape_of(mask: np.ndarray) -> BaseGeometry:
-    """Equal runs in neighbouring rows become one box, as each box is slow to make."""
-    runs = _row_runs(mask)
-    runs = runs[np.lexsort((runs[:, 1], runs[:, 2], runs[:, 0]))]
-    boxes: list[list[float]] = []
-    for left, low, right, high in runs.tolist():
-        if boxes and (boxes[-1][0], boxes[-1][2], boxes[-1][3]) == (left, right, low):
-            boxes[-1][3] = high
-        else:
-            boxes.append([left, low, right, high])
-    return unary_union([box(*each) for each in boxes])
+    """Runs that lie on top of each other become one polygon, as each polygon is slow to make."""
+    stacks: list[list[list[float]]] = []
+    below: list[list[list[float]]] = []  # the stacks that end in the last row
+    for low, runs in itertools.groupby(_row_runs(mask).tolist(), key=lambda run: run[1]):
+        free, below = [stack for stack in below if stack[-1][3] == low], []
+        for run in runs:
+            touched = (each for each in free if each[-1][0] < run[2] and run[0] < each[-1][2])
+            if stack := next(touched, []):
+                free.remove(stack)
+            else:
+                stacks.append(stack)
+            stack.append(run)
+            below.append(stack)
+    return unary_union([_polygon_of(np.array(stack)) for stack in stacks])
+
+
+def _polygon_of(runs: np.ndarray) -> Polygon:
+    """Up the right ends of some runs, and down their left ends."""
+    right, left = runs[:, [2, 1, 2, 3]].reshape(-1, 2), runs[:, [0, 1, 0, 3]].reshape(-1, 2)
+    ring = np.vstack([right, left[::-1]])
+    return Polygon(corners(ring, bytes(len(ring) - 1))[0])
 
 
 def _row_runs(mask: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from .._kernels import BodyChecker, Guide, Vehicle, clearance_field, free_runs
+from .._kernels import BodyChecker, CollisionChecker, Guide, Obstacles, Vehicle, clearance_field
 from ..cspace.configuration_space import ConfigurationSpace, field_value
 from ..errors import InvalidSetting
 from ..model.geometry import fill_polygon, nearest_cell, on_body, placed, wrap
@@ -21,12 +21,13 @@ from .outline import Outline
 # little more than that, and with half of its own stride it stays within a quarter of a cell.
 PLANNING_STRIDE, SAFETY_STRIDE, SAFETY_SLACK = 0.2, 0.14, 0.18
 LEAST_RADIUS = 0.25  # a thinner body is planned as this, so that the safety check has its slack
+ROUNDED_CORE = 0.01  # by which the circle in the body is taken smaller, so that exact fits count
 TOUCHING = 1e-6  # a body may touch a blocked cell's side
 
 BINS_ACROSS = 10  # search bins to the body's outer radius or, if that is more, its turning radius
 SMALLEST_BIN = 0.4  # cells
 LARGEST_GUIDE_CELL = 4  # cells
-NARROW_COST = 1000  # of a cell in a gap that the body may not fit, for the wide-gap guide
+NARROW_COST = 1000  # of a cell in a gap that the body may not fit
 
 
 class BodySpace:
@@ -78,6 +79,12 @@ class BodySpace:
         cap = min(math.ceil(disc + 7 * self.bin_size) + 2, 127)
         return clearance_field(free if kept_out is None else free & ~kept_out, cap)
 
+    @cached_property
+    def core_checker(self) -> CollisionChecker:
+        """For the largest circle in the body. Where that does not fit, the body does not."""
+        core = self.outline.core_radius + self.margin
+        return CollisionChecker(self.field, max(core - ROUNDED_CORE, 0))
+
     def checker(self, margin: float) -> BodyChecker:
         """For planning moves that keep a margin, which may be below 0."""
         margin = max(margin, LEAST_RADIUS - self.outline.core_radius)
@@ -112,7 +119,7 @@ class BodySpace:
     @cached_property
     def wide_gap_guide(self) -> Guide:
         """It leads round gaps that may be too narrow, wherever there is another way."""
-        return self._guide(None, 0, NARROW_COST)
+        return self._guide(None, 0, is_wary=True)
 
     def without_keepout_under(self, poses: np.ndarray) -> "BodySpace":
         """The space for leaving the keep-out areas that the body touches; this one if none."""
@@ -145,27 +152,32 @@ class BodySpace:
         return BodySpace(cspace, self.settings)
 
     @cached_property
-    def _runs(self) -> np.ndarray:
-        return free_runs(self.field)
+    def _obstacles(self) -> Obstacles:
+        return Obstacles(self.field)
 
     def _checker(self, margin: float, stride: float) -> BodyChecker:
         if (margin, stride) not in self._checkers:
             corners = self.outline.grown(margin)
             discs = self.outline.discs(corners)
-            checker = BodyChecker(self.field, self._runs, corners, discs, stride)
+            checker = BodyChecker(self._obstacles, corners, discs, stride)
             self._checkers[margin, stride] = checker
         return self._checkers[margin, stride]
 
-    def _guide(self, penalty: np.ndarray | None, weight: float, narrow_cost: float = 1) -> Guide:
-        """A coarse cell is open if the circle inside the body fits anywhere in it."""
+    def _guide(self, penalty: np.ndarray | None, weight: float, is_wary: bool = False) -> Guide:
+        """A coarse cell is open if the circle inside the body may fit anywhere in it.
+
+        It is costly unless the circle surely fits or, if `is_wary`, has room to spare nearby.
+        """
         core = self.outline.core_radius + self.margin
-        size = int(np.clip(core // 2, 1, LARGEST_GUIDE_CELL))
+        size = 1 if core < 2 else int(np.clip(core // 2, 2, LARGEST_GUIDE_CELL))
         # The circle may fit between the cells' centres, and not on one.
         is_open = self.field >= field_value(max(core - 0.5**0.5, 0))
         weights = _coarse(is_open, size).astype(np.float32)
-        if narrow_cost != 1:
+        if is_wary:
             is_wide = ndimage.maximum_filter(self.field >= field_value(core + 0.5), 5)
-            weights[~_coarse(is_wide, size)] *= narrow_cost
+        else:
+            is_wide = self.core_checker.cells_with_room()
+        weights[~_coarse(is_wide, size)] *= NARROW_COST
         if penalty is not None:
             least = 100 - _coarse((100 - penalty) * is_open, size)
             weights *= 1 + np.float32(weight / 100) * least

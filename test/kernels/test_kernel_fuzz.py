@@ -73,6 +73,8 @@ def lines(n):
     checker.clearance_at(*n.points(1)[0])
     checker.is_clear(*n.points(2), n.number())
     checker.unsafe_segments(n.points())
+    checker.cells_with_room()
+    k.nearest_blocked(n.grid(np.uint8, 1))
     checker.cast_rays(n.points(1)[0], n.points())
     k.straighten(checker, n.points(), n.grid(np.uint8, 100), n.number())
     k.corners(n.points(4), np.zeros(3 + n.rarely(), dtype=np.uint8))
@@ -94,6 +96,8 @@ def edges(n):
 def lanes(n):
     router = n.router()
     counter = k.CoverageCounter(router.checker, n.grid(np.uint16, 65535), n.number())
+    if n.chance.integers(2):
+        counter.add_zone(n.points(5))
     layer = k.LaneLayer(router, counter, n.number(), n.number())
     layer.lay(n.grid(np.uint16, 65535), n.whole(3), n.whole(3), n.number())
 
@@ -133,10 +137,10 @@ def polish(n):
     polisher = k.Polisher(router, strokes, steps, n.number())
     sides = polisher.sides()
     for side in sides:
-        side.polish(n.number(), 2)
+        side.polish(n.number())
     polisher.take_back(*sides)
     polisher.patch(n.points(3), n.chance.integers(-5, 900, 3), n.number(50), 0)
-    polisher.polish(n.number(), 2)
+    polisher.polish(n.number())
     polisher.corners()
     polisher.result(n.number(), n.whole(9), n.whole(50))
 

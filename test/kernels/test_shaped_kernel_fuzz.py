@@ -16,7 +16,7 @@ def poses(n, count=None):
 def vehicle(n):
     field = k.clearance_field(n.free, 5)
     outline = n.chance.uniform(-0.5, 0.5, (n.chance.integers(3, 6), 2)) * n.number(1)
-    body = k.BodyChecker(field, k.free_runs(field), outline, [(0, 0, n.number(1))], 0.2)
+    body = k.BodyChecker(k.Obstacles(field), outline, [(0, 0, n.number(1))], 0.2)
     radius = n.number() if n.chance.integers(2) else 0
     return k.Vehicle(body, radius, n.chance.random() < 0.5, 2, 1, n.grid(np.uint8, 100), 1)
 
@@ -33,7 +33,6 @@ def checks(n):
 
 def routes(n):
     made, guide = vehicle(n), k.Guide(n.grid(np.float32, 1), n.whole(2) % 2 + 1)
-    guide.distances(n.points(1)[0], n.points(3), k.Cancel())
     ends = poses(n, 2), np.zeros(2), poses(n, 2), np.zeros(2)
     search = k.HybridSearch(made, guide, (0, 0), n.number(1), 1, *ends, 0, n.number(1), k.Cancel())
     search.run(n.whole(60))
@@ -44,7 +43,8 @@ def routes(n):
 
 def sweeps(n):
     made = vehicle(n)
-    follower = k.WallFollower(made, (0.2, 0), 1, n.number(1), n.number(), 3, 4, k.Cancel())
+    moves = [(1, 0), (1, n.number(1)), (0, n.number(1)), (-1, 0)]
+    follower = k.WallFollower(made, (0.2, 0), 1, n.number(1), moves, n.number(), 3, 4, k.Cancel())
     follower.follow(poses(n, 8), np.zeros(8), np.full(8, n.number(9)))
     counter = k.CoverageCounter(n.checker(), n.grid(np.uint16, 32767), 1)
     k.WorkShortcutter(made, 30, k.Cancel(), counter, (0.2, 0), n.number()).shorten(poses(n, 5))
@@ -53,6 +53,7 @@ def sweeps(n):
     exists = (n.chance.random(16) < 0.8).tolist()
     links = k.PieceLinks(made, poses(n, 16), poses(n, 16), exists, *marks, True, n.number(), 9)
     links.tell(5, 7, n.number())
+    links.expect_more(6, True, n.number())
     nearby = n.chance.integers(0, 16 + n.rarely(), (16, 6), dtype=np.int32)
     tour = k.PieceTour(links, nearby, [n.number(20) for _ in range(8)], n.whole(3), k.Cancel())
     tour.improve(5)

@@ -22,6 +22,8 @@ from bfsdfs_planner import (
     StartOutsideMap,
     TimedOut,
 )
+from bfsdfs_planner.model.path import subdivided
+from bfsdfs_planner.shaped.space import BodySpace
 
 HALL = rooms(6, 4)
 
@@ -213,3 +215,27 @@ def test_a_robot_that_only_just_keeps_its_margin_gets_away_from_the_wall(robot, 
     plan = ours.plan(start, goal)
     assert_drivable(plan, HALL, start, goal)
     assert not ours.blocks(plan)
+
+
+@pytest.mark.parametrize("name", ROBOTS)
+def test_a_move_is_allowed_just_if_the_body_fits_all_along_it(name):
+    chance = np.random.default_rng(0)
+    cells = rooms(5, 5, (1, 1, 1.05, 3), (2, 4, 4, 4.5)).cells | (chance.random((100, 100)) < 0.002)
+    ours = planner(ROBOTS[name], GridMap(100 * (cells > 0), 0.05))
+    space = BodySpace(ours.cspace, ours.settings)
+    starts = chance.uniform((0, 0, -math.pi), (100, 100, math.pi), (600, 3))
+    verdicts = []
+    for start in starts[space.checker(1).fitting(starts)]:
+        length, turn = chance.choice([0, 2, -5, 30]), chance.choice([0, 0.03, -0.3, 1.5])
+        chord, middle = length * np.sinc(turn / math.tau), start[2] + turn / 2
+        move = np.array([start, start + (chord * np.cos(middle), chord * np.sin(middle), turn)])
+        along = subdivided(move, 0.05, 0.003)[0]
+        verdicts.append(space.vehicle(1).can_drive(move)[0])
+        assert space.checker(0.9 if verdicts[-1] else 1.1).fitting(along).all() == verdicts[-1]
+    assert 10 < sum(verdicts) < len(verdicts) - 10
+
+
+def test_a_search_is_not_led_to_a_gap_that_is_just_too_narrow():
+    grid_map = rooms(8, 8, (4, 0, 4.1, 1), (4, 1.2, 4.1, 7), resolution=0.1)
+    plan = planner(CAR, grid_map, safety_margin=0).plan((3, 1.1, 0), (5, 1.1, 0))
+    assert plan.poses[:, 1].max() > 7 and plan.metrics.nodes_expanded < 30_000

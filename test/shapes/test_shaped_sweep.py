@@ -207,6 +207,16 @@ def test_a_sweep_backs_out_of_a_place_that_no_search_gets_out_of(monkeypatch):
     assert plan.poses[-1, 0] < 4 and not plan.working[-1]
 
 
+def test_a_sweep_does_not_back_over_all_its_work_to_a_tight_door(monkeypatch):
+    grid_map = rooms(8, 3, (4, 0, 4.1, 1.1), (4, 1.9, 4.1, 3))
+    monkeypatch.setattr(ShapedContext, "can_get_to", lambda _, targets, pose: pose[0] < 80)
+    plan = planner(MOWER, grid_map).cover(START, zone=[(5, 0), (8, 0), (8, 3), (5, 3)])
+    assert_drivable(plan, grid_map, START)
+    after_work = plan.poses[np.flatnonzero(plan.working)[-1] :, :2]
+    assert plan.poses[-1, 0] < 4 and plan.length > 50
+    assert np.hypot(*np.diff(after_work, axis=0).T).sum() < 15
+
+
 def tour_of_lanes(lanes, grid_map):
     """The x of the lanes that a tour drives. They run up the map, and are given in cells."""
     pieces = [Piece(np.array([(x, 20, math.pi / 2), (x, 42, math.pi / 2)])) for x in lanes]

@@ -8,7 +8,7 @@
 cdef enum:
     SAMPLES = 15
     WHOLE = 32767  # every sample's bit
-    DIGITS = 8  # of a count of passes; it wraps round, which does no lasting harm
+    LANES = 16  # the samples and one to spare, so that they fill vectors of four
     EYES = 3  # points to each side, along a segment, from which a hidden cell is looked for
 
 cpdef enum Marking:
@@ -19,20 +19,38 @@ cpdef enum Marking:
     PEEK  # change nothing, but count what COVER would
     LIST  # change nothing, but note all that is in reach
 
-ctypedef pair[int, uint16_t] Touch  # a cell, and some of its samples
+cdef struct Touch:  # a cell, and some of its samples
+    int32_t cell
+    uint32_t bits
+
+cdef struct NearCell:  # one that a segment may reach
+    int32_t x
+    int32_t y
+
+cdef struct Offset:  # from the middle of a segment
+    float along
+    float across
+    float gap  # to the segment, squared
+
 ctypedef vector[Touch] Touches
 ctypedef shared_ptr[Touches] Stroke  # all that one segment covers
 
 SAMPLES_PER_CELL = SAMPLES
 WHOLE_CELL = WHOLE
 
-cdef float SAMPLE_X[16]
-cdef float SAMPLE_Y[16]
-cdef uint16_t SAMPLE_BIT[16]
+cdef float SAMPLE_X[LANES]
+cdef float SAMPLE_Y[LANES]
 for _sample in range(SAMPLES):  # a lattice: each next sample is one column on, and four rows up
     SAMPLE_X[_sample] = (_sample - 7) / 15.0
     SAMPLE_Y[_sample] = ((4 * _sample + 9) % 15 - 7) / 15.0
-    SAMPLE_BIT[_sample] = 1 << _sample
+
+cdef uint8_t BITS_IN_BYTE[256]
+for _byte in range(256):
+    BITS_IN_BYTE[_byte] = bin(_byte).count("1")
+
+
+cdef inline int count_samples(uint16_t bits) nogil:
+    return BITS_IN_BYTE[bits & 255] + BITS_IN_BYTE[bits >> 8]
 
 
 def _nearest_sample(x, y):
@@ -70,25 +88,57 @@ def coarsened(const uint16_t[:, ::1] samples not None, double scale):
                 for i in range(SAMPLES):
                     p = point(scale * (x + <double>SAMPLE_X[i]), scale * (y + <double>SAMPLE_Y[i]))
                     if is_set_at(samples, p):
-                        out[y, x] |= SAMPLE_BIT[i]
+                        out[y, x] |= 1 << i
     return coarse
 
 
-cdef inline uint16_t samples_in_reach(
-    float x, float y, float ux, float uy, float length, float reach
-) nogil:
-    """For the cell at x, y from the start of a segment that runs along the unit vector u."""
-    cdef uint16_t bits = 0
-    cdef float along, across, zero = 0
-    cdef int i
-    for i in range(16):
-        along = (x + SAMPLE_X[i]) * ux + (y + SAMPLE_Y[i]) * uy
-        across = (x + SAMPLE_X[i]) * uy - (y + SAMPLE_Y[i]) * ux
-        along -= min(max(along, zero), length)
-        bits |= SAMPLE_BIT[i] * (along * along + across * across <= reach * reach)
-    return bits
+# Which samples of a cell are in reach of a segment. The cell lies `along` and `across` from the
+# segment's middle, and each sample so from the cell. It is C, as Cython has no vectors of numbers.
+cdef extern from *:
+    """
+    typedef float Floats __attribute__((vector_size(16), aligned(4)));
+    typedef int Ints __attribute__((vector_size(16)));
+
+    static inline int samples_in_reach(
+        float along, float across, const float* alongs, const float* acrosses, float half_length,
+        float reach, int is_near_an_end
+    ) {
+        Ints found = {0, 0, 0, 0}, bits = {1, 2, 4, 8};
+        for (int i = 0; i < 16; i += 4, bits <<= 4) {
+            Floats aside = across + *(const Floats*)(acrosses + i), gap = aside * aside;
+            if (is_near_an_end) {
+                Floats ahead = along + *(const Floats*)(alongs + i);
+                Floats beyond = (Floats)((Ints)ahead & 0x7FFFFFFF) - half_length;  // no sign bit
+                gap += (Floats)((Ints)(beyond * beyond) & (beyond > 0));
+            }
+            found |= bits & (gap <= reach * reach);
+        }
+        return found[0] + found[1] + found[2] + found[3];
+    }
+    """
+    int samples_in_reach(float, float, const float*, const float*, float, float, bint) nogil
 
 
+# How often the tool has passed over a sample is a byte, so a cell's counts are two 64-bit numbers.
+# A count of 256 runs over into the next, which does no lasting harm.
+cdef uint64_t ONE_IN_BYTES[256]  # for each set of eight samples
+for _byte in range(256):
+    ONE_IN_BYTES[_byte] = int.from_bytes(bytes([_byte >> _bit & 1 for _bit in range(8)]), "little")
+
+
+cdef inline uint16_t bytes_that_are(uint64_t counts, int count) nogil:
+    """A bit for each of the eight bytes that holds this count."""
+    cdef uint64_t ones = 0x0101010101010101ULL, other = counts ^ (ones * count)
+    cdef uint64_t differs = (((other & 127 * ones) + 127 * ones) | other) >> 7
+    return (~differs & ones) * 0x0102040810204080ULL >> 56
+
+
+cdef inline uint16_t passed(const uint64_t* counts, int times) nogil:
+    """The samples of a cell that have been passed over just so often."""
+    return bytes_that_are(counts[0], times) | bytes_that_are(counts[1], times) << 8
+
+
+@cython.final
 cdef class CoverageCounter:
     """The samples that are `wanted`, and those of them still `missing` as the tool passes.
 
@@ -102,8 +152,11 @@ cdef class CoverageCounter:
     cdef int width, height
     cdef const uint16_t[:, ::1] wanted
     cdef uint16_t[:, ::1] left
-    cdef uint16_t[:, :, ::1] passes  # [row, column, digit]: one binary digit of each sample's count
+    cdef uint64_t[:, ::1] passes  # two numbers a cell
     cdef Touches tried
+    cdef vector[NearCell] near  # these three are room for the work on one segment
+    cdef vector[Offset] offsets
+    cdef Touches touches
     cdef vector[Line] zones
     cdef bint counting
     cdef readonly object missing
@@ -125,8 +178,7 @@ cdef class CoverageCounter:
         with nogil:
             for y in range(self.height):
                 for x in range(self.width):
-                    if wanted[y, x]:
-                        remaining += count_bits(wanted[y, x])
+                    remaining += count_samples(wanted[y, x])
         self.remaining = remaining
 
     cdef CoverageCounter twin(self):
@@ -162,57 +214,103 @@ cdef class CoverageCounter:
     cdef keep_counts(self):
         """Needed before ADD and REMOVE."""
         if not self.counting:
-            self.passes = np.zeros((self.height, self.width, DIGITS), dtype=np.uint16)
+            self.passes = np.zeros((self.height * self.width, 2), dtype=np.uint64)
             self.counting = True
 
-    cdef int64_t mark_segment(self, Point start, Point end, Marking mode) nogil:
-        """Apply `mode` to what the tool reaches on the way; return how many samples changed."""
+    cdef int64_t mark_segment(self, Point start, Point end, Marking mode, double kept=0) nogil:
+        """Apply `mode` to what the tool reaches on the way; return how many samples changed.
+
+        The segment is known to keep `kept` from the walls.
+        """
         if not self.may_work(start, end):
             return 0
-        cdef bint near_walls = not (
-            self.reach < self.checker.clearance and self.checker.keeps(start, end, self.reach)
-        )
-        cdef Point a = self.on_grid(start), b = self.on_grid(end)
-        cdef double length = distance(a, b), reach = self.reach / self.scale
-        # A cell whose centre is within `inner` is wholly in reach; beyond `outer`, wholly out.
-        cdef double inner = max(reach - HALF_DIAGONAL, 0.0), outer = reach + HALF_DIAGONAL
-        cdef double ux = 1, uy = 0, along, across, gap, low = 0, high = length
-        if length > 1e-9:
-            ux, uy = (b.x - a.x) / length, (b.y - a.y) / length
         cdef const uint16_t* open_ = &self.wanted[0, 0]
         if mode == COVER or mode == TRY or mode == PEEK:
             open_ = &self.left[0, 0]
-        cdef int x, y, width = self.width
-        cdef int first_row = clamp(ceil(min(a.y, b.y) - outer), self.height)
-        cdef int stop_row = clamp(max(a.y, b.y) + outer + 1, self.height)
-        cdef int first_column, stop_column
-        cdef int64_t changed = 0
-        cdef uint16_t bits
-        for y in range(first_row, stop_row):
-            if fabs(uy) > 1e-9:  # the part of the segment that can reach this row
-                low = min(max((y - outer - a.y) / uy, 0.0), length)
-                high = min(max((y + outer - a.y) / uy, 0.0), length)
-            first_column = clamp(ceil(a.x + min(low * ux, high * ux) - outer), width)
-            stop_column = clamp(a.x + max(low * ux, high * ux) + outer + 1, width)
-            for x in range(first_column, stop_column):
-                bits = open_[y * width + x]
-                if not bits:
-                    continue
-                along = (x - a.x) * ux + (y - a.y) * uy
-                across = (x - a.x) * uy - (y - a.y) * ux
-                along -= min(max(along, 0.0), length)
-                gap = along * along + across * across
-                if gap > outer * outer:
-                    continue
-                if gap >= inner * inner:
-                    bits &= samples_in_reach(x - a.x, y - a.y, ux, uy, length, reach)
-                if bits and near_walls:
-                    bits = self.samples_in_sight(x, y, bits, start, end)
-                if bits:
-                    changed += self.apply(y * width + x, bits, mode)
-        if mode != TRY and mode != PEEK:
-            self.remaining += changed if mode == REMOVE else -changed
-        return changed
+        cdef Point a = self.on_grid(start), b = self.on_grid(end)
+        cdef int i, count = self.find_near_cells(a, b, open_)
+        if not count:
+            return 0
+        self.find_touches(a, b, open_, count)
+        cdef Touch* touches = self.touches.data()
+        if kept < self.reach and not self.checker.keeps(start, end, self.reach):
+            for i in range(count):
+                if touches[i].bits:
+                    touches[i].bits = self.samples_in_sight(
+                        self.near[i].x, self.near[i].y, touches[i].bits, start, end
+                    )
+        return self.apply(touches, count, mode)
+
+    cdef inline int find_near_cells(self, Point a, Point b, const uint16_t* open_) nogil:
+        """Put the cells round a segment that have open samples in `near`; return how many."""
+        if a.y > b.y:
+            a, b = b, a
+        cdef double outer = self.reach / self.scale + HALF_DIAGONAL
+        cdef double left = lesser(a.x, b.x) - outer, right = greater(a.x, b.x) + outer
+        cdef double slope = 0, half_width = INFINITY, middle
+        if b.y - a.y > 1e-6:  # each row crosses a band along the segment's line
+            slope = (b.x - a.x) / (b.y - a.y)
+            half_width = outer * sqrt(1 + slope * slope)
+        cdef int x, y, first, stop, count = 0
+        cdef NearCell* near
+        cdef const uint16_t* row
+        for y in range(clamp(ceil(a.y - outer), self.height), clamp(b.y + outer + 1, self.height)):
+            middle = a.x + (y - a.y) * slope
+            first = clamp(ceil(greater(middle - half_width, left)), self.width)
+            stop = clamp(lesser(middle + half_width, right) + 1, self.width)
+            if <int>self.near.size() < count + self.width:
+                self.near.resize(count + self.width)
+            near, row = self.near.data(), open_ + y * self.width
+            for x in range(first, stop):
+                near[count].x, near[count].y = x, y
+                count += row[x] != 0
+        return count
+
+    cdef inline void find_touches(self, Point a, Point b, const uint16_t* open_, int count) nogil:
+        """For each of the near cells, put its open samples that are in reach in `touches`."""
+        cdef double length = distance(a, b), ux = 1, uy = 0, x, y, along, across, beyond
+        if length > 1e-9:
+            ux, uy = (b.x - a.x) / length, (b.y - a.y) / length
+        if <int>self.touches.size() < count:
+            self.touches.resize(count)
+            self.offsets.resize(count)
+        cdef Point middle = between(a, b, 0.5)
+        cdef const NearCell* near = self.near.data()
+        cdef Touch* touches = self.touches.data()
+        cdef Offset* offsets = self.offsets.data()
+        cdef int i, width = self.width
+        for i in range(count):
+            x, y = near[i].x - middle.x, near[i].y - middle.y
+            along, across = x * ux + y * uy, x * uy - y * ux
+            beyond = greater(fabs(along) - length / 2, 0)
+            offsets[i].along, offsets[i].across = along, across
+            offsets[i].gap = beyond * beyond + across * across
+            touches[i].cell = near[i].y * width + near[i].x
+        cdef float alongs[LANES]
+        cdef float acrosses[LANES]
+        for i in range(LANES):
+            alongs[i] = SAMPLE_X[i] * <float>ux + SAMPLE_Y[i] * <float>uy
+            acrosses[i] = SAMPLE_X[i] * <float>uy - SAMPLE_Y[i] * <float>ux
+
+        cdef float reach = self.reach / self.scale, half_length = length / 2
+        cdef float middle_part = half_length - HALF_DIAGONAL
+        # A cell whose centre is within `inner` is wholly in reach; beyond `outer`, wholly out.
+        cdef float inner = greater(reach - HALF_DIAGONAL, 0), outer = reach + HALF_DIAGONAL
+        cdef Offset at
+        cdef int bits
+        for i in range(count):
+            at = offsets[i]
+            if at.gap < inner * inner:
+                bits = WHOLE
+            elif fabsf(at.along) < middle_part:
+                bits = samples_in_reach(0, at.across, alongs, acrosses, 0, reach, False)
+            elif at.gap <= outer * outer:
+                bits = samples_in_reach(
+                    at.along, at.across, alongs, acrosses, half_length, reach, True
+                )
+            else:
+                bits = 0
+            touches[i].bits = bits & open_[touches[i].cell]
 
     cdef uint16_t samples_in_sight(self, int x, int y, uint16_t bits, Point a, Point b) nogil:
         """A map cell is seen or hidden as a whole. A coarse one may have a wall across it."""
@@ -228,12 +326,19 @@ cdef class CoverageCounter:
                 return bits
             if not self.in_sight(centre, a, b, 1):
                 return 0
-        while bits:
-            i = lowest_bit(bits)
-            bits &= bits - 1
-            sample = self.on_map(x + <double>SAMPLE_X[i], y + <double>SAMPLE_Y[i])
-            if self.in_sight(sample, a, b, 1):
-                seen |= SAMPLE_BIT[i]
+        cdef int cells[SAMPLES]  # of the map, under the samples so far
+        cdef int earlier
+        for i in range(SAMPLES):
+            cells[i] = -1
+            if bits >> i & 1:
+                sample = self.on_map(x + <double>SAMPLE_X[i], y + <double>SAMPLE_Y[i])
+                cells[i], earlier = self.checker.cell(sample), 0
+                while cells[earlier] != cells[i]:
+                    earlier += 1
+                if earlier < i:
+                    seen |= (seen >> earlier & 1) << i
+                elif self.in_sight(self.checker.centre(cells[i]), a, b, 1):
+                    seen |= 1 << i
         return seen
 
     cdef bint in_sight(self, Point p, Point a, Point b, int eyes) nogil:
@@ -255,74 +360,69 @@ cdef class CoverageCounter:
                 return True
         return False
 
-    cdef inline int apply(self, int cell, uint16_t bits, Marking mode) nogil:
-        cdef uint16_t* left = &self.left[0, 0] + cell
-        if mode == ADD:
-            return self.add_pass(cell, bits)
-        if mode == REMOVE:
-            return self.remove_pass(cell, bits)
-        if mode == LIST:
-            self.tried.push_back(Touch(cell, bits))
-            return 0
-        if mode == TRY:
-            self.tried.push_back(Touch(cell, left[0]))
-        if mode != PEEK:
-            left[0] &= ~bits
-        return count_bits(bits)
-
-    cdef inline int add_pass(self, int cell, uint16_t bits) nogil:
-        """Add one in binary, for all the samples at once."""
-        cdef uint16_t* digits = &self.passes[0, 0, 0] + DIGITS * <int64_t>cell
-        cdef uint16_t* left = &self.left[0, 0] + cell
-        cdef uint16_t covered = left[0] & bits, carry = bits
-        cdef int i
-        for i in range(DIGITS):
-            digits[i] ^= carry
-            carry &= ~digits[i]
-            if i and not carry:
-                break
-        left[0] ^= covered
-        return count_bits(covered)
-
-    cdef inline int remove_pass(self, int cell, uint16_t bits) nogil:
-        cdef uint16_t* digits = &self.passes[0, 0, 0] + DIGITS * <int64_t>cell
-        cdef uint16_t* left = &self.left[0, 0] + cell
-        cdef uint16_t bared = self.passed_once(cell) & bits & ~left[0], borrow = bits
-        cdef int i
-        for i in range(DIGITS):
-            digits[i] ^= borrow
-            borrow &= digits[i]
-            if i and not borrow:
-                break
-        left[0] |= bared
-        return count_bits(bared)
-
-    cdef inline uint16_t passed_once(self, int cell) nogil:
-        cdef uint16_t* digits = &self.passes[0, 0, 0] + DIGITS * <int64_t>cell
-        cdef uint16_t more_often = 0
-        cdef int i
-        for i in range(1, DIGITS):
-            more_often |= digits[i]
-        return digits[0] & ~more_often
-
-    cdef int64_t mark_line(self, const Point* points, int count, Marking mode) nogil:
+    cdef int64_t apply(self, const Touch* touches, int count, Marking mode) nogil:
+        cdef uint16_t* left = &self.left[0, 0]
         cdef int64_t changed = 0
         cdef int i
-        for i in range(count - 1):
-            changed += self.mark_segment(points[i], points[i + 1], mode)
+        if mode == ADD or mode == REMOVE:
+            return self.count_pass(touches, count, mode == ADD)
+        if mode == LIST:
+            for i in range(count):
+                if touches[i].bits:
+                    self.tried.push_back(touches[i])
+            return 0
+        if mode == TRY:
+            self.tried.resize(self.tried.size() + count)
+            memcpy(&self.tried[self.tried.size() - count], touches, count * sizeof(Touch))
+        for i in range(count):
+            changed += count_samples(touches[i].bits)
+        for i in range(count if mode != PEEK else 0):
+            left[touches[i].cell] ^= touches[i].bits
+        if mode == COVER:
+            self.remaining -= changed
         return changed
 
-    cdef int64_t gain(self, const Point* points, int count) nogil:
-        """How many missing samples a polyline would cover."""
-        cdef int64_t gained = self.mark_line(points, count - 1, TRY)
-        gained += self.mark_segment(points[count - 2], points[count - 1], PEEK)
+    cdef inline int64_t count_pass(self, const Touch* touches, int count, bint is_added) nogil:
+        """Count one pass more, or one fewer; return the samples that it alone covers."""
+        cdef uint16_t* left = &self.left[0, 0]
+        cdef uint64_t* passes = &self.passes[0, 0]
+        cdef uint64_t* counts
+        cdef int64_t cell, changed = 0
+        cdef uint16_t bits
+        cdef int i
+        for i in range(count):
+            cell, bits = touches[i].cell, touches[i].bits
+            counts = passes + 2 * cell
+            if is_added:
+                counts[0] += ONE_IN_BYTES[bits & 255]
+                counts[1] += ONE_IN_BYTES[bits >> 8]
+                bits &= left[cell]
+            else:
+                counts[0] -= ONE_IN_BYTES[bits & 255]
+                counts[1] -= ONE_IN_BYTES[bits >> 8]
+                bits &= passed(counts, 0) & ~left[cell]
+            left[cell] ^= bits
+            changed += count_samples(bits)
+        self.remaining += -changed if is_added else changed
+        return changed
+
+    cdef int64_t gain(self, const Point* points, int count, double kept) nogil:
+        """How many missing samples a polyline would cover. It keeps `kept` from the walls."""
+        cdef int64_t gained = 0
+        cdef Marking mode
+        cdef int i
+        for i in range(1, count):
+            mode = TRY if i + 1 < count else PEEK
+            gained += self.mark_segment(points[i - 1], points[i], mode, kept)
         self.undo_tries()
         return gained
 
     cdef void undo_tries(self) nogil:
-        while not self.tried.empty():
-            (&self.left[0, 0])[self.tried.back().first] = self.tried.back().second
-            self.tried.pop_back()
+        cdef uint16_t* left = &self.left[0, 0]
+        cdef Touch touch
+        for touch in self.tried:
+            left[touch.cell] |= touch.bits
+        self.tried.clear()
 
     cdef Stroke stroke(self, Point a, Point b) nogil:
         """To add and remove a segment again and again, with no geometry to do each time."""
@@ -334,21 +434,19 @@ cdef class CoverageCounter:
         self.tried.clear()
         return stroke
 
-    cdef int64_t mark_stroke(self, Stroke& stroke, Marking mode) nogil:
-        cdef Touches* touches = stroke.get()
-        cdef int64_t changed = 0
-        cdef size_t i
-        for i in range(touches.size()):
-            changed += self.apply(touches[0][i].first, touches[0][i].second, mode)
-        self.remaining += changed if mode == REMOVE else -changed
-        return changed
+    cdef inline int64_t mark_stroke(self, Stroke& stroke, Marking mode) nogil:
+        """ADD or REMOVE it."""
+        return self.count_pass(stroke.get().data(), stroke.get().size(), mode == ADD)
 
     cdef int64_t covered_only_by(self, Stroke& stroke) nogil:
-        cdef Touches* touches = stroke.get()
         cdef int64_t samples = 0
+        cdef Touch touch
+        cdef uint16_t bits
         cdef size_t i
-        for i in range(touches.size()):
-            samples += count_bits(self.passed_once(touches[0][i].first) & touches[0][i].second)
+        for i in range(stroke.get().size()):
+            touch = stroke.get()[0][i]
+            bits = passed(&self.passes[touch.cell, 0], 1) & touch.bits
+            samples += count_samples(bits)
         return samples
 
     def mark(self, Marking mode, starts, ends, Cancel cancel not None):

@@ -14,6 +14,7 @@ cdef double LONGEST_COLUMN = 3  # of the counter's cells; for a narrow tool, it 
 cdef double LEAST_SAVING = 1e-3  # cells; it keeps rounding from deciding between two bands
 
 
+@cython.final
 cdef class LaneLayer:
     """`turnaround` is the cost in cells of one more lane; `price`, of a cell² left uncovered."""
 
@@ -65,7 +66,7 @@ cdef class LaneLayer:
                     if v - HALF_DIAGONAL * scale < v0:
                         for i in range(SAMPLES):
                             v_here = SAMPLE_X[i] * self.across.x + SAMPLE_Y[i] * self.across.y
-                            if need[y, x] & SAMPLE_BIT[i]:
+                            if need[y, x] & 1 << i:
                                 v0 = min(v0, v + scale * v_here)
         if v0 == INFINITY:
             return False
@@ -87,16 +88,34 @@ cdef class LaneLayer:
     cdef void resample(self, const uint16_t[:, ::1] need, int left, int bottom) nogil:
         cdef int row, column, at
         cdef float price = self.price * self.row_step * self.column_step
-        cdef Point p
+        cdef Point first, step = point(
+            self.along.x * self.column_step / self.counter.scale,
+            self.along.y * self.column_step / self.counter.scale,
+        )
+        cdef bint is_needed
         self.below.assign((self.rows + 1) * self.columns, 0)
         self.passable.assign((self.rows + 1) * self.columns, NOT_LOOKED_AT)
         for row in range(self.rows):
+            first = self.counter.on_grid(self.place(row + 0.5, 0))
+            first = point(first.x - left, first.y - bottom)
             for column in range(self.columns):
                 at = row * self.columns + column
-                self.below[at + self.columns] = self.below[at]
-                p = self.counter.on_grid(self.place(row + 0.5, column))
-                if is_set_at(need, point(p.x - left, p.y - bottom)):
-                    self.below[at + self.columns] += price
+                is_needed = is_set_at(
+                    need, point(first.x + column * step.x, first.y + column * step.y)
+                )
+                self.below[at + self.columns] = self.below[at] + (price if is_needed else 0)
+
+    cdef void keep_to_zones(self, int row) nogil:
+        """No lane may lie in a column of the row that leaves the zones."""
+        cdef vector[pair[double, double]] outside
+        cdef pair[double, double] part
+        cdef Point a = self.place(row, -0.5), b = self.place(row, self.columns - 0.5)
+        cdef int column, stop
+        find_parts_outside(self.counter.zones, a, b, outside)
+        for part in outside:
+            stop = clamp(ceil(part.second * self.columns), self.columns)
+            for column in range(clamp(part.first * self.columns, self.columns), stop):
+                self.passable[row * self.columns + column] = False
 
     cdef inline bint can_pass(self, int row, int column) nogil:
         cdef uint8_t* known = &self.passable[row * self.columns + column]
@@ -108,11 +127,11 @@ cdef class LaneLayer:
         cdef Point p = self.place(row, column)
         cdef int cell = self.router.checker.cell(p)
         cdef double ample = 2 * (self.router.checker.clearance + self.column_step / 2 + 1)
-        cdef Point a = self.place(row, column - 0.5), b = self.place(row, column + 0.5)
-        if not (self.router.traversable[cell] and self.counter.may_work(a, b)):
+        if not self.router.traversable[cell]:
             return False
         if (&self.router.checker.field[0, 0])[cell] >= ample * ample:
             return True
+        cdef Point a = self.place(row, column - 0.5), b = self.place(row, column + 0.5)
         return self.router.fits_at(p) and self.router.checker.drivable(a, b)
 
     cdef void price_bands(self, int top, float* costs) nogil:
@@ -147,6 +166,8 @@ cdef class LaneLayer:
         for top in range(BAND + 1, self.rows + 1):
             if self.router.cancel.flag:
                 return 0
+            if not self.counter.zones.empty():
+                self.keep_to_zones(top - BAND // 2)
             self.price_bands(top, costs)
             best[top] = INFINITY
             for k in range(BAND):

@@ -69,6 +69,7 @@ cdef inline Point left_of(Point a, Point b) nogil:
     return point(a.y - b.y, b.x - a.x)
 
 
+@cython.final
 cdef class Polisher:
     """Holds a route, and adds it to the strokes' counter, which must have nothing else in it."""
 
@@ -241,7 +242,8 @@ cdef class Polisher:
         for i in range(1, self.line.size()):
             if not self.router.checker.drivable(self.line[i - 1], self.line[i]):
                 return INFINITY
-        cdef int64_t gain = self.counter.gain(self.line.data(), self.line.size())
+        cdef double kept = self.router.checker.line_clearance
+        cdef int64_t gain = self.counter.gain(self.line.data(), self.line.size(), kept)
         cost -= self.price * gain
         if cost < self.least:
             self.least, self.best, self.improved = cost, self.trial, True
@@ -342,7 +344,7 @@ cdef class Polisher:
         self.weigh(0)
         return self.close()
 
-    def polish(self, double price, int passes):
+    def polish(self, double price):
         """Rework this side's corners. `price` is in cells of driving for a cell²."""
         cdef int i
         cdef double per_sample = price * self.counter.sample_area
@@ -352,12 +354,11 @@ cdef class Polisher:
         self.price = per_sample
         self.at_stake = 1 << 30  # no trial is ruled out before its floor is counted
         with nogil:
-            for _ in range(passes):
-                i = 1
-                while i + 1 < <int>self.route.size() and not self.router.cancel.flag:
-                    if self.route[i].settled_to <= per_sample and self.owner(i) == self.side:
-                        self.rework(i)
-                    i += 1
+            i = 1
+            while i + 1 < <int>self.route.size() and not self.router.cancel.flag:
+                if self.route[i].settled_to <= per_sample and self.owner(i) == self.side:
+                    self.rework(i)
+                i += 1
 
     cdef void rework(self, int i) nogil:
         cdef int corners, left = self.route.size() - 1 - i
@@ -394,8 +395,9 @@ cdef class Polisher:
         steps.clear()
         for i in range(<int>self.route.size() - 1):
             a, b = self.route[i].at, self.route[i + 1].at
-            gap = max(min(a.x, b.x) - spot.x, spot.x - max(a.x, b.x))
-            if max(gap, min(a.y, b.y) - spot.y, spot.y - max(a.y, b.y)) >= least + penalty:
+            gap = greater(lesser(a.x, b.x) - spot.x, spot.x - greater(a.x, b.x))
+            gap = greater(gap, greater(lesser(a.y, b.y) - spot.y, spot.y - greater(a.y, b.y)))
+            if gap >= least + penalty:
                 continue
             foot = between(a, b, share_along(spot, a, b))
             gap = distance(spot, foot)
@@ -486,7 +488,7 @@ cdef class Polisher:
             raise ValueError("a step must be allowed at least a tenth of a cell")
         cdef int64_t gain
         cdef int i, j, parts
-        cdef Point a, b
+        cdef Point a, b, from_point
         cdef vector[int32_t] working
         self.line.assign(1, self.route[0].at)
         with nogil:
@@ -499,11 +501,12 @@ cdef class Polisher:
                 self.counter.mark_stroke(self.route[i].stroke, REMOVE)
                 parts = <int>(distance(a, b) / longest) + 1
                 for j in range(1, parts + 1):
+                    from_point = self.line.back()
                     self.line.push_back(between(a, b, <double>j / parts))
-                    gain = self.counter.gain(&self.line.back() - 1, 2)
+                    gain = self.counter.gain(&self.line.back() - 1, 2, 0)
                     working.push_back(gain > max(min(negligible, spare), 0))
                     if working.back():
-                        self.counter.mark_line(&self.line.back() - 1, 2, ADD)
+                        self.counter.mark_segment(from_point, self.line.back(), ADD)
                     else:
                         spare -= gain
         return from_line(self.line), from_ints(working.data(), working.size()) > 0

@@ -24,13 +24,14 @@ cdef check_nodes(nodes, int count):
         raise ValueError("a number is no node")
 
 
+@cython.final
 cdef class LinkCosts:
     """Length plus turning of the way between two nodes, each found once, when first needed."""
 
     cdef Router router
     cdef Line places, way
     cdef vector[double] outward  # the heading on leaving a piece by this node
-    cdef unordered_map[int64_t, double] known  # a negative entry is minus a lower bound
+    cdef CostTable known  # a negative entry is minus a lower bound
     cdef const double[:, ::1] landmarks  # [node, landmark]: the length of the way between them
     cdef double turning
     cdef double near  # a link that costs more is a long one
@@ -42,7 +43,7 @@ cdef class LinkCosts:
     ):
         self.router, self.places, self.outward = router, to_line(places), outward
         self.landmarks, self.open_ended = landmarks, open_ended
-        self.turning, self.near = turning, near
+        self.turning, self.near, self.known = turning, near, CostTable()
         cdef int size = self.places.size()
         if size < 2 or size % 2 or not size == len(outward) == landmarks.shape[0]:
             raise ValueError("there must be two nodes a piece, each with a heading and landmarks")
@@ -141,7 +142,7 @@ cdef class LinkCosts:
         cdef double length = distance(self.places[a], self.places[b]), straight, detour
         if length > limit:
             return length
-        cdef double* known = &self.known[(<int64_t>a << 32) | b]
+        cdef double* known = self.known.at(<uint64_t>a * self.places.size() + b)
         if known[0] > 0 or -known[0] > limit:
             return fabs(known[0])
         straight = self.straight_cost(a, b)
@@ -163,6 +164,7 @@ cdef class LinkCosts:
         return fabs(known[0])
 
 
+@cython.final
 cdef class Tour:
     """`near` and `near_cost` are the links to try, as `LinkCosts.cheapest` gives them."""
 

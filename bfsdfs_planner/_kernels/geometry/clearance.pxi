@@ -1,4 +1,5 @@
-# The exact distance from each cell's centre to the nearest blocked square, up to a cap.
+# The exact distance from each cell's centre to the nearest blocked square, up to a cap; and which
+# blocked cell is the nearest.
 #
 # Needs common.pxi.
 
@@ -56,3 +57,58 @@ cdef void row_part(const uint16_t* column, uint16_t* out, int width, int cap) no
             out[x] = min(out[x], <uint16_t>(min(column[x + shift], headroom) + part))
         for x in range(width - shift):
             out[x + shift] = min(out[x + shift], <uint16_t>(min(column[x], headroom) + part))
+
+
+def nearest_blocked(const uint8_t[:, ::1] free not None):
+    """The distance from each cell to the nearest that is not free, and that one's row and column.
+
+    It is SciPy's distance_transform_edt, by the quicker method of Felzenszwalb and Huttenlocher:
+    the nearest in each column first, then the lower envelope of their parabolas along each row.
+    """
+    cdef int height = free.shape[0], width = free.shape[1], x, y, first, column
+    if np.all(free) or max(height, width) > 2**24:
+        raise ValueError("a cell must be blocked, and no side over 2**24 cells")
+    distances, indices = np.empty((height, width)), np.empty((2, height, width), dtype=np.int32)
+    cdef double[:, ::1] out = distances
+    cdef int32_t[:, ::1] rows = indices[0], columns = indices[1]
+    cdef int far = height + width
+    cdef vector[int] nearest_row = vector[int](width, -far), lowest = vector[int](width)
+    cdef vector[double] squares = vector[double](width), begins = vector[double](width + 1)
+    with nogil:
+        for y in range(height):
+            for x in range(width):
+                nearest_row[x] = nearest_row[x] if free[y, x] else y
+                rows[y, x] = nearest_row[x]
+        for y in range(height - 1, -1, -1):
+            for x in range(width):
+                if iabs(rows[y, x] - y) <= iabs(nearest_row[x] - y):
+                    nearest_row[x] = rows[y, x]
+                squares[x] = <double>(nearest_row[x] - y) * (nearest_row[x] - y)
+            lower_envelope(squares, lowest, begins)
+            first = 0
+            for x in range(width):
+                while begins[first + 1] < x:
+                    first += 1
+                column = lowest[first]
+                rows[y, x], columns[y, x] = nearest_row[column], column
+                out[y, x] = sqrt(squares[column] + <double>(x - column) * (x - column))
+    return distances, indices
+
+
+cdef void lower_envelope(
+    vector[double]& heights, vector[int]& lowest, vector[double]& begins
+) nogil:
+    """Of the parabolas heights[i] + (x - i)², those that are lowest somewhere, and from which x."""
+    cdef int i, other, last = 0
+    cdef double crossing
+    lowest[0], begins[0] = 0, -INFINITY
+    for i in range(1, <int>heights.size()):
+        while True:
+            other = lowest[last]
+            crossing = ((heights[i] - heights[other]) / (i - other) + i + other) / 2
+            if crossing > begins[last]:
+                break
+            last -= 1
+        last += 1
+        lowest[last], begins[last] = i, crossing
+    begins[last + 1] = INFINITY

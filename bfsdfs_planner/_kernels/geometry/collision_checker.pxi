@@ -10,6 +10,7 @@ cdef double LEAST_LEAP = 2  # cells; nearer to a wall, a ray goes cell by cell
 cdef double HALF_DIAGONAL = 0.7072  # of a cell, rounded up
 
 
+@cython.final
 cdef class CollisionChecker:
     """A clearance field, and the clearance in cells that the robot needs."""
 
@@ -68,11 +69,11 @@ cdef class CollisionChecker:
         cdef int x, y, side
         cdef double dx, dy, hollow, least = cap * cap
         for y in range(max(<int>(p.y - cap + 0.5), 0), min(<int>(p.y + cap + 1.5), self.height)):
-            dy = max(fabs(y - p.y) - 0.5, 0.0)
-            hollow = sqrt(max(bound - dy * dy, 0.0))
+            dy = greater(fabs(y - p.y) - 0.5, 0)
+            hollow = sqrt(greater(bound - dy * dy, 0))
             for side in range(-1, 2, 2):
                 x = clamp(p.x + side * hollow + 0.5, self.width - 1)
-                dx = max(fabs(x - p.x) - 0.5, 0.0)
+                dx = greater(fabs(x - p.x) - 0.5, 0)
                 while dx * dx + dy * dy < least:
                     if self.field[y, x] == 0:  # at the latest, the ring round the map
                         least = dx * dx + dy * dy
@@ -96,7 +97,7 @@ cdef class CollisionChecker:
             if along >= length:  # with less than GRAZE, a corner could lie between two samples
                 return need >= GRAZE or self.cast_ray(a, b) >= 1 - 1e-9
             # The free disc round p holds the robot's whole width for this far along the line.
-            along += max(sqrt(max(squared - need * need, 0.0)), STRIDE)
+            along += sqrt(greater(squared - need * need, STRIDE * STRIDE))
 
     cdef inline double least_room_at(self, Point p) nogil:
         """A quick lower bound of the distance from p to a blocked square."""
@@ -174,6 +175,27 @@ cdef class CollisionChecker:
     def clearance_at(self, double x, double y):
         """The distance to the nearest blocked square, up to the clearance."""
         return min(self.distance_at(point(x, y), self.clearance), self.clearance)
+
+    def cells_with_room(self):
+        """The cells in which the robot fits anywhere: at the centre, on a side or at a corner.
+
+        The middle of any gap between two blocked squares is such a point.
+        """
+        has_room = np.asarray(self.field) >= self.fitting
+        cdef uint8_t[:, ::1] out = has_room.view(np.uint8)
+        cdef double need = max(self.clearance - 1e-6, 0.0), least = max(need - HALF_DIAGONAL, 0.1)
+        cdef int x, y, i
+        cdef Point p
+        with nogil:
+            for y in range(self.height):
+                for x in range(self.width):
+                    if not out[y, x] and self.field[y, x] >= 4 * least * least:
+                        for i in range(8):
+                            p = point(x + DX[i] / 2.0, y + DY[i] / 2.0)
+                            if self.distance_at(p, need) >= need:
+                                out[y, x] = True
+                                break
+        return has_room
 
     def is_clear(self, a, b, need=None):
         """Whether the robot can drive straight from a to b, or whether that line keeps `need`."""

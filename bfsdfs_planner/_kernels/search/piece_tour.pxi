@@ -16,16 +16,27 @@ cdef enum:
     KICK_SPAN = 8  # pieces in each of the two runs that a kick swaps
 
 cdef double IMPOSSIBLE = 1e7  # the cost of a link that does not exist
+cdef double USUAL_EXCESS = 0.7  # manoeuvres by which a link tends to cost more than its lower bound
 
 cdef struct PieceLink:
     float cost
     bint is_exact  # a curve or a search has shown it
+
+cdef struct Choice:  # of a version to go on to
+    int32_t version
+    float cost
 
 # The runs after `first` and after `middle`, up to `last`, swap. With no middle, one run turns.
 cdef struct Reordering:
     int first
     int middle
     int last
+
+
+cdef inline PieceLink link_of(double cost, bint is_exact) nogil:
+    cdef PieceLink link
+    link.cost, link.is_exact = lesser(cost, IMPOSSIBLE), is_exact
+    return link
 
 
 cdef class TourLinks:
@@ -38,19 +49,20 @@ cdef class TourLinks:
     cdef double manoeuvre
 
     cdef PieceLink link(self, int a, int b) nogil:
-        cdef PieceLink link
-        link.cost, link.is_exact = IMPOSSIBLE, True
-        return link
+        return link_of(IMPOSSIBLE, True)
 
     cdef inline double cost(self, int a, int b) nogil:
         return self.link(a, b).cost
 
-    cdef double least(self, int a, int b) nogil:
-        """A quick lower bound of the cost."""
+    cdef double least(self, int a, int b, double limit) nogil:
+        """A quick lower bound of the cost. One that has reached the limit is good enough."""
         return self.cost(a, b)
 
-    cdef double way_round(self, int a, int b) nogil:
-        """A quick guess at the cost."""
+    cdef inline bint may_cost_under(self, int a, int b, double limit) nogil:
+        return self.least(a, b, limit) < limit
+
+    cdef double way_round(self, int a, int b, double limit) nogil:
+        """A quick guess at the cost; or, if that is over the limit, any value over the limit."""
         return self.cost(a, b)
 
 
@@ -67,11 +79,10 @@ cdef class MatrixLinks(TourLinks):
         self.exists[1] = self.exists[FINISH_VERSION + 1] = False
 
     cdef PieceLink link(self, int a, int b) nogil:
-        cdef PieceLink link
-        link.cost, link.is_exact = min(self.costs[a // 2, b // 2], IMPOSSIBLE), True
-        return link
+        return link_of(self.costs[a // 2, b // 2], True)
 
 
+@cython.final
 cdef class PieceTour:
     """`nearby` has, for each version, others whose entries are near its exit. The moves try
     the links to the cheapest `choices` of those. `profits` has, for each piece, the worth of its
@@ -81,7 +92,8 @@ cdef class PieceTour:
     cdef TourLinks links
     cdef Cancel cancel
     cdef vector[double] profits
-    cdef vector[vector[int]] choices
+    cdef vector[vector[Choice]] choices
+    cdef vector[float] onward  # for each piece, the cost of its link to the next
     cdef vector[int32_t] order  # of versions, from the start to the finish
     cdef vector[int] position  # of each piece in the order; -1 if it is left out
     cdef vector[int] waiting  # pieces near which a move may now gain
@@ -102,13 +114,16 @@ cdef class PieceTour:
         self.random_state = 1
         self.position.assign(count // 2, -1)
         self.is_waiting.resize(count // 2)
+        self.onward.resize(count // 2)
         with nogil:
             self.find_choices(nearby, choices)
             self.take_nearest_first()
 
     cdef void find_choices(self, const int32_t[:, ::1] nearby, int count) nogil:
-        """The links are costed from the least lower bound on, until no other can be cheaper."""
+        """The links are costed from the least lower bound on, until no other is likely to win."""
         cdef vector[pair[double, int]] bounds, ranked
+        cdef double doubt = USUAL_EXCESS * self.links.manoeuvre
+        cdef Choice choice
         cdef int a, b, i
         self.choices.resize(nearby.shape[0])
         for a in range(nearby.shape[0] if count > 0 else 0):
@@ -117,41 +132,47 @@ cdef class PieceTour:
             for i in range(nearby.shape[1] if self.links.exists[a] and not self.cancel.flag else 0):
                 b = nearby[a, i]
                 if b // 2 >= 2 and b // 2 != a // 2 and self.links.exists[b]:
-                    bounds.push_back(pair[double, int](self.links.least(a, b), b))
+                    bounds.push_back(pair[double, int](self.links.least(a, b, INFINITY), b))
             sort(bounds.begin(), bounds.end())
             for i in range(<int>bounds.size()):
-                if i >= count and bounds[i].first > ranked[count - 1].first:
+                if i >= count and bounds[i].first + doubt > ranked[count - 1].first:
                     break
                 b = bounds[i].second
                 ranked.push_back(pair[double, int](self.links.cost(a, b), b))
                 sort(ranked.begin(), ranked.end())
             for i in range(min(<int>ranked.size(), count)):
-                self.choices[a].push_back(ranked[i].second)
+                choice.cost, choice.version = ranked[i].first, ranked[i].second
+                self.choices[a].push_back(choice)
 
     cdef void take_nearest_first(self) nogil:
         cdef int here = 0, best, other
-        cdef double least
+        cdef double least, way
+        cdef Choice choice
         while here >= 0 and not self.cancel.flag:
             self.position[here // 2] = self.order.size()
             self.order.push_back(here)
             best, least = -1, INFINITY
-            for other in self.choices[here]:
-                if best < 0 and self.position[other // 2] < 0:
-                    best = other
+            for choice in self.choices[here]:
+                if best < 0 and self.position[choice.version // 2] < 0:
+                    best = choice.version
             for other in range(4, <int>self.choices.size() if best < 0 else 0):
                 if self.position[other // 2] < 0 and self.links.exists[other]:
-                    if self.links.way_round(here, other) < least:
-                        best, least = other, self.links.way_round(here, other)
+                    way = self.links.way_round(here, other, least)
+                    if way < least:
+                        best, least = other, way
             here = best
         self.position[FINISH_VERSION // 2] = self.order.size()
         self.order.push_back(FINISH_VERSION)
 
     def improve(self, int kicks):
         """Make every move that gains, then kick the order and keep whatever gains after that."""
-        cdef int version
+        cdef int at
         with nogil:
-            for version in self.order:
-                self.wake(version)
+            for at in range(<int>self.order.size() - 1):  # the links may have learnt new costs
+                self.note_link(at)
+                self.note_choices(self.order[at])
+                self.note_choices(self.order[at] ^ 1)
+                self.wake(self.order[at])
             self.settle()
             for _ in range(kicks if self.order.size() > 4 else 0):
                 if not self.cancel.flag:
@@ -190,7 +211,7 @@ cdef class PieceTour:
         for other in range(at - 1, -1, -1):
             if other <= at - LONGEST_DROPPED and best < INFINITY:
                 break
-            if least[other] + self.links.least(self.order[other], self.order[at]) < best:
+            if self.links.may_cost_under(self.order[other], self.order[at], best - least[other]):
                 link = self.links.link(self.order[other], self.order[at])
                 cost = least[other] + link.cost
                 if other < at - 1:
@@ -200,7 +221,16 @@ cdef class PieceTour:
         return best
 
     cdef inline double cost_after(self, int at) nogil:
-        return self.links.cost(self.order[at], self.order[at + 1])
+        return self.onward[self.order[at] // 2]
+
+    cdef inline void note_link(self, int at) nogil:
+        self.onward[self.order[at] // 2] = self.links.cost(self.order[at], self.order[at + 1])
+
+    cdef void note_choices(self, int version) nogil:
+        cdef Choice* choices = self.choices[version].data()
+        cdef size_t i
+        for i in range(self.choices[version].size()):
+            choices[i].cost = self.links.cost(version, choices[i].version)
 
     cdef inline void wake(self, int version) nogil:
         if not self.is_waiting[version // 2] and version != FINISH_VERSION:
@@ -224,8 +254,10 @@ cdef class PieceTour:
         """Give the piece at a position a cheaper link to go on by, if the whole gains by that."""
         cdef int here = self.order[at], to, other
         cdef double old = self.cost_after(at), gain
-        for other in self.choices[here]:
-            gain, to = old - self.links.cost(here, other), self.position[other // 2]
+        cdef Choice choice
+        for choice in self.choices[here]:
+            other = choice.version
+            gain, to = old - choice.cost, self.position[other // 2]
             if gain <= 0 or to < 0:
                 continue
             if self.order[to] == other:
@@ -242,12 +274,14 @@ cdef class PieceTour:
         """The links after a and b are cut, and a leads to what followed b. Find the third cut."""
         cdef int other, c, first, last, loose = self.order[a + 1]
         cdef double gain
-        for other in self.choices[self.order[b]]:
+        cdef Choice choice
+        for choice in self.choices[self.order[b]]:
+            other = choice.version
             c = self.position[other // 2] - 1
             if c < 0 or self.order[c + 1] != other or not (a < b < c or b < c < a or c < a < b):
                 continue
-            gain = gained - self.links.cost(self.order[b], other) + self.cost_after(c)
-            if gain > self.links.least(self.order[c], loose):
+            gain = gained - choice.cost + self.cost_after(c)
+            if self.links.may_cost_under(self.order[c], loose, gain):
                 gain -= self.links.cost(self.order[c], loose)
                 if gain > 1e-3:
                     first, last = min(a, b, c), max(a, b, c)
@@ -258,7 +292,9 @@ cdef class PieceTour:
     cdef double turn_run(self, int before, int last, double gain) nogil:
         """Drive the pieces after `before`, up to `last`, in the other order and direction."""
         cdef int i, first = self.order[before + 1] ^ 1
-        if not self.links.exists[first] or gain <= self.links.least(first, self.order[last + 1]):
+        if not self.links.exists[first]:
+            return 0
+        if not self.links.may_cost_under(first, self.order[last + 1], gain):
             return 0
         gain -= self.links.cost(first, self.order[last + 1])
         for i in range(before + 1, last):
@@ -276,17 +312,19 @@ cdef class PieceTour:
             return 0
         cdef int version, other, to, best_to = -1, best_version = 0, side
         cdef double gain, best = 1e-3, freed = self.cost_after(at - 1) + self.cost_after(at)
-        if freed <= self.links.least(self.order[at - 1], self.order[at + 1]):
+        cdef Choice choice
+        if not self.links.may_cost_under(self.order[at - 1], self.order[at + 1], freed):
             return 0
         freed -= self.links.cost(self.order[at - 1], self.order[at + 1])
         for side in range(2):
             version = self.order[at] ^ side
-            for other in self.choices[version]:
+            for choice in self.choices[version]:
+                other = choice.version
                 to = self.position[other // 2]
                 if to < 0 or self.order[to] != other or to == at + 1:
                     continue
-                gain = freed + self.cost_after(to - 1) - self.links.cost(version, other)
-                if gain - self.links.least(self.order[to - 1], version) > best:
+                gain = freed + self.cost_after(to - 1) - choice.cost
+                if self.links.may_cost_under(self.order[to - 1], version, gain - best):
                     gain -= self.links.cost(self.order[to - 1], version)
                     if gain > best:
                         best, best_to, best_version = gain, to, version
@@ -340,10 +378,15 @@ cdef class PieceTour:
         cdef int i
         if step.middle >= 0:
             rotate(versions + step.first, versions + step.middle, versions + step.last)
+            self.note_link(step.first + step.last - step.middle)
         else:
             reverse(versions + step.first, versions + step.last)
             for i in range(step.first, step.last):
                 versions[i] ^= 1
+            for i in range(step.first + 1, step.last):
+                self.note_link(i)
+        self.note_link(step.first)
+        self.note_link(step.last)
         self.note_positions(step.first + 1, step.last + 1)
 
     cdef inline void note_positions(self, int first, int stop) nogil:

@@ -1,16 +1,18 @@
 # Whether a convex body fits at a pose, and all along a move.
 #
-# Far from walls, a few discs that hold the body say how far it can go unchecked. Near them, the
-# outline is cut into rows of cells, and each row is one look at a table of free runs. A stretch of
-# a move is checked at once, as the rows that the body sweeps over.
+# Far from walls, a few discs that hold the body say how far it can go unchecked. Near them, a pose
+# is checked by cutting the outline into rows of cells, each of which is one look at a table of free
+# runs. A move is checked for its first contact: either a corner of the body enters a blocked cell,
+# or a corner of an obstacle enters the body.
 #
-# Needs moves.pxi, and a field as clearance.pxi makes it.
+# Needs moves.pxi and CollisionChecker.
 
 cdef enum:
     MOST_BODY_CORNERS = 160
     MOST_BODY_RADIUS = 150  # cells
+    MOST_BODY_ROWS = 2 * MOST_BODY_RADIUS + 4
     LONGEST_STRETCH = 16  # cells of a move that are checked at once
-    MOST_BODY_ROWS = 2 * MOST_BODY_RADIUS + LONGEST_STRETCH + 4
+    BAND_ROWS = 4  # of cells, whose obstacles' corners are listed together
 
 cdef struct RowSpans:  # for each row from `first`, the least and the most x of a shape
     int first
@@ -19,22 +21,41 @@ cdef struct RowSpans:  # for each row from `first`, the least and the most x of 
     double high[MOST_BODY_ROWS]
 
 
-def free_runs(const uint16_t[:, ::1] field not None):
-    """For each cell, how many free cells there are from it to the right, itself included."""
-    check_padded(field)
-    runs = np.zeros_like(field)
-    cdef uint16_t[:, ::1] out = runs
-    cdef int x, y
-    with nogil:
-        for y in range(field.shape[0]):
-            for x in range(field.shape[1] - 2, 0, -1):
-                out[y, x] = min(out[y, x + 1] + 1, 65535) * (field[y, x] != 0)
-    return runs
+@cython.final
+cdef class Obstacles:
+    """A clearance field, with the tables that bodies of any outline are checked against."""
+
+    cdef CollisionChecker rays
+    cdef uint16_t[:, ::1] runs  # the free cells from each one to the right, itself included
+    cdef Line corners  # the convex ones, band by band and from left to right
+    cdef int32_t[:, ::1] first_corner  # [band, column]: of those on its left side or farther right
+
+    def __cinit__(self, const uint16_t[:, ::1] field not None):
+        self.rays = CollisionChecker(field, 0)
+        cdef int height = field.shape[0], width = field.shape[1], x, y, band
+        self.runs = np.zeros_like(field)
+        self.first_corner = np.empty((height // BAND_ROWS + 1, width + 1), dtype=np.int32)
+        with nogil:
+            for y in range(height):
+                for x in range(width - 2, 0, -1):
+                    self.runs[y, x] = min(self.runs[y, x + 1] + 1, 65535) * (field[y, x] != 0)
+            for band in range(self.first_corner.shape[0]):
+                for x in range(width + 1):
+                    self.first_corner[band, x] = self.corners.size()
+                    for y in range(max(band * BAND_ROWS, 1), min((band + 1) * BAND_ROWS, height)):
+                        if 0 < x < width and self.has_corner(x, y):
+                            self.corners.push_back(point(x - 0.5, y - 0.5))
+
+    cdef inline bint has_corner(self, int x, int y) nogil:
+        """Whether a blocked cell between two free ones has its tip at this cell's lower left."""
+        cdef bint low_left = self.runs[y - 1, x - 1] != 0, low_right = self.runs[y - 1, x] != 0
+        cdef bint high_left = self.runs[y, x - 1] != 0, high_right = self.runs[y, x] != 0
+        return (low_left & high_right) != (low_right & high_left)
 
 
 cdef inline void widen_span(RowSpans* spans, int row, double x) nogil:
     row -= spans.first
-    spans.low[row], spans.high[row] = min(spans.low[row], x), max(spans.high[row], x)
+    spans.low[row], spans.high[row] = lesser(spans.low[row], x), greater(spans.high[row], x)
 
 
 cdef inline void trace_side(RowSpans* spans, Point a, Point b) nogil:
@@ -51,26 +72,22 @@ cdef inline void trace_side(RowSpans* spans, Point a, Point b) nogil:
         widen_span(spans, row, x)
 
 
+@cython.final
 cdef class BodyChecker:
-    """A convex outline on a map, and `discs` (rows of x, y, radius) that together hold it.
+    """A convex outline, anticlockwise, and `discs` (rows of x, y, radius) that together hold it.
 
     Between two checks along a move, the body can cut into an obstacle by half a `stride` at most.
     """
 
+    cdef Obstacles obstacles
     cdef const uint16_t[:, ::1] field
-    cdef const uint16_t[:, ::1] runs
     cdef Line outline, disc_centres
     cdef vector[double] disc_radii
-    cdef int width, height, leftmost, rightmost
+    cdef Point low, high  # the outline's bounding box
+    cdef int width, height
     cdef double stride, arm, half_width
 
-    def __cinit__(
-        self, const uint16_t[:, ::1] field not None, const uint16_t[:, ::1] runs not None, outline,
-        discs, double stride,
-    ):
-        check_padded(field)
-        if runs.shape[0] != field.shape[0] or runs.shape[1] != field.shape[1]:
-            raise ValueError("the runs must have the field's shape")
+    def __cinit__(self, Obstacles obstacles not None, outline, discs, double stride):
         outline, discs = np.asarray(outline), from_poses(to_poses(discs))
         self.outline, self.disc_centres = to_line(outline), to_line(discs[:, :2])
         self.disc_radii = discs[:, 2].tolist()
@@ -79,9 +96,9 @@ cdef class BodyChecker:
         self.arm, self.half_width = np.hypot(*outline.T).max(), np.abs(outline[:, 1]).max()
         if self.arm > MOST_BODY_RADIUS:
             raise ValueError("the outline is too large")
-        self.leftmost, self.rightmost = outline[:, 1].argmax(), outline[:, 1].argmin()
-        self.field, self.runs, self.stride = field, runs, stride
-        self.height, self.width = field.shape[0], field.shape[1]
+        self.low, self.high = to_line([outline.min(axis=0)])[0], to_line([outline.max(axis=0)])[0]
+        self.obstacles, self.field, self.stride = obstacles, obstacles.rays.field, stride
+        self.height, self.width = self.field.shape[0], self.field.shape[1]
 
     cdef inline int cell(self, Point p) nogil:
         """The flat index of the cell that holds p; off the map, that of a blocked cell."""
@@ -91,42 +108,25 @@ cdef class BodyChecker:
 
     cdef inline double room(self, BodyPose pose) nogil:
         """No obstacle is nearer to the body than this. Below 0, it tells nothing."""
-        cdef double c = cos(pose.yaw), s = sin(pose.yaw), least = INFINITY, to_obstacle
-        cdef Point disc, centre
+        cdef double least = INFINITY, to_obstacle
         cdef size_t i
         for i in range(self.disc_centres.size()):
-            disc = self.disc_centres[i]
-            centre = point(pose.x + c * disc.x - s * disc.y, pose.y + s * disc.x + c * disc.y)
-            to_obstacle = sqrt((&self.field[0, 0])[self.cell(centre)]) / 2
-            least = min(least, to_obstacle - self.disc_radii[i])
+            to_obstacle = sqrtf(self.field_at(on_body(pose, self.disc_centres[i]))) / 2
+            least = lesser(least, to_obstacle - self.disc_radii[i])
         return least - HALF_DIAGONAL
 
-    cdef inline void place_corners(self, BodyPose pose, Point* corners) nogil:
-        cdef double c = cos(pose.yaw), s = sin(pose.yaw)
-        cdef Point a
-        cdef size_t i
-        for i in range(self.outline.size()):
-            a = self.outline[i]
-            corners[i] = point(pose.x + 0.5 + c * a.x - s * a.y, pose.y + 0.5 + s * a.x + c * a.y)
+    cdef inline uint16_t field_at(self, Point p) nogil:
+        return (&self.field[0, 0])[self.cell(p)]
 
-    cdef bint find_spans(self, BodyPose start, BodyPose end, RowSpans* spans) nogil:
-        """The rows under the body at two near poses, and under the lines between their corners.
-
-        False if those are below the map.
-        """
-        cdef Point a[MOST_BODY_CORNERS]
-        cdef Point b[MOST_BODY_CORNERS]
-        cdef bint turns = start.yaw != end.yaw
-        cdef bint moves = turns or start.x != end.x or start.y != end.y
+    cdef bint find_spans(self, BodyPose pose, RowSpans* spans) nogil:
+        """The rows under the body. False if those are below the map."""
+        cdef Point corners[MOST_BODY_CORNERS]
         cdef double low = INFINITY, high = -INFINITY
-        cdef int i, following, count = self.outline.size()
-        self.place_corners(start, a)
-        if moves:
-            self.place_corners(end, b)
+        cdef int i, count = self.outline.size()
+        pose.x, pose.y = pose.x + 0.5, pose.y + 0.5
         for i in range(count):
-            low, high = min(low, a[i].y), max(high, a[i].y)
-            if moves:
-                low, high = min(low, b[i].y), max(high, b[i].y)
+            corners[i] = on_body(pose, self.outline[i])
+            low, high = lesser(low, corners[i].y), greater(high, corners[i].y)
         if not (0 <= low and high < 1e9 and high - low < MOST_BODY_ROWS - 2):
             return False
         spans.first = <int>low
@@ -134,76 +134,142 @@ cdef class BodyChecker:
         for i in range(spans.count):
             spans.low[i], spans.high[i] = INFINITY, -INFINITY
         for i in range(count):
-            following = i + 1 if i + 1 < count else 0
-            trace_side(spans, a[i], a[following])
-            if moves:
-                trace_side(spans, b[i], b[following])
-                if turns or i == self.leftmost or i == self.rightmost:
-                    trace_side(spans, a[i], b[i])
+            trace_side(spans, corners[i], corners[i + 1 if i + 1 < count else 0])
         return True
 
-    cdef bint is_free_between(self, BodyPose start, BodyPose end) nogil:
+    cdef bint is_free(self, BodyPose pose) nogil:
         cdef RowSpans spans
         cdef int i, left
-        if not self.find_spans(start, end, &spans) or spans.first + spans.count > self.height:
+        if not self.find_spans(pose, &spans) or spans.first + spans.count > self.height:
             return False
         for i in range(spans.count):
             if not (0 <= spans.low[i] and spans.high[i] < self.width):
                 return False
             left = <int>spans.low[i]
-            if self.runs[spans.first + i, left] <= <int>spans.high[i] - left:
+            if self.obstacles.runs[spans.first + i, left] <= <int>spans.high[i] - left:
                 return False
         return True
 
     cdef inline bint fits(self, BodyPose pose) nogil:
-        return self.room(pose) > 0 or self.is_free_between(pose, pose)
+        return self.room(pose) > 0 or self.is_free(pose)
 
-    cdef bint allows(self, BodyPose start, Move move) nogil:
-        """Whether the body stays clear all through a move from a pose where it fits."""
-        cdef bint is_straight = fabs(move.turn) <= NEGLIGIBLE
-        # The farthest that any point of the body goes. It is checked from the end backward.
-        cdef double whole = min(
-            fabs(move.length) + fabs(move.turn) * self.arm,
-            sqrt(
-                (fabs(move.length) + fabs(move.turn) * self.half_width) ** 2
-                + (move.turn * self.arm) ** 2
-            ),
-        )
-        cdef double left = whole, step, stretch = LONGEST_STRETCH
-        if not is_straight:  # an arc of this length bulges from its chord by a quarter of a stride
-            stretch = min(sqrt(2 * self.stride * whole / fabs(move.turn)), stretch)
-        stretch = max(stretch, self.stride)
-        cdef BodyPose earlier, pose = after_move(start, move, 1)
-        while left > 0:
-            step = self.room(pose)
-            if step >= left:
+    cdef bint makes_contact(self, BodyPose start, BodyPose end, double farthest) nogil:
+        """Between two near poses, from one to the other of which no point goes over `farthest`."""
+        cdef Point a, b, low = point(INFINITY, INFINITY), high = point(-INFINITY, -INFINITY)
+        cdef double ample = 4 * (farthest + HALF_DIAGONAL) * (farthest + HALF_DIAGONAL)
+        cdef int i, band, left, stop
+        cdef uint16_t clearance
+        for i in range(<int>self.outline.size()):
+            a, b = on_body(start, self.outline[i]), on_body(end, self.outline[i])
+            clearance = self.field_at(b)
+            if not clearance or (clearance < ample and self.crosses_wall(a, b)):
                 return True
-            if step >= min(stretch / 2, 2.0):
-                left -= step
-                pose = after_move(start, move, left / whole)
-                continue
-            left = max(left - stretch, 0.0)
-            earlier = after_move(start, move, left / whole) if left else start
-            if not self.is_free_between(earlier, pose):
+            low = point(lesser(low.x, lesser(a.x, b.x)), lesser(low.y, lesser(a.y, b.y)))
+            high = point(greater(high.x, greater(a.x, b.x)), greater(high.y, greater(a.y, b.y)))
+
+        left, stop = clamp(low.x + 1.5, self.width), clamp(high.x + 1.5, self.width)
+        for band in range(
+            clamp(low.y + 1.5, self.height) // BAND_ROWS,
+            clamp(high.y + 0.5, self.height) // BAND_ROWS + 1,
+        ):
+            for i in range(
+                self.obstacles.first_corner[band, left], self.obstacles.first_corner[band, stop]
+            ):
+                a = self.obstacles.corners[i]
+                if self.is_crossed(in_frame_of(start, a), in_frame_of(end, a)):
+                    return True
+        return False
+
+    cdef inline bint crosses_wall(self, Point a, Point b) nogil:
+        """The box round a short line is mostly free, which is quicker to see than by a ray."""
+        cdef int first = self.cell(point(lesser(a.x, b.x), a.y))
+        cdef int last = self.cell(point(lesser(a.x, b.x), b.y))
+        cdef int columns = clamp(greater(a.x, b.x) + 0.5, self.width)
+        columns -= clamp(lesser(a.x, b.x) + 0.5, self.width)
+        cdef const uint16_t* runs = &self.obstacles.runs[0, 0]
+        cdef int row
+        if iabs(first - last) <= 3 * self.width and first and last:
+            row = min(first, last)
+            while runs[row] > columns:
+                if row == max(first, last):
+                    return False
+                row += self.width
+        return self.obstacles.rays.cast_ray(a, b) < 1
+
+    cdef inline bint is_crossed(self, Point a, Point b) nogil:
+        """Whether a segment in the body's frame has any part inside the outline."""
+        cdef double beside_box = greater(
+            greater(lesser(a.x, b.x) - self.high.x, self.low.x - greater(a.x, b.x)),
+            greater(lesser(a.y, b.y) - self.high.y, self.low.y - greater(a.y, b.y)),
+        )
+        if beside_box >= 0:
+            return False
+        cdef double enters = 0, leaves = 1, a_inside, b_inside
+        cdef Point p = self.outline.back(), q
+        for q in self.outline:
+            a_inside, b_inside = slant(p, q, p, a), slant(p, q, p, b)
+            if a_inside <= 0 and b_inside <= 0:
                 return False
-            pose = earlier
+            if a_inside < 0:
+                enters = greater(enters, a_inside / (a_inside - b_inside))
+            elif b_inside < 0:
+                leaves = lesser(leaves, a_inside / (a_inside - b_inside))
+            p = q
+        return enters < leaves
+
+    cdef inline bint allows(self, BodyPose start, Move move) nogil:
+        """Whether the body stays clear all through a move from a pose where it fits."""
+        cdef BodyPose end = after_move(start, move, 1)
+        return self.allows_to(start, move, end, self.room(end))
+
+    cdef bint allows_to(self, BodyPose start, Move move, BodyPose pose, double room) nogil:
+        """The same, if the pose after the move is known, and its `room` or anything less."""
+        # The farthest that any point of the body goes. It is checked from the end backward.
+        cdef double turn = fabs(move.turn), outer_side = fabs(move.length) + turn * self.half_width
+        cdef double whole = lesser(
+            fabs(move.length) + turn * self.arm,
+            sqrt(outer_side * outer_side + turn * self.arm * turn * self.arm),
+        )
+        if room >= whole:
+            return True
+        if whole * turn <= 2 * self.stride and whole <= LONGEST_STRETCH:
+            return not self.makes_contact(start, pose, whole)
+        cdef double left = whole, step, stretch = LONGEST_STRETCH
+        if turn > NEGLIGIBLE:  # such an arc bulges from its chord by a quarter of a stride
+            stretch = lesser(sqrt(2 * self.stride * whole / turn), stretch)
+        stretch = greater(stretch, self.stride)
+        cdef BodyPose earlier
+        cdef bint is_leap
+        while room < left:
+            is_leap = room >= lesser(stretch / 2, 2)
+            step = room if is_leap else lesser(stretch, left)
+            left -= step
+            earlier = after_move(start, move, left / whole) if left else start
+            if not is_leap and self.makes_contact(earlier, pose, step):
+                return False
+            if not left:
+                break
+            pose, room = earlier, self.room(earlier)
         return True
 
     cdef bint allows_slide(self, BodyPose a, BodyPose b) nogil:
-        """The same while place and heading change evenly from a to b, both included."""
-        cdef double turn = signed_angle(b.yaw - a.yaw), done = 0, share, step
+        """The same while place and heading change evenly from a to b, both included.
+
+        This judges finished paths, so it looks at whole poses and relies on nothing before them.
+        """
+        cdef double turn = signed_angle(b.yaw - a.yaw), done = 0, step
         cdef double whole = distance(place_of(a), place_of(b)) + fabs(turn) * self.arm
-        cdef BodyPose pose
+        cdef BodyPose pose = a
+        cdef Point place
         while True:
-            share = done / whole if done < whole else 1
-            pose.x, pose.y = a.x + share * (b.x - a.x), a.y + share * (b.y - a.y)
-            pose.yaw = a.yaw + share * turn
             step = self.room(pose)
-            if step <= 0 and not self.is_free_between(pose, pose):
+            if step <= 0 and not self.is_free(pose):
                 return False
             if done >= whole or done + step >= whole:
                 return True
-            done += max(step, self.stride)
+            done = lesser(done + greater(step, self.stride), whole)
+            place = between(place_of(a), place_of(b), done / whole)
+            pose = pose_at(place.x, place.y, a.yaw + done / whole * turn)
 
     def fitting(self, poses):
         """For each pose, whether the body fits there."""

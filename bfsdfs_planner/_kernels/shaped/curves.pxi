@@ -3,7 +3,7 @@
 # Dubins (1957) showed that a car's shortest way forward is one of 6 words of arcs (L, R) and
 # straights (S). Reeds and Shepp (1990) did the same for a car that reverses; the formulas here are
 # those of their section 8. Each solves one word for a car that turns with radius 1, from the origin
-# to x, y, phi. Mirrors in space and in time give the other words.
+# to a goal. Mirrors in space and in time give the other words.
 #
 # Needs moves.pxi.
 
@@ -19,9 +19,17 @@ cdef struct Curves:
     int count
     Curve each[MOST_CURVES]
 
+cdef struct Allowance:  # words that would cost more are not solved
+    double cost  # a straight of the radius's length costs 1
+    double per_radian  # the cost of an arc
+
 cdef struct Word:
     const char* letters  # NULL if the word can't reach the goal
     double sizes[5]
+
+
+cdef inline bint may_afford(Allowance most, double straight, double arcs) nogil:
+    return fabs(straight) + most.per_radian * arcs < most.cost
 
 
 cdef inline Word word_of(
@@ -38,37 +46,46 @@ cdef enum:  # the words, in the order that `solve_word` has them
     WORD_COUNT
 
 
-cdef Word solve_word(int which, double x, double y, double phi) nogil:
+cdef inline BodyPose mirrored(BodyPose goal, int gear, int side) nogil:
+    """A `gear` of -1 mirrors it in time, and a `side` of -1 in space."""
+    goal.x, goal.y = gear * goal.x, side * goal.y
+    goal.yaw, goal.s = gear * side * goal.yaw, gear * side * goal.s
+    return goal
+
+
+cdef Word solve_word(int which, BodyPose goal, Allowance most) nogil:
     # From the centre of the start's left circle to that of the goal's last circle.
     cdef bint ends_left = which == WORD_LSL or which == WORD_LRL or which == WORD_LRSL
     cdef double side = 1 if ends_left else -1
-    cdef double dx = x - side * sin(phi), dy = y - 1 + side * cos(phi)
+    cdef double dx = goal.x - side * goal.s, dy = goal.y - 1 + side * goal.c, phi = goal.yaw
     cdef double gap = sqrt(dx * dx + dy * dy), t, u
-    cdef double tangent = sqrt(max(gap * gap - 4, 0.0)), quarter = M_PI / 2
+    cdef double tangent = sqrt(greater(gap * gap - 4, 0)), quarter = M_PI / 2
     cdef bint are_apart = gap >= 2 - NEGLIGIBLE * NEGLIGIBLE
-    if which == WORD_LSL:
+    if which == WORD_LSL and may_afford(most, gap, 0):
         t = atan2(dy, dx) if gap > NEGLIGIBLE else 0
         return word_of(b"LSL", t, gap, phi - t)
-    if which == WORD_LSR and are_apart:
-        t = atan2(dy, dx) + atan2(2, tangent)
+    if which == WORD_LSR and are_apart and may_afford(most, tangent, 0):
+        t = atan2(dy * tangent + 2 * dx, dx * tangent - 2 * dy)
         return word_of(b"LSR", t, tangent, t - phi)
-    if which == WORD_LRL and gap <= 4:
+    if which == WORD_LRL and gap <= 4 and may_afford(most, 0, gap / 2):
         u = -2 * asin(gap / 4)
         t = atan2(dy, dx) + u / 2 + M_PI
         return word_of(b"LRL", t, u, phi - t + u)
-    if which == WORD_LRSL and are_apart:
-        t = atan2(dy, dx) + atan2(tangent, -2)
+    if which == WORD_LRSL and are_apart and may_afford(most, 2 - tangent, quarter):
+        t = atan2(dx * tangent - 2 * dy, -2 * dx - dy * tangent)
         return word_of(b"LRSL", t, -quarter, 2 - tangent, phi - quarter - t)
-    if which == WORD_LRSR and are_apart:
+    if which == WORD_LRSR and are_apart and may_afford(most, 2 - gap, quarter):
         t = atan2(dx, -dy)
         return word_of(b"LRSR", t, -quarter, 2 - gap, t + quarter - phi)
     if which == WORD_LRLR and gap <= 2:
         u = acos((2 + gap) / 4)
-        return four_arcs(u, -u, dx, dy, phi)
+        if may_afford(most, 0, 2 * u):
+            return four_arcs(u, -u, dx, dy, phi)
     if which == WORD_LRLR_2_CUSPS and 4 <= gap * gap <= 20:
         u = -acos((20 - gap * gap) / 16)
-        return four_arcs(u, u, dx, dy, phi)
-    if which == WORD_LRSLR and are_apart:
+        if may_afford(most, 0, -2 * u):
+            return four_arcs(u, u, dx, dy, phi)
+    if which == WORD_LRSLR and are_apart and may_afford(most, 4 - tangent, M_PI):
         t = atan2(tangent * dx - 2 * dy, -2 * dx - tangent * dy)
         return word_of(b"LRSLR", t, -quarter, 4 - tangent, -quarter, t - phi)
     return word_of(NULL, 0, 0, 0)
@@ -86,7 +103,7 @@ cdef Word four_arcs(double u, double v, double dx, double dy, double phi) nogil:
 cdef Curve* add_word(
     Curves* curves, Word word, double radius, int gear, int side, bint forward_only
 ) nogil:
-    """Add a word as moves. A `gear` of -1 mirrors it in time, and a `side` of -1 in space."""
+    """Add a word as moves, mirrored as its goal was."""
     cdef Curve* curve = &curves.each[curves.count]
     cdef double size
     cdef int bend
@@ -103,39 +120,42 @@ cdef Curve* add_word(
 
 
 cdef inline BodyPose seen_from(BodyPose a, BodyPose b, double unit) nogil:
-    cdef double c = cos(a.yaw), s = sin(a.yaw), dx = (b.x - a.x) / unit, dy = (b.y - a.y) / unit
-    b.x, b.y, b.yaw = c * dx + s * dy, c * dy - s * dx, b.yaw - a.yaw
+    cdef Point place = in_frame_of(a, place_of(b))
+    b.x, b.y, b.yaw = place.x / unit, place.y / unit, b.yaw - a.yaw
+    b.c, b.s = a.c * b.c + a.s * b.s, a.c * b.s - a.s * b.c
     return b
 
 
-cdef void add_dubins(Curves* curves, BodyPose a, BodyPose b, double radius) nogil:
+cdef void add_dubins(Curves* curves, BodyPose a, BodyPose b, double radius, Allowance most) nogil:
     cdef BodyPose goal = seen_from(a, b, radius)
     cdef Word word
     cdef int which, side
     for which in range(WORD_LRL + 1):
         for side in range(-1, 2, 2):
-            word = solve_word(which, goal.x, side * goal.y, side * goal.yaw)
+            word = solve_word(which, mirrored(goal, 1, side), most)
             if word.letters:
                 add_word(curves, word, radius, 1, side, True)
 
 
-cdef void add_reeds_shepp(Curves* curves, BodyPose a, BodyPose b, double radius) nogil:
+cdef void add_reeds_shepp(
+    Curves* curves, BodyPose a, BodyPose b, double radius, Allowance most
+) nogil:
     cdef BodyPose goal = seen_from(a, b, radius)
-    # A word that leads to this point leads to the goal when it is read from its end.
-    cdef double back_x = goal.x * cos(goal.yaw) + goal.y * sin(goal.yaw)
-    cdef double back_y = goal.x * sin(goal.yaw) - goal.y * cos(goal.yaw)
+    # A word that leads to this pose leads to the goal when it is read from its end.
+    cdef BodyPose back = goal
+    back.x, back.y = goal.x * goal.c + goal.y * goal.s, goal.x * goal.s - goal.y * goal.c
     cdef Word word
     cdef Curve* curve
     cdef int which, gear, side
     for which in range(WORD_COUNT):
         for gear in range(-1, 2, 2):
             for side in range(-1, 2, 2):
-                word = solve_word(which, gear * goal.x, side * goal.y, gear * side * goal.yaw)
+                word = solve_word(which, mirrored(goal, gear, side), most)
                 if word.letters:
                     add_word(curves, word, radius, gear, side, False)
                 if which != WORD_LRSL and which != WORD_LRSR and which != WORD_LRL:
                     continue  # the others read the same from either end
-                word = solve_word(which, gear * back_x, side * back_y, gear * side * goal.yaw)
+                word = solve_word(which, mirrored(back, gear, side), most)
                 if word.letters:
                     curve = add_word(curves, word, radius, gear, side, False)
                     reverse(&curve.moves[0], &curve.moves[0] + curve.count)
@@ -170,11 +190,13 @@ def car_curves(start, goal, double radius, bint may_reverse):
     cdef int i, j
     if not 1e-6 <= radius < 1e9:
         raise ValueError("the radius must be above 0")
+    cdef Allowance any_cost
+    any_cost.cost, any_cost.per_radian = INFINITY, 1
     curves.count = 0
     if may_reverse:
-        add_reeds_shepp(&curves, ends[0], ends[1], radius)
+        add_reeds_shepp(&curves, ends[0], ends[1], radius, any_cost)
     else:
-        add_dubins(&curves, ends[0], ends[1], radius)
+        add_dubins(&curves, ends[0], ends[1], radius, any_cost)
     found = []
     for i in range(curves.count):
         found.append(np.empty((curves.each[i].count, 2)))

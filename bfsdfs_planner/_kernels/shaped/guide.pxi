@@ -13,6 +13,7 @@ cdef struct GuideCell:
     uint32_t stamp  # of the query that reached it; one more once it is settled
 
 
+@cython.final
 cdef class Guide:
     """`weights` has the cost of crossing each cell of `size` x `size`; 0 where it is blocked."""
 
@@ -61,7 +62,7 @@ cdef class Guide:
     cdef bint settle(self, int wanted, Cancel cancel) nogil:
         cdef const float* weights = &self.weights[0, 0]
         cdef int cell, beside, i
-        cdef float step
+        cdef float weight, step
         if not weights[wanted]:
             return False
         while self.cells[wanted].stamp <= self.stamp:
@@ -72,10 +73,12 @@ cdef class Guide:
             if self.cells[cell].stamp > self.stamp:
                 continue
             self.cells[cell].stamp = self.stamp + 1
+            # A way pays for each cell that it enters, but for the goal's.
+            weight = weights[cell] if self.cells[cell].parent != cell else 1
             for i in range(8):
                 beside = cell + DX[i] + DY[i] * self.width
                 if weights[beside]:
-                    step = weights[beside] * (1 if i < 4 else M_SQRT2)
+                    step = weight * (1 if i < 4 else M_SQRT2)
                     self.reach(beside, cell, self.cells[cell].cost + step)
         return True
 
@@ -90,17 +93,3 @@ cdef class Guide:
             cell = self.cells[cell].parent
         aim[0] = self.centre(cell)
         return cost + distance(p, aim[0]) - distance(centre, aim[0])
-
-    def distances(self, origin, points, Cancel cancel not None):
-        """The cost from one point to each of the others; infinite where there is no way."""
-        cdef Line line = to_line(points)
-        cdef Point start = to_line([origin])[0], aim
-        costs = np.empty(line.size(), dtype=np.float32)
-        cdef float[::1] out = costs
-        cdef size_t i
-        with nogil:
-            self.begin(start)
-            self.add_goal(start)
-            for i in range(line.size()):
-                out[i] = self.cost_from(line[i], &aim, cancel)
-        return costs

@@ -38,6 +38,7 @@ cdef struct Meeting:
     int32_t tries
 
 
+@cython.final
 cdef class PoseTree:
     """The poses that can be reached from the roots or, if `way` is -1, that can reach them."""
 
@@ -50,12 +51,11 @@ cdef class PoseTree:
     cdef vector[PoseNode] nodes
     cdef vector[int32_t] expanded
     cdef priority_queue[pair[float, int]] frontier
-    cdef unordered_map[uint64_t, float] cheapest  # in each bin; -1 once it is expanded
+    cdef CostTable cheapest  # one more than the least cost in each bin; -1 once it is expanded
 
-    cdef inline int scale_at(self, BodyPose pose) nogil:
+    cdef inline int scale_for(self, double room) nogil:
         """With more room, bins and steps are larger."""
-        cdef double room = self.vehicle.body.room(pose) / self.bin_size
-        return 1 if room < 0.5 else 2 if room < 6 else 4
+        return 1 if room < 0.5 * self.bin_size else 2 if room < 6 * self.bin_size else 4
 
     cdef inline uint64_t bin_of(self, BodyPose pose, int scale, int headings, int kind) nogil:
         cdef uint64_t column = <int64_t>(pose.x / (self.bin_size * scale)) & 0xFFFFF
@@ -84,7 +84,7 @@ cdef class PoseTree:
         if self.weight:
             rank += self.weight * self.estimate(node.pose)
         if rank < INFINITY:
-            self.cheapest[node.bin] = node.cost
+            self.cheapest.at(node.bin)[0] = node.cost + 1.0
             self.frontier.push(pair[float, int](-rank, self.nodes.size()))
             self.nodes.push_back(node)
 
@@ -104,14 +104,16 @@ cdef class PoseTree:
         node.cost += self.vehicle.move_cost(move, node.gear)
         node.cost += self.vehicle.extra_cost(start, driven)
         node.gear = gear_of(move) or node.gear
-        cdef int scale = self.scale_at(node.pose)
+        cdef double room = self.vehicle.body.room(node.pose)
+        cdef int scale = self.scale_for(room)
         # An eased turn would end in the bin of the straight move, so it has finer bins of its own.
         node.is_eased = scale == 1 and (is_eased or (node.is_eased and move.turn == 0))
         cdef int headings = 4 * self.headings if node.is_eased else self.headings // min(scale, 2)
         node.bin = self.bin_of(node.pose, scale, headings, node.is_eased)
-        if self.cheapest.count(node.bin) and self.cheapest[node.bin] <= node.cost:
+        cdef double cheapest = self.cheapest.at(node.bin)[0]
+        if cheapest and cheapest <= node.cost + 1.0:
             return True
-        if not self.vehicle.body.allows(start, driven):
+        if not self.vehicle.body.allows_to(start, driven, node.pose, room):
             return False
         self.add(node)
         return True
@@ -124,12 +126,12 @@ cdef class PoseTree:
                 return -1
             node = self.frontier.top().second
             self.frontier.pop()
-            if self.cheapest[self.nodes[node].bin] == self.nodes[node].cost:
+            if self.cheapest.at(self.nodes[node].bin)[0] == self.nodes[node].cost + 1.0:
                 break
-        self.cheapest[self.nodes[node].bin] = -1
+        self.cheapest.at(self.nodes[node].bin)[0] = -1
         self.expanded.push_back(node)
 
-        cdef int scale = self.scale_at(self.nodes[node].pose)
+        cdef int scale = self.scale_for(self.vehicle.body.room(self.nodes[node].pose))
         cdef double step = STEP_BINS * self.bin_size * scale, radius = self.vehicle.radius
         cdef double gentle = 1.05 * 2 * M_PI / self.headings * min(scale, 2)
         cdef double sharp = min(step / radius, M_PI / 2) if radius else 2 * gentle
@@ -177,10 +179,12 @@ cdef PoseTree new_tree(
     if not (0.2 <= bin_size < 1e6 and 1 <= fineness <= 8 and way in (1, -1)):
         raise ValueError("a bin must be at least 0.2 cells, the fineness 1 to 8, the way 1 or -1")
     tree.vehicle, tree.way, tree.weight, tree.cancel = vehicle, way, weight, cancel
+    tree.cheapest = CostTable()
     tree.bin_size, tree.headings = bin_size / fineness, HEADING_BINS * fineness
     return tree
 
 
+@cython.final
 cdef class HybridSearch:
     """One search, from any of `starts` to any of `goals`. Each has a cost, and the best is first.
 

@@ -11,6 +11,8 @@ cdef struct BodyPose:
     double x
     double y
     double yaw
+    double c  # the cosine of the yaw, and its sine
+    double s
 
 cdef struct Move:
     double length  # below 0 in reverse, and 0 for a turn on the spot
@@ -24,6 +26,12 @@ cdef double NEGLIGIBLE = 1e-7  # cells or radians
 cdef inline double signed_angle(double angle) nogil:
     """The same angle, from -pi to pi."""
     return angle - 2 * M_PI * floor(angle / (2 * M_PI) + 0.5)
+
+
+cdef inline BodyPose pose_at(double x, double y, double yaw) nogil:
+    cdef BodyPose pose
+    pose.x, pose.y, pose.yaw, pose.c, pose.s = x, y, yaw, cos(yaw), sin(yaw)
+    return pose
 
 
 cdef inline Move move_of(double length, double turn) nogil:
@@ -43,28 +51,58 @@ cdef inline Point place_of(BodyPose pose) nogil:
 
 cdef inline Point on_body(BodyPose pose, Point offset) nogil:
     """Where a point is that is given in the robot's frame."""
-    cdef double c = cos(pose.yaw), s = sin(pose.yaw)
-    return point(pose.x + c * offset.x - s * offset.y, pose.y + s * offset.x + c * offset.y)
+    return point(
+        pose.x + pose.c * offset.x - pose.s * offset.y,
+        pose.y + pose.s * offset.x + pose.c * offset.y,
+    )
+
+
+cdef inline Point in_frame_of(BodyPose pose, Point p) nogil:
+    """The inverse of `on_body`."""
+    cdef double dx = p.x - pose.x, dy = p.y - pose.y
+    return point(pose.c * dx + pose.s * dy, pose.c * dy - pose.s * dx)
+
+
+cdef inline double sinc(double angle) nogil:
+    """sin(angle) / angle. Most angles are small, and for those its series is exact and quick."""
+    cdef double a = angle * angle
+    if a > 0.1:
+        return sin(angle) / angle
+    return 1 + a * (
+        -1.0 / 6 + a * (1.0 / 120 + a * (-1.0 / 5040 + a * (1.0 / 362880 - a * (1.0 / 39916800))))
+    )
+
+
+cdef inline BodyPose step_of(Move move, double share) nogil:
+    """The pose after a share of the move, in the frame of the pose before it."""
+    cdef double half = share * move.turn / 2, shortening = sinc(half), s = shortening * half
+    cdef double c = sqrt(1 - s * s) if fabs(half) < 1 else cos(half)
+    cdef double chord = share * move.length * shortening
+    cdef BodyPose step
+    step.x, step.y = chord * c, chord * s
+    step.yaw, step.c, step.s = 2 * half, 1 - 2 * s * s, 2 * s * c
+    return step
+
+
+cdef inline BodyPose after_step(BodyPose pose, BodyPose step) nogil:
+    cdef Point place = on_body(pose, place_of(step))
+    pose.x, pose.y, pose.yaw = place.x, place.y, pose.yaw + step.yaw
+    pose.c, pose.s = pose.c * step.c - pose.s * step.s, pose.s * step.c + pose.c * step.s
+    return pose
 
 
 cdef inline BodyPose after_move(BodyPose pose, Move move, double share) nogil:
     """The pose after a share of the move. A share of -1 undoes it."""
-    cdef double half = share * move.turn / 2, chord = share * move.length
-    if chord != 0:
-        if fabs(half) > NEGLIGIBLE:
-            chord *= sin(half) / half
-        pose.x += chord * cos(pose.yaw + half)
-        pose.y += chord * sin(pose.yaw + half)
-    pose.yaw += 2 * half
-    return pose
+    return after_step(pose, step_of(move, share))
 
 
 cdef inline Move move_between(BodyPose a, BodyPose b) nogil:
     cdef double half = signed_angle(b.yaw - a.yaw) / 2
-    cdef double chord = (b.x - a.x) * cos(a.yaw + half) + (b.y - a.y) * sin(a.yaw + half)
+    cdef Point ahead = in_frame_of(a, place_of(b))
     if fabs(half) <= NEGLIGIBLE:
-        return move_of(chord, 0)
-    return move_of(chord * half / sin(half) if fabs(chord) > NEGLIGIBLE else 0, 2 * half)
+        return move_of(ahead.x, 0)
+    cdef double chord = ahead.x * cos(half) + ahead.y * sin(half)
+    return move_of(chord / sinc(half) if fabs(chord) > NEGLIGIBLE else 0, 2 * half)
 
 
 cdef void extend_path(Poses& path, Move move) nogil:
@@ -86,20 +124,17 @@ cdef Poses to_poses(poses) except *:
     for i in range(given.shape[0]):
         if not (fabs(given[i, 0]) < 1e9 and fabs(given[i, 1]) < 1e9 and fabs(given[i, 2]) < 1e9):
             raise ValueError("poses must be finite")
-        path[i].x, path[i].y, path[i].yaw = given[i, 0], given[i, 1], given[i, 2]
+        path[i] = pose_at(given[i, 0], given[i, 1], given[i, 2])
     return path
 
 
 cdef from_poses(Poses& path):
     poses = np.empty((path.size(), 3))
     cdef double[:, ::1] out = poses
-    if path.size():
-        memcpy(&out[0, 0], path.data(), path.size() * sizeof(BodyPose))
+    cdef size_t i
+    for i in range(path.size()):
+        out[i, 0], out[i, 1], out[i, 2] = path[i].x, path[i].y, path[i].yaw
     return poses
-
-
-cdef inline double sinc(double angle) nogil:
-    return sin(angle) / angle if fabs(angle) > NEGLIGIBLE else 1
 
 
 cdef inline double bend_between(BodyPose a, BodyPose b) nogil:
@@ -122,8 +157,8 @@ def subdivided_poses(
         raise ValueError("the limits must be above 0")
     cdef Poses given = to_poses(poses), close
     cdef vector[int32_t] segments
-    cdef BodyPose a, b, pose
-    cdef double turn, bend, length, parts, share, scale, swing
+    cdef BodyPose a, b
+    cdef double turn, bend, length, parts, share, scale, swing, x, y
     cdef int i, part
     for i in range(<int>given.size() - 1):
         a, b = given[i], given[i + 1]
@@ -137,10 +172,9 @@ def subdivided_poses(
             # The chord to a point of an arc is the whole chord, made shorter and swung round.
             share = part / parts
             scale, swing = share * sinc(share * bend / 2) / sinc(bend / 2), (share - 1) * bend / 2
-            pose.x = a.x + scale * ((b.x - a.x) * cos(swing) - (b.y - a.y) * sin(swing))
-            pose.y = a.y + scale * ((b.x - a.x) * sin(swing) + (b.y - a.y) * cos(swing))
-            pose.yaw = a.yaw + share * turn
-            close.push_back(pose)
+            x = a.x + scale * ((b.x - a.x) * cos(swing) - (b.y - a.y) * sin(swing))
+            y = a.y + scale * ((b.x - a.x) * sin(swing) + (b.y - a.y) * cos(swing))
+            close.push_back(pose_at(x, y, a.yaw + share * turn))
             segments.push_back(i)
     close.push_back(given.back())
     return from_poses(close), from_ints(segments.data(), segments.size())

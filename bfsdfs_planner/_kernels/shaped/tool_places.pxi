@@ -17,14 +17,13 @@ cdef struct BodyRow:  # the cells that the body touches in one row, as offsets f
 cdef void mark_fitting(BodyChecker body, uint32_t* fitting) nogil:
     cdef vector[vector[BodyRow]] rows = vector[vector[BodyRow]](LAYERS)
     cdef const uint16_t* field = &body.field[0, 0]
-    cdef const uint16_t* runs = &body.runs[0, 0]
+    cdef const uint16_t* runs = &body.obstacles.runs[0, 0]
     cdef RowSpans spans
     cdef BodyRow row
-    cdef BodyPose pose
     cdef int layer, i, cell, at, cells = body.width * body.height, middle = MOST_BODY_RADIUS + 1
     for layer in range(LAYERS):
-        pose.x, pose.y, pose.yaw = middle, middle, 2 * M_PI * layer / LAYERS
-        body.find_spans(pose, pose, &spans)
+        if not body.find_spans(pose_at(middle, middle, 2 * M_PI * layer / LAYERS), &spans):
+            return
         for i in range(spans.count):
             row.first = (spans.first + i - middle) * body.width + <int>spans.low[i] - middle
             row.count = <int>spans.high[i] - <int>spans.low[i] + 1
@@ -54,17 +53,24 @@ cdef inline uint32_t turned_within(uint32_t headings, uint32_t fitting) nogil:
     return headings
 
 
+cdef void mark_row(const uint32_t* headings, int layer, uint8_t* out, int count) nogil:
+    cdef int i
+    for i in range(count):
+        out[i] |= headings[i] >> layer & 1
+
+
 def tool_places(BodyChecker body not None, starts, tool, Cancel cancel not None):
     """The cells that the tool's centre can be over, from the poses connected to any start."""
     cdef Poses poses = to_poses(starts)
     cdef Point offset = to_line([tool])[0], place
-    cdef int width = body.width, cells = body.width * body.height, cell, beside, layer, i
+    cdef int width = body.width, height = body.height, cells = width * height
+    cdef int cell, beside, layer, i, x, y, dx, dy
     cdef vector[uint32_t] fitting = vector[uint32_t](cells), reached = vector[uint32_t](cells)
     cdef vector[pair[int, uint32_t]] waiting
     cdef uint32_t headings
     cdef BodyPose pose
-    places = np.zeros((body.height, width), dtype=bool)
-    cdef uint8_t[::1] out = places.view(np.uint8).ravel()
+    places = np.zeros((height, width), dtype=bool)
+    cdef uint8_t[:, ::1] out = places.view(np.uint8)
     with nogil:
         mark_fitting(body, fitting.data())
         for pose in poses:
@@ -80,9 +86,10 @@ def tool_places(BodyChecker body not None, starts, tool, Cancel cancel not None)
                 if headings & fitting[beside] & ~reached[beside]:
                     waiting.push_back(pair[int, uint32_t](beside, headings))
         for layer in range(LAYERS):
-            pose.x, pose.y, pose.yaw = 0, 0, 2 * M_PI * layer / LAYERS
-            place = on_body(pose, offset)
-            for cell in range(cells):
-                if reached[cell] >> layer & 1:
-                    out[body.cell(point(cell % width + place.x, cell // width + place.y))] = True
+            place = on_body(pose_at(0.5, 0.5, 2 * M_PI * layer / LAYERS), offset)
+            if fabs(place.x) < width - 1 and fabs(place.y) < height:
+                dx, dy = <int>floor(place.x), <int>floor(place.y)
+                x = max(-dx, 0)
+                for y in range(max(-dy, 0), min(height - dy, height)):
+                    mark_row(&reached[y * width + x], layer, &out[y + dy, x + dx], width - iabs(dx))
     return places

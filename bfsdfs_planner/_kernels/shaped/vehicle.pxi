@@ -7,6 +7,7 @@ cdef double PIVOT_STOP = 0.1  # radians; stopping for a turn on the spot costs a
 cdef int CURVES_TRIED = 4  # of those between two poses, the cheapest few are checked for collisions
 
 
+@cython.final
 cdef class Vehicle:
     """Lengths and costs are in cells. `turning` is the cost of a radian, and `reversal` that of a
     change between forward and reverse. A `radius` of 0 turns on the spot.
@@ -44,6 +45,24 @@ cdef class Vehicle:
         """No way from a to b is cheaper than this."""
         return distance(place_of(a), place_of(b)) + self.turning * fabs(signed_angle(b.yaw - a.yaw))
 
+    cdef double least_forward(self, BodyPose a, BodyPose b) nogil:
+        """The same for a way without reversing. Somewhere, that faces from a toward b."""
+        cdef double length = distance(place_of(a), place_of(b)), toward
+        if length <= NEGLIGIBLE:
+            return self.least_cost(a, b)
+        toward = heading(place_of(a), place_of(b))
+        return length + self.turning * (
+            fabs(signed_angle(toward - a.yaw)) + fabs(signed_angle(b.yaw - toward))
+        )
+
+    cdef inline double least_reversing(
+        self, BodyPose a, BodyPose b, int gear_before, int gear_after
+    ) nogil:
+        """The same for a way that has a move in reverse."""
+        if not self.may_reverse:
+            return INFINITY
+        return self.least_cost(a, b) + self.reversal * ((gear_before > 0) + (gear_after > 0))
+
     cdef inline double extra_at(self, int cell) nogil:
         return self.per_point * (&self.penalty[0, 0])[cell] if self.per_point else 0
 
@@ -60,20 +79,27 @@ cdef class Vehicle:
         return total * fabs(move.length) / samples
 
     cdef void find_curves(
-        self, BodyPose a, BodyPose b, int gear_before, int gear_after, Curves* curves
+        self, BodyPose a, BodyPose b, int gear_before, int gear_after, double limit, Curves* curves
     ) nogil:
-        """The curves from a to b, with their costs. A gear of 0 is one that does not matter."""
+        """The curves from a to b, with their costs, less most of those that cost over the limit.
+
+        A gear of 0 is one that does not matter.
+        """
+        cdef bint reversing = self.least_reversing(a, b, gear_before, gear_after) < limit
+        cdef Allowance most
         cdef Curve* curve
         cdef int i, j, gear
         curves.count = 0
         if self.radius == 0:
             add_pivots(curves, a, b, 1)
-            if self.may_reverse:
+            if reversing:
                 add_pivots(curves, a, b, -1)
-        elif self.may_reverse:
-            add_reeds_shepp(curves, a, b, self.radius)
         else:
-            add_dubins(curves, a, b, self.radius)
+            most.cost, most.per_radian = limit / self.radius, 1 + self.turning / self.radius
+            if reversing:
+                add_reeds_shepp(curves, a, b, self.radius, most)
+            else:
+                add_dubins(curves, a, b, self.radius, most)
         for i in range(curves.count):
             curve, gear = &curves.each[i], gear_before
             curve.cost = 0
@@ -89,7 +115,7 @@ cdef class Vehicle:
         """Take the cheapest curve that costs under `limit` and is clear out of the list."""
         cdef Curve* cheapest
         cdef int i
-        for _ in range(CURVES_TRIED):
+        for _ in range(min(CURVES_TRIED, curves.count)):
             cheapest = &curves.each[0]
             for i in range(1, curves.count):
                 if curves.each[i].cost < cheapest.cost:
@@ -108,22 +134,20 @@ cdef class Vehicle:
         cdef Curves curves
         if self.least_cost(a, b) >= limit:
             return False
-        self.find_curves(a, b, gear_before, gear_after, &curves)
+        if self.least_reversing(a, b, gear_before, gear_after) >= limit:
+            if self.least_forward(a, b) >= limit:
+                return False
+        self.find_curves(a, b, gear_before, gear_after, limit, &curves)
         return self.take_clear_curve(a, &curves, limit, best)
 
     cdef bint check_curve(self, BodyPose start, Curve* curve) nogil:
         """Whether the curve is clear. If so, its cost now holds the cells' penalties too."""
-        cdef BodyPose poses[6]
         cdef int i
-        poses[0] = start
-        for i in range(curve.count):  # most curves that fail do so at one of their joints
-            poses[i + 1] = after_move(poses[i], curve.moves[i], 1)
-            if i + 1 < curve.count and not self.body.fits(poses[i + 1]):
-                return False
         for i in range(curve.count):
-            if not self.body.allows(poses[i], curve.moves[i]):
+            if not self.body.allows(start, curve.moves[i]):
                 return False
-            curve.cost += self.extra_cost(poses[i], curve.moves[i])
+            curve.cost += self.extra_cost(start, curve.moves[i])
+            start = after_move(start, curve.moves[i], 1)
         return True
 
     def cost(self, poses):

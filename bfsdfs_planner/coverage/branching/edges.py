@@ -21,6 +21,7 @@ from ..sweep.finish import TOOL_STEP, polish_until_covered, with_tool
 # more corners, and the robot loses a little floor as it rounds each of them.
 MAY_MISS, SMALL_MAY_MISS = 0.007, 0.003
 EDGE_BAND = 0.35  # of a lane; a node this near to the edge is one that polishing may move
+POLISH_PASSES = 3  # a sweep needs only one, as it has polished its drafts
 NEAREST_ROOTS = 8  # the points of the walk that are tried for each corner of an outline
 
 
@@ -34,7 +35,7 @@ def reach_the_edges(job: CoverageJob, walk: Path) -> Path:
     job.report(0.4, "following the edges")
     route = _with_branches(context, _pinned(context, walk), straightened_outlines(context))
     job.report(0.6, "patching and polishing")
-    _, polisher = polish_until_covered(context, route)
+    _, polisher = polish_until_covered(context, route, POLISH_PASSES)
     points, purposes = polisher.corners()
     route = _working_on_new_floor(context, Path(points, purposes & ~np.uint8(PINNED_STEP)))
     stop_if_cancelled(job.cancel)  # a cancel cuts the counting short

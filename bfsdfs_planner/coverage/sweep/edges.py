@@ -1,9 +1,8 @@
 """Stage 1: a pass along every wall and round every obstacle, cut into short pieces."""
 
 import numpy as np
-from scipy import ndimage
 
-from ..._kernels import WHOLE_CELL, Marking, straighten_edge, trace_edges
+from ..._kernels import WHOLE_CELL, Marking, nearest_blocked, straighten_edge, trace_edges
 from ...cspace.masks import cells_in, grown, padded
 from ...model.geometry import runs
 from ...model.path import Path, Purpose
@@ -11,7 +10,7 @@ from ...support.threads import in_turns
 from .context import SweepContext, steps_of
 from .pieces import NO_PIECES, Pieces, cut, worth_driving
 
-SHORTEST_PIECE, LONGEST_STEP = 1, 12  # tool widths
+SHORTEST_PIECE, LONGEST_STEP = 1, 5  # tool widths
 EDGE_SHARE = 0.9  # of the floor that may be missed; the rest is for gaps between lanes
 ROUNDS = 5  # of straightening, at most
 PRICE_RISE = 1.5  # the factor by which the price of missed floor rises each round
@@ -88,5 +87,5 @@ def _edge_cells(context: SweepContext) -> np.ndarray:
     traversable = context.coverage_grid.traversable[box]
     if zone is None or not traversable.any():
         return traversable
-    depth = ndimage.distance_transform_edt(padded(zone[box], False))[1:-1, 1:-1] - 0.5
+    depth = nearest_blocked(padded(zone[box], False))[0][1:-1, 1:-1] - 0.5
     return traversable & (depth > min(context.reach - 1, depth[traversable].max() - 0.5))

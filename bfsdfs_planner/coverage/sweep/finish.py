@@ -15,14 +15,13 @@ PRICE_RISE = 1.5  # the factor by which the price of missed floor rises each rou
 MOST_CHANGE = 2  # the factor by which one draft may move the price
 NEAR_ENOUGH = 0.98  # of the floor that may be missed; with less missed, the price falls
 PRICE_FALL = (0.5, 0.9)  # the least and the greatest factor by which it falls
-DRAFT_PASSES, LATER_PASSES = 1, 3  # of polishing over the whole route
 ZONE_MAY_MISS = 0.01  # of each of several zones
 ZONE_PRICE_RISE = 3  # as PRICE_RISE, for a zone that misses more
 LEAST_DETOUR = 0.5  # radians; a gap that is worth less turning than this is not looked at
 MIN_NEW_AREA = 0.1  # of the tool's reach, squared; less new floor than this is not worth the tool
 
 # In tool widths.
-LANE_END = 3  # at each end of a lane, the part that polishing may change
+LANE_END = 1.5  # at each end of a lane, the part that polishing may change
 TOOL_STEP = 2  # the stretch of a link for which the tool is switched on or off as a whole
 SHORTEST_TRIP = 4  # for less, switching the tool off isn't worth it
 
@@ -49,25 +48,28 @@ def finish(context: SweepContext, tour: Path) -> Path:
     return with_tool(context, counter, points, working)
 
 
-def polish_until_covered(context: SweepContext, tour: Path) -> tuple[CoverageCounter, Polisher]:
-    """Move the price of missed floor until just little enough is missed."""
+def polish_until_covered(
+    context: SweepContext, tour: Path, passes: int = 1
+) -> tuple[CoverageCounter, Polisher]:
+    """Polish so many times, then move the price of floor until just little enough is missed."""
     counter, polisher = _first_polish(context, tour)
     price = context.price
-    _polish(polisher, price, LATER_PASSES)
+    for _ in range(passes):
+        _polish(polisher, price)
     context.allow_for_coarse_cells(polisher.corners()[0], counter.remaining)
     for _ in range(FALLS):
         used = counter.remaining / max(context.may_miss, 1)
         if used > NEAR_ENOUGH or price <= context.least_price:
             break
         price = max(price * float(np.clip(used**2, *PRICE_FALL)), context.least_price)
-        _polish(polisher, price, LATER_PASSES)
+        _polish(polisher, price)
     for done in range(ROUNDS):
         context.job.report(0.9 + 0.1 * done / ROUNDS, "patching and polishing")
         if counter.remaining <= context.may_miss or not context.job.settings.edge_pass:
             break
         price *= PRICE_RISE
         polisher.patch(*_gaps(context, counter.missing, price), price, context.may_miss)
-        _polish(polisher, price, LATER_PASSES)
+        _polish(polisher, price)
     if _has_several_zones(context):
         _finish_each_zone(context, counter, polisher)
     return counter, polisher
@@ -82,7 +84,7 @@ def _first_polish(context: SweepContext, tour: Path) -> tuple[CoverageCounter, P
     """Polish a new tour, and make every detour that pays at the present price."""
     counter, price = context.new_counter(), context.price
     polisher = _polisher(context, counter, tour)
-    _polish(polisher, price, DRAFT_PASSES)
+    _polish(polisher, price)
     if context.job.settings.edge_pass:
         polisher.patch(*_gaps(context, counter.missing, price), price, 0)
     return counter, polisher
@@ -103,12 +105,12 @@ def _finish_each_zone(context: SweepContext, counter: CoverageCounter, polisher:
             polisher.patch(*_gaps(context, counter.missing & zone, price), price, 0)
 
 
-def _polish(polisher: Polisher, price: float, passes: int) -> None:
+def _polish(polisher: Polisher, price: float) -> None:
     """Both sides of the floor at once, and then the seam between them."""
     sides = polisher.sides()
-    side_by_side(lambda side: side.polish(price, passes), sides)
+    side_by_side(lambda side: side.polish(price), sides)
     polisher.take_back(*sides)
-    polisher.polish(price, passes)
+    polisher.polish(price)
 
 
 def _polisher(context: SweepContext, counter: CoverageCounter, route: Path) -> Polisher:

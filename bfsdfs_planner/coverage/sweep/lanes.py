@@ -15,7 +15,7 @@ from ..grid import count_samples
 from .context import SweepContext, lengths, steps_of
 
 # Lanes under each of these lengths, in tool widths, are lifted in turn and laid again.
-RELAY_UNDER = (48, 24, 12, 6)
+RELAY_UNDER = (32, 12, 6)
 TURNAROUND = 0.7 * math.pi  # radians for a lane, as some run on from an edge with no U-turn
 NEGLIGIBLE_SAMPLES = SAMPLES_PER_CELL // 3  # a cell that misses no more counts as covered
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csgraph, csr_matrix
 from scipy.spatial import cKDTree
 
-from ..._kernels import LinkCosts, Tour
+from ..._kernels import CollisionChecker, LinkCosts, Tour
 from ...cspace.paths import rerouted
 from ...model.geometry import headings
 from ...model.path import Path, Purpose
@@ -13,11 +13,11 @@ from ...support.threads import side_by_side
 from .context import SweepContext
 from .pieces import Pieces
 
-CANDIDATES = 24  # the nearest ends, as the crow flies, that a link from each end is costed to
+CANDIDATES = 14  # the nearest ends, as the crow flies, that a link from each end is costed to
 ROADMAP_NEIGHBOURS = 10  # the nearest places to which the landmarks' graph links each one
 LANDMARKS = 12  # ends from which all distances are measured, to estimate the long links
 NEAR_WIDTHS, NEAR_RADIANS = 15, 5  # a link that costs more than these together is a long one
-KICKS = 1  # tries to kick the tour out of a local optimum, for each end
+KICKS = 0.5  # tries to kick the tour out of a local optimum, for each end
 
 
 def drive_in_order(context: SweepContext, pieces: Pieces, is_ordered: bool = False) -> Path:
@@ -50,7 +50,8 @@ def _best_order(context: SweepContext, pieces: Pieces, is_ordered: bool) -> np.n
     job, points = context.job, pieces.route.poses
     places = np.vstack([job.start, job.goal or job.start, points[pieces.bounds.ravel()]])
     inner = np.vstack([places[:2], points[(pieces.bounds + np.array([1, -1])).ravel()]])
-    landmarks = _to_landmarks(context, places, pieces)
+    own_ends = np.arange(2, len(places)).reshape(-1, 2)
+    landmarks = to_landmarks(context.router.checker, places, own_ends, pieces.lengths())
     near = NEAR_WIDTHS * context.width + NEAR_RADIANS * context.turning
     outward, is_open_ended = headings(places - inner), job.goal is None
     links = [
@@ -71,7 +72,7 @@ def _best_order(context: SweepContext, pieces: Pieces, is_ordered: bool) -> np.n
         tour.begin(is_ordered)
         return tour, tour.try_kicks(seeds)
 
-    kicks = KICKS * len(places)
+    kicks = int(KICKS * len(places))
     seeds = range(0, kicks, 2), range(1, kicks, 2)
     (tour, _), (_, gainful_seeds) = side_by_side(improved, links, seeds)
     tour.try_kicks(gainful_seeds)
@@ -79,23 +80,28 @@ def _best_order(context: SweepContext, pieces: Pieces, is_ordered: bool) -> np.n
     return tour.nodes()
 
 
-def _to_landmarks(context: SweepContext, ends: np.ndarray, pieces: Pieces) -> np.ndarray:
-    """The distance from each end to some ends far apart, along pieces and clear straight links."""
+def to_landmarks(
+    checker: CollisionChecker, ends: np.ndarray, pieces: np.ndarray, piece_lengths: np.ndarray
+) -> np.ndarray:
+    """The distance from each end to some ends far apart, along pieces and clear straight links.
+
+    A piece is the numbers of its two ends. Where no such way is found, the distance is infinite.
+    """
     # Where a route was cut, two ends share a place.
     numbers, place_of_end = np.unique(ends[:, 0] + 1j * ends[:, 1], return_inverse=True)
     places = np.column_stack([numbers.real, numbers.imag])
-    links = _clear_links(context, places)
+    links = _clear_links(checker, places)
     lengths = np.hypot(*(places[links[:, 0]] - places[links[:, 1]]).T)
-    links = np.vstack([links, np.sort(place_of_end[2:].reshape(-1, 2))])
-    lengths = np.concatenate([lengths, pieces.lengths()])
+    links = np.vstack([links, np.sort(place_of_end[pieces])])
+    lengths = np.concatenate([lengths, piece_lengths])
     _, kept = np.unique(links[:, 0] * len(places) + links[:, 1], return_index=True)
     roadmap = csr_matrix((lengths[kept], links[kept].T), shape=(len(places), len(places)))
 
-    distances = csgraph.dijkstra(roadmap, directed=False, indices=far_apart(places, LANDMARKS))
+    distances = csgraph.dijkstra(roadmap, directed=False, indices=_far_apart(places, LANDMARKS))
     return np.ascontiguousarray(distances.T[place_of_end])
 
 
-def far_apart(places: np.ndarray, count: int) -> list[int]:
+def _far_apart(places: np.ndarray, count: int) -> list[int]:
     """Farthest-point sampling: the first place, then each time the farthest from all so far."""
     chosen, gaps = [], np.full(len(places), np.inf)
     for _ in range(count):
@@ -104,12 +110,12 @@ def far_apart(places: np.ndarray, count: int) -> list[int]:
     return chosen
 
 
-def _clear_links(context: SweepContext, places: np.ndarray) -> np.ndarray:
+def _clear_links(checker: CollisionChecker, places: np.ndarray) -> np.ndarray:
     """The pairs of near places that a safe straight line joins, with the lower number first."""
 
     def are_clear(links: np.ndarray) -> np.ndarray:
         chain = places[links.ravel()]  # its even steps are the links
-        blocked = context.router.checker.unsafe_segments(chain)
+        blocked = checker.unsafe_segments(chain)
         return ~np.isin(2 * np.arange(len(links)), blocked)
 
     _, nearest = cKDTree(places).query(places, range(1, min(ROADMAP_NEIGHBOURS, len(places)) + 1))

@@ -56,7 +56,7 @@ class FootprintSweep(Sweep[list[Piece]]):
             context.raise_price(PRICE_RISE)
         elif revision:
             return None
-        passes = edge_passes(context, self._walls, tour.poses, closely=revision > 0)
+        passes = edge_passes(context, self._walls, tour.poses)
         return self.with_lanes(self._cut([tour.poses, *passes]))
 
     def finished(self, tour: Path) -> Path:

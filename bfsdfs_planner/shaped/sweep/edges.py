@@ -18,9 +18,11 @@ from ...search.query import stop_if_cancelled
 from ...support.threads import in_turns
 from .context import STROKE_TURN, ShapedContext
 
-STEP = 2.5  # search bins that the body moves in one step along an edge
+STEP = 2.0  # search bins that the body moves in one step along an edge
+TURNS = (0.08, 0.3, 1)  # shares of the sharpest turn in a step
+SHARPEST = 0.3  # radians in a step, for a robot that can also turn on the spot
+PIVOTS = (math.pi / 10, math.pi / 4, math.pi / 2)
 BEAM = 48  # poses that are kept at each stage
-CLOSE_STEP, CLOSE_BEAM = 1.6, 128
 ROUGHNESS = 1.0  # cells by which an edge may stray from a line and still have its direction
 
 
@@ -40,20 +42,20 @@ def edge_passes(
     context: ShapedContext,
     walls: list[Wall],
     draft: np.ndarray | None = None,
-    closely: bool = False,
 ) -> list[np.ndarray]:
     """Paths along the walls, with each on the side of the tool or, if that is central, the right.
 
     After a `draft`, they go only where it leaves floor bare. A body meets a corner otherwise than
-    it leaves one, so a central tool then has the walls on its left. `closely` takes shorter
-    steps, and keeps more poses.
+    it leaves one, so a central tool then has the walls on its left.
     """
     space = context.space
     side = -1 if space.tool[1] > 0 or (space.tool[1] == 0 and draft is not None) else 1
-    step = (CLOSE_STEP if closely else STEP) * space.bin_size
-    costs, beam = (context.price, context.turnaround), CLOSE_BEAM if closely else BEAM
+    step = STEP * space.bin_size
+    costs, moves = (context.price, context.turnaround), _moves(context, step)
     followers = [
-        WallFollower(context.vehicle, space.tool, side, step, *costs, beam, context.job.cancel)
+        WallFollower(
+            context.vehicle, space.tool, side, step, moves, *costs, BEAM, context.job.cancel
+        )
         for _ in range(2)
     ]
     counter, track = context.exact_counter(), None
@@ -79,6 +81,20 @@ def edge_passes(
         return followers[thread].follow(points, slacks.astype(float), depths)
 
     return [poses for passes in in_turns(passes_along, walls) for poses in passes]
+
+
+def _moves(context: ShapedContext, step: float) -> list[tuple[float, float]]:
+    """The length and the turn of each move that the body may make along an edge."""
+    radius = context.space.turning_radius
+    sharpest = min(step / radius, 1.0) if radius else SHARPEST
+    to_the_left = [(step, share * sharpest) for share in TURNS]
+    if not radius:
+        to_the_left += [(0.0, angle) for angle in PIVOTS]
+    straight = [(step, 0.0)]
+    if context.vehicle.may_reverse:
+        straight.append((-step, 0.0))
+        to_the_left.append((-step, sharpest))
+    return straight + [(length, way * turn) for length, turn in to_the_left for way in (-1, 1)]
 
 
 def _evenly(wall: Wall, spacing: float) -> np.ndarray:

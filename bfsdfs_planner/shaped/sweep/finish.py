@@ -7,14 +7,14 @@ import numpy as np
 from ..._kernels import SAMPLES_PER_CELL, WorkShortcutter
 from ...coverage.sweep.finish import with_tool
 from ...model.geometry import nearest_cell
-from ...model.path import Path, subdivided
+from ...model.path import Path, chained, subdivided
 from .context import STROKE_TURN, ShapedContext
 
-POLISH_STEP, POLISH_TURN = 4, math.pi / 4  # search bins and radians between a shortcut's ends
+POLISH_STEP, POLISH_TURN = 3, math.pi / 5  # search bins and radians between a shortcut's ends
 LONGEST_SHORTCUT = 2  # turnarounds
 MIN_NEW_AREA = 0.02  # of the tool's reach, squared; less new floor than this is not worth the tool
 MOST_TARGETS = 100  # early poses of the path, to one of which the robot must be able to return
-FIRST_BACK = 4  # moves by which it backs out at first; each further try doubles that
+FIRST_BACK, LONGEST_BACK = 4, 64  # moves by which it backs out
 
 
 def polished(context: ShapedContext, poses: np.ndarray) -> np.ndarray:
@@ -44,7 +44,8 @@ def ending_in_the_open(context: ShapedContext, path: Path) -> Path:
     """The path as far as the last work, and from there to a pose that a search can get away from.
 
     A sweep works its way into tighter places than a search finds the way out of. From those, the
-    robot backs out as it came. One that may not reverse drives on to the end of its tour.
+    robot backs out as it came; if the tight place is a door that it has long passed, it first
+    takes a short way there. One that may not reverse drives on to the end of its tour.
     """
     poses, last = path.poses, int(np.flatnonzero(path.working).max(initial=-1)) + 1
     early = _in_the_open(context, poses[: last // 4 + 1])
@@ -52,10 +53,31 @@ def ending_in_the_open(context: ShapedContext, path: Path) -> Path:
         return path.part(0, last)
     if not context.vehicle.may_reverse:
         return path
-    back = min(FIRST_BACK, last)
-    while back < last and not context.can_get_to(early, poses[last - back]):
-        back = min(2 * back, last)
-    return Path.chain([path.part(0, last), Path.through(poses[last - back : last + 1][::-1])])
+    inside, outside = _tight_place(context, poses[: last + 1], early)
+    way_back = poses[outside : last + 1][::-1]
+    if inside < last and (found := context.way_to(poses[inside : inside + 1], poses[last])):
+        shorter = chained([found.poses, poses[outside : inside + 1][::-1]])
+        way_back = min(way_back, shorter, key=context.vehicle.cost)
+    return Path.chain([path.part(0, last), Path.through(way_back)])
+
+
+def _tight_place(context: ShapedContext, poses: np.ndarray, early: np.ndarray) -> tuple[int, int]:
+    """A pose from which no search gets to the early ones, and one just before from which it does.
+
+    The last pose is of the first kind. The steps back from there double, and then they halve.
+    """
+    inside, back = len(poses) - 1, FIRST_BACK
+    outside = max(inside - back, 0)
+    while outside and not context.can_get_to(early, poses[outside]):
+        inside, back = outside, 2 * back
+        outside = max(inside - back, 0)
+    while inside - outside > LONGEST_BACK:
+        middle = (inside + outside) // 2
+        if context.can_get_to(early, poses[middle]):
+            outside = middle
+        else:
+            inside = middle
+    return inside, outside
 
 
 def _in_the_open(context: ShapedContext, poses: np.ndarray) -> np.ndarray:

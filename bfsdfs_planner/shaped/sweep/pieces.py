@@ -56,7 +56,7 @@ def cut(context: ShapedContext, poses: np.ndarray) -> list[Piece]:
 def lane_pieces(context: ShapedContext, walls: list[Wall], driven: list[np.ndarray]) -> list[Piece]:
     """Lanes over what the paths that are `driven` leave. They are laid as for a round robot."""
     outlines = [wall.chain[wall.corners] for wall in walls]
-    done = steps_of([context.tool_line(poses) for poses in driven])
+    done = steps_of(context.tool_lines(driven))
     lanes = lay_lanes(context, outlines, done)
     return [piece for lane in lanes for piece in _pieces_along(context, lane)]
 
@@ -94,6 +94,7 @@ def _trimmed(context: ShapedContext, poses: np.ndarray) -> np.ndarray:
 def _can_turn(context: ShapedContext, poses: np.ndarray, way: int, angle: float) -> np.ndarray:
     """For each pose, whether there is room for a turn from it or, if `way` is -1, to it."""
     length = way * angle * context.space.turning_radius
-    return context.vehicle.allows(poses, length, angle) | context.vehicle.allows(
-        poses, length, -angle
-    )
+    has_room = context.vehicle.allows(poses, length, angle)
+    if not has_room.all():
+        has_room[~has_room] = context.vehicle.allows(poses[~has_room], length, -angle)
+    return has_room

@@ -12,8 +12,9 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..._kernels import PieceLinks, PieceTour, SearchStatus
-from ...coverage.sweep.tour import far_apart
+from ..._kernels import Marking, PieceLinks, PieceTour, SearchStatus
+from ...coverage.sweep.context import steps_of
+from ...coverage.sweep.tour import to_landmarks
 from ...errors import TimedOut
 from ...model.path import chained, subdivided
 from ..ends import Ends
@@ -24,13 +25,15 @@ from .pieces import Piece
 START, FINISH = 0, 2  # as versions; those of the pieces follow from 4 on
 NEARBY = 48  # entries, nearest to each exit, to which a link is estimated
 CHOICES = 10  # the cheapest of those links, which the tour's moves try
-LANDMARKS = 10  # places from which all distances are measured, to estimate the links round walls
 NEAR = 2.5  # turnarounds; a longer link is estimated by its length alone
 MANOEUVRE = 0.4  # turnarounds; what a link is expected to cost extra if no one curve is clear
 KICKS = (2, 0.5, 0, 0.5)  # in each round, for each piece
 ROUNDS_BEFORE_DROPPING = 2
 MOST_FAILURES = 3  # of searches that reach their limit, after which an end gets no more of them
-LINK_NODES, NODES_PER_CELL = 4000, 20  # that the search for a link may expand, by its expected cost
+LINK_NODES, NODES_PER_CELL = 2000, 12  # that the search for a link may expand, by its expected cost
+# Of what a link costs over its estimate, up to so many turnarounds, each of its ends is expected to
+# add this share to its other links. Otherwise all links of a tight end would be searched for.
+MOST_EXCESS, EXCESS_SHARE = 2, 0.35
 BRANCH_STEP = 6  # search bins between the poses at which a link may leave the approach
 
 
@@ -69,11 +72,12 @@ def _drivable_order(tour: PieceTour, linker: "_Linker", is_final: bool) -> list[
 
 def _profits(context: ShapedContext, pieces: list[Piece]) -> list[float]:
     """The worth of each piece's floor less its cost. Floor counts for the first piece over it."""
-    counter, profits = context.new_counter(), [0.0, 0.0]
-    for piece in pieces:
-        samples = context.cover(counter, context.tool_line(piece.forth)).sum()
-        profits.append(context.sample_price * samples - context.vehicle.cost(piece.forth))
-    return profits
+    lines = context.tool_lines([piece.forth for piece in pieces])
+    samples = context.mark(context.new_counter(), Marking.COVER, steps_of(lines))
+    owners = np.arange(len(pieces)).repeat([len(line) - 1 for line in lines])
+    worths = context.sample_price * np.bincount(owners, samples, len(pieces))
+    costs = [context.vehicle.cost(piece.forth) for piece in pieces]
+    return [0.0, 0.0, *(worths - costs).tolist()]
 
 
 class _Linker:
@@ -122,6 +126,7 @@ class _Linker:
         for a, b in itertools.pairwise(order[:-1].tolist()):
             if (a, b) not in self._found and (expected := self.links.expected(a, b)) < math.inf:
                 self._tell(a, b, self._find(a, b, expected))
+                self._learn(a, b, self.links.expected(a, b) - expected)
 
     def check_way_out(self, order: np.ndarray) -> None:
         """A robot that may not reverse must end where it can get back to the first half of its way.
@@ -147,6 +152,12 @@ class _Linker:
     def _tell(self, a: int, b: int, found: Found | None) -> None:
         self._found[a, b] = found
         self.links.tell(a, b, self.context.vehicle.cost(found.poses) if found else math.inf)
+
+    def _learn(self, a: int, b: int, excess: float) -> None:
+        if excess > 0 and a != START:
+            extra = EXCESS_SHARE * min(excess, MOST_EXCESS * self.context.turnaround)
+            self.links.expect_more(a, False, extra)
+            self.links.expect_more(b, True, extra)
 
     def _find(self, a: int, b: int, expected: float) -> Found | None:
         context = self.context
@@ -203,13 +214,12 @@ class _Linker:
                 status == enclosed or self._failures[version, int(at_entry)] >= MOST_FAILURES
             )
             if is_closed and version != START:
-                self.links.shut(version, at_entry)
+                self.links.expect_more(version, at_entry, math.inf)
 
     def _to_landmarks(self) -> np.ndarray:
         """The distance from each entry, then from each exit, to some that are far apart."""
         space = self.context.space
         places = space.core_at(np.vstack([self.entries, self.exits]))
-        landmarks = places[far_apart(places, LANDMARKS + 1)[1:]]  # the first is only the start
-        cancel = self.context.job.cancel
-        distances = np.column_stack([space.guide.distances(at, places, cancel) for at in landmarks])
-        return np.where(np.isfinite(distances), distances, 0)
+        pieces = np.arange(4, len(self.entries))[:, None] + (0, len(self.entries))
+        lengths = np.hypot(*(places[pieces[:, 0]] - places[pieces[:, 1]]).T)
+        return to_landmarks(space.core_checker, places, pieces, lengths).astype(np.float32)
