@@ -86,6 +86,11 @@ class ConfigurationSpace:
     def regions(self) -> np.ndarray:
         return label_regions(self.traversable)
 
+    @property
+    def is_prepared(self) -> bool:
+        """Whether the regions, and all that they are made from, have been worked out."""
+        return "regions" in vars(self)
+
     def region_at(self, cell: Cell) -> int:
         return int(self.regions[cell[1], cell[0]])
 

@@ -134,13 +134,23 @@ def runs(flags: ArrayLike) -> np.ndarray:
 
 def fill_polygon(polygon: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Which cell centres lie inside a polygon that is given in cells."""
-    crossings = np.zeros((shape[0], shape[1] + 1), dtype=bool)
-    rows = np.arange(shape[0])
-    for (ax, ay), (bx, by) in zip(polygon, np.roll(polygon, -1, axis=0), strict=True):
-        crossed = rows[(ay <= rows) != (by <= rows)]
-        x = ax + (crossed - ay) / (by - ay) * (bx - ax)
-        crossings[crossed, np.ceil(x.clip(0, shape[1])).astype(int)] ^= True
-    return np.logical_xor.accumulate(crossings, axis=1)[:, :-1]
+    inside, size = np.zeros(shape, dtype=bool), shape[::-1]
+    if not len(polygon):
+        return inside
+    left, low = np.ceil(polygon.min(axis=0).clip(0, size)).astype(int)
+    right, high = np.ceil(polygon.max(axis=0).clip(0, size)).astype(int)
+
+    # Each side crosses some rows. A cell is inside if an odd number of those lie to its left.
+    starts, ends = polygon, np.roll(polygon, -1, axis=0)
+    first, stop = np.ceil(np.sort([starts[:, 1], ends[:, 1]], axis=0).clip(low, high)).astype(int)
+    counts = stop - first
+    rows = np.arange(counts.sum()) + (stop - counts.cumsum()).repeat(counts)
+    (ax, ay), (bx, by) = starts.repeat(counts, axis=0).T, ends.repeat(counts, axis=0).T
+    columns = np.ceil((ax + (rows - ay) / (by - ay) * (bx - ax)).clip(left, right)).astype(int)
+    crossings = np.zeros((high - low, right - left + 1), dtype=bool)
+    np.logical_xor.at(crossings, (rows - low, columns - left), True)
+    inside[low:high, left:right] = np.logical_xor.accumulate(crossings, axis=1)[:, :-1]
+    return inside
 
 
 def fill_polygons(polygons: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:

@@ -98,7 +98,7 @@ class DiscSearch(SearchProblem):
 class DiscCoverage(CoverageProblem):
     def __init__(self, space: DiscSpace, request: CoverageRequest) -> None:
         self._space, self._settings, self._request = space, space.settings, request
-        finder = WindowFinder(space.cspace, space.settings, request.zones)
+        finder = WindowFinder(space.cspace, space.settings, request.zones, request.covered)
         self._window = finder.find(request.start, request.goal)
         self._cspace = self._window.cspace
         self.grid = CoverageGrid(

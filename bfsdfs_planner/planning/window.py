@@ -16,6 +16,7 @@ from ..cspace.masks import cells_in, grown, widened
 from ..cspace.paths import with_ends
 from ..errors import GoalOccupied, GoalOutsideMap, NoValidPath, StartOccupied, StartOutsideMap
 from ..model.geometry import Point, fill_polygons, nearest_cell, step_lengths
+from ..model.gridmap import OCCUPIED, GridMap, resample
 from ..model.path import Path
 from ..settings import Settings
 
@@ -67,6 +68,7 @@ class WindowFinder:
     whole: ConfigurationSpace
     settings: Settings
     zones: list[np.ndarray]
+    covered: GridMap | None = None
 
     def find(self, start: Point, goal: Point | None) -> PlanningWindow:
         """To return to the start, even a cramped one, give that very object as the goal."""
@@ -109,7 +111,7 @@ class WindowFinder:
             except _RETRY_IN_LARGER_WINDOW:
                 continue
             region = window.cspace.region_at(window.first.cell)
-            if _settles_reach(window.cspace, region, self._cells_near_zones(window.cspace)):
+            if _settles_reach(window.cspace, region, self._cells_near_work(window.cspace, region)):
                 return window
         return self._on(cspace, start, goal)
 
@@ -122,19 +124,31 @@ class WindowFinder:
             cspace, first, find_goal(cspace, goal, region, self.settings.goal_tolerance)
         )
 
-    def _cells_near_zones(self, cspace: ConfigurationSpace) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and columns of the zones, and of where a robot beside them would stand."""
+    def _cells_near_work(self, cspace: ConfigurationSpace, region: int) -> tuple[np.ndarray, ...]:
+        """The rows and columns of the zones, and of where a robot beside them would stand.
+
+        If the robot's region has work to do, the floor that is already covered does not count.
+        """
         borders = [cspace.frame.to_cells(zone) for zone in self.zones]
         corners, size = np.vstack(borders), np.array(cspace.shape[::-1])
         low = nearest_cell((corners.min(axis=0) - cspace.rim_width).clip(0, size - 1))
         high = nearest_cell((corners.max(axis=0) + cspace.rim_width).clip(0, size - 1))
         inside = fill_polygons([border - low for border in borders], tuple(high - low + 1)[::-1])
-        columns, rows = (cells_in(grown(inside, cspace.rim_width, np.ones_like(inside))) + low).T
+        within = np.ones_like(inside)
+        if self.covered is not None:
+            box = np.s_[low[1] : high[1] + 1, low[0] : high[0] + 1]
+            is_done = resample(self.covered, cspace.frame.shifted(*low), inside.shape) == OCCUPIED
+            floor = cspace.field[box] > 0
+            to_do = inside & floor & ~is_done
+            if (to_do & (cspace.regions[box] == region)).any():
+                inside, within = to_do, floor
+        columns, rows = (cells_in(grown(inside, cspace.rim_width, within)) + low).T
         return rows, columns
 
     def _ways(self, start: Point, goal: Point | None) -> tuple[Path | None, Path | None]:
         """The ways from the start and from the goal to the zones' surroundings."""
-        margin = self._margin
+        # A map that is prepared already costs less than any window.
+        margin = math.inf if self.whole.is_prepared else self._margin
         while True:
             try:
                 window = self._smallest(start, goal, margin)
@@ -151,7 +165,7 @@ class WindowFinder:
 
     def _way_from(self, cspace: ConfigurationSpace, end: Endpoint) -> Path | None:
         """None if the end is near the zones already, or if no way leads to them."""
-        rows, columns = self._cells_near_zones(cspace)
+        rows, columns = self._cells_near_work(cspace, cspace.region_at(end.cell))
         in_reach = cspace.regions[rows, columns] == cspace.region_at(end.cell)
         if not in_reach.any() or self._is_nearby(cspace.frame.to_metres([end.cell]))[0]:
             return None
@@ -185,7 +199,7 @@ def _windows_round(
     points = cspace.grid_map.frame.to_cells(places).clip(0, np.array(cells.shape[::-1]) - 1)
     (left, low), (right, high) = points.min(axis=0), points.max(axis=0)
     box = np.s_[int(low) : int(high) + 2, int(left) : int(right) + 2]
-    spare = math.ceil(margin / cspace.resolution) + cspace.rim_width
+    spare = math.ceil(min(margin / cspace.resolution, max(cells.shape))) + cspace.rim_width
     while cells[window := widened(box, spare, cells.shape)].size <= LARGEST_SHARE * cells.size:
         yield cspace.window(window)
         spare *= GROWTH

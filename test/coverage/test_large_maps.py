@@ -6,7 +6,7 @@ from checks import COVERAGE, SMALL, assert_valid, points_in, rooms, share_swept
 from scipy import ndimage
 
 from bfsdfs_planner import Cause, GridMap, NoValidPath, Planner, Settings
-from bfsdfs_planner._kernels import label_regions
+from bfsdfs_planner._kernels import label_regions, nearest_blocked
 from bfsdfs_planner.model.gridmap import project
 
 ZONE = [(30, 30), (33, 30), (33, 33), (30, 33)]
@@ -35,6 +35,25 @@ def test_a_zone_is_covered_from_near_and_far(start, goal, algorithm):
     assert planner.coverage_grid(start, zone=ZONE).missing.size < grid_map.cells.size / 10
     assert plan.covered.frame == grid_map.frame
     assert plan.covered.cells[300:330, 300:330].sum() == plan.covered.cells.sum() > 72_000
+
+
+def test_covered_floor_that_is_joined_only_far_away_needs_no_larger_window():
+    grid_map, done = hall((32, 5, 32.1, 65)), hall((32, 0, 70, 70))
+    planner = planner_for(grid_map)
+    assert planner.coverage_grid((31, 29), zone=ZONE).missing.size > grid_map.cells.size / 2
+    window = planner.coverage_grid((31, 29), zone=ZONE, covered=done)
+    assert window.missing.size < grid_map.cells.size / 10
+    plan = planner.cover((33, 29), zone=ZONE, covered=done)  # from the side that is done
+    assert share_swept(plan, points_in(30, 30, 31.8, 33)) > 0.99
+
+
+@pytest.mark.parametrize("share", [0.001, 0.05, 0.6])
+def test_the_nearest_blocked_cell_is_as_far_as_scipy_says(share):
+    free = np.random.default_rng(0).random((70, 90)) > share
+    distances, nearest = nearest_blocked(free)
+    assert distances == pytest.approx(ndimage.distance_transform_edt(free))
+    assert distances == pytest.approx(np.hypot(*(nearest - np.indices(free.shape))))
+    assert not free[tuple(nearest)].any()
 
 
 def test_a_far_and_cramped_start_is_returned_to():
