@@ -10,14 +10,17 @@ from multiprocessing import get_context
 import numpy as np
 
 from bfsdfs_planner import GridMap, Planner, Settings
+from bfsdfs_planner.planning.visits import quickest_order
 
 from .common import JUDGED, heading, memory, print_machine, row, shaped_robots
+from .division import plan_for_team, starts_on
 from .exploration import Building, Ours, explore
 from .generated import make_home
 
 AREAS = (150, 1500)  # m², with walls and furniture
 SEEDS = (1, 2, 3)
 SCAN_RANGE = 3.5
+PLACE_AREA = 15  # m² of floor for each place of a patrol
 
 Work = Callable[[GridMap, tuple], float]  # it returns its CPU seconds
 
@@ -31,6 +34,17 @@ def cover(settings: Settings, grid_map: GridMap, start: tuple) -> float:
 def find_rooms(grid_map: GridMap, _: tuple) -> float:
     began = time.process_time()
     Planner(grid_map).rooms()
+    return time.process_time() - began
+
+
+def order_patrol(grid_map: GridMap, start: tuple) -> float:
+    """The order of the places, and the route through them."""
+    count = round(np.count_nonzero(grid_map.cells == 0) * grid_map.resolution**2 / PLACE_AREA)
+    places = starts_on(grid_map, start, count, spread=True)
+    began = time.process_time()
+    planner = Planner(grid_map, Settings(algorithm="astar", **JUDGED))
+    order = quickest_order(planner, start, places, end=start).order
+    planner.plan_through(start, [*(places[index] for index in order), start])
     return time.process_time() - began
 
 
@@ -56,13 +70,17 @@ def mean_cost(work: Work, homes: list[tuple[GridMap, tuple]]) -> np.ndarray:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("words", nargs="*", help="run only the rows that have one of these")
+    words = arguments.parse_args().words or [""]
     robots = shaped_robots()
     works: dict[str, Work] = {
         "`branch_queue`": partial(cover, Settings(algorithm="branch_queue", **JUDGED)),
         "`sweep`": partial(cover, Settings(algorithm="sweep", **JUDGED)),
         "Finding the rooms": find_rooms,
         "`sweep` by room": partial(cover, Settings(algorithm="sweep", by_room=True, **JUDGED)),
+        "`sweep` for 8 robots": partial(plan_for_team, 8),
+        "A patrol, with a place for each 15 m²": order_patrol,
         "One choice of `explore`": choose_frontier,
     }
     for name in ("mower", "car"):
@@ -73,6 +91,8 @@ def main() -> None:
     small, large = ([make_home(seed, 0.05, area) for seed in SEEDS] for area in AREAS)
     heading("Work", "CPU time", "Times as long", "Memory", "Times as much")
     for name, work in works.items():
+        if not any(word in name for word in words):
+            continue
         (short, little), (long, much) = mean_cost(work, small), mean_cost(work, large)
         times, sizes = f"{short:.3g} s, {long:.3g} s", f"{little:.0f} MB, {much:.0f} MB"
         row(name, times, f"{long / short:.1f}", sizes, f"{much / little:.1f}")
