@@ -10,7 +10,7 @@ trap 'kill -INT $demo; wait; rm -r "$folder"' EXIT
 
 point() { xdotool mousemove $(($1 - 1)) "$2" sleep 0.7 mousemove "$1" "$2" sleep 1; }
 click() { point "$1" "$2"; xdotool click "${3:-1}" sleep 1; }
-swap() { click 825 785 3; click 900 622; click 1040 $((622 + 25 * $1)); }  # by its row in the menu
+swap() { click 825 785 3; click 900 472; click 1060 $((472 + 25 * $1)); }  # by its row in the menu
 
 timeout 120 sh -c "until grep -q 'create a map' '$folder/log'; do sleep 1; done"
 ros2 param set --no-daemon --spin-time 5 /bfsdfs_planner replay_rate 1100.0
@@ -22,7 +22,7 @@ sleep 17
 swap 1; sleep 13  # dfs
 swap 4; sleep 7  # astar
 click 295 42; click 1075 660; sleep 12  # a new goal
-swap 8; sleep 45  # sweep
+swap 9; sleep 45  # sweep
 
 kill -INT $recorder
 wait $recorder || true

@@ -8,8 +8,9 @@ import pytest
 from geometry_msgs.msg import Twist
 from launch import LaunchDescription
 from launch.events import IncludeLaunchDescription
-from launch_checks import ProbeCase, TestExitCodes, swept, under_test
+from launch_checks import ProbeCase, TestExitCodes, command, swept, under_test
 from nav_msgs.msg import OccupancyGrid, Path
+from rclpy.utilities import get_rmw_implementation_identifier
 from scipy.spatial import cKDTree
 from sensor_msgs.msg import NavSatFix, NavSatStatus
 from std_msgs.msg import Bool, String
@@ -57,6 +58,8 @@ class TestMissions(ProbeCase):
         ]
         exits.send_signal(running[-1], number)
         proc_info.assertWaitForShutdown(running[-1].action, timeout=20)
+        if number == signal.SIGKILL and "fastrtps" in get_rmw_implementation_identifier():
+            self.take_the_dead_nodes_port()
         given = {"params_file": config("robot.yaml"), "use_sim_time": "true"}
         again = (
             planning_nodes(given) if executable == "mission" else package_node(executable, given)
@@ -64,6 +67,15 @@ class TestMissions(ProbeCase):
         return lambda: launch_service.emit_event(
             IncludeLaunchDescription(LaunchDescription([again]))
         )
+
+    def take_the_dead_nodes_port(self):
+        """Fast DDS may go on sending into a killed process's shared memory, so that the next one to
+        get its port hears nothing (eProsima/Fast-DDS, pull request 4728). A spare node takes it.
+        """
+        spare = command("mock_map_publisher", "--ros-args", "-r", "__ns:=/spare")
+        self.addClassCleanup(spare.communicate)
+        self.addClassCleanup(spare.terminate)
+        spare.stdout.readline()
 
     def test_nothing_moves_until_it_is_started(self):
         self.probe.send("goal_pose", stamped(2.5, 1.5, 2.0))
@@ -81,7 +93,7 @@ class TestMissions(ProbeCase):
         commands = self.probe.listen(Twist, "cmd_vel", 1000)
         self.probe.start(algorithm="astar", goal=[1.0, 0.9], max_speed=0.1)
         assert self.probe.outcome() == "complete"
-        assert max(command.linear.x for command in commands) == pytest.approx(0.1)
+        assert max(each.linear.x for each in commands) == pytest.approx(0.1)
         track = cKDTree(np.array(self.probe.track)[:, :2])
         assert track.query(from_path(plans[-1])[:, :2])[0].max() < 0.06
 
@@ -199,5 +211,5 @@ class TestMissions(ProbeCase):
         assert probe.outcome() == "complete"
         assert probe.position == pytest.approx((0.6, 1.0), abs=0.08)
         assert np.cos(probe.track[-1][2] - 3.0) > 0.98
-        assert min(command.linear.x for command in commands) < -0.05
+        assert min(each.linear.x for each in commands) < -0.05
         assert all(0.4 * abs(each.angular.z) <= abs(each.linear.x) + 0.03 for each in commands)
