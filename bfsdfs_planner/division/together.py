@@ -24,9 +24,7 @@ from ..support.threads import in_turns
 from .floor import SharedFloor
 from .share import Share
 from .team import Teammate, check_team, robot_names
-from .team_plan import TeamMetrics, TeamPlan, seconds_at_poses
-
-__all__ = ["TeamMetrics", "TeamPlan", "cover_together"]
+from .team_plan import TeamPlan, seconds_at_poses
 
 CORRECTIONS = 4  # times that the shares are corrected by their plans, at most
 MOST_EFFORT = 100_000  # tool widths squared; no correction takes all the planning beyond this
