@@ -32,6 +32,7 @@ SPREAD = 3.5  # metres round one place, in which all starts and goals lie
 APART = 1.0  # metres between any two starts, and any two goals
 ARRIVED = 0.3  # metres from a goal
 BESIDE_THE_DEAD = 1.0  # metres round a robot that stays dead, in which no floor is owed
+TEAM_SIZES = np.arange(2, 9)  # each size gets about as many robots in all
 MISHAPS = ("none", "kill", "death", "coordinator", "cut_off", "partition", "late")
 
 
@@ -83,7 +84,8 @@ def make_script(data: Path | None, seed: int) -> Script:
     else:
         case = maps[seed // 2 % len(maps)]
         name, grid_map, start = case.name, case.load(), case.start
-    count, is_trip = int(chance.integers(2, 9)), chance.random() < 0.4
+    count = int(chance.choice(TEAM_SIZES, p=1 / TEAM_SIZES / (1 / TEAM_SIZES).sum()))
+    is_trip = chance.random() < 0.4
     kinds = ["robots/turtlebot4.yaml"] * count
     if seed % 5 == 2:
         kinds = chance.choice(["robots/turtlebot4.yaml", "robot.yaml", "robots/waffle.yaml"], count)
@@ -104,7 +106,8 @@ def make_script(data: Path | None, seed: int) -> Script:
             break
     if chance.random() < 0.5:  # each goes to where the next one stands
         goals = starts[1:] + starts[:1]
-    half = math.sqrt(count * chance.uniform(2.0, 3.5)) / 2
+    area_each = chance.uniform(2.0, 3.5) if algorithm == "sweep" else chance.uniform(1.0, 1.5)
+    half = math.sqrt(count * area_each) / 2
     zone = tuple(map(tuple, centre + half * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])))
 
     faults = ",".join(name for name in NAMED if chance.random() < 0.5)

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._kernels import Cancel
-from ..coverage.left_out import ROOM_AREA
+from .._kernels import Cancel, nearest_within
+from ..coverage.left_out import ROOM_AREA, Patch
 from ..division.floor import SharedFloor
 from ..division.share import Share
 from ..division.team import Teammate
+from ..mission.blockages import Blockage
 from ..mission.obstacles import MARK, SAME_SPOT
 from ..mission.record import CoverageRecord
 from ..model.geometry import nearest_cell
@@ -46,6 +47,7 @@ class Allocation(Mutable):
         self.owners = np.zeros(record.asked.shape, dtype=np.int16)
         self.waived = record.waived.copy()
         self.marks = np.empty(0, dtype=MARK)  # of the things that the robots have met
+        self._blockages = np.empty((0, 4))
         self._tries = np.zeros(record.asked.shape, dtype=np.uint8)
         self._asked: set[tuple[int, ...]] = set()  # shares that had nothing to spare, and for whom
 
@@ -64,6 +66,15 @@ class Allocation(Mutable):
         self._tries[is_own & self._beside(parked)] = MOST_TRIES - 1
         self.owners[is_own] = np.where(self._tries[is_own] >= MOST_TRIES, SETTLED, NOBODY)
         self.marks = np.concatenate([self.marks, marks_from(result.marks)])
+        self._blockages = np.vstack([result.blockages, self._blockages])
+
+    def blockage_before(self, patch: Patch) -> Blockage | None:
+        """What has last kept a robot from some floor."""
+        is_in_patch = nearest_within(self._blockages[:, :2], patch.points, SAME_SPOT * 2) >= 0
+        if not is_in_patch.any():
+            return None
+        x, y = self._blockages[is_in_patch.argmax(), 2:].tolist()
+        return Blockage((x, y), since=0.0, seen=0.0)
 
     def share_out(
         self, record: CoverageRecord, hands: list[Hand], parked: np.ndarray, cancel: Cancel

@@ -7,9 +7,7 @@
 It keeps the traffic rules in every state, also for robots that are on jobs of their own.
 """
 
-import itertools
 import math
-import secrets
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
@@ -68,8 +66,7 @@ class Coordinator:
         self.target: XY | None = None
         self.notice = ""  # says so if a start went on with a saved job
         self._outcome: Outcome | None = None  # of the work; the robots may be on their way home
-        self._roll_calls = itertools.count(secrets.randbits(40))
-        self._roll_call, self._seconds = 0, 0.0
+        self._seconds = 0.0
         self._listening_since = self._saved_at = self._entered_at = math.inf
         self._has_looked_for_job = False
 
@@ -172,8 +169,8 @@ class Coordinator:
             job = self.store.take_latest(self._team()[1])
             self._begin(job)
             return f"picked up the saved {job.request.name} job"
-        self.state, self._roll_call = State.RUNNING, next(self._roll_calls)
-        self.joint.keep_floor(self.clock.now)
+        self.state = State.RUNNING
+        self.joint.call_back(self.clock.now)
         return "resumed"
 
     def cancel(self) -> str:
@@ -223,7 +220,7 @@ class Coordinator:
             self.joint.close()
         job = replace(job, has_ended=False, floor_plan=world.floor_plan or job.floor_plan)
         self.joint = JointJob(job, world, team, self._worker)
-        self.state, self._roll_call, self.notice = State.RUNNING, next(self._roll_calls), ""
+        self.state, self.notice = State.RUNNING, ""
         self.report = self.failure = self.target = self._outcome = None
         self._seconds, self._saved_at = sum(job.seconds.values()), -math.inf
         self._has_looked_for_job = True
@@ -295,7 +292,7 @@ class Coordinator:
             job=joint.job.id,
             state=self._outcome_of_work.state if is_over else self.state,
             message=self._reason() if is_over else "",
-            roll_call=self._roll_call,
+            roll_call=joint.roll_call,
             share=assignment.share,
             request="" if progress.share == assignment.share else assignment.request,
             uses_dock=progress.share != assignment.share and self._has_own_dock(entry),

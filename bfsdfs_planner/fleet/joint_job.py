@@ -126,6 +126,7 @@ class JointJob:
         self._forgotten: list[int] = []  # owners whose robots no longer know their shares
         self._owners = itertools.count(len(self.assignments) + 1)
         self._shares = itertools.count(secrets.randbits(40))  # a restart repeats none
+        self.roll_call = next(self._shares)
         self._reviewed: tuple[float, object] = (-math.inf, None)  # when, and in what situation
         self._cancel = Cancel()
         self._step: Future[_Step] | None = worker.submit(_first_step, job, world, team)
@@ -138,7 +139,7 @@ class JointJob:
         progress, motion = entry.heartbeat.progress, entry.heartbeat.motion
         assignment = self.assignments.get(entry.name)
         is_in_job = progress.job == self.job.id
-        has_left = is_in_job and progress.duty is Duty.LEFT
+        has_left = progress.roll_call == self.roll_call and progress.duty is Duty.LEFT
         if not assignment or assignment.process != entry.id or has_left > assignment.has_left:
             self._forgotten += [assignment.owner] if assignment else []
             assignment = self.assignments[entry.name] = Assignment(entry.id, next(self._owners))
@@ -168,8 +169,9 @@ class JointJob:
         self.strokes_heard[process] = heard + len(rows)
         return self.record.add_strokes(strokes_from(rows, rows[:, 5]))
 
-    def keep_floor(self, now: float) -> None:
-        """After a pause of the whole fleet, no robot has been away."""
+    def call_back(self, now: float) -> None:
+        """The user has resumed the job. Robots that have left may join again, and none is late."""
+        self.roll_call = next(self._shares)
         for assignment in self.assignments.values():
             assignment.worked_at = now
 
@@ -219,7 +221,9 @@ class JointJob:
         progress = entry.heartbeat.progress
         unheard = progress.stroke_count - self.strokes_heard.get(entry.id, 0)
         return (
-            entry.name not in self.assignments or progress.job != self.job.id or unheard > BACKLOG
+            entry.name not in self.assignments
+            or progress.roll_call != self.roll_call
+            or unheard > BACKLOG
         )
 
     def _review(self, hands: list[Hand], robots: list[Entry], parked: np.ndarray) -> None:
@@ -244,7 +248,8 @@ class JointJob:
                 return _Step(allocation, shares)
             record.waived = allocation.waived
             allocation.marks = np.concatenate([allocation.marks, robot_marks(parked, 0.0)])
-            return _Step(allocation, verdict=judge(record, allocation.marks, robot, lambda _: None))
+            verdict = judge(record, allocation.marks, robot, allocation.blockage_before)
+            return _Step(allocation, verdict=verdict)
 
         self._step = self._worker.submit(review)
 

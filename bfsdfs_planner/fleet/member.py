@@ -59,7 +59,7 @@ class Member:
         self.may_work = True  # if not, no order starts or resumes the mission
         self._mission, self._port = mission, port
         self._order = Order(self.id, answers=-math.inf, all_have_scanners=True)
-        self._began_at = math.inf
+        self._began_at, self._has_scanner = math.inf, True
         self._rooms_file: tuple[str, FloorPlanWatch] | None = None
         self._profile: tuple[object, ...] = ()  # what the last one was made of
         self._motion: Motion | None = None
@@ -87,7 +87,9 @@ class Member:
 
     def tick(self) -> None:
         mission, now = self._mission, self._mission.context.clock.now
-        self._began_at = min(self._began_at, now)
+        self._began_at, robot = min(self._began_at, now), mission.context.robot
+        if not robot.trouble:  # one that has a scanner is in trouble until it has given a scan
+            self._has_scanner = robot.scan_range > 0
         self._pass_on_permit()
         if self._task:
             self._log.follow(mission)
@@ -110,12 +112,6 @@ class Member:
         context.refusal = Quoted(order.refusal) if order.refusal and self.is_connected else None
         parked, neighbours = (permit.parked, permit.neighbours) if permit else (NO_ROBOTS,) * 2
         context.obstacles.set_robots(parked, neighbours, context.clock.now)
-
-    @property
-    def _has_scanner(self) -> bool:
-        """One that has yet to give a scan keeps its robot from moving."""
-        robot = self._mission.context.robot
-        return robot.scan_range > 0 or robot.trouble is not None
 
     # The fleet's job
 
@@ -229,7 +225,9 @@ class Member:
 
     def _progress(self) -> Progress:
         mission, duty, order = self._mission, self._duty(), self._job
-        progress = Progress(duty, order.job, self._share, has_detector=mission.has_detector)
+        progress = Progress(
+            duty, order.job, order.roll_call, self._share, has_detector=mission.has_detector
+        )
         if duty is not Duty.WORKING:
             self._log.flush()
         progress = replace(
@@ -261,4 +259,4 @@ class Member:
         task, obstacles = self._task, self._mission.context.obstacles
         assert task and task.outcome
         is_complete = task.outcome.state is State.COMPLETE
-        return ShareResult(is_complete, task.waived(), rows_of(obstacles.things))
+        return ShareResult(is_complete, task.waived(), rows_of(obstacles.things), task.blockages())

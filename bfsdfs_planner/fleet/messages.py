@@ -78,12 +78,14 @@ class ShareResult:
     is_complete: bool
     waived: Share  # the floor that its plans do not cover
     marks: np.ndarray  # of the things that it has met: rows of x, y, is felt, is a drop
+    blockages: np.ndarray  # the x and y of some floor that is left, and of what blocks the way
 
 
 @dataclass(frozen=True, eq=False)
 class Progress:
     duty: Duty
     job: str = ""  # the fleet's job that it has heard of
+    roll_call: int = 0  # the last that it has heard
     share: int = 0  # the number of the last one that it has taken
     state: State = State.IDLE  # its mission's
     message: str = ""

@@ -28,6 +28,7 @@ class Entry:
     heartbeat: Heartbeat
     since: float  # when this process was first heard
     heard_at: float = -math.inf
+    earlier_id: str = ""  # of the process that had its name before
     namesake_at: float = -math.inf  # when another process with its name was last heard
     map_trouble: str = ""
     compared: tuple[Profile, World | None, str] | None = None  # the maps that this is about
@@ -71,7 +72,6 @@ class Roster:
         self.world: World | None = None
         self._map_of = ""  # that robot's name
         self._profiles: dict[str, Profile] = {}  # the latest of each process
-        self._replaced: set[str] = set()  # the ids of processes whose name another has taken
         self._spaces: dict[object, ConfigurationSpace] = {}
 
     def hear_profile(self, profile: Profile) -> None:
@@ -80,7 +80,7 @@ class Roster:
     def hear(self, heartbeat: Heartbeat, now: float, has_job: bool) -> tuple[Entry | None, str]:
         """The robot's entry; or none, and why it is refused if it is. A job keeps its map."""
         entry, profile = self.entries.get(heartbeat.name), self._profiles.get(heartbeat.id)
-        if entry and heartbeat.id in self._replaced and now - entry.heard_at <= SILENCE:
+        if entry and heartbeat.id == entry.earlier_id and now - entry.heard_at <= SILENCE:
             if now - entry.since > LATE:
                 entry.namesake_at = now
             return None, entry.refusal(now)
@@ -90,14 +90,21 @@ class Roster:
             return None, ""
 
         if not entry or entry.id != profile.id:
-            self._replaced = (self._replaced | {entry.id} if entry else self._replaced) - {
-                profile.id
-            }
-            entry = self.entries[profile.name] = Entry(profile, heartbeat, since=now)
+            entry = self._enrol(profile, heartbeat, now)
         entry.profile, entry.heartbeat, entry.heard_at = profile, heartbeat, now
         self._check_map(entry, now, has_job)
         refusal = entry.refusal(now)
         return (None if refusal else entry), refusal
+
+    def _enrol(self, profile: Profile, heartbeat: Heartbeat, now: float) -> Entry:
+        """The process that it replaces is remembered, in case that has not ended after all."""
+        before, entry = self.entries.get(profile.name), Entry(profile, heartbeat, since=now)
+        if before:
+            entry.earlier_id = before.id
+            if before.earlier_id != profile.id:
+                self._profiles.pop(before.earlier_id, None)
+        self.entries[profile.name] = entry
+        return entry
 
     def present(self, now: float) -> list[Entry]:
         """The robots that have been heard of late, by name."""

@@ -253,7 +253,8 @@ class Traffic:
         planning, stuck = self._planning
         if not planning.done():
             return
-        self._planning, moves = None, planning.result()
+        self._planning = None
+        moves = planning.result()
         for claim in stuck:
             setbacks = self._setbacks[claim.name]
             has_moved = math.dist(claim.place, setbacks.tried_from) > 2 * STEP

@@ -1,30 +1,32 @@
-"""Carries out a task: plans on a worker, hands courses to the driver, and deals with setbacks."""
+"""Carries out a task: has it plan, hands courses to the driver, and deals with setbacks."""
 
 import math
-from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
 
-from .._kernels import Cancel
 from ..control.contact import CONTACTS
 from ..control.drive import Drive, Hindrance
-from ..exploration.known_space import without_guesses
 from ..model.geometry import Pose
-from ..planning.request import World
 from ..settings import Settings
 from ..support.reasons import Quoted, Reason
-from ..support.threads import working_copy
-from .blockages import Blockage
 from .context import MissionContext
 from .course import Course
-from .detours import ON_PATH_TOLERANCE, is_blocked
-from .outcome import Activity, Outcome, State, Why
+from .detours import ON_PATH_TOLERANCE
+from .outcome import Activity, Outcome, Why
 from .recovery import Recovery
 from .right_of_way import GiveWay
-from .rounding import rounded
-from .snapshot import Event, PlanningSnapshot, Review, Step, Wait
+from .snapshot import Event, PlanningSnapshot, Review, Wait
+from .task_runner import (
+    Answer,
+    OffTheFloor,
+    Question,
+    TaskRunner,
+    first_step,
+    from_the_floor,
+    next_step,
+    way_to_refuge,
+)
 from .tasks.task import JobTask, Observation, Task
 
 ARRIVAL_TOLERANCE = 0.35  # metres; a driver that claims to have arrived from farther away has not
@@ -33,10 +35,6 @@ TOOL_OFF_DELAY = 0.5  # seconds that the robot may stand with its tool on
 STATIC_OBSTACLE_AGE = 4  # times `patience`; an obstacle that has stood so long is not waited for
 RETRY_PERIOD = 0.5  # seconds between attempts to plan while obstacles are leaving
 FIX_PATIENCE = 10  # times `stall_timeout`, for a gap in a satellite fix
-MAX_REPAIRS = 3  # of one answer of a task
-
-# Calls one of a task's planning methods.
-Question = Callable[[Task, PlanningSnapshot], Step | Review]
 
 
 class Phase(Enum):
@@ -49,50 +47,28 @@ class Phase(Enum):
     ENDED = auto()
 
 
-@dataclass(frozen=True)
-class Answer:
-    """What the worker returns: its copy of the task, and what that copy said."""
-
-    task: Task
-    step: Step | Review
-
-
-@dataclass(frozen=True)
-class _Work:
-    """A question that the worker has been given."""
-
-    answer: "Future[Answer]"
-    snapshot: PlanningSnapshot
-    missed: list[Observation] = field(default_factory=list)  # by the worker's copy of the task
-
-
-class _OffTheFloor(Exception):
-    """The localiser has the robot where it can't be."""
-
-
 class Executor:
     """Call `tick` after each tick of the context's clock, until there is an `outcome`."""
 
     def __init__(self, task: Task, settings: Settings, context: MissionContext) -> None:
-        self.task, self._settings, self._context = task, settings, context
+        self._settings, self._context = settings, context
+        self._runner = TaskRunner(task, settings, context)
         self.recovery = Recovery(settings.robot, context)
         self.course: Course | None = None
         self.outcome: Outcome | None = None
         self.activity = Activity.PLANNING
         self.waiting_for: Reason | None = None  # while the activity is WAITING
         self.seconds = dict.fromkeys(Activity, 0.0)
-        self._phase_began = self._stood_since = self._asked_at = self._now
+        self._phase_began = self._stood_since = self._now
         self._driving_at = -math.inf
         self._off_the_floor_since = math.inf
         self._tool_since: float | None = None
-        self._work: _Work | None = None
-        self._question: Question = _first_step  # to ask once the robot has halted
+        self._question: Question = first_step  # to ask once the robot has halted
         self._wait: Wait | None = None
         self.giving_way: GiveWay | None = None  # `course` then leads to its refuge
         self.gave_way: tuple[int, bool] = (0, False)  # the last one's number; whether it got there
         self._put_aside: Course | None = None  # the rest of the task's own course meanwhile
         self._cleared_at_wait = self._cleared_at_review = 0  # counts of obstacles that have left
-        self._last_world: tuple[World, World] | None = None  # as it came, and without guesses
         context.driver.use(settings)
 
         # A user waits to hear whether a new job can be planned. One that goes on was planned
@@ -103,8 +79,12 @@ class Executor:
             self._enter(Phase.HALTED)
         else:
             self._enter(Phase.PLANNING)
-            self.first_answer = self._ask(partial(_from_the_floor, _first_step)).answer
-            self._adopt_task()
+            self.first_answer = self._runner.ask(partial(from_the_floor, first_step), None).answer
+            self._runner.adopt_task()
+
+    @property
+    def task(self) -> Task:
+        return self._runner.task
 
     @property
     def tool_on(self) -> bool:
@@ -126,16 +106,21 @@ class Executor:
 
     @property
     def is_planning_first_step(self) -> bool:
-        return self._work is not None and self._work.answer is self.first_answer
+        work = self._runner.work
+        return work is not None and work.answer is self.first_answer
+
+    def snapshot(self) -> PlanningSnapshot:
+        return self._runner.snapshot(self.course)
 
     def take_over(self, task: Task) -> None:
         """Drop the task for another, and keep what is known of obstacles."""
-        self._halt(_first_step)
-        self.task, self.course, self.outcome, self.giving_way = task, None, None, None
+        self._halt(first_step)
+        self._runner.task = task
+        self.course = self.outcome = self.giving_way = None
 
     def stop(self) -> None:
         """Stop the robot and its tool, and give up any planning."""
-        self._halt(_next_step)
+        self._halt(next_step)
         self.course, self.giving_way = self.own_course, None
         self._enter(Phase.ENDED)
 
@@ -159,7 +144,7 @@ class Executor:
             self._end_wait_when_due()
         elif trouble:
             self._halt_and_rejoin()
-        elif self._work and self._work.answer.done() and not self._is_backing_off:
+        elif self._runner.has_answer and not self._is_backing_off:
             self._take_review()
         elif self.phase is Phase.SPINNING_UP:
             self._drive_when_tool_works()
@@ -170,62 +155,6 @@ class Executor:
         if self.phase is Phase.DRIVING:
             self._review_when_due()
 
-    # The worker
-
-    def _ask(self, question: Question) -> _Work:
-        snapshot, context = self.snapshot(), self._context
-        may_round = context.driver.follows_curves and self._settings.robot.is_round
-        may_round &= not self.giving_way  # a curve might cut the corner round another robot
-        task = working_copy(self.task)
-        answer = context.worker.submit(_answer, question, task, snapshot, may_round)
-        self._work = _Work(answer, snapshot)
-        self._asked_on, self._asked_at = context.world, self._now
-        self._maps_when_asked = context.maps_heard
-        return self._work
-
-    def _adopt_task(self) -> None:
-        """If the worker has finished, its copy of the task becomes the task."""
-        work = self._work
-        if work and work.answer.done() and not work.answer.exception():
-            task = work.answer.result().task
-            if task is not self.task:
-                for observation in work.missed:
-                    task.observe(observation)
-                self.task = task
-
-    def snapshot(self) -> PlanningSnapshot:
-        context, course, robot = self._context, self.course, self._context.robot
-        assert context.world and robot.pose
-        settings = self._settings
-        is_reverse_barred = settings.allow_reverse and not robot.sees_behind
-        return PlanningSnapshot(
-            now=self._now,
-            pose=robot.pose,
-            world=self._without_guesses(context.world),
-            settings=replace(settings, allow_reverse=False) if is_reverse_barred else settings,
-            is_reverse_barred=is_reverse_barred,
-            marks=self.recovery.obstacles.in_the_way,
-            standing=self.recovery.obstacles.standing_marks,
-            reached=tuple(course.poses[-1]) if course and course.is_done else None,
-            echoes=robot.echoes,
-            view=None if robot.trouble else robot.view,
-            correction=robot.correction,
-            scan_range=robot.scan_range,
-            maps_heard=context.maps_heard,
-            is_in_the_way=context.permit is not None and context.permit.is_in_the_way,
-            cancel=Cancel(),
-            planners=context.planners,
-        )
-
-    def _without_guesses(self, world: World) -> World:
-        """While SLAM is at work, the robot drives only where it is sure of the floor."""
-        if not self.task.is_map_redrawn:
-            return world
-        if not self._last_world or self._last_world[0] is not world:
-            sure = without_guesses(world.grid_map, self._settings.occupied_threshold)
-            self._last_world = world, replace(world, grid_map=sure)
-        return self._last_world[1]
-
     # Planning
 
     def _halt(self, question: Question) -> None:
@@ -233,20 +162,19 @@ class Executor:
         if self._context.docker and self.is_docking:
             self._context.docker.cancel()
         self._switch_tool_off()
-        if self._work:
-            self._work.snapshot.cancel.set()
-        self._work, self._question = None, question
+        self._runner.drop_work()
+        self._question = question
         self._enter(Phase.HALTED)
         self._do(Activity.PLANNING)
 
     def _halt_and_rejoin(self) -> None:
         if self.giving_way:
-            self._halt(partial(_way_to_refuge, self.giving_way))
+            self._halt(partial(way_to_refuge, self.giving_way))
         elif self.course:
             rest = self.course.rest()
             self._halt(lambda task, snapshot: task.rejoin(rest, snapshot))
         else:
-            self._halt(_next_step)
+            self._halt(next_step)
 
     def _plan_when_ready(self, trouble: Reason | None) -> None:
         has_braked = self._now - self._driving_at >= BRAKING_TIME
@@ -263,24 +191,25 @@ class Executor:
             self._enter(Phase.PLANNING)
             if self.activity is not Activity.WAITING:
                 self._do(Activity.PLANNING)
-            self._ask(partial(_from_the_floor, self._question))
+            may_round = not self.giving_way  # a curve might cut the corner round another robot
+            self._runner.ask(partial(from_the_floor, self._question), self.course, may_round)
 
     def _take_step(self) -> None:
-        work = self._work
+        work = self._runner.work
         assert work
         if not work.answer.done():
             return
-        if isinstance(work.answer.exception(), _OffTheFloor):
-            self._work, self._off_the_floor_since = None, min(self._off_the_floor_since, self._now)
+        if isinstance(work.answer.exception(), OffTheFloor):
+            self._runner.drop_work()
+            self._off_the_floor_since = min(self._off_the_floor_since, self._now)
             self._enter(Phase.HALTED)  # the task is asked the same again
             self._wait_on(Why.OFF_THE_FLOOR, self._off_the_floor_since)
             return
         self._off_the_floor_since = math.inf
-        if _finds_no_way(work) and self.recovery.reopen_way_in(work.snapshot.pose):
+        if work.finds_no_way and self.recovery.reopen_way_in(work.snapshot.pose):
             self._halt(self._question)  # the task is asked again, as if for the first time
             return
-        self._adopt_task()
-        self._work = None
+        self._runner.accept_work()
         if error := work.answer.exception():  # even a bug must end in a stopped robot and a report
             self._end(Outcome.failed(Quoted(str(error) or repr(error))))
             return
@@ -302,36 +231,36 @@ class Executor:
         self._do(Activity.WAITING, wait.reason)
 
     def _end_wait_when_due(self) -> None:
-        wait, context = self._wait, self._context
+        wait, runner = self._wait, self._runner
         assert wait
         has_news = (
             self.recovery.obstacles.cleared != self._cleared_at_wait
-            or context.world is not self._asked_on
-            or (wait.ends_on is Event.ANY_MAP and context.maps_heard != self._maps_when_asked)
+            or runner.has_map_changed
+            or (wait.ends_on is Event.ANY_MAP and runner.has_map_come)
         )
         if self._now - self._phase_began >= RETRY_PERIOD and (has_news or self._now >= wait.until):
-            self._question = _next_step
+            self._question = next_step
             self._enter(Phase.HALTED)
 
     def _review_when_due(self) -> None:
         """The task looks at any news on the worker, while the robot drives on."""
-        if not self.course or self.giving_way or self._work or self._is_backing_off:
+        runner = self._runner
+        if not self.course or self.giving_way or runner.work or self._is_backing_off:
             return
-        cleared, elapsed = self.recovery.obstacles.cleared, self._now - self._asked_at
+        cleared, elapsed = self.recovery.obstacles.cleared, self._now - runner.asked_at
         # Any other robot takes too long to plan for, and can't turn back just anywhere.
         may_turn_back = self._settings.robot.is_round and elapsed >= RETRY_PERIOD
-        if elapsed >= self.task.review_period or self._context.world is not self._asked_on:
+        if elapsed >= self.task.review_period or runner.has_map_changed:
             ahead = self.course.still_to_drive()
-            self._ask(lambda task, snapshot: task.review(ahead, snapshot))
+            runner.ask(lambda task, snapshot: task.review(ahead, snapshot), self.course)
         elif may_turn_back and cleared != self._cleared_at_review:
             rest, self._cleared_at_review = self.course.rest(), cleared
-            self._ask(lambda task, snapshot: task.reconsider(rest, snapshot))
+            runner.ask(lambda task, snapshot: task.reconsider(rest, snapshot), self.course)
 
     def _take_review(self) -> None:
-        work = self._work
+        work = self._runner.work
         assert work
-        self._adopt_task()
-        self._work = None
+        self._runner.accept_work()
         verdict = Review.HALT if work.answer.exception() else work.answer.result().step
         if isinstance(verdict, Course):
             self._set_off(verdict, work.snapshot)
@@ -415,7 +344,7 @@ class Executor:
         if course.is_done and self.giving_way:
             self._end_give_way(has_arrived=True)
         elif course.is_done:
-            self._halt(_next_step)
+            self._halt(next_step)
         else:
             self._send_piece(course)
 
@@ -492,10 +421,7 @@ class Executor:
         robot = self._context.robot
         pose = None if robot.is_pose_in_doubt else robot.pose
         error = robot.sideways_error if pose and self.tool_on else 0.0
-        observation = Observation(pose, seconds, tool_works, error, robot.localiser_error)
-        self.task.observe(observation)
-        if self._work:
-            self._work.missed.append(observation)
+        self._runner.observe(Observation(pose, seconds, tool_works, error, robot.localiser_error))
 
     # Changes of state
 
@@ -512,57 +438,3 @@ class Executor:
 
     def _do(self, activity: Activity, waiting_for: Reason | None = None) -> None:
         self.activity, self.waiting_for = activity, waiting_for
-
-
-def _finds_no_way(work: _Work) -> bool:
-    step = None if work.answer.exception() else work.answer.result().step
-    if isinstance(step, Outcome):
-        return step.state in (State.INCOMPLETE, State.FAILED)
-    return isinstance(step, Wait) and isinstance(step.reason, Blockage)
-
-
-def _first_step(task: Task, snapshot: PlanningSnapshot) -> Step:
-    return task.first_step(snapshot)
-
-
-def _next_step(task: Task, snapshot: PlanningSnapshot) -> Step:
-    return task.next_step(snapshot)
-
-
-def _way_to_refuge(give_way: GiveWay, task: Task, snapshot: PlanningSnapshot) -> Step | Review:
-    return give_way.course(snapshot, task.retries.seen_since) or Review.HALT
-
-
-def _from_the_floor(question: Question, task: Task, snapshot: PlanningSnapshot) -> Step | Review:
-    """From a pose inside a wall all floor seems out of reach, so the task is not asked there.
-
-    The exceptions are a new task, whose error names the start, and a map that SLAM is drawing.
-    """
-    is_new = question is _first_step and not task.has_begun
-    if not (is_new or task.is_map_redrawn) and snapshot.is_off_the_floor():
-        raise _OffTheFloor
-    return question(task, snapshot)
-
-
-def _answer(question: Question, task: Task, snapshot: PlanningSnapshot, may_round: bool) -> Answer:
-    """This is all that runs on the worker. `task` is a copy that nothing else has."""
-    task.watch(snapshot)
-    step = _repaired(question(task, snapshot), task, snapshot)
-    if isinstance(step, Course) and may_round:
-        step = rounded(step, snapshot.planner(task.retries.seen_since), task.zones)
-    return Answer(task, step)
-
-
-def _repaired(step: Step | Review, task: Task, snapshot: PlanningSnapshot) -> Step | Review:
-    """Whatever a task has planned, no course crosses what was felt, or reverses blindly."""
-    for _ in range(MAX_REPAIRS):
-        if not isinstance(step, Course):
-            return step
-        has_felt, seen_since = snapshot.marks["is_felt"].any(), task.retries.seen_since
-        if not snapshot.can_drive(step):
-            step = task.next_step(snapshot)
-        elif has_felt and is_blocked(step, snapshot.felt_planner(seen_since)):
-            step = Task.rejoin(task, step, snapshot)
-        else:
-            return step
-    return Outcome.failed(Why.KEPT_BLOCKED) if isinstance(step, Course) else step

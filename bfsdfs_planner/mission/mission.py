@@ -393,7 +393,8 @@ class Mission:
         has_moved = seconds[Activity.DRIVING.value] or seconds[Activity.UNDOCKING.value]
         stays = job.request.goal or (outcome.state is State.FAILED and not has_moved)
         permit, pose, timeout = context.permit, context.pose(), context.options.blocked_timeout
-        if (job.dock or task.returns_home) and not stays:
+        goes_home = job.dock or task.returns_home or isinstance(executor.task, Charge)
+        if goes_home and not stays:
             self._work_outcome = outcome
             self._begin_errand(Return(job, timeout, outcome))
         elif permit and permit.is_in_the_way and pose and outcome.state is not State.FAILED:

@@ -173,6 +173,7 @@ def test_floor_behind_a_shut_door_makes_the_job_incomplete():
     assert (fleet.coordinator.state, fleet.collisions) == (State.INCOMPLETE, 0)
     assert swept(fleet.trials, (0.2, 0.2, 2.2, 2.3)) > 0.97
     assert fleet.coordinator.report.coverage == pytest.approx(0.48, abs=0.05)
+    assert "the way is blocked at (2." in fleet.coordinator.message
 
 
 def test_a_dock_that_all_have_is_the_nearest_ones_and_the_rest_go_back(tmp_path):

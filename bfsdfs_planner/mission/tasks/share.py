@@ -3,6 +3,8 @@
 import math
 from dataclasses import asdict, replace
 
+import numpy as np
+
 from ...coverage.grid import CoverageGrid
 from ...division.share import Share
 from ...errors import NoValidPath
@@ -72,6 +74,10 @@ class ShareTask(JobTask):
         record = self.coverage
         return Share.of(record.waived, record.site.frame) if record else Share()
 
+    def blockages(self) -> np.ndarray:
+        """For each part of the share that it was kept from: a place in that, and the obstacle's."""
+        return np.empty((0, 4))
+
     def time_left(self, course: Course | None) -> float:
         return course.seconds_left(self._job.request.settings.robot) if course else 0.0
 
@@ -91,6 +97,10 @@ class CoverShare(ShareTask, Cover):
         if self._job.course is None:
             return self._start_afresh(snapshot)
         return super().first_step(snapshot)
+
+    def blockages(self) -> np.ndarray:
+        patches = self.verdict.skipped if self.verdict else []
+        return np.reshape([(*p.place, *p.blocked_at) for p in patches if p.blocked_at], (-1, 4))
 
     def _grid_on(self, snapshot: PlanningSnapshot, before: CoverageRecord | None) -> CoverageGrid:
         try:
