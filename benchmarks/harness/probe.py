@@ -62,7 +62,7 @@ class Probe:
         for made in self._made.values():
             if isinstance(made, ActionClient):
                 made.destroy()
-        self.executor.shutdown()
+        self.executor.shutdown(timeout_sec=0)  # a callback that still awaits would never end
         self.node.destroy_node()
         rclpy.shutdown(context=self.context)
 
