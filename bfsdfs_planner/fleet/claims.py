@@ -4,6 +4,7 @@ A robot counts as a disc of its `reach`: the circle round its body, and the erro
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ POSE_ERROR = 0.1  # metres that a robot may be from where it says, or its safety
 CLAIM_TIME, LEAST_CLAIM = 6.0, 2.0  # a claim is so many seconds of driving, or so many metres
 LEAST_GAIN = 0.2  # metres; it is not worth setting off for less
 NO_NEARER = 0.05  # metres by which a robot that is too near already may get nearer, as it leaves
+SHORT_OF_THE_DOCK = 4  # points of its way
+MORE_ROOM, ROOM_TIME = 0.15, 30.0  # metres and seconds; see `make_room`
 SOON = 10.0  # metres along a way
 BRAKING_TIME = 1.0  # seconds for which a claim outlasts its course
 
@@ -62,11 +65,21 @@ class Claim:
     held_by: "Claim | None" = None  # whose floor ends this claim
     _before: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # on its last course
     _before_until: float = -math.inf
+    _needs_room_until: float = -math.inf
     _to_pass: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
 
     @property
     def reach(self) -> float:
-        return reach_of(self.robot)
+        return reach_of(self.robot) + MORE_ROOM * (self.heard_at < self._needs_room_until)
+
+    def make_room(self, others: "Iterable[Claim]") -> None:
+        """If its scanner has stopped it beside another robot, the poses are worse than is allowed.
+
+        For a while it then keeps farther off, so that the other is asked to give way.
+        """
+        reach = reach_of(self.robot) + 2 * MORE_ROOM
+        if any(other is not self and _meets(self.motion.body, other, reach) for other in others):
+            self._needs_room_until = self.heard_at + ROOM_TIME
 
     @property
     def place(self) -> np.ndarray:
@@ -133,8 +146,10 @@ class Claim:
         for other, points, may_drive_on in taken:
             if (free := last_free(ahead, points, self.reach + other.reach, may_drive_on)) < last:
                 last, self.held_by = free, other
-        metres = motion.metres + last * STEP
         is_to_the_end = motion.is_whole and last == len(motion.way) - 1
+        if motion.run_in and not is_to_the_end:  # it must not arrive, or it would go on to dock
+            last = min(last, len(motion.way) - motion.run_in - SHORT_OF_THE_DOCK)
+        metres = motion.metres + last * STEP
         if is_to_the_end or metres >= max(self.metres, motion.metres) + LEAST_GAIN:
             self.metres = max(self.metres, metres + is_to_the_end * STEP)
 

@@ -67,6 +67,8 @@ class Motion:
     target: int | None = None  # the point of the way where its work or its goal is
     stays: bool = False  # that is its goal, where it will stay
     is_whole: bool = True  # the course ends with the way
+    run_in: int = 0  # the way's last points, on which it will dock and can't be held
+    is_blocked: bool = False  # its scanner has stopped it
     giving_way: int = 0  # the number of the `GiveWay` that it is carrying out
     gave_way: tuple[int, bool] = (0, False)  # the last one's, and whether it got there
 

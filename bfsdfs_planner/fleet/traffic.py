@@ -72,6 +72,8 @@ class Traffic:
         claim = self.claims.setdefault(name, Claim(name, robot, motion, now))
         before, claim.robot = claim.motion, robot
         claim.update(motion, now)
+        if motion.is_blocked:
+            claim.make_room(self.claims.values())
         self.manoeuvres.follow(claim, before, now)
         if first := self.manoeuvres.keeps_waiting(claim):
             claim.held_by = self.claims[first] if first != name else None

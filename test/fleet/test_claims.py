@@ -1,6 +1,7 @@
 """Claims on floor, and the messages that carry them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -100,3 +101,11 @@ def test_messages_arrive_as_they_were_sent():
 def test_a_malformed_message_is_refused(text):
     with pytest.raises(InvalidInput, match="a message is no Order"):
         from_json(text, Order)
+
+
+def test_a_robot_that_its_scanner_stops_beside_another_keeps_farther_off():
+    traffic, past = new_traffic(), driving((0, 0), (2, 0))
+    traffic.hear("beside", ROBOT, parked(0.55, SEPARATION + 0.01), 0.0, True)
+    assert traffic.hear("own", ROBOT, past, 0.0, True).metres >= 2
+    traffic.hear("own", ROBOT, replace(past, is_blocked=True), 1.0, True)
+    assert traffic.hear("own", ROBOT, replace(past, course=2), 2.0, True).metres < 0.5

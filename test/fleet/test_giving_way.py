@@ -4,11 +4,16 @@ import math
 
 import pytest
 from fleets import CORRIDOR, DEAD_END, NICHE, TWO_ROOMS, have_arrived, least_gap, on_trips
-from trials import walled
+from trials import trip, walled
 
 from benchmarks.common import robot_settings
+from bfsdfs_planner import Settings
 from bfsdfs_planner.mission.options import MissionOptions
 from bfsdfs_planner.mission.outcome import State
+from bfsdfs_planner.planning.request import Request, World
+from bfsdfs_planner.sim.fleet import FleetTrial
+from bfsdfs_planner.sim.fleet_run import Entrant, new_trials
+from bfsdfs_planner.sim.options import SimulatorOptions
 
 EAST, WEST = 0.0, math.pi
 ENDS = [(1, 1.25, EAST), (8, 1.25, WEST)]
@@ -101,3 +106,21 @@ def test_with_no_coordinator_only_robots_with_scanners_drive_on(scanner, goes_on
     fleet.start_coordinator()
     fleet.finish(30)
     assert have_arrived(fleet, goals)
+
+
+def test_a_robot_docks_only_once_no_other_is_before_its_charger(tmp_path):
+    (tmp_path / "rooms.yaml").write_text("format_version: 2\ndock: [2, 1.2, -1.5708]\n")
+    home = Request(Settings(rooms_file=tmp_path / "rooms.yaml"), task="dock")
+    slow = trip((3.6, 0.5), max_speed=0.05)
+    docks = {"dock": (2, 1.2, -1.5708), "docks_itself": True, "scanner": "none"}
+    entrants = [
+        Entrant(home, (2, 2, -1.57), SimulatorOptions(**docks)),
+        Entrant(slow, (1.3, 0.5, EAST), SimulatorOptions(scanner="none")),
+    ]
+    fleet = FleetTrial(new_trials(World(walled(4, 2.5)), entrants), [home, slow])
+    fleet.trials[1].mission.start(slow)
+    fleet.run(8)
+    fleet.trials[0].mission.start(home)
+    fleet.finish(120)
+    assert [trial.mission.state for trial in fleet.trials] == [State.COMPLETE] * 2
+    assert fleet.trials[0].robot.is_charging and least_gap(fleet) > 0.15
