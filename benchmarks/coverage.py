@@ -48,24 +48,6 @@ def whole_maps(data: Path | None) -> None:
     )
 
 
-def edge_pass_of_walks(data: Path | None) -> None:
-    """Each walk's coverage without its edge pass and with it, and the change in time per m²."""
-    names = ("branch_stack", "branch_queue")
-    heading("Map", *(f"`{name}`" for name in names))
-    for case in cases(data):
-        grid_map, cells = case.load(), []
-        for name in names:
-            scores = []
-            for edge_pass in (False, True):
-                settings = Settings(algorithm=name, edge_pass=edge_pass, **JUDGED)
-                plan, _ = cover(grid_map, case.start, settings)
-                scores.append(judged(grid_map, plan.poses, plan.working, settings))
-            plain, full = scores
-            change = full["effort"] / plain["effort"] - 1
-            cells.append(f"{plain['coverage']:.1%} to {full['coverage']:.1%}, {change:+.0%}")
-        row(case.name, *cells)
-
-
 def homes() -> None:
     heading(
         "Cells", "Tool", "Least coverage", "Effort, mean", "Effort, worst", "Safe", "Slowest plan"
@@ -102,7 +84,6 @@ def main() -> None:
     data = parser(__doc__).parse_args().data
     print_machine()
     whole_maps(data)
-    edge_pass_of_walks(data)
     homes()
 
 

@@ -25,6 +25,10 @@ PLACE_AREA = 15  # m² of floor for each place of a patrol
 Work = Callable[[GridMap, tuple], float]  # it returns its CPU seconds
 
 
+def floor_in_reach(grid_map: GridMap, start: tuple) -> float:
+    return Planner(grid_map, Settings(algorithm="sweep", **JUDGED)).coverage_grid(start).missed_area
+
+
 def cover(settings: Settings, grid_map: GridMap, start: tuple) -> float:
     began = time.process_time()
     Planner(grid_map, settings).cover(start)
@@ -73,9 +77,7 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("words", nargs="*", help="run only the rows that have one of these")
     words = arguments.parse_args().words or [""]
-    robots = shaped_robots()
     works: dict[str, Work] = {
-        "`branch_queue`": partial(cover, Settings(algorithm="branch_queue", **JUDGED)),
         "`sweep`": partial(cover, Settings(algorithm="sweep", **JUDGED)),
         "Finding the rooms": find_rooms,
         "`sweep` by room": partial(cover, Settings(algorithm="sweep", by_room=True, **JUDGED)),
@@ -83,12 +85,13 @@ def main() -> None:
         "A patrol, with a place for each 15 m²": order_patrol,
         "One choice of `explore`": choose_frontier,
     }
-    for name in ("mower", "car"):
-        settings = Settings(algorithm="sweep", safety_margin=0, **robots[name])
-        works[f"`sweep` for the {name}"] = partial(cover, settings)
+    mower = Settings(algorithm="sweep", safety_margin=0, **shaped_robots()["mower"])
+    works["`sweep` for the mower"] = partial(cover, mower)
 
     print_machine()
     small, large = ([make_home(seed, 0.05, area) for seed in SEEDS] for area in AREAS)
+    little, much = (np.mean([floor_in_reach(*home) for home in each]) for each in (small, large))
+    print(f"The floor in reach is {little:.0f} m² and {much:.0f} m²: {much / little:.1f} times")
     heading("Work", "CPU time", "Times as long", "Memory", "Times as much")
     for name, work in works.items():
         if not any(word in name for word in words):

@@ -52,7 +52,11 @@ class HybridAStar:
     ) -> Found | None:
         """A path, or None if there is none. Raises TimedOut if the search can't tell."""
         most_nodes = most_nodes or MOST_NODES
-        found = self.search_round_gaps(starts, goals, most_nodes // FIRST_TRY, gear)
+        found = self.search(starts, goals, most_nodes // FIRST_TRY, gear)
+        if not found and self.status == SearchStatus.NODE_LIMIT:
+            # It may have been led to a gap that is too narrow for the body.
+            guide = self.space.wide_gap_guide
+            found = self.search(starts, goals, most_nodes // FIRST_TRY, gear, guide=guide)
         if not found and self.status == SearchStatus.NODE_LIMIT:
             found = self.search(starts, goals, most_nodes, gear)
         if not found and self.status == SearchStatus.NODE_LIMIT:
@@ -61,17 +65,6 @@ class HybridAStar:
                 "too tight for this robot"
             )
         return found or self.search(starts, goals, most_nodes, gear, FINER)
-
-    def search_round_gaps(
-        self, starts: Ends, goals: Ends, most_nodes: int, gear: int = 0
-    ) -> Found | None:
-        """A search that gives up may have been led to a gap that is too narrow. So it tries again,
-        with a guide that avoids those.
-        """
-        found = self.search(starts, goals, most_nodes, gear)
-        if found or self.status != SearchStatus.NODE_LIMIT:
-            return found
-        return self.search(starts, goals, most_nodes, gear, guide=self.space.wide_gap_guide)
 
     def search(
         self,

@@ -98,7 +98,7 @@ def nearest_blocked(const uint8_t[:, ::1] free not None):
 cdef void lower_envelope(
     vector[double]& heights, vector[int]& lowest, vector[double]& begins
 ) nogil:
-    """Of the parabolas heights[i] + (x - i)², those that are lowest somewhere, and from which x."""
+    """Those of the parabolas heights[i] + (x - i)² that are ever lowest, and from which x on."""
     cdef int i, other, last = 0
     cdef double crossing
     lowest[0], begins[0] = 0, -INFINITY

@@ -114,8 +114,8 @@ cdef class Vehicle:
     ) nogil:
         """Take the cheapest curve that costs under `limit` and is clear out of the list."""
         cdef Curve* cheapest
-        cdef int i
-        for _ in range(min(CURVES_TRIED, curves.count)):
+        cdef int i, tries = min(CURVES_TRIED, curves.count)
+        for _ in range(tries):
             cheapest = &curves.each[0]
             for i in range(1, curves.count):
                 if curves.each[i].cost < cheapest.cost:

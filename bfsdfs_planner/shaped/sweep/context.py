@@ -54,9 +54,12 @@ class ShapedContext(SweepContext):
         return counter.remaining / max(counter.remaining + covered, 1)
 
     def way_to(self, targets: np.ndarray, pose: np.ndarray) -> Found | None:
-        """The way from a pose to any of the target poses, if a short search finds one."""
-        goals = Ends.nearest_first(targets, pose)
-        return self.finder.search(Ends.at(pose), goals, WAY_OUT_NODES)
+        """The way from a pose to any of the target poses, if a short search finds one.
+
+        It need not be the shortest, so the search keeps to wide gaps, where it is quickest.
+        """
+        goals, guide = Ends.nearest_first(targets, pose), self.space.wide_gap_guide
+        return self.finder.search(Ends.at(pose), goals, WAY_OUT_NODES, guide=guide)
 
     def can_get_to(self, targets: np.ndarray, pose: np.ndarray) -> bool:
         return self.way_to(targets, pose) is not None
