@@ -67,7 +67,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--rooms-file", type=_path, metavar="FILE", help="as the robot's computer names it")
     add("--output", type=_path, metavar="FILE.json", help="save the report")
     add("--image", type=_path, metavar="FILE.png", help="draw the report")
-    add("--timeout", type=float, default=10.0, metavar="N", help="seconds to wait for an answer")
+    add(
+        "--timeout",
+        type=float,
+        default=60.0,
+        metavar="N",
+        help="seconds to wait for the mission to appear, or for an answer",
+    )
     return parser
 
 
