@@ -14,10 +14,10 @@ from ..support.registry import find_algorithm
 from .tiles import Tiles, symmetric_matrix
 
 # What a sweep drives besides its lanes, fitted to the plans of 140 shares of real and made-up maps.
-EDGE_METRES = 1.4  # for each metre of the floor's edge
-BEND_RADIANS = 1.6  # for each radian by which a wall bends
-HALVING_WIDTH = 0.4  # metres of tool that halve those two, as fewer lanes end at the walls
-TURNS_A_CUT_LANE = 0.75  # U-turns for each lane that a border cuts
+EDGE_METRES, EDGE_RADIANS = 0.35, 1.5  # for each metre of the floor's edge
+BEND_RADIANS = 1.32  # for each radian by which a wall bends
+HALVING_WIDTH = 0.4  # metres of tool that halve those, as fewer lanes end at the walls
+TURNS_A_CUT_LANE = 0.62  # U-turns for each lane that a border cuts
 WALK_FACTOR = 2.2  # a branching walk takes about so many times as long as a sweep
 
 # Metres driven for each metre of border that runs along the lanes. Half of it is what the last
@@ -47,8 +47,8 @@ class TileWork:
 
     def seconds(self, settings: Settings) -> np.ndarray:
         robot, lanes = settings.robot, self.areas / _lane_width(settings)
-        walls = EDGE_METRES * self.edges / robot.max_speed
-        walls = walls + BEND_RADIANS * self.bends * _seconds_a_radian(robot)
+        radians = EDGE_RADIANS * self.edges + BEND_RADIANS * self.bends
+        walls = EDGE_METRES * self.edges / robot.max_speed + radians * _seconds_a_radian(robot)
         seconds = lanes / robot.max_speed + walls / (1 + robot.tool_width / HALVING_WIDTH)
         return seconds * (WALK_FACTOR if find_algorithm(settings.algorithm).visits_cells else 1)
 
@@ -133,7 +133,10 @@ def _lane_width(settings: Settings) -> float:
 
 
 def _seconds_a_radian(robot: Robot) -> float:
-    return robot.driving_time(robot.planned_radius, 1.0)
+    """In right angles. A quick robot loses more in each, as it has to brake and speed up again."""
+    limits = robot.limits
+    lost = limits.turn_rate / limits.turn_acceleration + limits.speed / limits.acceleration / 2
+    return robot.driving_time(robot.planned_radius, 1.0) + lost / (math.pi / 2)
 
 
 def _links_between_patches(pairs: np.ndarray, gaps: np.ndarray, count: int) -> np.ndarray:
