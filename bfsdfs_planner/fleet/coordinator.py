@@ -213,9 +213,13 @@ class Coordinator:
         """With `has_robots` they are still at work on the job, and keep their shares."""
         if not has_robots:
             job = replace(job, checkpoint=job.checkpoint | {"shares": []})
-        robots, world = [e for e in self._able_robots() if not e.map_trouble], self.roster.world
-        assert world
-        team = [teammate_of(entry, job.request) for entry in robots]
+        team, world = [], self.roster.world
+        for entry in self._able_robots():
+            with suppress(InvalidInput):  # a robot that can't do a saved job does not hold it up
+                if not entry.map_trouble:
+                    team.append(teammate_of(entry, job.request))
+        if not (team and world):
+            raise InvalidInput(f"no robot that is free can do the saved {job.request.name} job")
         if self.joint:
             self.joint.close()
         job = replace(job, has_ended=False, floor_plan=world.floor_plan or job.floor_plan)
