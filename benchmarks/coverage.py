@@ -12,10 +12,10 @@ from .scores import judged
 
 
 def cover(grid_map: GridMap, start: tuple, settings: Settings) -> tuple[Plan, float]:
-    """The plan, and the seconds that it took with preparing the map."""
-    began = time.perf_counter()
+    """The plan, and the CPU seconds that it took with preparing the map."""
+    began = time.process_time()
     plan = Planner(grid_map, settings).cover(start)
-    return plan, time.perf_counter() - began
+    return plan, time.process_time() - began
 
 
 def whole_maps(data: Path | None) -> None:
