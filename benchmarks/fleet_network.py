@@ -33,7 +33,7 @@ from bfsdfs_planner.ros.messages import values_of
 from bfsdfs_planner.support.parameter_file import parameters_for
 
 LOSS = 20  # percent of the IP packets that arrive at each host
-BRIDGE, COORDINATOR = "10.0.0.1", "10.0.0.2"  # the robots' addresses follow
+BRIDGE = "10.0.0.1"  # the hosts' addresses follow
 OUTAGE = 30.0  # seconds, for each fault; DDS gives a peer up after 10 or 20
 LONGEST_JOB = 1800.0  # seconds
 START_GAP = 1.0  # metres between the robots
@@ -96,13 +96,13 @@ class Host:
 class Fleet(ExitStack):
     """The hosts, all that runs on them, and the probes. Leaving it ends them all."""
 
-    def __init__(self, count: int, map_name: str, log: Path, known_peers: bool = False) -> None:
+    def __init__(self, count: int, map_name: str, log: Path) -> None:
         super().__init__()
         self.scene, self._map_name = load_scene(map_name), map_name
         self._parameters = parameters_for(config("robot.yaml")) | QUICKER
         self.settings = Settings(**self._parameters)
         self.names = [f"r{number + 1}" for number in range(count)]
-        self._log, self._known_peers = log, known_peers
+        self._log = log
 
     def start(self) -> None:
         self._home = self.enter_context(tempfile.TemporaryDirectory())
@@ -189,9 +189,6 @@ class Fleet(ExitStack):
 
     def _run(self, host: str | None, *words: str) -> "subprocess.Popen[bytes]":
         environment = os.environ | {"ROS_HOME": str(Path(self._home, host or "bridge"))}
-        if host in self.names and self._known_peers:
-            environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-            environment["ROS_STATIC_PEERS"] = f"{COORDINATOR};{BRIDGE}"
         inside = [*self.hosts[host].inside, *OWN_MEMORY, "-"] if host else []
         process = subprocess.Popen(
             [*inside, *words],
@@ -281,7 +278,7 @@ def traffic(arguments: argparse.Namespace) -> bool:
     print("| Robots | Start-up: sent, kB | received | At work: sent, kB/s | received |")
     print("| --- " * 5 + "|")
     for count in arguments.robots:
-        with Fleet(count, arguments.map, arguments.log, arguments.known_peers) as fleet:
+        with Fleet(count, arguments.map, arguments.log) as fleet:
             fleet.start()
             fleet.start_job()
             first = kilobytes(fleet)
@@ -306,9 +303,6 @@ def main() -> int:
     parser.add_argument("--robots", type=int, nargs="+", help="3 for the job; 2 and 4 for traffic")
     parser.add_argument("--map", default="house")
     parser.add_argument("--seconds", type=float, default=60.0, help="for which traffic is counted")
-    parser.add_argument(
-        "--known-peers", action="store_true", help="for traffic: robots do not discover each other"
-    )
     parser.add_argument("--log", type=Path, default=Path(os.devnull), help="of all the nodes")
     arguments = parser.parse_args()
     arguments.robots = arguments.robots or ([3] if arguments.what == "job" else [2, 4])
