@@ -31,6 +31,7 @@ from ..rviz.markers import delete_all, marker, text
 
 ROBOTS_PERIOD, FLOOR_PERIOD = 0.2, 1.0  # seconds of real time between drawings
 MOST_SQUARES = 500  # along a side of the floor; a larger one is drawn in coarser squares
+SQUARES_IN_REACH = 10  # how finely a claim is drawn
 MOST_IN_LEGEND = 6  # robots
 LEVEL = 0.02  # metres between layers; from above, RViz cannot tell nearer ones apart
 SHARE_TINT, COVERED_SHADE, CLAIM_SHADE = 0.25, 0.25, 0.45  # how strong their colours are
@@ -179,14 +180,14 @@ def _triangles(mask: np.ndarray, frame: Frame) -> np.ndarray:
 
 def _round(points: np.ndarray, reach: float) -> np.ndarray:
     """The corners of triangles that cover all within reach of some points, and never overlap."""
-    size = reach / 10
+    size = reach / SQUARES_IN_REACH
     low = points.min(axis=0) - reach
     columns, rows = np.ceil((points.max(axis=0) + reach - low) / size).astype(int)
     frame = Frame(size, (low[0], low[1], 0.0))
     is_away = np.ones((rows, columns), dtype=bool)
     cells = np.rint(frame.to_cells(points)).astype(int)
     is_away[cells[:, 1], cells[:, 0]] = False
-    return _triangles(ndimage.distance_transform_edt(is_away) * size <= reach, frame)
+    return _triangles(ndimage.distance_transform_edt(is_away) < SQUARES_IN_REACH, frame)
 
 
 def _raised(points: np.ndarray, layer: int) -> np.ndarray:
