@@ -63,6 +63,7 @@ def tables() -> dict[str, str]:
         "Bytes in a rooms file": limits.MAX_ROOMS_FILE,
         "Places in a patrol": MAX_PLACES,
         "Laps of a patrol": MAX_LAPS,
+        "Robots in a fleet": limits.MAX_ROBOTS,
     }
     return {
         "algorithms": table(
@@ -72,6 +73,7 @@ def tables() -> dict[str, str]:
         "lifecycle": options(declared.LifecycleOptions),
         "planner": node_options(declared.PLANNER_NODE),
         "mission": node_options("mission"),
+        "fleet": node_options("fleet"),
         "path_follower": node_options("path_follower"),
         "robot_simulator": node_options("robot_simulator"),
         "things": table(["Thing", "What it is"], [[f"`{k}`", text] for k, text in KINDS.items()]),
