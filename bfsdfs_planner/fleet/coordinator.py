@@ -191,12 +191,10 @@ class Coordinator:
 
     def _able_robots(self) -> list[Entry]:
         """Those that can take a share now."""
-        is_free = (Duty.READY, Duty.WORKING, Duty.LEFT)
         return [
             entry
             for entry in self.robots
-            if entry.heartbeat.motion
-            and (entry.heartbeat.progress.duty in is_free or entry.heartbeat.progress.share)
+            if entry.heartbeat.motion and entry.heartbeat.progress.is_able
         ]
 
     def _team(self) -> tuple[list[Entry], World]:
@@ -257,9 +255,7 @@ class Coordinator:
             self._take_up_job_of_robots()
         if not (self.is_active and self.joint):
             return
-        if self.state is State.RUNNING:
-            self._seconds += self.clock.step
-            self._work(self.joint)
+        self._work(self.joint)
         if self.is_active and self.clock.now - self._saved_at >= SAVE_PERIOD and self.store.is_idle:
             self._saved_at, saved = self.clock.now, self._saved(self.state)
             self.store.save_soon(lambda: saved, self._date())
@@ -280,7 +276,8 @@ class Coordinator:
             state = State(job.checkpoint.get("state", State.IDLE.value))
             if job.id in jobs and state in (State.RUNNING, State.PAUSED):
                 self._begin(job, has_robots=True)
-                self.state = state
+                if state is State.PAUSED:
+                    self.pause()
 
     def _job_order(self, entry: Entry, seconds: float) -> JobOrder:
         joint, progress = self.joint, entry.heartbeat.progress
@@ -339,9 +336,14 @@ class Coordinator:
         robots = [entry for entry in self.robots if not entry.refusal(self.clock.now)]
         if self._outcome is None:
             try:
-                joint.tick(robots, self._parked(), self.clock.now)
+                joint.take_answer(robots)
+                if self.state is State.RUNNING:
+                    joint.share_out(robots, self._parked(), self.clock.now)
             except Exception as error:  # even a bug must end in stopped robots and a report
                 self._outcome = Outcome.failed(Quoted(str(error) or repr(error)))
+        if self.state is State.PAUSED:
+            return
+        self._seconds += self.clock.step
         if self._outcome is None and joint.verdict:
             self._outcome = joint.verdict.outcome
             have_all_left = all(e.heartbeat.progress.duty is Duty.LEFT for e in robots)

@@ -101,7 +101,7 @@ def teammate_of(entry: Entry, request: Request) -> Teammate:
 
 
 class JointJob:
-    """Give it what each robot says, and call `tick` while the job runs, until it has a `verdict`.
+    """Let it `hear` each robot, and call `take_answer` and `share_out` until it has a `verdict`.
 
     As in a mission, the worker gets copies and returns a value, and only the tick changes state.
     """
@@ -177,14 +177,14 @@ class JointJob:
 
     # Sharing out the work
 
-    def tick(self, robots: list[Entry], parked: np.ndarray, now: float) -> None:
-        """`robots` are those that are present, and `parked` discs round those that won't move.
-
-        An error of the worker is raised here.
-        """
+    def take_answer(self, robots: list[Entry]) -> None:
+        """The worker's, if it has one. An error of the worker is raised here."""
         if self._step and self._step.done():
             step, self._step = self._step.result(), None
             self._adopt(step, robots)
+
+    def share_out(self, robots: list[Entry], parked: np.ndarray, now: float) -> None:
+        """`robots` are those that are present, and `parked` discs round those that won't move."""
         if self._step or self.verdict:
             return
         if any(map(self._is_behind, robots)):

@@ -121,6 +121,10 @@ class Member:
         return job is not None and job.id == self._own_job
 
     @property
+    def _is_free(self) -> bool:
+        return self.may_work and self._mission.is_ready and not self._mission.is_active
+
+    @property
     def _task(self) -> ShareTask | None:
         task = self._mission.task
         is_current = self._is_in_job and self._mission.is_active
@@ -188,8 +192,7 @@ class Member:
         if not task:
             if self._share:
                 return Duty.LEFT
-            is_free = self.may_work and mission.is_ready and not mission.is_active
-            return Duty.READY if is_free else Duty.AWAY
+            return Duty.READY if self._is_free else Duty.AWAY
         if not mission.executor:
             return Duty.AWAY
         if isinstance(mission.executor.task, Charge):
@@ -232,6 +235,7 @@ class Member:
             self._log.flush()
         progress = replace(
             progress,
+            is_able=self._task is not None or self._is_free,
             stroke_count=len(self._log),
             first_stroke=order.strokes_heard,
             strokes=self._log.rows_from(order.strokes_heard if order.roll_call else len(self._log)),

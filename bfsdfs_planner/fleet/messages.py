@@ -98,6 +98,7 @@ class Progress:
     result: ShareResult | None = None
     target: XY | None = None  # that it has found
     has_detector: bool = False
+    is_able: bool = False  # it is in the fleet's job, or would join a new one
 
 
 @dataclass(frozen=True, eq=False)

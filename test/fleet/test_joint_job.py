@@ -138,6 +138,20 @@ def test_the_robots_work_on_without_a_coordinator_and_nothing_is_lost(store):
     assert sum(areas(fleet)) == pytest.approx(fleet.coordinator.report.covered_area, rel=0.01)
 
 
+def test_a_paused_job_stays_paused_over_a_restart(store):
+    fleet = at_work(files=store)
+    fleet.coordinator.pause()
+    fleet.run(4)
+    progress = fleet.coordinator.progress
+    fleet.kill_coordinator()
+    coordinator = fleet.start_coordinator()
+    fleet.run(5)
+    assert (coordinator.state, coordinator.progress) == (State.PAUSED, pytest.approx(progress))
+    coordinator.resume()
+    fleet.run(3)
+    assert [trial.mission.state for trial in fleet.trials] == [State.RUNNING] * 2
+
+
 def test_a_saved_job_that_no_robot_is_in_waits_for_a_start(store):
     fleet = at_work(files=store)
     progress = fleet.coordinator.progress
