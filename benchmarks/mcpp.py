@@ -71,7 +71,8 @@ def theirs(python: str, folder: Path, name: str, iterations: int) -> tuple[Paths
         print(f"{name}: {done.stderr.splitlines()[-1]}")
         return None
     result = json.loads(done.stdout)
-    tours = [(np.array(tour) + 0.5) * CELL for tour in result["tours"]]
+    # Robots that start together may get no tour at all.
+    tours = [(np.array(tour) + 0.5) * CELL for tour in result["tours"] if tour]
     return [(tour, np.ones(len(tour) - 1, dtype=bool)) for tour in tours], result["seconds"]
 
 
