@@ -52,6 +52,13 @@ class View:
         offsets = points - self.eye
         return np.hypot(offsets[:, 0], offsets[:, 1]) < self.blind_within[bearings_of(offsets)]
 
+    def shadows_of_vanished(self, points: np.ndarray, depths: np.ndarray) -> np.ndarray:
+        """Places so far behind those of the points toward which the scanner may have failed."""
+        offsets = points - self.eye
+        offsets = offsets[np.isinf(self.blind_within[bearings_of(offsets)])]
+        away = offsets / np.hypot(*offsets.T)[:, None]
+        return (self.eye + offsets + depths[:, None, None] * away).reshape(-1, 2)
+
     @property
     def is_half_dead(self) -> bool:
         return bool(np.count_nonzero((self.ranges == 0) & np.isinf(self.blind_within)) >= HALF_DEAD)

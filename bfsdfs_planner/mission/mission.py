@@ -464,7 +464,8 @@ class Mission:
             saved = partial(working_copy(task).saved, job.after(executor.seconds), course)
             self.store.save_soon(saved, self.context.date())
         max_age = min(ENTRY_AGE * (now - self._began_at), MAX_ENTRY_AGE)
-        if now - self._entered_at >= max_age and executor.activity is not Activity.PLANNING:
+        age_at_next_save = now + self.context.options.save_period - self._entered_at
+        if age_at_next_save > max_age and executor.activity is not Activity.PLANNING:
             self._update_entry(State.INTERRUPTED)
 
     def _update_entry(self, state: State) -> None:

@@ -9,7 +9,7 @@ from .._kernels import nearest_within
 from ..control.body import body_of
 from ..control.drive import Hindrance
 from ..control.guard import room_to_turn
-from ..control.poses import differ
+from ..control.poses import differ, inverse
 from ..model.geometry import Pose, describe, placed
 from ..model.robot import Robot
 from ..support.reasons import Reason
@@ -20,6 +20,7 @@ from .outcome import Why
 PATH_AHEAD = 0.4  # metres of the course on which what blocks the robot is looked for
 STRIDE, TURN = 0.1, 0.3  # metres and radians that count as motion
 LONGEST_TICK = 0.25  # seconds
+DEPTHS = np.arange(0.1, 1.05, 0.1)  # metres behind its face that an unseen thing may fill
 MAX_SETBACKS = 8  # in one place
 MAX_STALLS = 3  # with no motion at all in between
 MAX_SQUEEZES, SAME_TRAP = 4, 3.0  # tries at the way that the robot came, within so many metres
@@ -83,7 +84,8 @@ class Recovery:
 
         # A wall that really is nearer than the map says is an obstacle too.
         echoes = context.robot.echoes
-        self.obstacles.add(echoes[self._are_touched(echoes, course)], now)
+        touched = echoes[self._are_touched(echoes, course)]
+        self.obstacles.add(np.vstack([touched, self._behind_vanished(touched)]), now)
         if len(self._setbacks) <= 2 and why is not Why.NOT_MOVING:
             return
         if why in (Hindrance.IN_THE_WAY, Hindrance.BLIND_AHEAD):  # a scan can tell when it has gone
@@ -108,6 +110,14 @@ class Recovery:
         if self._stalls >= MAX_STALLS:
             return Stuck(pose, Why.NOT_MOVING)
         return Stuck(pose, why) if is_hopeless else None
+
+    def _behind_vanished(self, echoes: np.ndarray) -> np.ndarray:
+        """A scanner that no longer sees a thing would not see its sides on the way round."""
+        view, correction = self._context.robot.view, self._context.robot.correction
+        if view is None:
+            return np.empty((0, 2))
+        in_odom = placed(inverse(correction), echoes)
+        return placed(correction, view.shadows_of_vanished(in_odom, DEPTHS))
 
     def _are_touched(self, points: np.ndarray, course: Course) -> np.ndarray:
         """Which of the points the robot would come too near on the next stretch of the course."""

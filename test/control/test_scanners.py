@@ -162,10 +162,9 @@ def test_stray_points_do_not_pass_for_life():
     assert math.dist(trial.robot.pose[:2], ACROSS[:2]) < 0.02
 
 
-def test_with_no_wall_in_range_what_was_seen_before_the_scanner_died_is_not_hit():
-    trial = started(
-        trip((12, 10)), LAWN, start=(8, 10, 0), obstacles=(10, 9.8, 10.4, 10.2), scan_range=3.5
-    )
+@pytest.mark.parametrize("box", [(10, 9.8, 10.4, 10.2), (10, 9.8, 11, 10.2), (10, 9.6, 10.8, 10.1)])
+def test_with_no_wall_in_range_what_was_seen_before_the_scanner_died_is_not_hit(box):
+    trial = started(trip((12, 10)), LAWN, start=(8, 10, 0), obstacles=box, scan_range=3.5)
     trial.run(2)
     spoil_scans(trial, without_echoes(math.pi))
     trial.run(60)

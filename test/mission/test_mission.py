@@ -154,11 +154,12 @@ def test_skipped_floor_is_done_once_the_box_has_gone():
 
 
 def test_skipped_floor_at_hand_does_not_wait_for_the_end():
-    box = (2.0, 0, 2.4, 0.4)
+    box = (2.0, 0.2, 2.4, 0.4)
     lanes = covering(((0, 0), (4.5, 0), (4.5, 0.6), (0, 0.6)), sweep_angle=0.0)
-    far_corner = ((3.9, 2.4), (4.5, 2.4), (4.5, 3), (3.9, 3))
+    far_corner = ((0, 2.4), (0.6, 2.4), (0.6, 3), (0, 3))
     trial = started(replace(lanes, zone=(lanes.zone, far_corner)), HALL, obstacles=box)
     trial.run(until=lambda: len(trial.mission.executor.recovery.obstacles.in_the_way))
+    assert trial.mission.course.poses[-1, 1] > 2.4  # the plan ends in that corner
     trial.run(1)
     change(trial, obstacles=())
     assert trial.run() is State.COMPLETE

@@ -30,6 +30,7 @@ from bfsdfs_planner.ros.messages import from_path
 from bfsdfs_planner.ros.nav2.driver import ControllerPlugins
 
 SPEED = 5
+CLEARANCE = 0.32  # metres that the robot of robot.yaml keeps from the walls
 TO_POSE, THROUGH_POSES = (
     f"bfsdfs_planner/compute_path_{name}" for name in ("to_pose", "through_poses")
 )
@@ -69,7 +70,7 @@ class TestNav2(ProbeCase):
         assert np.hypot(*(self.probe.position - goal)) < 0.3
 
     def cover(self, right, top, **settings):
-        """Cover a corner of the room, and return the share of it that the plan covers.
+        """Cover a corner of the room, and return the share of its floor in reach that is planned.
 
         The robot must go everywhere that the plan does, and its tool must cover 95% of what
         the plan's working segments do.
@@ -88,6 +89,7 @@ class TestNav2(ProbeCase):
         course = from_path(plans[-1])
         assert cKDTree(np.array(self.probe.track)[:, :2]).query(course[:, :2])[0].max() < 0.1
         floor, track = points_in(0.18, 0.18, right, top), np.array(self.probe.track)
+        floor = floor[np.hypot(*(CLEARANCE - floor).clip(0).T) <= 0.15]  # no disc gets into a corner
         planned = share_near(np.array(plan["poses"]), np.array(plan["working"]), floor, 0.15)
         assert share_near(track, track[:-1, 3] > 0, floor, 0.15) > 0.95 * planned
         return planned
