@@ -21,6 +21,7 @@ from .guard import (
     free_way,
     guarded_radius,
     room_to_turn,
+    swings_into_something,
 )
 from .odometry import PosePredictor
 from .perception import SENSOR_TIMEOUT, Perception
@@ -335,7 +336,7 @@ class Follower:
         gap_to_keep = self.options.stop_distance + room_to_turn(robot)
         passage = Passage(surroundings, way, robot)
         room = passage.free_length() - gap_to_keep
-        if room <= needed:
+        if room <= needed or swings_into_something(surroundings, odom_pose, (speed, turn), robot):
             return self._blocked(Hindrance.IN_THE_WAY)
         fastest_part = abs(speed) + robot.radius * abs(turn)
         allowed = min(

@@ -14,12 +14,14 @@ from ..model.path import directions
 from ..model.robot import Robot
 from ..model.trajectory import STILL, close_poses
 from .body import body_of
-from .drive import Hindrance
+from .drive import Hindrance, Velocity, moved
 from .surroundings import Surroundings
 
 LOOK_AHEAD = 0.15  # metres of path that must be free for another controller to go on
 STRIDE = 0.04  # metres that a body's corner may swing between two poses that are checked
 GRAZE = 0.01  # metres; a point that seems to be in the body already may go this much deeper
+LAST_GAP = 0.01  # metres of a gap that no way uses up
+SLIDE = 0.002  # metres; a way that comes no more than this nearer to a point slides past it
 TIGHT = 0.027  # metres; a smaller gap than this is passed slowly
 SCAN_NOISE = 0.023  # metres by which a wall that a plan keeps its margin from may seem nearer
 SURE_ECHOES = 3  # that must show a gap to be tight
@@ -63,10 +65,14 @@ class Passage:
         self._gaps = body.gaps_at(way, points[np.hypot(*(points - way[0, :2]).T) < reach])
 
     def free_length(self) -> float:
-        """As `free_way`. The body may get away from what is too near, using half of that gap."""
+        """As `free_way`. The body may get away from what is too near, using half of that gap.
+
+        This is asked anew at each step. So the last of a gap is kept, or it would go by halves.
+        """
         gaps, swept = self._gaps, self._swept
-        needed = np.minimum(np.minimum(gaps[0] / 2, gaps[0] - GRAZE), guarded_gap(self._robot))
-        spare = gaps - needed
+        usable = np.maximum(gaps[0] / 2, GRAZE)
+        usable = np.where(gaps[0] < 0, usable, np.minimum(usable, (gaps[0] - LAST_GAP).clip(SLIDE)))
+        spare = gaps - np.minimum(gaps[0] - usable, guarded_gap(self._robot))
         is_touching = (spare < 0).any(axis=1)
         if not is_touching.any():
             return math.inf
@@ -80,6 +86,17 @@ class Passage:
         tight = min(self._robot.safety_margin - SCAN_NOISE, TIGHT)
         is_tight = np.count_nonzero(self._gaps < tight, axis=1) >= SURE_ECHOES
         return float(self._swept[is_tight].min(initial=math.inf))
+
+
+def swings_into_something(
+    surroundings: Surroundings, pose: Pose, velocity: Velocity, robot: Robot
+) -> bool:
+    """Steering back onto a path swings a body's tail out, which the way ahead does not show."""
+    fastest_part = abs(velocity[0]) + robot.radius * abs(velocity[1])
+    if not fastest_part:
+        return False
+    step = np.array([pose, moved(pose, velocity, STRIDE / 2 / fastest_part)])
+    return Passage(surroundings, step, robot).free_length() < math.inf
 
 
 def blindness(

@@ -10,6 +10,7 @@ from .._kernels import BodyChecker, Cancel, Vehicle, tool_places, ways_to_room
 from ..cspace.endpoints import extent, locate
 from ..errors import StartOccupied, StartOutsideMap
 from ..model.geometry import Point, describe, wrap
+from ..model.path import subdivided
 from ..search.query import stop_if_cancelled
 from .space import BodySpace
 
@@ -119,9 +120,16 @@ def leave(space: BodySpace, poses: np.ndarray, cancel: Cancel, way: int = 1) -> 
             ways = _ways(space, vehicle, roomy, poses, way, fineness, cancel)
         else:
             ways = _ways_out_of_keepout(space, vehicle, roomy, poses, way, fineness, cancel)
-        if ways:
+        if ways := [each for each in ways if not _loses_room_again(space, each)]:
             return _ends_of(ways, vehicle, way)
     return None
+
+
+def _loses_room_again(space: BodySpace, way: np.ndarray) -> bool:
+    """A step may pass over room and on into the margin. The safety check would not excuse that."""
+    poses = subdivided(way, GAP_STEP, GAP_STEP / space.radius)[0]
+    is_out = space.checker(space.margin + SPARE_CLEARANCE - GAP_STEP).fitting(poses)
+    return bool(is_out.any() and not space.checker(space.margin).fitting(poses[is_out.argmax() :]).all())
 
 
 def _ways_out_of_keepout(
