@@ -294,7 +294,8 @@ def _count_witnesses(found: MapComparison, external: Pose, matcher: ScanMatcher)
     matched = matcher.misses(found.walls, found.rays, found.pose)
     other = matcher.misses(found.walls, found.rays, external)
     differs = np.abs(matched - other) > TOLERANCE
-    is_for, dissents = (differs & (np.abs(each) < TOLERANCE) for each in (matched, other))
+    fits_match, fits_other = np.abs(matched) < TOLERANCE, np.abs(other) < TOLERANCE
+    is_for, dissents = differs & fits_match & ~fits_other, differs & fits_other & ~fits_match
     witnesses = is_for & (other < 0), is_for & (other > 0), dissents
     return np.array([np.count_nonzero(each) for each in witnesses])
 

@@ -129,7 +129,9 @@ def _loses_room_again(space: BodySpace, way: np.ndarray) -> bool:
     """A step may pass over room and on into the margin. The safety check would not excuse that."""
     poses = subdivided(way, GAP_STEP, GAP_STEP / space.radius)[0]
     is_out = space.checker(space.margin + SPARE_CLEARANCE - GAP_STEP).fitting(poses)
-    return bool(is_out.any() and not space.checker(space.margin).fitting(poses[is_out.argmax() :]).all())
+    return bool(
+        is_out.any() and not space.checker(space.margin).fitting(poses[is_out.argmax() :]).all()
+    )
 
 
 def _ways_out_of_keepout(

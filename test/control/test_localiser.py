@@ -46,6 +46,13 @@ def test_a_drifting_localiser_is_refined_on_a_good_map():
     assert max(abs(y - 1) for _, y, _ in trial.track) < 0.05
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_steady_error_of_about_a_cell_is_refined_away(seed):
+    trial = new_trial(HALL, start=(2, 1.5, 0), seed=seed)
+    trial.robot.faults = Faults(bias=0.06)
+    assert pose_errors(trial, 8)[-4:].max() < 0.025
+
+
 def test_a_fence_beside_a_lawns_border_does_not_move_the_robot():
     lawn = walled(12, 12)
     trial = new_trial(

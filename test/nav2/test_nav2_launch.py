@@ -89,7 +89,9 @@ class TestNav2(ProbeCase):
         course = from_path(plans[-1])
         assert cKDTree(np.array(self.probe.track)[:, :2]).query(course[:, :2])[0].max() < 0.1
         floor, track = points_in(0.18, 0.18, right, top), np.array(self.probe.track)
-        floor = floor[np.hypot(*(CLEARANCE - floor).clip(0).T) <= 0.15]  # no disc gets into a corner
+        floor = floor[
+            np.hypot(*(CLEARANCE - floor).clip(0).T) <= 0.15
+        ]  # no disc gets into a corner
         planned = share_near(np.array(plan["poses"]), np.array(plan["working"]), floor, 0.15)
         assert share_near(track, track[:-1, 3] > 0, floor, 0.15) > 0.95 * planned
         return planned

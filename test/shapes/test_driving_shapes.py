@@ -94,6 +94,13 @@ def test_a_turn_on_the_spot_stops_before_the_nose_hits_and_goes_the_way_that_is_
     assert (follow(trial, MOWER, the_long_way, 9)[0], trial.robot.collisions) == (Drive.ARRIVED, 0)
 
 
+def test_steering_back_onto_its_path_does_not_swing_its_tail_into_a_box():
+    waffle, box = WAFFLE | {"safety_margin": 0.08}, (1.0, 0.8, 1.2, 1.0)
+    trial = trial_for(waffle, start=(1.16, 1.175, 0.1), obstacles=box, scanner="lds01")
+    follow(trial, waffle, [(1.16, 1.235, 0), (3, 1.235, 0)], 7)
+    assert trial.robot.collisions == 0
+
+
 def test_it_stops_for_what_is_behind_it():
     trial = trial_for(CAR, start=(2, 1.5, 0), obstacles=(1, 1.55, 1.1, 1.7))
     assert follow(trial, CAR, [(2, 1.5, 0), (0.5, 1.5, 0)], 6)[0] is Drive.BLOCKED

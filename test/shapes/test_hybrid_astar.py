@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from bodies import CAR, FORWARD_CAR, MOWER, ROBOTS, SCRUBBER, WAFFLE, assert_drivable, gaps
+from bodies import CAR, FORWARD_CAR, MOWER, ROBOTS, SCRUBBER, WAFFLE, assert_drivable, box, gaps
 from checks import cluttered, rooms, to_metres
 
 from bfsdfs_planner import (
@@ -119,6 +119,17 @@ def test_a_start_that_lacks_the_margin_is_led_out(robot, y):
     assert room.min() >= min(room[0], room[0] / 2) - HALL.resolution / 4
     # To stay that near the wall is no way out.
     assert ours.unsafe_segments(np.linspace(start, (5, y, 0), 50)).all()
+
+
+def test_a_way_out_does_not_pass_over_room_and_back_into_the_margin():
+    cells = np.zeros((40, 35))
+    cells[[11, 13, 15, 20, 22], [15, 17, 19, 6, 19]] = 100
+    waffle = WAFFLE | {"footprint": box(-0.205, 0.077, 0.153)}
+    ours = planner(
+        waffle, GridMap(cells, 0.05), safety_margin=0.08, wall_cost=2, goal_tolerance=0.08
+    )
+    plan = ours.plan((0.779, 0.942, 1.085), (0.875, 1.425))
+    assert not ours.blocks(plan)
 
 
 def test_unknown_floor_under_the_body_counts_as_free():
