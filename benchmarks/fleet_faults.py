@@ -224,7 +224,7 @@ def judge(script: Script, run: Run) -> Result:
 
 
 def _true_coverage(script: Script, fleet: FleetTrial) -> tuple[float, float]:
-    """The floor owed is what the widest robot reaches. The report is compared in m²."""
+    """The floor owed is what the widest robot reaches. The report is compared if all are alike."""
     team = [entrant.request.settings for entrant in script.entrants]
     largest = max(team, key=lambda settings: settings.robot.clearance)
     as_disc = replace(largest, footprint="", robot_radius=largest.robot.radius, algorithm="sweep")
@@ -235,8 +235,10 @@ def _true_coverage(script: Script, fleet: FleetTrial) -> tuple[float, float]:
         x, y, _ = fleet.trials[-1].robot.pose
         is_owed = truth.gaps_to((x, y, x, y)) > BESIDE_THE_DEAD
     report, is_alike = fleet.coordinator.report, len({each.robot for each in team}) == 1
-    is_compared = report is not None and report.coverage is not None and is_alike
-    error = 100 * (report.coverage - covered.mean()) if is_compared else 0.0
+    error = 0.0
+    if report is not None and report.coverage is not None and is_alike:
+        record = fleet.coordinator.joint.record  # less any shut room, which no sample lies in
+        error = 100 * (1 - record.missing.sum() / record.asked.sum() - covered.mean())
     return float(covered[is_owed].mean()) if is_owed.any() else 1.0, float(error)
 
 

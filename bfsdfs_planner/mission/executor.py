@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import partial
 
 from ..control.contact import CONTACTS
-from ..control.drive import Drive, Hindrance
+from ..control.drive import Drive, DriveReport, Hindrance
 from ..model.geometry import Pose
 from ..settings import Settings
 from ..support.reasons import Quoted, Reason
@@ -144,15 +144,21 @@ class Executor:
             self._end_wait_when_due()
         elif trouble:
             self._halt_and_rejoin()
-        elif self._runner.has_answer and not self._is_backing_off:
-            self._take_review()
+        else:
+            self._follow_course(self._context.driver.report())
+
+    def _follow_course(self, report: DriveReport) -> None:
+        """No new course may cut short the robot's retreat from something that it has felt."""
+        may_review = report[1] is not Hindrance.BACKING_OFF
+        if may_review and self._runner.has_answer:
+            self._take_review(report)
         elif self.phase is Phase.SPINNING_UP:
             self._drive_when_tool_works()
         elif self.phase is Phase.HELD:
             self._drive_when_permitted()
         else:
-            self._drive()
-        if self.phase is Phase.DRIVING:
+            self._drive(report)
+        if may_review and self.phase is Phase.DRIVING:
             self._review_when_due()
 
     # Planning
@@ -245,7 +251,7 @@ class Executor:
     def _review_when_due(self) -> None:
         """The task looks at any news on the worker, while the robot drives on."""
         runner = self._runner
-        if not self.course or self.giving_way or runner.work or self._is_backing_off:
+        if not self.course or self.giving_way or runner.work:
             return
         cleared, elapsed = self.recovery.obstacles.cleared, self._now - runner.asked_at
         # Any other robot takes too long to plan for, and can't turn back just anywhere.
@@ -257,7 +263,7 @@ class Executor:
             rest, self._cleared_at_review = self.course.rest(), cleared
             runner.ask(lambda task, snapshot: task.reconsider(rest, snapshot), self.course)
 
-    def _take_review(self) -> None:
+    def _take_review(self, report: DriveReport) -> None:
         work = self._runner.work
         assert work
         self._runner.accept_work()
@@ -267,7 +273,7 @@ class Executor:
         elif verdict is not Review.GO_ON:
             self._halt_and_rejoin()
         elif self.phase is Phase.DRIVING:
-            self._drive()
+            self._drive(report)
 
     # Driving
 
@@ -304,10 +310,10 @@ class Executor:
             self._stood_since = self._now
             self._send_piece(self.course)
 
-    def _drive(self) -> None:
+    def _drive(self, report: DriveReport) -> None:
         course, pose = self.course, self._context.pose()
         assert course and pose
-        drive, why = self._context.driver.report()
+        drive, why = report
         course.advance(pose)
         course.allowed = self._allowed(course)
         if self.recovery.has_stalled(self._now, pose, drive is Drive.DRIVING):
@@ -324,10 +330,6 @@ class Executor:
             self._set_back(course, pose, why)
         else:
             self._stand(drive, why)
-
-    @property
-    def _is_backing_off(self) -> bool:
-        return self._context.driver.report()[1] is Hindrance.BACKING_OFF
 
     def _keep_driving(self, course: Course) -> None:
         self._driving_at = self._stood_since = self._now
@@ -386,7 +388,7 @@ class Executor:
         if not (permit and course.is_held):
             self._stood_since = self._now
             self._send_piece(course)
-        elif permit.must_go_round and permit.course == course.number and waited > TOOL_OFF_DELAY:
+        elif permit.must_go_round and permit.course == course.number and waited > BRAKING_TIME:
             self._set_back(course, pose, Hindrance.IN_THE_WAY)
         elif waited > TOOL_OFF_DELAY:
             self._switch_tool_off()
