@@ -87,7 +87,9 @@ class Course(Path):
         here, end = self._along[self.at], self._along[self.piece_end]
         if end > max(self.allowed, here) + SAME_PLACE:
             return True
-        return bool(self._piece_goes_on and end - here < min(RENEWED, (self.allowed - here) / 2))
+        is_running_out = end - here < min(RENEWED, (self.allowed - here) / 2)
+        # A driver that is sent the same piece at every tick never gets to say that it has arrived.
+        return bool(self._piece_goes_on and is_running_out and self._last_allowed > self.piece_end)
 
     @property
     def is_held(self) -> bool:

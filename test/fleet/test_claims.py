@@ -12,6 +12,7 @@ from bfsdfs_planner.fleet.claims import last_free, reach_of
 from bfsdfs_planner.fleet.codec import from_json, to_json
 from bfsdfs_planner.fleet.messages import LEASE, STEP, Motion, Order, Profile, Stance
 from bfsdfs_planner.fleet.traffic import MOST_TOLD, Traffic
+from bfsdfs_planner.mission.course import Course
 from bfsdfs_planner.mission.right_of_way import GiveWay, Permit
 from bfsdfs_planner.sim.wiring import AtOnce
 
@@ -109,3 +110,14 @@ def test_a_robot_that_its_scanner_stops_beside_another_keeps_farther_off():
     assert traffic.hear("own", ROBOT, past, 0.0, True).metres >= 2
     traffic.hear("own", ROBOT, replace(past, is_blocked=True), 1.0, True)
     assert traffic.hear("own", ROBOT, replace(past, course=2), 2.0, True).metres < 0.5
+
+
+def test_a_piece_is_sent_again_only_once_the_claim_takes_in_a_further_pose():
+    course = Course.along(np.array([(0, 0, 0), (1, 0, 0)], dtype=float), np.array([False]))
+    step = course.metres_at(1)
+    course.allowed = 5.9 * step
+    course.next_piece(stop_before_work=False, follows_curves=True)
+    course.at = course.piece_end
+    assert not course.wants_next_piece
+    course.allowed = 6.1 * step
+    assert course.wants_next_piece
