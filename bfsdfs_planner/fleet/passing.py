@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from .messages import STEP
 MARGINS = (3.0, 10.0, 30.0, 100.0)  # metres round the robots, in which a refuge is looked for
 # Metres beyond the separation of two robots, so that the claims are sure to be granted:
 OFF_THE_WAY = 0.1  # between a refuge and the way of another robot
-ROUND_A_ROBOT = 0.15  # between a robot that stands and the way that is planned here
+ROUND_A_ROBOT = 0.08  # between a robot that stands and the way that another plans round it
 ONTO_THE_FLOOR = 0.4  # metres from a robot's pose to a cell where it fits
 FAILED_REFUGE = 0.5  # metres round a refuge that a robot has not got to
 NEAR_REFUGE = 1.2  # a metre to a refuge counts for so much more than one after it
@@ -66,7 +67,18 @@ class Move:
     seconds: float = 0.0  # that it costs
 
 
-Ways = list[tuple[Party, np.ndarray]]  # that some robots are going to drive; the leader's is first
+class Way(NamedTuple):
+    """What a robot is going to drive, and the room that it needs there beyond the separation."""
+
+    owner: Party
+    points: np.ndarray
+    margin: float = 0.0
+
+    def last_clear_of(self, other: Party) -> int:
+        """A way may lead off from a robot that is too near, but a refuge may not lie beside it."""
+        gap = self.owner.reach + other.reach + self.margin
+        ends_beside = np.hypot(*(other.body - self.points[-1]).T).min() < gap
+        return 0 if self.margin and ends_beside else last_free(self.points, other.body, gap)
 
 
 def plan_passing(parties: Sequence[Party], leaders: Sequence[str]) -> list[Move] | None:
@@ -95,7 +107,7 @@ def _clear_the_way(leader: Party, parties: list[Party], window: "_Window") -> li
             leader = replace(leader, way=leader.way[: last + 1], stays=False)
     fixed = [party for party in others if not party.can_move]
     free = [party for party in others if party.can_move]
-    moves = _moves_off([(leader, leader.way)], [leader, *fixed], free, window)
+    moves = _moves_off([Way(leader, leader.way)], [leader, *fixed], free, window)
     if not moves:
         return None
 
@@ -109,21 +121,22 @@ def _clear_the_way(leader: Party, parties: list[Party], window: "_Window") -> li
 
 
 def _moves_off(
-    ways: Ways, standing: list[Party], others: list[Party], window: "_Window"
+    ways: list[Way], standing: list[Party], others: list[Party], window: "_Window"
 ) -> list[Move] | None:
     """The moves that clear the last of some ways, in their order. They end off all of those ways.
 
-    The robots of `standing` stay where they are. `others` are the rest.
+    The leader's way is first. The robots of `standing` stay where they are. `others` are the rest.
     """
     moves: list[Move] = []
-    while blocker := _first_in_the_way(*ways[-1], others := _after(moves, others)):
+    while blocker := _first_in_the_way(ways[-1], others := _after(moves, others)):
         bystanders = [party for party in others if party is not blocker]
         move = _to_refuge(blocker, standing + bystanders, ways, window)
         if move is None and bystanders:  # then they have to move first
             move = _to_refuge(blocker, standing, ways, window)
         if move is None:
             return None
-        first = _moves_off([*ways, (blocker, move.way)], [*standing, blocker], bystanders, window)
+        to_refuge = Way(blocker, move.way, window.planning_margin)
+        first = _moves_off([*ways, to_refuge], [*standing, blocker], bystanders, window)
         if first is None:
             return None
         solid = (*standing, *_after(first, bystanders))
@@ -136,22 +149,24 @@ def _after(moves: list[Move], parties: list[Party]) -> list[Party]:
     return [party.at(places[party.name]) if party.name in places else party for party in parties]
 
 
-def _first_in_the_way(owner: Party, way: np.ndarray, parties: list[Party]) -> Party | None:
-    lasts = [last_free(way, party.body, owner.reach + party.reach) for party in parties]
-    return parties[int(np.argmin(lasts))] if min(lasts, default=len(way)) < len(way) - 1 else None
+def _first_in_the_way(way: Way, parties: list[Party]) -> Party | None:
+    lasts, end = [way.last_clear_of(party) for party in parties], len(way.points) - 1
+    return parties[int(np.argmin(lasts))] if min(lasts, default=end) < end else None
 
 
-def _to_refuge(party: Party, standing: list[Party], ways: Ways, window: "_Window") -> Move | None:
+def _to_refuge(
+    party: Party, standing: list[Party], ways: list[Way], window: "_Window"
+) -> Move | None:
     """The refuge that costs the robot least, on its way to its own target."""
     floor = _OpenFloor(party, standing, window)
-    onward = _metres_onward(party, ways[0][0], window)
+    onward = _metres_onward(party, ways[0].owner, window)
     if onward is None:
         return None
     costs = NEAR_REFUGE * floor.metres + onward
-    is_refuge = np.isfinite(costs) & window.of(party.turns)
-    is_refuge &= ~window.near(is_refuge, party.failed_refuges, FAILED_REFUGE)
-    for owner, way in ways:
-        is_refuge &= ~window.near(is_refuge, way, party.reach + owner.reach + OFF_THE_WAY)
+    is_refuge = floor.refuges() & np.isfinite(onward)
+    for way in ways:
+        gap = party.reach + way.owner.reach + way.margin + OFF_THE_WAY
+        is_refuge &= ~window.near(is_refuge, way.points, gap)
     if not is_refuge.any():
         return None
     cell = cells_in(is_refuge)[costs[is_refuge].argmin()]
@@ -184,7 +199,7 @@ def _back_out_first(
     Places that alone would cost more seconds than there are to beat are not tried.
     """
     others = [party for party in parties if party.name != leader.name]
-    ahead = _first_in_the_way(leader, leader.way, others)
+    ahead = _first_in_the_way(Way(leader, leader.way), others)
     if ahead is None or not ahead.can_move:
         return None
     standing = [party for party in others if party is ahead or not party.can_move]
@@ -194,8 +209,8 @@ def _back_out_first(
         back_out = floor.move_to(cell, 2 * floor.metres[cell[1], cell[0]])
         if back_out.seconds + 2 * STOP_TIME > to_beat:
             break
-        backing = replace(leader, stays=False)
-        first = _moves_off([(backing, back_out.way)], [leader, *standing], behind, window)
+        backing = Way(replace(leader, stays=False), back_out.way, window.planning_margin)
+        first = _moves_off([backing], [leader, *standing], behind, window)
         if first is None:
             continue
         moved, way = _after(first, others), np.vstack([back_out.way[::-1], leader.way])
@@ -217,6 +232,8 @@ class _Window:
         rows, columns = self._box
         self.frame = cspace.frame.shifted(columns.start - 1, rows.start - 1)
         self.shape = (rows.stop - rows.start + 2, columns.stop - columns.start + 2)
+        # A robot plans its way to a refuge again, with whole cells blocked for those that stand.
+        self.planning_margin = ROUND_A_ROBOT + math.sqrt(2) * cspace.resolution
         self.is_whole_map = (self.shape[0] - 2, self.shape[1] - 2) == cspace.shape
 
     def of(self, cspace: ConfigurationSpace) -> np.ndarray:
@@ -258,9 +275,11 @@ class _OpenFloor:
     def __init__(self, party: Party, standing: list[Party], window: _Window) -> None:
         self._party, self._window = party, window
         self._is_open = is_open = window.of(party.passes)
+        self._has_room = window.of(party.turns)
         for other in standing:
-            radius = party.reach + other.reach + ROUND_A_ROBOT
+            radius = party.reach + other.reach + window.planning_margin
             is_taken = window.near(is_open, other.body, radius)
+            self._has_room &= ~is_taken
             gap = float(np.hypot(*(other.body - party.place).T).min())
             if gap < radius:  # it may get away from a robot that it stands beside
                 way_out = window.near(is_taken, party.place[None], 2 * (radius - gap) + STEP)
@@ -268,13 +287,15 @@ class _OpenFloor:
             is_open &= ~is_taken
         self.metres = window.metres_from(party.place, is_open)
 
+    def refuges(self) -> np.ndarray:
+        """Where the robot can get to and turn, clear of those that stand."""
+        is_refuge = np.isfinite(self.metres) & self._has_room
+        return is_refuge & ~self._window.near(is_refuge, self._party.failed_refuges, FAILED_REFUGE)
+
     def places_by_distance(self) -> Iterator[np.ndarray]:
-        """Some cells that are spread over the floor where the robot can turn, nearest first."""
-        party, window = self._party, self._window
-        is_place = np.isfinite(self.metres) & window.of(party.turns)
-        is_place &= ~window.near(is_place, party.failed_refuges, FAILED_REFUGE)
-        block = max(round(BACK_OUT_SPACING / window.frame.resolution), 1)
-        cells = block_samples(is_place.view(np.uint8), block)[:, :2]
+        """Some refuges that are spread over the floor, nearest first."""
+        block = max(round(BACK_OUT_SPACING / self._window.frame.resolution), 1)
+        cells = block_samples(self.refuges().view(np.uint8), block)[:, :2]
         cells = cells[np.argsort(self.metres[cells[:, 1], cells[:, 0]], kind="stable")]
         yield from cells[:: len(cells) // BACK_OUT_PLACES + 1]
 

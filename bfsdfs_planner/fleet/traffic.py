@@ -22,12 +22,11 @@ from ..support.reasons import Reason
 from .claims import Claim, Taken
 from .manoeuvres import Manoeuvres
 from .messages import LEASE, STEP, Motion, Stance
-from .passing import Move, Party, plan_passing
+from .passing import ROUND_A_ROBOT, Move, Party, plan_passing
 
 EXPIRY = LEASE + 1.0  # seconds after a heartbeat, by when its robot has stopped using the claim
 MOST_TOLD = 8  # of the nearest other robots, so that an order does not grow with the fleet
 SCANNED = 8.0  # metres within which a robot is told of its neighbours
-PLAN_MARGIN = 0.08  # metres beyond the separation, at which a robot plans round another
 NEARBY = 3.0  # metres round a standstill, in which other robots have to come to rest first
 SETTLING_TIME = 20.0  # seconds for which that is waited for
 RETRY_PERIOD, MOST_TRIES = 3.0, 4  # at planning a manoeuvre
@@ -280,7 +279,7 @@ def _discs(claim: Claim, others: list[tuple[np.ndarray, float]]) -> np.ndarray:
     discs = [np.empty((0, 3))]
     for points, reach in others:
         points = np.vstack([points[:-1:2], points[-1:]])
-        radius = claim.reach + reach + PLAN_MARGIN - claim.robot.clearance
+        radius = claim.reach + reach + ROUND_A_ROBOT - claim.robot.clearance
         gaps = np.hypot(*(points - claim.place).T)
         radii = np.minimum(radius, gaps - claim.robot.radius).clip(STEP)
         discs.append(np.column_stack([points, radii]))
