@@ -1,4 +1,7 @@
-"""How long a fleet takes to drive a whole large floor, over an even share of one robot's time."""
+"""How long a fleet takes to drive a whole large floor, over an even share of one robot's time.
+
+That time is taken twice: from its plan, and as it drives alone with the same faults.
+"""
 
 import math
 from dataclasses import replace
@@ -49,22 +52,24 @@ def main() -> None:
     settings = replace(robot_settings("robots/turtlebot4.yaml"), algorithm="sweep", by_room=False)
     print_machine()
     heading(
-        *("Map", "Robots", "Outcome", "Time", "Over an even share", "Truly covered", "Reported"),
-        *("Collisions", "Manoeuvres", "kB/s a robot"),
+        *("Map", "Robots", "Outcome", "Time", "Over an even share: driven", "planned"),
+        *("Truly covered", "Reported", "Collisions", "Manoeuvres", "kB/s a robot"),
     )
     for case in few_cases(given.data, given.maps, ["nobleo_basement", "nav2_depot"]):
         grid_map = case.load()
-        alone = Planner(grid_map, settings).cover(case.start).metrics.estimated_time
+        planned = Planner(grid_map, settings).cover(case.start).metrics.estimated_time
         truth = Truth(grid_map, case.start, settings)
-        for count in given.robots:
+        for count in [1, *given.robots]:
             starts = starts_round(grid_map, settings, case.start, count)
             fleet = drive(grid_map, settings, starts, given.faults)
             report, seconds = fleet.coordinator.report, fleet.coordinator.report.seconds["total"]
+            if count == 1:
+                alone = seconds
             covered = np.any([truth.covered(t.track, t.tool_works) for t in fleet.trials], axis=0)
             row(
                 *(case.name, count, report.outcome, f"{seconds:.0f} s"),
-                *(f"{seconds * count / alone:.2f}", f"{covered.mean():.1%}"),
-                *(f"{report.coverage:.1%}", fleet.collisions),
+                *(f"{seconds * count / each:.2f}" for each in (alone, planned)),
+                *(f"{covered.mean():.1%}", f"{report.coverage:.1%}", fleet.collisions),
                 fleet.coordinator.traffic.manoeuvres.count,
                 f"{max(fleet.network.bytes.values()) / fleet.time / 1000:.1f}",
             )
